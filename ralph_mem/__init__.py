@@ -1,0 +1,57 @@
+"""Memory for coding agents, kept in plain Markdown and JSON files in the repository."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ralph_mem.errors import (
+    AlreadyExistsError,
+    ConflictError,
+    InvalidInputError,
+    LockTimeoutError,
+    MemoryWarning,
+    NotFoundError,
+    RalphMemError,
+    SecretError,
+    StorageError,
+)
+
+if TYPE_CHECKING:
+    from ralph_mem.memory_store import MarkdownMemoryStore
+    from ralph_mem.model import Memory, MemoryType, Scope
+    from ralph_mem.workspace import Workspace
+
+__all__ = [
+    "AlreadyExistsError",
+    "ConflictError",
+    "InvalidInputError",
+    "LockTimeoutError",
+    "MarkdownMemoryStore",
+    "Memory",
+    "MemoryType",
+    "MemoryWarning",
+    "NotFoundError",
+    "RalphMemError",
+    "Scope",
+    "SecretError",
+    "StorageError",
+    "Workspace",
+]
+
+# Loaded on first use, since every command pays for what this file imports.
+_HOMES = {
+    "MarkdownMemoryStore": "memory_store",
+    "Memory": "model",
+    "MemoryType": "model",
+    "Scope": "model",
+    "Workspace": "workspace",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

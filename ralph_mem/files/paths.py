@@ -1,0 +1,32 @@
+"""Which symlinks may be followed, so that a cloned repository cannot aim us at other files."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ralph_mem.errors import RalphMemError, StorageError
+
+
+def real_target(path: Path) -> Path:
+    """Follow a symlink, but only to a file of the same name."""
+    if not os.path.islink(path):
+        return path
+    target = Path(os.path.realpath(path))
+    if target.name != path.name:
+        raise StorageError(
+            f"{path} is a symlink to {target}, which has another name, so it is not followed. "
+            "Remove the link, or point it at a file of the same name."
+        )
+    return target
+
+
+@contextmanager
+def explained(action: str, path: Path) -> Iterator[None]:
+    """Turn what the operating system raises into our own error."""
+    try:
+        yield
+    except RalphMemError:
+        raise
+    except OSError as error:
+        raise StorageError(f"Cannot {action} {path}: {error.strerror or error}.") from error

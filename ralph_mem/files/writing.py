@@ -1,0 +1,132 @@
+"""Replacing files so that a reader, a crash or a full disk finds either the old bytes or the new."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ralph_mem import ids
+from ralph_mem.errors import StorageError
+from ralph_mem.files import locks
+from ralph_mem.files.paths import explained, real_target
+from ralph_mem.files.reading import check_size, read
+
+#: From a file's bytes to its new bytes. None stands for no file. It may be called more than once.
+Transform = Callable[[bytes | None], bytes | None]
+
+EVERYTHING = ("*",)
+WORKING_FILES = ("/*.lock", ".*.tmp")
+_ATTEMPTS = 20
+
+
+def rewrite(path: Path, transform: Transform, timeout: float) -> None:
+    with locks.exclusive(path, timeout):
+        update(path, transform)
+
+
+def update(path: Path, transform: Transform) -> None:
+    """Transform a file whose lock, if it has one, the caller holds.
+
+    Editors and git take no lock. If one changed the file meanwhile, this starts again from its bytes.
+    """
+    target = real_target(path)
+    for _ in range(_ATTEMPTS):
+        old = read(target)
+        new = transform(old)
+        if new == old or _swap(target, old, new):
+            return
+    raise StorageError(f"{path} keeps being changed by another program. Nothing was written; try again.")
+
+
+def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
+    with explained("write", path):
+        if old is not None and not os.access(path, os.W_OK):
+            raise StorageError(f"Cannot write {path}: the file is read-only.")
+        if new is None:
+            if read(path) != old:
+                return False
+            path.unlink()
+        else:
+            check_size(path, len(new))
+            # Under the lock one name is enough, and the next write clears what a killed one left.
+            with _staged(path, new, f".{path.name[:200]}.tmp") as temporary:
+                if read(path) != old:
+                    return False
+                temporary.replace(path)
+        _sync_folder(path.parent)
+    return True
+
+
+def overwrite(path: Path, data: bytes | None) -> None:
+    """Write, or for None remove, a file that nobody edits, so that the last writer may win."""
+    target = real_target(path)
+    with explained("write", path):
+        if data is None:
+            path.unlink(missing_ok=True)
+            return
+        with _staged(target, data, f".{ids.token()}.tmp") as temporary:
+            temporary.replace(target)
+        _sync_folder(target.parent)
+
+
+def hide_from_git(folder: Path, patterns: Sequence[str]) -> None:
+    """Make a folder, and see that its .gitignore has these patterns."""
+    ignore_file = folder / ".gitignore"
+    if ignore_file.is_symlink():
+        raise StorageError(f"{ignore_file} is a symlink, which git does not read. Replace it with a file.")
+    old = read(ignore_file)
+    present = (old or b"").split()
+    missing = [pattern for pattern in patterns if pattern.encode() not in present]
+    if not missing or b"*" in present:
+        return
+    if old is None and "*" not in missing:
+        # It hides itself too, or an untracked copy would block the merge that brings another.
+        missing.append("/.gitignore")
+    gap = b"\n" if old and not old.endswith(b"\n") else b""
+    overwrite(ignore_file, (old or b"") + gap + "".join(f"{line}\n" for line in missing).encode())
+
+
+def link(path: Path, target: str) -> None:
+    """Put a symlink in place of whatever `path` is."""
+    temporary = path.with_name(f".{ids.token()}.tmp")
+    with explained("link", path):
+        temporary.symlink_to(target)
+        temporary.replace(path)
+
+
+@contextmanager
+def _staged(path: Path, data: bytes, name: str) -> Iterator[Path]:
+    """A synced file beside `path` that holds `data` and has its mode and owner."""
+    temporary = path.with_name(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary.unlink(missing_ok=True)
+    try:
+        with temporary.open("xb") as file:
+            _copy_permissions(path, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        yield temporary
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _copy_permissions(source: Path, copy: Path) -> None:
+    # Some file systems have no modes, and only root may give a file away.
+    with suppress(FileNotFoundError, PermissionError):
+        status = source.stat()
+        copy.chmod(stat.S_IMODE(status.st_mode))
+        if sys.platform != "win32":
+            os.chown(copy, status.st_uid, status.st_gid)
+
+
+def _sync_folder(folder: Path) -> None:
+    # Windows and some network file systems cannot sync a folder. The rename has happened regardless.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,1 @@
+"""From bytes to blocks that keep their source, and back. No I/O."""

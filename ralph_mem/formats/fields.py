@@ -1,0 +1,156 @@
+"""A memory as named fields: the one spelling used by side files, JSONL, front matter and exports.
+
+Reading is lenient, since people edit these by hand. A field that does not apply is left out.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import date
+from typing import Any
+
+from ralph_mem.model import NO_VOTES, Ballot, Link, Memory, MemoryType, Scope, Votes
+
+Fields = dict[str, Any]
+
+VOTE_KEYS = ("positives", "negatives", "evaluations", "last_evaluated", "votes")
+_TEXT_KEYS = ("title", "url", "task", "updated")
+_LIST_KEYS = ("files", "supersedes", "overrides")
+#: What a memory may have beyond Ralph's format.
+EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "links", *VOTE_KEYS)
+_MAX_COUNT = 10**9
+
+
+def extras(memory: Memory) -> Fields:
+    fields: Fields = {key: getattr(memory, key) for key in _TEXT_KEYS}
+    fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
+    fields["links"] = [link_fields(link) for link in memory.links]
+    return present(fields) | vote_fields(memory.votes)
+
+
+def link_fields(link: Link) -> Fields:
+    return present({"from" if link.inbound else "to": link.other, "why": link.why})
+
+
+def vote_fields(votes: Votes) -> Fields:
+    if votes[:3] == NO_VOTES[:3] and not votes.ballots:
+        return {}
+    ballots = [present({"id": each.id, "vote": each.value, "from": each.source}) for each in votes.ballots]
+    return present(dict(zip(VOTE_KEYS, (*votes[:4], ballots), strict=True)))
+
+
+def annotated(memory: Memory, fields: Mapping[str, Any]) -> Memory:
+    """`memory` with the extras in `fields` added to its own. Doing it twice changes nothing more."""
+    if not any(key in fields for key in EXTRA_KEYS):
+        return memory
+    changes: Fields = {key: getattr(memory, key) or text(fields.get(key)) for key in _TEXT_KEYS}
+    changes |= {key: _joined(getattr(memory, key), tuple(texts(fields.get(key)))) for key in _LIST_KEYS}
+    links = _joined(memory.links, _links(fields.get("links")))
+    return replace(memory, links=links, votes=_both(memory.votes, read_votes(fields)), **changes)
+
+
+def read_votes(fields: Mapping[str, Any]) -> Votes:
+    ballots = tuple(
+        Ballot(str(item["id"]), -1 if str(item.get("vote")).startswith("-") else 1, text(item.get("from")))
+        for item in items(fields.get("votes"))
+        if isinstance(item, dict) and item.get("id")
+    )
+    up, down, evaluations = (_count(fields.get(key)) for key in VOTE_KEYS[:3])
+    return Votes(up, down, evaluations, text(fields.get("last_evaluated")), ballots)
+
+
+def core_fields(memory: Memory) -> Fields:
+    """Ralph's keys, and the scope."""
+    return {
+        "id": memory.id,
+        "memory_type": memory.memory_type.value,
+        "content": memory.content,
+        "tags": list(memory.tags),
+        "created": memory.created.isoformat() if memory.created else None,
+        "scope": memory.scope.value,
+    }
+
+
+def all_fields(memory: Memory) -> Fields:
+    return core_fields(memory) | present({"subtype": memory.subtype, "details": dict(memory.details)}) | extras(memory)
+
+
+def from_fields(fields: Mapping[str, Any]) -> Memory:
+    """The inverse of `all_fields`. Raises KeyError, TypeError or ValueError if a core field is unfit."""
+    created = fields.get("created")
+    memory = Memory(
+        str(fields["id"]),
+        MemoryType(fields["memory_type"]),
+        str(fields["content"]),
+        tuple(texts(fields.get("tags"))),
+        date.fromisoformat(created) if created else None,
+        scope=Scope(fields.get("scope") or Scope.PROJECT),
+        subtype=text(fields.get("subtype")),
+        details=dict(fields.get("details") or {}),
+    )
+    return annotated(memory, fields)
+
+
+def present(fields: Mapping[str, Any]) -> Fields:
+    return {key: value for key, value in fields.items() if value not in (None, [], {})}
+
+
+def changes_between(old: Mapping[str, Any], new: Mapping[str, Any]) -> Fields:
+    """The fields that differ, with None for those that are gone."""
+    return {key: new.get(key) for key in {**new, **old} if old.get(key) != new.get(key)}
+
+
+def lower_keys(fields: Mapping[Any, Any]) -> Fields:
+    return {str(key).strip().lower(): value for key, value in fields.items()}
+
+
+def text(value: object) -> str | None:
+    if isinstance(value, str | int | float) and not isinstance(value, bool):
+        return str(value).strip() or None
+    return None
+
+
+def texts(value: object) -> list[str]:
+    """A list of strings, from a list or from one comma-separated string."""
+    return list(filter(None, map(text, value.split(",") if isinstance(value, str) else items(value))))
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def number(value: object) -> float | None:
+    try:
+        result = float((text(value) or "").replace(",", "."))
+    except ValueError:
+        return None
+    return result if abs(result) < float("inf") else None
+
+
+def is_true(value: object) -> bool:
+    return str(value).strip().lower() in ("true", "yes", "1")
+
+
+def _count(value: object) -> int:
+    return min(_MAX_COUNT, max(0, int(number(value) or 0)))
+
+
+def _links(value: object) -> tuple[Link, ...]:
+    links = []
+    for item in texts(value) if isinstance(value, str) else items(value):
+        link = item if isinstance(item, dict) else {"to": item}
+        if other := text(link.get("to")) or text(link.get("from")):
+            links.append(Link(other, text(link.get("why")), inbound=not text(link.get("to"))))
+    return tuple(links)
+
+
+def _joined(own: tuple[Any, ...], others: tuple[Any, ...]) -> tuple[Any, ...]:
+    known = set(own)
+    return own + tuple(item for item in others if item not in known)
+
+
+def _both(own: Votes, other: Votes) -> Votes:
+    if NO_VOTES in (own, other):
+        return other if own == NO_VOTES else own
+    up, down, evaluations = map(max, own.anonymous[:3], other.anonymous[:3])
+    latest = max(own.last_evaluated or "", other.last_evaluated or "") or None
+    return Votes(up, down, evaluations, latest).including(own.ballots + other.ballots)

@@ -1,0 +1,18 @@
+"""Bounds far above real use, so that bad input is refused before it costs time or memory."""
+
+MEBIBYTE = 1 << 20
+
+MAX_TEXT_BYTES = MEBIBYTE
+MAX_FILE_BYTES = 128 * MEBIBYTE
+# For the files that hold one thing: a note, settings, a cited source file.
+MAX_SMALL_FILE_BYTES = 4 * MEBIBYTE
+MAX_TAGS = 100
+# For a tag, and five times as much for a title, a path or a link's reason.
+MAX_TAG_CHARACTERS = 200
+MAX_LABEL_CHARACTERS = 1000
+MAX_NESTING = 64
+# Counted with aliases expanded.
+MAX_YAML_VALUES = 100_000
+
+# Seconds, unless a setting says otherwise.
+LOCK_TIMEOUT = 30.0

@@ -1,0 +1,114 @@
+"""The public face of one memories.md, in the shape of Ralph's own store."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from ralph_mem import validation
+from ralph_mem.errors import InvalidInputError, NotFoundError, warn_by_default
+from ralph_mem.files import writing
+from ralph_mem.formats import ralph
+from ralph_mem.layout import MEMORIES, side_file_beside
+from ralph_mem.limits import LOCK_TIMEOUT
+from ralph_mem.model import Memory, MemoryType, Scope, distinct_tags, fold
+from ralph_mem.stores.base import Stored
+from ralph_mem.stores.markdown import MarkdownStore
+
+
+@dataclass(frozen=True, init=False)
+class MarkdownMemoryStore:
+    """One memories.md. Each call locks, reads or writes, and unlocks, so threads and processes can share it.
+
+    A damaged part of the file is skipped with a `MemoryWarning`. Unlike `Workspace`, this keeps no
+    archive and does not look for credentials.
+    """
+
+    path: Path
+    lock_timeout: float = field(repr=False)
+
+    def __init__(self, path: str | os.PathLike[str], *, lock_timeout: float = LOCK_TIMEOUT) -> None:
+        """`lock_timeout` is the number of seconds to wait for a lock before `LockTimeoutError`."""
+        object.__setattr__(self, "path", Path(path))
+        object.__setattr__(self, "lock_timeout", lock_timeout)
+
+    @classmethod
+    def with_default_path(cls, root: str | os.PathLike[str]) -> Self:
+        """The store at `.ralph/agent/memories.md` under `root`."""
+        return cls(Path(root) / MEMORIES)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def init(self, force: bool = False) -> None:
+        """Write a blank file. Raises `AlreadyExistsError` if there is one, unless `force`."""
+        if force:
+            self._for_writing().clear(lambda _stored: None, lambda _before, _after: None, afresh=True)
+        else:
+            self._for_writing().create()
+
+    def load(self) -> list[Memory]:
+        """Every memory in file order; none if there is no file."""
+        return self._store().load()
+
+    def append(self, memory: Memory) -> Memory:
+        """Store a memory and return it as stored: with a new id if another entry has its own."""
+        [added] = self._for_writing().add([Stored(_checked(memory.revised()))])
+        return added.memory
+
+    def get(self, id: str) -> Memory | None:
+        return next((memory for memory in self.load() if memory.id == id), None)
+
+    def update(
+        self,
+        id: str,
+        *,
+        content: str | None = None,
+        tags: Iterable[str] | str | None = None,
+        memory_type: MemoryType | str | None = None,
+    ) -> Memory:
+        """Change the given parts of one entry, and return it. Raises `NotFoundError` if there is none."""
+        new_tags = None if tags is None else distinct_tags(tags)
+
+        def change(old: Memory) -> Memory:
+            return _checked(old.revised(content=content, tags=new_tags, memory_type=memory_type), old)
+
+        updated = self._for_writing().update({id}, change) if self.exists() else []
+        if not updated:
+            raise NotFoundError(f"Memory not found: {id}")
+        return updated[0]
+
+    def delete(self, id: str) -> bool:
+        """Remove one entry, and say whether it was there."""
+        return self.exists() and bool(self._for_writing().remove({id}, keep=lambda _stored: None))
+
+    def search(self, query: str) -> list[Memory]:
+        """The memories whose text or tags contain `query`, in any letter case."""
+        return [memory for memory in self.load() if memory.contains(fold(query))]
+
+    def filter_by_type(self, memory_type: MemoryType | str) -> list[Memory]:
+        return [memory for memory in self.load() if memory.is_a(MemoryType(memory_type))]
+
+    def filter_by_tags(self, tags: Iterable[str] | str) -> list[Memory]:
+        """The memories that have any of these tags, in any letter case."""
+        wanted = set(map(fold, distinct_tags(tags)))
+        return [memory for memory in self.load() if memory.has_any_tag(wanted)]
+
+    def _store(self) -> MarkdownStore:
+        return MarkdownStore(self.path, Scope.PROJECT, self.lock_timeout, warn_by_default)
+
+    def _for_writing(self) -> MarkdownStore:
+        for folder in {self.path.parent, side_file_beside(self.path).parent}:
+            # Any other folder is the caller's, and so is its .gitignore.
+            if folder.absolute().parts[-2:] == Path(MEMORIES).parent.parts:
+                writing.hide_from_git(folder, writing.WORKING_FILES)
+        return self._store()
+
+
+def _checked(memory: Memory, before: Memory | None = None) -> Memory:
+    if ralph.section_type(memory.memory_type) not in ralph.SECTIONS:
+        raise InvalidInputError(f"memories.md cannot hold a {memory.memory_type}. Use Workspace.add for it.")
+    dated = replace(memory, created=memory.created or datetime.now(UTC).date())
+    return validation.check(dated, before=before, allow_secret=True)

@@ -1,0 +1,132 @@
+"""What commands removed, one file for each removal, so that it can come back."""
+
+import base64
+import time
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_mem import ids
+from ralph_mem.errors import Warn
+from ralph_mem.files import locks, reading, writing
+from ralph_mem.formats import jsonl
+from ralph_mem.formats.fields import Fields, all_fields, from_fields, present
+from ralph_mem.formats.text import Problem
+from ralph_mem.layout import ScopeFiles, checked_folder
+from ralph_mem.limits import MAX_FILE_BYTES
+from ralph_mem.model import Memory, Scope, timestamp
+from ralph_mem.stores.base import Stored
+
+# A cleared file is here three times over: as itself, as memories, and as their sources.
+_MAX_REMOVAL_BYTES = 8 * MAX_FILE_BYTES
+
+
+class Archived(NamedTuple):
+    """A memory that can be restored."""
+
+    memory: Memory
+    reason: str
+    removed: str
+
+
+class Snapshot(NamedTuple):
+    """A memories.md before and after it was cleared, from which its prose and order come back."""
+
+    scope: Scope
+    before: bytes
+    after: bytes
+
+
+class Item(NamedTuple):
+    """One line of a removal's file."""
+
+    line: bytes
+    reason: str
+    removed: str
+    checkout: str
+    held: Stored | Snapshot
+
+
+class Removal:
+    """All that one command takes from one scope."""
+
+    def __init__(self, archive: "Archive", checkout: Path, now: datetime) -> None:
+        self._archive = archive
+        self._common = {"removed": timestamp(now), "checkout": str(checkout)}
+        # Named by the real clock, finely, since the names give the order.
+        self._path = archive.folder / f"{time.time_ns()}-{ids.token()}.jsonl"
+        self._lines: dict[bytes, None] = {}
+
+    def keep(self, stored: list[Stored], reason: Callable[[Memory], str]) -> None:
+        self._write(
+            [
+                {"reason": reason(memory), "memory": all_fields(memory)} | present(_packed("source", source))
+                for memory, source in stored
+            ]
+        )
+
+    def keep_file(self, snapshot: Snapshot, reason: str) -> None:
+        texts = _packed("before", snapshot.before) | _packed("after", snapshot.after)
+        self._write([{"reason": reason, "scope": snapshot.scope.value} | texts])
+
+    def _write(self, records: list[Fields]) -> None:
+        self._lines |= dict.fromkeys(jsonl.dump(self._common | record) + b"\n" for record in records)
+        self._archive.files.make_private()
+        writing.overwrite(self._path, b"".join(self._lines))
+
+
+class Archive:
+    def __init__(self, files: ScopeFiles, lock_timeout: float, warn: Warn) -> None:
+        self.files = files
+        self.folder = checked_folder(files.folder / "archive", depth=2)
+        self._lock_timeout = lock_timeout
+        self._warn = warn
+
+    def removals(self) -> list[Path]:
+        return sorted(self.folder.glob("[0-9]*.jsonl"))
+
+    def items(self, removal: Path) -> Iterator[Item]:
+        table = jsonl.Table(reading.read(removal, limit=_MAX_REMOVAL_BYTES) or b"")
+        for row in table.rows:
+            try:
+                yield _item(table.source(row), row.fields)
+            except (KeyError, TypeError, ValueError, AttributeError):
+                table.problems.append(Problem(row.span.start, "skipped: not an archived memory"))
+        for warning in table.describe(removal, table.problems):
+            self._warn(warning)
+
+    def revise(self, removal: Path, replacements: dict[bytes, bytes | None]) -> None:
+        """Replace lines of a removal, or drop those that map to None. An emptied removal goes."""
+        with locks.exclusive(self.folder, self._lock_timeout):
+            lines = (reading.read(removal, limit=_MAX_REMOVAL_BYTES) or b"").split(b"\n")
+            kept = [new + b"\n" for line in lines if (new := replacements.get(line.strip(), line))]
+            writing.overwrite(removal, b"".join(kept) or None)
+
+
+def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:
+    """The line of `item`, with another snapshot in it."""
+    cleared = dict.fromkeys(("before", "before_base64", "after", "after_base64"))
+    return jsonl.patch(item.line, cleared | _packed("before", snapshot.before) | _packed("after", snapshot.after))
+
+
+def _item(line: bytes, fields: Fields) -> Item:
+    held: Stored | Snapshot
+    if "memory" in fields:
+        held = Stored(from_fields(fields["memory"]), _unpacked("source", fields))
+    else:
+        held = Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
+    return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), held)
+
+
+def _packed(key: str, data: bytes | None) -> Fields:
+    try:
+        return {key: None if data is None else data.decode()}
+    except UnicodeDecodeError:
+        return {f"{key}_base64": base64.b64encode(data or b"").decode()}
+
+
+def _unpacked(key: str, fields: Fields) -> bytes | None:
+    if f"{key}_base64" in fields:
+        return base64.b64decode(fields[f"{key}_base64"])
+    return None if fields.get(key) is None else str(fields[key]).encode()

@@ -1,0 +1,101 @@
+"""What every store can do, and the rules that they share."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_mem import ids
+from ralph_mem.errors import ConflictError, Warn
+from ralph_mem.model import NOTE_TYPES, Memory, Scope
+
+#: Runs under the lock, on the memory as it then is, and perhaps more than once.
+Change = Callable[[Memory], Memory]
+
+
+class Stored(NamedTuple):
+    """A memory and the bytes it had in a store, so that what we do not model can travel with it."""
+
+    memory: Memory
+    source: bytes | None = None
+
+
+#: Runs under the lock, before memories go. If it raises, they stay.
+Keep = Callable[[list[Stored]], None]
+
+
+class Added(NamedTuple):
+    memory: Memory
+    is_new: bool
+
+
+class Store(ABC):
+    def __init__(self, path: Path, scope: Scope, lock_timeout: float, warn: Warn) -> None:
+        self.path = path
+        self.scope = scope
+        self.lock_timeout = lock_timeout
+        self.warn = warn
+
+    @abstractmethod
+    def load(self) -> list[Memory]:
+        """Every memory, in file order."""
+
+    @abstractmethod
+    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+        """Store memories in one write. One whose id is taken by another gets a new id.
+
+        One that is already there is left alone. With `unless_repeated`, the same text is enough for that.
+        """
+
+    @abstractmethod
+    def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
+        """Change the memories with these ids, and return those that were there as they now are."""
+
+    @abstractmethod
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep) -> list[Memory]:
+        """Remove the memories with these ids, or all for None, and return those that were there."""
+
+    def _admit(
+        self,
+        incoming: Sequence[Stored],
+        existing: Iterable[Memory],
+        is_taken: Callable[[str], bool],
+        unless_repeated: bool,
+    ) -> list[Added]:
+        def key(memory: Memory) -> object:
+            return repeat_key(memory), None if unless_repeated else memory.id
+
+        held = {key(memory): memory for memory in existing}
+        new_ids: set[str] = set()
+        outcomes = []
+        for memory, _ in incoming:
+            if twin := held.get(key(memory)):
+                outcomes.append(Added(replace(twin, scope=self.scope), is_new=False))
+                continue
+            free_id = ids.unused(memory.id, lambda candidate: candidate in new_ids or is_taken(candidate))
+            held[key(memory)] = stored = replace(memory, id=free_id, scope=self.scope)
+            new_ids.add(free_id)
+            outcomes.append(Added(stored, is_new=True))
+        return outcomes
+
+    def _refuse_shared_ids(self, memories: Iterable[Memory]) -> None:
+        first_with_id: dict[str, Memory] = {}
+        for memory in memories:
+            first = first_with_id.setdefault(memory.id, memory)
+            if not same_memory(first, memory):
+                raise ConflictError(
+                    f"Different memories in {self.path} share the id {memory.id}, so nothing was changed. "
+                    "Run `ralph-mem doctor --fix` to give each its own."
+                )
+
+
+def same_memory(one: Memory, other: Memory) -> bool:
+    return (repeat_key(one), one.tags) == (repeat_key(other), other.tags)
+
+
+def repeat_key(memory: Memory) -> tuple[str, ...]:
+    """What two memories share when one is an exact repeat of the other."""
+    label = (memory.title or "", *memory.files) if memory.memory_type in NOTE_TYPES else ()
+    return memory.memory_type, unicodedata.normalize("NFC", memory.content.strip()), *label

@@ -1,0 +1,78 @@
+"""One scope's memory.toml."""
+
+from collections.abc import Iterator, Mapping, MutableMapping
+from pathlib import Path
+from typing import Any
+
+from ralph_mem.errors import InvalidInputError, StorageError, Warn
+from ralph_mem.files import reading
+from ralph_mem.formats.text import Text, encoding_problems, readable
+from ralph_mem.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.settings import Value, parse_value
+
+
+def read(path: Path, warn: Warn) -> dict[str, Value]:
+    """The valid settings in a file. Anything else is skipped with a warning."""
+    values = {}
+    try:
+        text = Text(reading.read(path, MAX_SMALL_FILE_BYTES) or b"")
+        written = list(_flattened(_parsed(path, text)))
+    except StorageError as error:
+        warn(f"{error} Its settings are not used.")
+        return {}
+    for warning in text.describe(path, encoding_problems(text.data)):
+        warn(warning)
+    for key, value in written:
+        try:
+            values[key] = parse_value(key, value)
+        except InvalidInputError as error:
+            line = text.line_number(max(0, text.data.lower().find(key.rpartition(".")[2].encode())))
+            warn(f"{path}:{line}: skipped: {error}")
+    return values
+
+
+def write(path: Path, key: str, value: Value, lock_timeout: float) -> None:
+    """Set one key. Comments, order and other keys stay."""
+    import tomlkit
+
+    from ralph_mem.files import writing
+
+    def edit(source: str) -> str:
+        try:
+            table: Any = (document := tomlkit.parse(source))
+        except ValueError as error:
+            raise StorageError(f"{path} is not valid TOML: {error}. Mend it by hand.") from None
+        *parents, name = key.split(".")
+        for parent in parents:
+            table = table.setdefault(_spelling(table, parent), tomlkit.table())
+            if not isinstance(table, MutableMapping):
+                raise StorageError(f"{parent} in {path} is not a table, so {key} cannot be set. Mend it by hand.")
+        table[_spelling(table, name)] = value
+        return tomlkit.dumps(document)
+
+    writing.rewrite(path, lambda data: Text(data or b"").rewritten(edit), lock_timeout)
+
+
+def _parsed(path: Path, text: Text) -> dict[str, Any]:
+    if not text.data:
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(readable(text.data).replace("\xa0", " "))
+    except ValueError as error:
+        raise StorageError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise StorageError(f"{path} is nested too deeply.") from None
+
+
+def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
+    for name, value in document.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{key}".lower(), inner) for key, inner in value.items())
+        else:
+            yield name.lower(), value
+
+
+def _spelling(table: Mapping[str, Any], name: str) -> str:
+    return next((key for key in table if key.lower() == name), name)

@@ -1,0 +1,67 @@
+"""memories.meta.jsonl: by id, the fields that Ralph's format cannot hold. The lock is memories.md's."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import reduce
+from pathlib import Path
+
+from ralph_mem.errors import Warn
+from ralph_mem.files import reading, writing
+from ralph_mem.formats import jsonl
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, changes_between, extras, text
+from ralph_mem.formats.records import blank
+from ralph_mem.formats.text import Splice
+from ralph_mem.model import Memory
+
+
+class SideFile:
+    """The file as it was read, and the means to change it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._table = jsonl.Table(reading.read(path) or b"")
+        self._rows = _rows_by_id(self._table)
+
+    def report(self, warn: Warn) -> None:
+        for warning in self._table.describe(self.path, self._table.problems):
+            warn(warning)
+
+    def __contains__(self, memory_id: str) -> bool:
+        return memory_id in self._rows
+
+    def annotate(self, memory: Memory) -> Memory:
+        return reduce(annotated, (row.fields for row in self._rows.get(memory.id, ())), memory)
+
+    def put(self, extras_by_id: Mapping[str, Fields]) -> None:
+        """Make each id's line hold these extras. An emptied line goes.
+
+        The emptied file stays, or a branch that changed it would meet git's delete conflict.
+        """
+
+        def transform(data: bytes | None) -> bytes | None:
+            table = jsonl.Table(data or b"")
+            rows_by_id = _rows_by_id(table)
+            splices, new_lines = [], []
+            for memory_id, fields in extras_by_id.items():
+                if rows := rows_by_id.get(memory_id):
+                    splices += [_revision(table, rows[0], fields), *map(table.removal, rows[1:])]
+                elif fields:
+                    new_lines.append(jsonl.dump({"id": memory_id, **fields}))
+            return table.spliced([*splices, table.addition(new_lines)]) if splices or new_lines else data
+
+        if extras_by_id:
+            writing.update(self.path, transform)
+
+
+def _revision(table: jsonl.Table, row: jsonl.Row, fields: Fields) -> Splice:
+    if not fields and row.fields.keys() <= {"id", *EXTRA_KEYS}:
+        return table.removal(row)
+    changes = changes_between(extras(annotated(blank(""), row.fields)), fields)
+    return Splice(*row.span, jsonl.patch(table.source(row), changes))
+
+
+def _rows_by_id(table: jsonl.Table) -> dict[str, list[jsonl.Row]]:
+    rows = defaultdict(list)
+    for row in table.rows:
+        rows[text(row.fields.get("id")) or ""].append(row)
+    return dict(rows)
