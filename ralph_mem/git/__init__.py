@@ -1,0 +1,1 @@
+"""Git: finding checkouts, seeing other worktrees, merging and comparing."""

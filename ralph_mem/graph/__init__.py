@@ -1,0 +1,1 @@
+"""Links between memories, and the wider graph that RaiSE reads."""

@@ -1,0 +1,1 @@
+"""Recall: the index, ranking and prime."""

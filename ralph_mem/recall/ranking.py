@@ -1,0 +1,72 @@
+"""From how well a memory matches to where it ranks: age, votes and staleness multiply the match."""
+
+import heapq
+import re
+from collections.abc import Callable, Iterable, Iterator
+from datetime import date
+from typing import NamedTuple
+
+from ralph_mem.model import Memory, Votes
+
+_HALF_LIFE_DAYS = 90
+# Age only settles near ties. A lesson that fits the question is no worse for being old.
+_AGE_WEIGHT = 0.1
+_STALE = 0.5
+_FAILURE_LOG = r"(?is)\s*failure:\s*cmd=|\s*cmd=.{0,500}?\bexit=\d"
+
+
+class Hit(NamedTuple):
+    """A memory and the factors of its score."""
+
+    memory: Memory
+    relevance: float
+    recency: float = 1.0
+    votes: float = 1.0
+
+    @property
+    def staleness(self) -> float:
+        return _STALE if self.memory.stale else 1.0
+
+    @property
+    def score(self) -> float:
+        return self.relevance * self.recency * self.votes * self.staleness
+
+
+def freshness(memory: Memory, today: date) -> float:
+    """1 for today, halving with each half-life. What is foundational does not decay."""
+    if memory.pinned or memory.details.get("base"):
+        return 1.0
+    if memory.created is None:
+        return 0.5
+    return float(0.5 ** (max(0, (today - memory.created).days) / _HALF_LIFE_DAYS))
+
+
+def approval(votes: Votes) -> float:
+    """1 without votes. Each up-vote raises it, towards 1.41, and each down-vote lowers it, towards 0."""
+    odds = 2 * (votes.positives + 1) / (votes.positives + votes.negatives + 2)
+    return float(odds**0.5) if odds > 1 else odds
+
+
+def is_failure_log(memory: Memory) -> bool:
+    """Ralph's instructions ask for such an entry after every failed command."""
+    return "cmd=" in memory.content[:50] and re.match(_FAILURE_LOG, memory.content) is not None
+
+
+def weighed(relevance: float, memory: Memory, today: date) -> Hit:
+    recency = 1 - _AGE_WEIGHT * (1 - freshness(memory, today))
+    return Hit(memory, relevance, recency, approval(memory.votes))
+
+
+def best_first(hits: Iterable[Hit], check: Callable[[Memory], Memory]) -> Iterator[Hit]:
+    """Hits in order of score. Citations are checked only as a hit comes up, as that can only lower it."""
+    ordered = sorted(hits, key=lambda hit: (hit.memory.age_order, hit.memory.id), reverse=True)
+    heap = [(-hit.score, position, False, hit) for position, hit in enumerate(ordered)]
+    heapq.heapify(heap)
+    while heap:
+        _, position, is_checked, hit = heapq.heappop(heap)
+        if not is_checked:
+            hit = hit._replace(memory=check(hit.memory))
+            if hit.memory.stale:
+                heapq.heappush(heap, (-hit.score, position, True, hit))
+                continue
+        yield hit
