@@ -1,0 +1,1 @@
+"""Three-way merges of memory files, by id and field by field. No I/O."""

@@ -1,0 +1,21 @@
+"""What a merge gives."""
+
+from dataclasses import dataclass, field
+
+from ralph_mem.formats.text import terminated
+
+
+@dataclass
+class Outcome:
+    data: bytes = b""
+    #: What was edited on both sides. `data` then has markers around each.
+    conflicts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def conflict(self, name: str, ours: bytes, theirs: bytes, newline: bytes) -> bytes:
+        self.conflicts.append(name)
+        parts = (b"<<<<<<< ours", ours, b"=======", theirs, b">>>>>>> theirs")
+        return b"".join(terminated(part, newline) for part in parts)
+
+    def kept_edit(self, name: str) -> None:
+        self.notices.append(f"{name} was deleted on one side and edited on the other; the edit is kept")
