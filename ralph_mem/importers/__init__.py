@@ -1,0 +1,1 @@
+"""Importing other tools' memory, and exporting our own."""

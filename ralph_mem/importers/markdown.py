@@ -1,0 +1,50 @@
+"""Any Markdown memory file: another memories.md, a MEMORY.md, or RA-H's agent-memory.md."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ralph_mem import ids
+from ralph_mem.errors import Warn
+from ralph_mem.formats.blocks import Block, blocks_of
+from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.text import readable
+from ralph_mem.importers.haul import Haul
+from ralph_mem.layout import side_file_beside
+from ralph_mem.model import Memory, MemoryType
+from ralph_mem.stores.side import SideFile
+
+
+def read(path: Path, data: bytes, warn: Warn) -> Haul:
+    document, side = Document(data), SideFile(side_file_beside(path))
+    haul = Haul("a Markdown file", [side.annotate(entry.memory) for entry in document.entries])
+    paragraphs = list(_paragraphs(document))
+    # Around Ralph's entries, prose is about the file. In a freely written one, it is the memory.
+    if not any(entry.has_own_id for entry in document.entries):
+        haul.memories += paragraphs
+    elif paragraphs:
+        haul.skipped.append(f"prose outside the entries: {len(paragraphs)} paragraphs")
+    for warning in document.describe(path, document.problems):
+        warn(warning)
+    return haul
+
+
+def _paragraphs(document: Document) -> Iterator[Memory]:
+    runs: list[list[Block]] = [[]]
+    for block in blocks_of(document, after=document.outline.sections[0].body):
+        is_prose = not (block.entry or block.is_heading or block.source.lstrip().startswith((b"<!--", b"---", b"###")))
+        if not is_prose or (block.lead and not block.source.startswith(b"```")):
+            runs.append([])
+        if is_prose:
+            runs[-1].append(block)
+    for run in filter(None, runs):
+        text = readable(b"".join(block.lead + block.source for block in run)).replace("\r\n", "\n").strip()
+        section = run[0].section
+        memory_type = section.memory_type if section.start and not section.title else MemoryType.CONTEXT
+        yield Memory(
+            ids.derived_entry_id(memory_type, text),
+            memory_type,
+            text,
+            (),
+            section.created,
+            title=section.title,
+        )

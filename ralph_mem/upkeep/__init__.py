@@ -1,0 +1,1 @@
+"""Keeping memory sound and worth reading: doctor, gc and tidy."""

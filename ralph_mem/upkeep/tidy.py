@@ -1,0 +1,133 @@
+"""Proposing a clean-up of one scope, and carrying it out."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from ralph_mem.editing import removing
+from ralph_mem.editing.adding import absorbing
+from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, newest_first
+from ralph_mem.project import Project
+from ralph_mem.recall.catalog import Filter
+from ralph_mem.recall.ranking import is_failure_log
+from ralph_mem.recall.similarity import NearDuplicates, words_of
+from ralph_mem.upkeep.gc import protected_ids
+
+_OLD_DAYS = 30
+# A command that failed this often is no one-off, and its latest log stays.
+_RECURRING = 3
+_CONTRADICTED_BY = 2
+
+
+class Proposal(NamedTuple):
+    memory: Memory
+    #: repeat, superseded, contradicted, stale, failure-log, run-log or near-duplicate.
+    kind: str
+    reason: str
+    #: The id of the memory that it repeats or resembles.
+    other: str | None = None
+
+    @property
+    def action(self) -> str:
+        """Texts that only look alike can give different advice, so a person decides on those."""
+        return "review" if self.kind == "near-duplicate" else "archive"
+
+
+def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: bool) -> list[Proposal]:
+    wanted = Filter(types=types, scope=scope, hidden=True)
+    memories, current, edges = project.ask(
+        lambda catalog: (
+            catalog.memories(wanted),
+            catalog.memories(wanted._replace(superseded=False)),
+            catalog.edges(),
+        ),
+        local=True,
+    )
+    memories = [memory for memory in newest_first(memories) if memory.memory_type not in SIGNAL_TYPES]
+    protected = protected_ids(project, memories)
+    linked = {end for edge in edges for end in edge[:2]}
+    proposals: dict[str, Proposal] = {}
+    for found in (
+        _repeats(memories, protected | linked),
+        _discredited(project, memories, {memory.id for memory in current}),
+        _old_logs(project, memories, linked),
+    ):
+        proposals |= {p.memory.id: p for p in found if p.memory.id not in protected and p.memory.id not in proposals}
+    result = [
+        *proposals.values(),
+        *_near_duplicates([memory for memory in memories if memory.id not in proposals]),
+    ]
+    if apply:
+        _apply(project, scope, list(proposals.values()), {memory.id: memory for memory in memories})
+    return result
+
+
+def _repeats(memories: list[Memory], needed: set[str | None]) -> Iterator[Proposal]:
+    groups = defaultdict(list)
+    for memory in memories:
+        groups[memory.memory_type, memory.content.strip(), concept(memory.title or ""), memory.url].append(memory)
+    for group in groups.values():
+        kept, *others = sorted(group, key=lambda memory: memory.id not in needed)
+        yield from (
+            Proposal(other, "repeat", f"repeats {kept.id}", kept.id) for other in others if other.id not in needed
+        )
+
+
+def _discredited(project: Project, memories: list[Memory], current: set[str]) -> Iterator[Proposal]:
+    for memory in memories:
+        up, down = memory.votes[:2]
+        if memory.id not in current:
+            yield Proposal(memory, "superseded", "superseded by a newer memory")
+        elif down - up >= _CONTRADICTED_BY:
+            yield Proposal(memory, "contradicted", f"contradicted: {up} up, {down} down")
+        elif project.citations.checked(memory).stale:
+            missing = ", ".join(project.citations.missing(memory)) or "its code"
+            yield Proposal(memory, "stale", f"stale: {missing} is gone")
+
+
+def _old_logs(project: Project, memories: list[Memory], linked: set[str]) -> Iterator[Proposal]:
+    by_command = defaultdict(list)
+    for memory in filter(is_failure_log, memories):
+        command = re.search(r"(?s)cmd=(.*?)(?:,\s*exit=|$)", memory.content)
+        by_command[command[1] if command else ""].append(memory)
+    logs = [
+        Proposal(memory, "failure-log", f"an old failure log; {group[0].id} stays for this command")
+        if len(group) >= _RECURRING
+        else Proposal(memory, "failure-log", "an old one-off failure log")
+        for group in by_command.values()
+        for memory in (group[1:] if len(group) >= _RECURRING else group)
+    ]
+    # Ralph's confession preset has each run audit itself in entries of this form.
+    logs += [
+        Proposal(m, "run-log", "an old report on one run") for m in memories if m.content.startswith("confession:")
+    ]
+    for proposal in logs:
+        memory = proposal.memory
+        is_old = memory.created is not None and (project.today - memory.created).days > _OLD_DAYS
+        if is_old and not memory.votes.positives and memory.id not in linked:
+            yield proposal
+
+
+def _near_duplicates(memories: list[Memory]) -> list[Proposal]:
+    """Each group is named by its newest member."""
+    seen, found = NearDuplicates(), []
+    for memory in memories:
+        words = words_of(memory)
+        if twin := seen.twin_of(words):
+            found.append(Proposal(memory, "near-duplicate", f"nearly repeats {twin.id}", twin.id))
+        else:
+            seen.remember(words, memory)
+    return sorted(found, key=lambda proposal: proposal.other or "")
+
+
+def _apply(project: Project, scope: Scope, proposals: list[Proposal], by_id: dict[str, Memory]) -> None:
+    repeats = defaultdict(list)
+    for proposal in proposals:
+        if proposal.other:
+            repeats[proposal.other].append(proposal.memory)
+    project.store(scope).update(
+        (by_id[name] for name in repeats), lambda kept: reduce(absorbing, repeats[kept.id], kept)
+    )
+    removing.archive(project, scope, {p.memory: f"tidied: {p.reason}" for p in proposals}, spare_pinned=True)
