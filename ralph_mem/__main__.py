@@ -1,0 +1,31 @@
+"""The `ralph-mem` command."""
+
+import gc
+import sys
+
+
+def main() -> None:
+    # Start-up makes many objects and no garbage, so collections would only cost time.
+    gc.disable()
+    arguments = sys.argv[1:]
+    if _command_in(arguments) == "hook" and not {"--help", "-h"}.intersection(arguments):
+        from ralph_mem import hooks
+
+        hooks.run(arguments)
+    else:
+        from ralph_mem.cli.app import run
+
+        run(arguments)
+    # Nor is there any point in collecting on the way out.
+    gc.freeze()
+
+
+def _command_in(arguments: list[str]) -> str | None:
+    for before, word in zip(["", *arguments], arguments, strict=False):
+        if not word.startswith("-") and before not in ("--root", "--color"):
+            return word
+    return None
+
+
+if __name__ == "__main__":
+    main()

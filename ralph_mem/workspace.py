@@ -1,0 +1,610 @@
+"""All of a project's memory, with a method for each command.
+
+Each method imports its feature when it is called, so that a command loads only what it uses.
+"""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ralph_mem import layout
+from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
+from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, distinct_tags, fold, newest_first
+from ralph_mem.project import Project
+from ralph_mem.recall.catalog import Filter
+
+if TYPE_CHECKING:
+    from ralph_mem.agents.setup import Step, Wiring
+    from ralph_mem.editing.tasks import Review
+    from ralph_mem.git.diff import Difference
+    from ralph_mem.graph.links import Detail, Hub
+    from ralph_mem.graph.network import Graph, Node
+    from ralph_mem.graph.querying import Concept
+    from ralph_mem.importers.importing import Report
+    from ralph_mem.recall.briefing import Briefing
+    from ralph_mem.recall.ranking import Hit
+    from ralph_mem.settings import Setting
+    from ralph_mem.stores.archive import Archived
+    from ralph_mem.stores.tasks import Task
+    from ralph_mem.upkeep.findings import Finding
+    from ralph_mem.upkeep.gc import Candidate
+    from ralph_mem.upkeep.status import Status
+    from ralph_mem.upkeep.tidy import Proposal
+    from ralph_mem.velocity import Prediction, Profile
+
+#: Several names, or one string with commas between them.
+Names = Iterable[str] | str
+StrPath = str | os.PathLike[str]
+
+
+class Workspace:
+    """Every scope and type of memory for the project at `root`.
+
+    It holds no lock, connection or memory between calls, so threads can share it and no answer is stale.
+    An `id` may be any unambiguous prefix or suffix. A `scope` narrows a lookup, or says where to write.
+    """
+
+    def __init__(
+        self,
+        root: StrPath | None = None,
+        *,
+        on_warning: Warn = warn_by_default,
+        on_notice: Warn = ignore,
+        lock_timeout: float | None = None,
+        memory_dir: StrPath | None = None,
+        environ: Mapping[str, str] | None = None,
+        clock: Callable[[], datetime] | None = None,
+    ) -> None:
+        """Without a `root`, it is found as Ralph finds it.
+
+        `on_warning` hears of damage that was skipped, and `on_notice` of hints and progress.
+        `lock_timeout`, in seconds, overrides the setting of that name. `memory_dir` is the folder of
+        the project's RaiSE records, where that is not .raise/rai/memory.
+        """
+        self._environ = environ
+        if root is None:
+            root = layout.find_root(Path.cwd(), os.environ if environ is None else environ)
+        self.root = Path(os.path.realpath(root))
+        self._on_warning = on_warning
+        self._on_notice = on_notice
+        self._lock_timeout = lock_timeout
+        self._memory_dir = _path(memory_dir)
+        self._clock = clock
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.root)!r})"
+
+    # Keeping memories
+
+    def init(self, *, force: bool = False, scope: str | None = None) -> Path:
+        """Create memories.md, set up the merge driver in a repository, and return the file's path."""
+        from ralph_mem.editing import removing
+
+        project = self._project(will_write=True)
+        store = project.store(_scope(scope) or Scope.PROJECT)
+        store.ready(store.markdown)
+        if force:
+            removing.clear(project, store.files.scope, "init --force", afresh=True)
+        else:
+            store.markdown.create()
+        if project.checkout and store.files.scope is Scope.PROJECT:
+            from ralph_mem.agents import setup
+
+            setup.try_git(project)
+        return store.markdown.path
+
+    def add(
+        self,
+        content: str = "",
+        memory_type: str = "pattern",
+        tags: Names = (),
+        *,
+        scope: str | None = None,
+        title: str | None = None,
+        url: str | None = None,
+        files: Names = (),
+        code: str | None = None,
+        supersedes: str | None = None,
+        overrides: str | None = None,
+        allow_secret: bool = False,
+    ) -> Memory:
+        """Store a memory and return it. Text that its type already holds makes no second one.
+
+        A snippet's `code` is copied from the first of `files`, such as "src/auth.py:40-55", unless it is given.
+        """
+        from ralph_mem.editing import adding
+
+        project, kind = self._project(will_write=True), MemoryType(memory_type)
+        if kind in SIGNAL_TYPES:
+            raise InvalidInputError(f"A {kind} is recorded with `ralph-mem signal emit-{kind}`.")
+        cited = adding.cited(project, files)
+        if kind is MemoryType.SNIPPET:
+            content = adding.snippet_text(project, content, cited, code)
+        memory = Memory.new(kind, content, tags, now=project.now)
+        memory = replace(memory, title=_trimmed(title), url=_trimmed(url), files=cited)
+        return adding.add(
+            project,
+            memory,
+            _scope(scope),
+            supersedes=supersedes,
+            overrides=overrides,
+            allow_secret=allow_secret,
+        )
+
+    def list(
+        self, *, types: Names = (), tags: Names = (), scope: str | None = None, last: int | None = None
+    ) -> builtins.list[Memory]:
+        """The memories in file order, or the `last` so many, the newest first."""
+        memories = self._project().ask(lambda catalog: catalog.memories(_filter(types, tags, scope)), local=True)
+        return memories if last is None else newest_first(memories)[: _count("last", last)]
+
+    def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
+        """Each memory with its links in both directions, and what it hides."""
+        from ralph_mem.graph import links
+
+        project = self._project()
+        details = project.ask(lambda catalog: links.details(catalog, ids, _scope(scope)), local=local)
+        return [detail._replace(memory=project.citations.checked(detail.memory)) for detail in details]
+
+    def edit(
+        self,
+        id: str,
+        *,
+        content: str | None = None,
+        tags: Names | None = None,
+        memory_type: str | None = None,
+        title: str | None = None,
+        scope: str | None = None,
+        allow_secret: bool = False,
+    ) -> Memory:
+        """Change the given parts of one memory, and return it."""
+        from ralph_mem.editing import changing
+
+        project, new_tags = self._project(will_write=True), None if tags is None else distinct_tags(tags)
+
+        def revise(memory: Memory) -> Memory:
+            memory = memory.revised(content=content, tags=new_tags, memory_type=memory_type)
+            return memory if title is None else replace(memory, title=_trimmed(title))
+
+        return changing.edit(project, changing.find_own(project, id, _scope(scope)), revise, allow_secret=allow_secret)
+
+    def edit_in(
+        self, editor: str, id: str | None = None, *, scope: str | None = None, allow_secret: bool = False
+    ) -> Memory | None:
+        """Open one memory's text with the shell command `editor`, or without an `id`, all of memories.md."""
+        from ralph_mem.editing import changing
+        from ralph_mem.editing.editor import edit_file, edit_text
+
+        project = self._project(will_write=True)
+        if id is not None:
+            return edit_text(project, editor, changing.find_own(project, id, _scope(scope)), allow_secret=allow_secret)
+        edit_file(project, editor, _scope(scope) or Scope.PROJECT, allow_secret=allow_secret)
+        return None
+
+    def delete(self, id: str, *, scope: str | None = None, purge: bool = False) -> Memory:
+        """Move a memory to the archive, or with `purge` keep no copy. Returns what was deleted."""
+        from ralph_mem.editing import removing
+
+        return (removing.purge if purge else removing.delete)(self._project(will_write=True), id, _scope(scope))
+
+    def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
+        """Bring one memory back from the archive, or without an `id`, all that the last removal took."""
+        from ralph_mem.editing import removing
+
+        project = self._project(will_write=True)
+        if id is None:
+            return removing.restore_last(project, _scope(scope))
+        return removing.restore(project, id, _scope(scope))
+
+    def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
+        """What `restore` can bring back, the latest removal first."""
+        from ralph_mem.editing import removing
+
+        return removing.archived(self._project(), _filter(types, tags, scope).admits)
+
+    def promote(
+        self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False
+    ) -> Memory:
+        """Move a memory, with its votes, from personal to project or from project to global, or `to` any scope."""
+        from ralph_mem.editing import changing
+
+        project = self._project(will_write=True)
+        memory = changing.find_own(project, id, _scope(scope))
+        return changing.promote(project, memory, _scope(to), allow_secret=allow_secret)
+
+    def vote(self, id: str, value: int, *, source: str | None = None, scope: str | None = None) -> Memory:
+        """Vote 1 or -1. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
+        from ralph_mem.editing import changing
+
+        project = self._project(will_write=True)
+        return changing.vote(project, project.find(id, _scope(scope)), value, source)
+
+    def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
+        from ralph_mem.editing import changing
+
+        project = self._project(will_write=True)
+        ends = project.find(source), project.find(target)
+        changing.link(project, *ends, why)
+        return ends
+
+    def unlink(self, source: str, target: str) -> tuple[Memory, Memory]:
+        from ralph_mem.editing import changing
+
+        project = self._project(will_write=True)
+        ends = project.find(source), project.find(target)
+        changing.unlink(project, *ends)
+        return ends
+
+    # Recalling them
+
+    def search(
+        self,
+        query: str = "",
+        limit: int | None = 10,
+        *,
+        types: Names = (),
+        tags: Names = (),
+        scope: str | None = None,
+        exact: bool = False,
+        semantic: bool | None = None,
+        local: bool = False,
+    ) -> builtins.list[Hit]:
+        """The best matches, each with `.memory` and `.score`. A `limit` of None gives them all.
+
+        `exact` is Ralph's substring search. `local` leaves out what other worktrees have added.
+        """
+        from ralph_mem.recall.search import search
+
+        limit = None if limit is None else _count("limit", limit)
+        wanted = _filter(types, tags, scope)
+        return search(self._project(), query, wanted, limit=limit, exact=exact, semantic=semantic, local=local)
+
+    def prime(
+        self,
+        task: str | None = None,
+        *,
+        budget: int | None = None,
+        files: Names = (),
+        changed: bool = False,
+        types: Names = (),
+        tags: Names = (),
+        scope: str | None = None,
+        recent: int | None = None,
+        focus: str | None = None,
+        hubs: bool | None = None,
+        guide: bool = False,
+        semantic: bool | None = None,
+        local: bool = False,
+        format: str = "markdown",
+    ) -> Briefing:
+        """The memories worth knowing for a task, or for the current task. `.text` holds them in `format`.
+
+        That is markdown, json or quiet, in at most four bytes for each token of `budget`.
+        """
+        from ralph_mem.recall import prime
+
+        project, wanted = self._project(), _filter(types, tags, scope)
+        if recent is not None:
+            days = min(_count("recent", recent), project.today.toordinal() - 1)
+            wanted = wanted._replace(since=project.today - timedelta(days))
+        request = prime.Request(
+            task=task or (project.current_task.text if project.current_task else ""),
+            files=prime.files_meant(project, [files] if isinstance(files, str) else files, changed=changed),
+            wanted=wanted,
+            budget=_count("budget", budget or 0),
+            format=format,
+            focus=focus,
+            hubs=project.settings.is_on("auto_context") if hubs is None else hubs,
+            guide=guide,
+            semantic=semantic,
+            local=local,
+        )
+        briefing = prime.prime(project, request)
+        if project.current_task:
+            from ralph_mem.editing import tasks
+
+            tasks.note_primed(project, briefing.memories)
+        return briefing
+
+    def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
+        """The most-connected memories, each with `.memory` and `.edges`."""
+        from ralph_mem.graph import links
+
+        return self._project().ask(lambda catalog: links.hubs(catalog, _scope(scope), _count("limit", limit)))
+
+    def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
+        """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
+        from ralph_mem.agents import conversation
+
+        project = self._project()
+        if prompt is None:
+            return conversation.opening(project, session, is_resumed=resumed).text
+        return conversation.for_prompt(project, session, prompt).text
+
+    # Tasks
+
+    def task_start(self, text: str) -> Task:
+        from ralph_mem.editing import tasks
+
+        return tasks.start(self._project(), text)
+
+    def task_end(self) -> Task:
+        from ralph_mem.editing import tasks
+
+        return tasks.end(self._project())
+
+    def task_show(self, id: str | None = None) -> Review:
+        """A task, by default the current one, with the memories primed and added during it."""
+        from ralph_mem.editing import tasks
+
+        return tasks.review(self._project(), id)
+
+    def task_list(self) -> builtins.list[Task]:
+        return self._project().tasks
+
+    # RaiSE's records and graph
+
+    def pattern_add(
+        self,
+        content: str,
+        subtype: str = "process",
+        tags: Names = (),
+        *,
+        source: str | None = None,
+        foundational: bool = False,
+        scope: str | None = None,
+        overrides: str | None = None,
+        allow_secret: bool = False,
+    ) -> Memory:
+        """Store a pattern in RaiSE's patterns.jsonl. `source` is the story that it was learned from."""
+        from ralph_mem.editing import adding, signals
+
+        project = self._project(will_write=True)
+        memory = signals.pattern(content, subtype, tags, source, project.today, foundational=foundational)
+        return adding.add(project, memory, _scope(scope), overrides=overrides, allow_secret=allow_secret)
+
+    def emit_calibration(
+        self,
+        story: str,
+        *,
+        actual: int,
+        estimated: int | None = None,
+        size: str = "S",
+        name: str | None = None,
+        points: int | None = None,
+        kata: bool = True,
+        notes: str | None = None,
+        session: str | None = None,
+        scope: str | None = None,
+    ) -> Memory:
+        """Record how many minutes a story took, and how many it was thought to need."""
+        from ralph_mem.editing import adding, signals
+
+        project = self._project(will_write=True)
+        details = {"size": size.upper(), "sp": points, "estimated_min": estimated, "actual_min": actual}
+        details |= {"kata_cycle": kata, "notes": notes, "session": session}
+        memory = signals.calibration(story, name, details, project.today)
+        return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
+
+    def emit_session(
+        self,
+        topic: str | None = None,
+        subtype: str = "story",
+        *,
+        outcomes: Names = (),
+        stories: Names = (),
+        minutes: int | None = None,
+        log: str | None = None,
+        session: str | None = None,
+        scope: str | None = None,
+    ) -> Memory:
+        """Record a work session."""
+        from ralph_mem.editing import adding, signals
+
+        project = self._project(will_write=True)
+        details: dict[str, Any] = {
+            "outcomes": [*distinct_tags(outcomes)],
+            "stories": [*distinct_tags(stories)],
+        }
+        details |= {"log_path": log, "duration_min": minutes or None, "session": session}
+        memory = signals.session(topic, subtype, details, project.today)
+        return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
+
+    def velocity(self) -> builtins.list[Profile]:
+        from ralph_mem import velocity
+
+        return velocity.profiles(self.list(types=[MemoryType.CALIBRATION]))
+
+    def predict(self, estimate: float, size: str | None = None) -> Prediction:
+        """The minutes that a story estimated at `estimate` minutes is likely to take."""
+        from ralph_mem import velocity
+
+        return velocity.predict(self.list(types=[MemoryType.CALIBRATION]), size, estimate)
+
+    def graph_build(self, output: StrPath | None = None) -> Graph:
+        """Write RaiSE's index.json, and return the graph in it."""
+        from ralph_mem.graph import building
+
+        return building.build(self._project(), _path(output))
+
+    def graph_query(
+        self,
+        query: str,
+        *,
+        types: Names = (),
+        subtypes: Names = (),
+        edge_types: Names = (),
+        lookup: bool = False,
+        index: StrPath | None = None,
+        scope: str | None = None,
+    ) -> builtins.list[Concept]:
+        """Nodes by RaiSE's score. With `lookup`, `query` is an id, and its neighbours follow it."""
+        from ralph_mem.graph import querying
+
+        project = self._project()
+        graph = querying.graph_for(project, _path(index), _scope(scope), with_edges=lookup)
+        if lookup:
+            concepts = querying.concept_lookup(graph, query, _lowered(edge_types))
+        else:
+            concepts = querying.keyword_search(graph.nodes, query, project.today)
+        return querying.of_kinds(concepts, _lowered(types), _lowered(subtypes))
+
+    def graph_list(
+        self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
+    ) -> builtins.list[Node]:
+        from ralph_mem.graph import querying
+
+        nodes = querying.graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
+        return [node for node in nodes if "scope" in node.metadata or not memory_only]
+
+    def graph_validate(self, index: StrPath | None = None) -> builtins.list[Finding]:
+        from ralph_mem.upkeep import check_graph
+
+        return check_graph.validate(self._project(), _path(index))
+
+    # Upkeep
+
+    def status(self) -> Status:
+        from ralph_mem.upkeep.status import status
+
+        return status(self._project())
+
+    def doctor(self, *, fix: bool = False) -> builtins.list[Finding]:
+        """What is wrong or worth knowing. With `fix`, what was mended comes first, marked `is_fixed`."""
+        from ralph_mem.upkeep.doctor import doctor
+
+        return doctor(self._project(will_write=fix), fix=fix)
+
+    def gc(
+        self,
+        *,
+        keep: int | None = None,
+        types: Names = (),
+        scope: str | None = None,
+        judge: str | None = None,
+        dry_run: bool = False,
+    ) -> builtins.list[Candidate]:
+        """Archive the least valuable memories of each type that is over its limit, or over `keep`."""
+        from ralph_mem.upkeep import gc
+
+        project, keep = self._project(will_write=True), None if keep is None else _count("keep", keep)
+        return gc.collect(project, _scope(scope) or Scope.PROJECT, _types(types), keep, judge, dry_run=dry_run)
+
+    def tidy(self, *, apply: bool = False, types: Names = (), scope: str | None = None) -> builtins.list[Proposal]:
+        """Propose a clean-up. With `apply`, the proposals whose `action` is archive are carried out."""
+        from ralph_mem.upkeep.tidy import tidy
+
+        return tidy(self._project(will_write=apply), _scope(scope) or Scope.PROJECT, _types(types), apply=apply)
+
+    def wipe(self, *, scope: str | None = None) -> builtins.list[Memory]:
+        """Archive every memory of one scope."""
+        from ralph_mem.editing import removing
+
+        return removing.clear(self._project(will_write=True), _scope(scope) or Scope.PROJECT, "wiped", afresh=False)
+
+    def diff(self, revision: str = "HEAD") -> builtins.list[Difference]:
+        from ralph_mem.git.diff import diff
+
+        return diff(self._project(), revision)
+
+    # Exchange and set-up
+
+    def import_file(
+        self, path: StrPath, *, scope: str | None = None, dry_run: bool = False, allow_secret: bool = False
+    ) -> Report:
+        """Take in an RA.Aid or RA-H database, a Markdown memory file, or an export."""
+        from ralph_mem.importers.importing import import_file
+
+        project = self._project(will_write=True)
+        return import_file(project, Path(path), _scope(scope), dry_run=dry_run, allow_secret=allow_secret)
+
+    def export(self, *, scope: str | None = None) -> dict[str, Any]:
+        from ralph_mem.importers.export import export
+
+        return export(self._project(), _scope(scope))
+
+    def view(self, output: StrPath | None = None, *, scope: str | None = None) -> Path:
+        """Write one HTML page that shows the memory, and return its path."""
+        from ralph_mem import view
+
+        return view.write(self._project(), _path(output), _scope(scope))
+
+    def shareable_scope(self, path: StrPath | None, scope: str | None = None) -> Scope | None:
+        """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""
+        return self._project().shareable_scope(_path(path), _scope(scope))
+
+    def config_list(self) -> builtins.list[Setting]:
+        return self._project().settings.all()
+
+    def config_get(self, key: str) -> Setting:
+        return self._project().settings.get(key)
+
+    def config_set(self, key: str, value: object, *, scope: str | None = None) -> Setting:
+        from ralph_mem.editing import configuring
+
+        return configuring.set_value(self._project(will_write=True), key, value, _scope(scope))
+
+    def setup(self, name: str, *, remove: bool = False, dry_run: bool = False) -> builtins.list[Step]:
+        """Wire in git, claude, codex, cursor, gemini or ralph."""
+        from ralph_mem.agents import setup
+
+        return setup.set_up(self._project(), name, remove=remove, dry_run=dry_run)
+
+    def wiring(self) -> builtins.list[Wiring]:
+        from ralph_mem.agents import setup
+
+        return setup.survey(self._project())
+
+    def share_lock(self) -> None:
+        """In a worktree whose memories.md is a symlink, link the lock file too, so that Ralph's writes are safe."""
+        from ralph_mem.upkeep import check_git
+
+        check_git.share_lock(self._project())
+
+    def _project(self, *, will_write: bool = False) -> Project:
+        return Project(
+            self.root,
+            os.environ if self._environ is None else self._environ,
+            self._clock().astimezone(UTC) if self._clock else datetime.now(UTC),
+            self._on_warning,
+            self._on_notice,
+            lock_timeout=self._lock_timeout,
+            will_write=will_write,
+            memory_dir=self._memory_dir,
+        )
+
+
+def _scope(name: str | None) -> Scope | None:
+    return None if name is None else Scope(name)
+
+
+def _types(names: Names) -> list[MemoryType]:
+    return [MemoryType(name) for name in distinct_tags(names)]
+
+
+def _filter(types: Names, tags: Names, scope: str | None) -> Filter:
+    return Filter(_types(types), distinct_tags(tags), _scope(scope))
+
+
+def _lowered(names: Names) -> list[str]:
+    return [fold(name) for name in distinct_tags(names)]
+
+
+def _trimmed(text: str | None) -> str | None:
+    return (text or "").strip() or None
+
+
+def _path(path: StrPath | None) -> Path | None:
+    return None if path is None else Path(path).absolute()
+
+
+def _count(name: str, value: int) -> int:
+    if value < 0:
+        raise InvalidInputError(f"{name} must be 0 or more, not {value}.")
+    return min(value, 1 << 40)
