@@ -1,6 +1,7 @@
 """The `ralph-mem` command."""
 
 import gc
+import os
 import sys
 
 
@@ -8,6 +9,9 @@ def main() -> None:
     # Start-up makes many objects and no garbage, so collections would only cost time.
     gc.disable()
     arguments = sys.argv[1:]
+    if sys.getfilesystemencoding() == "ascii":
+        # In a C locale Python cannot decode arguments or paths, unless it is told at start to use UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "ralph_mem", *arguments])
     if _command_in(arguments) == "hook" and not {"--help", "-h"}.intersection(arguments):
         from ralph_mem import hooks
 

@@ -28,7 +28,7 @@ _COMPARED = {
 @click.argument("revision", default="HEAD")
 @base.format_option("table", "json", "markdown")
 def diff(revision: str, format: str) -> None:
-    """List the memories added, changed, voted on and removed since a revision."""
+    """List what happened to the memories since a revision."""
     differences = base.workspace().diff(revision)
     if format == "json":
         output.json(
@@ -99,7 +99,7 @@ def view(path: str | None, opens: bool | None, scope: str | None, format: str) -
 @base.secret_option
 @base.format_option()
 def import_(path: str, dry_run: bool, format: str, **options: Any) -> None:
-    """Import an RA.Aid or RA-H database, a Markdown memory file, or an export."""
+    """Import from RA.Aid, RA-H, a Markdown file or an export."""
     report = base.workspace().import_file(path, dry_run=dry_run, **options)
     counts: Counter[str] = Counter(memory.memory_type.value for memory in report.added)
     counts += Counter(link=sum(len(memory.links) for memory in report.added), task=report.tasks)

@@ -100,7 +100,7 @@ def _document(finding: "Finding") -> dict[str, Any]:
 @_scope_option
 @base.format_option()
 def tidy(apply: bool, format: str, **options: Any) -> None:
-    """Propose a clean-up: repeats, old logs, and what is stale or in doubt."""
+    """Propose a clean-up of repeats, logs and stale memories."""
     proposals = base.workspace().tidy(apply=apply, **options)
     if format == "json":
         output.json(
@@ -127,7 +127,7 @@ def tidy(apply: bool, format: str, **options: Any) -> None:
 @_scope_option
 @base.format_option()
 def gc(dry_run: bool, format: str, **options: Any) -> None:
-    """Archive the least valuable facts, snippets and notes beyond their limits."""
+    """Archive the least valuable memories beyond the limits."""
     chosen = base.workspace().gc(dry_run=dry_run, **options)
     if format == "json":
         output.json([render.memory_json(each.memory) | {"reason": each.reason} for each in chosen])

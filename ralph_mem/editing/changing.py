@@ -35,6 +35,8 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
 
 
 def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool) -> Memory:
+    store = project.store(memory.scope)
+
     def change(old: Memory) -> Memory:
         new = revise(old)
         if new == old:
@@ -44,10 +46,12 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
             block = old.content.removeprefix(snippet.split(old.content)[0]).lstrip("\n")
             new = replace(new, content="\n\n".join(filter(None, [new.content, block])))
         updated = timestamp(project.now) if new.memory_type in NOTE_TYPES else None
-        new = replace(new, created=new.created or project.today, updated=updated)
+        # Ralph ignores the tags of an entry that has no date.
+        created = new.created or (project.today if store.home_of(new) is store.markdown else None)
+        new = replace(new, created=created, updated=updated)
         return validation.check(new, before=old, allow_secret=allow_secret)
 
-    store, preview = project.store(memory.scope), change(memory)
+    preview = change(memory)
     if store.home_of(preview) is store.home_of(memory):
         return update(project, memory, change)
     if SIGNAL_TYPES & {memory.memory_type, preview.memory_type}:
@@ -165,7 +169,7 @@ def _move(project: Project, memory: Memory, scope: Scope, change: Change) -> Mem
     arrived: list[Memory] = []
 
     def copy(stored: list[Stored]) -> None:
-        old, source = stored[0]
+        old, source, _ = stored[0]
         new = change(old)
         is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
         [(copied, is_new)] = destination.add([Stored(new, source if is_same_format else None)], unless_repeated=True)

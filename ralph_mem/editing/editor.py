@@ -18,7 +18,6 @@ from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.merging.values import merge_text
 from ralph_mem.model import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.stores.base import Stored
 
 
 def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool) -> None:
@@ -49,8 +48,10 @@ def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool
             )
             gone = [entry for entry in before.entries if entry.memory.id not in left]
             if gone:
-                stored = [Stored(store.markdown.whole(entry, side), before.data[slice(*entry.span)]) for entry in gone]
-                removal.keep(stored, lambda _memory: "removed in the editor")
+                removal.keep(
+                    [store.markdown.stored(before, entry, side) for entry in gone],
+                    lambda _memory: "removed in the editor",
+                )
             return merged
 
         store.ready(store.markdown)

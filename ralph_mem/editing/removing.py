@@ -39,7 +39,7 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
     by_id = {memory.id: reason for memory, reason in reasons.items()}
 
     def keep(stored: list[Stored]) -> None:
-        if spare_pinned and any(memory.pinned for memory, _ in stored):
+        if spare_pinned and any(item.memory.pinned for item in stored):
             raise ConflictError("A memory was pinned while it was being collected. Try again.")
         removal.keep(stored, lambda memory: by_id[memory.id])
 
@@ -145,7 +145,7 @@ def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Memo
     outcomes = store.add(stored)
     # What came back with its file still lacks its line in the side file.
     twins = {
-        twin.id: old for (twin, is_new), (old, _) in zip(outcomes, stored, strict=True) if not is_new and extras(old)
+        twin.id: old for (twin, is_new), (old, *_) in zip(outcomes, stored, strict=True) if not is_new and extras(old)
     }
     completed = store.update(twins.values(), lambda memory: absorbing(memory, twins[memory.id]))
     by_id = {memory.id: memory for memory in completed}

@@ -14,7 +14,7 @@ from ralph_mem.model import Memory, MemoryType
 
 
 def remove(document: Document, entries: Iterable[Entry]) -> bytes:
-    return document.spliced(_removals(document, {entry.span for entry in entries}))
+    return document.spliced(removals(document, {entry.span for entry in entries}))
 
 
 def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: bool = False) -> bytes:
@@ -33,7 +33,7 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
         else:
             moved.add(entry.span)
             blocks.append((memory.memory_type, block))
-    data = document.spliced([*splices, *_removals(document, moved)])
+    data = document.spliced([*splices, *removals(document, moved)])
     return insert(Document(data), blocks) if blocks else data
 
 
@@ -70,7 +70,7 @@ def _set_apart(document: Document, entry: Entry, block: bytes) -> bytes:
     return document.newline + block if is_crowded else block
 
 
-def _removals(document: Document, spans: set[Span]) -> Iterator[Splice]:
+def removals(document: Document, spans: set[Span]) -> Iterator[Splice]:
     data, open_section = document.data, None
     for entry in document.entries if spans else ():
         if entry.span not in spans:

@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -28,6 +29,14 @@ class Splice(NamedTuple):
     start: int
     end: int
     replacement: bytes
+
+
+class Undo(NamedTuple):
+    """How to put removed bytes back exactly, as long as the file is as the removal left it."""
+
+    offset: int
+    removed: str
+    checksum: int
 
 
 class Problem(NamedTuple):
@@ -88,6 +97,19 @@ class Text:
     def spliced(self, splices: Iterable[Splice]) -> bytes:
         """The file's bytes with these changes made, and no others."""
         return self.encode(splice(self.data, splices))
+
+    def undo_of(self, removals: list[Splice]) -> Undo | None:
+        """None unless the removals are one plain cut."""
+        if len(removals) != 1 or removals[0].replacement:
+            return None
+        start, end, _ = removals[0]
+        # Latin-1 turns any bytes into text that JSON can hold.
+        return Undo(start, self.data[start:end].decode("latin-1"), zlib.crc32(splice(self.data, removals)))
+
+    def undone(self, undo: Undo | None) -> bytes | None:
+        if undo is None or undo.checksum != zlib.crc32(self.data):
+            return None
+        return self.spliced([Splice(undo.offset, undo.offset, undo.removed.encode("latin-1"))])
 
     def rewritten(self, edit: Callable[[str], str]) -> bytes:
         """The file's bytes after an edit by code that knows only text and line feeds."""

@@ -1,10 +1,12 @@
 """Any Markdown memory file: another memories.md, a MEMORY.md, or RA-H's agent-memory.md."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem import ids
 from ralph_mem.errors import Warn
+from ralph_mem.formats import ralph
 from ralph_mem.formats.blocks import Block, blocks_of
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import readable
@@ -16,7 +18,7 @@ from ralph_mem.stores.side import SideFile
 
 def read(path: Path, data: bytes, warn: Warn) -> Haul:
     document, side = Document(data), SideFile(side_file_beside(path))
-    haul = Haul("a Markdown file", [side.annotate(entry.memory) for entry in document.entries])
+    haul = Haul("a Markdown file", [_with_ralphs_id(side.annotate(entry.memory)) for entry in document.entries])
     paragraphs = list(_paragraphs(document))
     # Around Ralph's entries, prose is about the file. In a freely written one, it is the memory.
     if not any(entry.has_own_id for entry in document.entries):
@@ -26,6 +28,12 @@ def read(path: Path, data: bytes, warn: Warn) -> Haul:
     for warning in document.describe(path, document.problems):
         warn(warning)
     return haul
+
+
+def _with_ralphs_id(memory: Memory) -> Memory:
+    if ralph.is_id(memory.id):
+        return memory
+    return replace(memory, id=ids.derived_entry_id(memory.id, seconds=ids.seconds_in(memory.id)))
 
 
 def _paragraphs(document: Document) -> Iterator[Memory]:

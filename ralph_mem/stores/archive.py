@@ -12,7 +12,7 @@ from ralph_mem.errors import Warn
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, present
-from ralph_mem.formats.text import Problem
+from ralph_mem.formats.text import Problem, Undo
 from ralph_mem.layout import ScopeFiles, checked_folder
 from ralph_mem.limits import MAX_FILE_BYTES
 from ralph_mem.model import Memory, Scope, timestamp
@@ -61,8 +61,9 @@ class Removal:
     def keep(self, stored: list[Stored], reason: Callable[[Memory], str]) -> None:
         self._write(
             [
-                {"reason": reason(memory), "memory": all_fields(memory)} | present(_packed("source", source))
-                for memory, source in stored
+                {"reason": reason(memory), "memory": all_fields(memory)}
+                | present(_packed("source", source) | {"undo": undo})
+                for memory, source, undo in stored
             ]
         )
 
@@ -113,7 +114,11 @@ def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:
 def _item(line: bytes, fields: Fields) -> Item:
     held: Stored | Snapshot
     if "memory" in fields:
-        held = Stored(from_fields(fields["memory"]), _unpacked("source", fields))
+        held = Stored(
+            from_fields(fields["memory"]),
+            _unpacked("source", fields),
+            Undo(*fields["undo"]) if "undo" in fields else None,
+        )
     else:
         held = Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
     return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), held)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ralph_mem import ids
 from ralph_mem.errors import ConflictError, Warn
+from ralph_mem.formats.text import Undo
 from ralph_mem.model import NOTE_TYPES, Memory, Scope
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
@@ -20,6 +21,8 @@ class Stored(NamedTuple):
 
     memory: Memory
     source: bytes | None = None
+    #: Only for a memory that was removed alone.
+    undo: Undo | None = None
 
 
 #: Runs under the lock, before memories go. If it raises, they stay.
@@ -70,7 +73,7 @@ class Store(ABC):
         held = {key(memory): memory for memory in existing}
         new_ids: set[str] = set()
         outcomes = []
-        for memory, _ in incoming:
+        for memory, *_ in incoming:
             if twin := held.get(key(memory)):
                 outcomes.append(Added(replace(twin, scope=self.scope), is_new=False))
                 continue
@@ -79,6 +82,10 @@ class Store(ABC):
             new_ids.add(free_id)
             outcomes.append(Added(stored, is_new=True))
         return outcomes
+
+    def _new_among(self, outcomes: list[Added], incoming: Sequence[Stored]) -> list[Stored]:
+        pairs = zip(outcomes, incoming, strict=True)
+        return [item._replace(memory=added.memory) for added, item in pairs if added.is_new]
 
     def _refuse_shared_ids(self, memories: Iterable[Memory]) -> None:
         first_with_id: dict[str, Memory] = {}

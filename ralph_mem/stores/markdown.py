@@ -33,7 +33,7 @@ class MarkdownStore(Store):
     def load(self) -> list[Memory]:
         document = Document(reading.read_shared(self.path, self.lock_timeout) or b"")
         side = self.side_file()
-        memories = [self.whole(entry, side) for entry in document.entries]
+        memories = [self._whole(entry, side) for entry in document.entries]
         for warning in document.describe(self.path, document.problems):
             self.warn(warning)
         side.report(self.warn)
@@ -48,7 +48,7 @@ class MarkdownStore(Store):
         writing.rewrite(self.path, transform, self.lock_timeout)
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
-        incoming = [Stored(_with_fit_id(*item), item.source) for item in incoming]
+        incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
         outcomes: list[Added] = []
 
         def transform(data: bytes | None) -> bytes | None:
@@ -60,13 +60,12 @@ class MarkdownStore(Store):
             else:
                 likely = (e.memory for item in incoming for e in document.entries_that_may_hold(item[0].content))
                 outcomes[:] = self._admit(incoming, likely, document.has_id, unless_repeated)
-            new = [
-                Stored(added.memory, item.source)
-                for added, item in zip(outcomes, incoming, strict=True)
-                if added.is_new
-            ]
+            new = self._new_among(outcomes, incoming)
+            as_it_was = document.undone(new[0].undo) if len(new) == 1 else None
             # The side file first: a line without its entry is harmless, and the reverse has lost something.
-            self._put_extras({memory.id: _side_fields(memory, source) for memory, source in new})
+            self._put_extras({item.memory.id: _side_fields(item, is_in_place=bool(as_it_was)) for item in new})
+            if as_it_was:
+                return as_it_was
             # Ralph would add an entry that it cannot see to the text of the one above it.
             new.sort(key=lambda item: ralph.is_id(item.memory.id))
             blocks = [(item.memory.memory_type, _block(item, document.newline)) for item in new]
@@ -83,7 +82,7 @@ class MarkdownStore(Store):
             updated.clear()
             revisions, side_lines = {}, {}
             for entry in self._find(document, memory_ids):
-                old = self.whole(entry, side)
+                old = self._whole(entry, side)
                 new = updated[old.id] = updated.get(old.id) or change(old)
                 # A title stays where it is: in the heading if it was written there, else in the side file.
                 in_heading = entry.memory.title is not None
@@ -113,8 +112,10 @@ class MarkdownStore(Store):
         def transform(data: bytes | None) -> bytes | None:
             document, side = Document(data or b""), self.side_file()
             entries = document.entries if memory_ids is None else self._find(document, memory_ids)
-            removed[:] = [Stored(self.whole(entry, side), document.data[slice(*entry.span)]) for entry in entries]
-            remainder = ralph.BLANK_FILE if afresh else data and markdown_edits.remove(document, entries)
+            cuts = list(markdown_edits.removals(document, {entry.span for entry in entries}))
+            undo = document.undo_of(cuts) if memory_ids else None
+            removed[:] = [self.stored(document, entry, side)._replace(undo=undo) for entry in entries]
+            remainder = ralph.BLANK_FILE if afresh else data and document.spliced(cuts)
             if removed:
                 keep(removed)
             if data and data != remainder:
@@ -142,7 +143,10 @@ class MarkdownStore(Store):
         self._refuse_shared_ids(entry.memory for entry in entries)
         return entries
 
-    def whole(self, entry: Entry, side: SideFile) -> Memory:
+    def stored(self, document: Document, entry: Entry, side: SideFile) -> Stored:
+        return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
+
+    def _whole(self, entry: Entry, side: SideFile) -> Memory:
         memory = side.annotate(entry.memory)
         return memory if memory.scope is self.scope else replace(memory, scope=self.scope)
 
@@ -151,17 +155,19 @@ def _core(memory: Memory) -> tuple[object, ...]:
     return memory.id, memory.memory_type, memory.content, memory.tags, memory.created
 
 
-def _with_fit_id(memory: Memory, source: bytes | None) -> Memory:
-    """Ralph must see a new entry. One that comes back keeps whatever id it had."""
-    if OWN_ID.fullmatch(memory.id) and (source or re.match(ralph.ID, memory.id)):
+def _with_fit_id(memory: Memory) -> Memory:
+    if OWN_ID.fullmatch(memory.id):
         return memory
     midnight = datetime.combine(memory.created, time(), UTC) if memory.created else None
     seconds = int(midnight.timestamp()) if midnight else None
     return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
 
-def _side_fields(memory: Memory, source: bytes | None) -> Fields:
-    return extras(replace(memory, title=None) if _has_title_in_heading(memory, source) else memory)
+def _side_fields(item: Stored, *, is_in_place: bool) -> Fields:
+    """A title that the file itself gives needs no line."""
+    memory, source, _ = item
+    is_list_item = is_in_place and not (source or b"").lstrip().startswith(b"###")
+    return extras(replace(memory, title=None) if is_list_item or _has_title_in_heading(memory, source) else memory)
 
 
 def _has_title_in_heading(memory: Memory, source: bytes | None) -> bool:
@@ -169,7 +175,7 @@ def _has_title_in_heading(memory: Memory, source: bytes | None) -> bool:
 
 
 def _block(item: Stored, newline: bytes) -> bytes:
-    memory, source = item
+    memory, source, _ = item
     is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
     if source and is_ralphs and list(map(_core, _read_alone(memory, source))) == [_core(memory)]:
         return terminated(source, newline)

@@ -40,7 +40,7 @@ class NoteStore(Store):
                 self.warn(str(error))
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
-        incoming = [Stored(_with_fit_id(memory), source) for memory, source in incoming]
+        incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
         with locks.exclusive(self.path, self.lock_timeout):
             existing = [note.memory for _, note in self.notes()]
             taken = {memory.id for memory in existing}
@@ -50,8 +50,7 @@ class NoteStore(Store):
                 lambda name: name in taken or self._path_of(name).exists(),
                 unless_repeated,
             )
-            new = [(added.memory, item.source) for added, item in zip(outcomes, incoming, strict=True) if added.is_new]
-            for count, (memory, source) in enumerate(new, start=1):
+            for count, (memory, source, _) in enumerate(self._new_among(outcomes, incoming), start=1):
                 writing.update(self._path_of(memory.id), partial(_created, memory, source))
                 if self.on_written:
                     self.on_written(count)

@@ -37,8 +37,10 @@ class RecordStore(Store):
             existing = [memory for _, memory in self.records(table)]
             is_taken = {memory.id for memory in existing}.__contains__
             outcomes[:] = self._admit(incoming, existing, is_taken, unless_repeated)
-            pairs = zip(outcomes, incoming, strict=True)
-            lines = [write_record(added.memory, item.source) for added, item in pairs if added.is_new]
+            new = self._new_among(outcomes, incoming)
+            if len(new) == 1 and (as_it_was := table.undone(new[0].undo)):
+                return as_it_was
+            lines = [write_record(item.memory, item.source) for item in new]
             return table.spliced([table.addition(lines)]) if lines else data
 
         writing.rewrite(self.path, transform, self.lock_timeout)
@@ -65,11 +67,13 @@ class RecordStore(Store):
         def transform(data: bytes | None) -> bytes | None:
             table = Table(data or b"")
             found = self.records(table) if memory_ids is None else self._find(table, memory_ids)
-            removed[:] = [Stored(memory, table.source(row)) for row, memory in found]
+            cuts = [table.removal(row) for row, _ in found]
+            undo = table.undo_of(cuts)
+            removed[:] = [Stored(memory, table.source(row), undo) for row, memory in found]
             if not found:
                 return data
             keep(removed)
-            return table.spliced(table.removal(row) for row, _ in found)
+            return table.spliced(cuts)
 
         writing.rewrite(self.path, transform, self.lock_timeout)
         return [item.memory for item in removed]

@@ -1,0 +1,57 @@
+import os
+import sysconfig
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.driving import Folder
+
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
+settings.register_profile("fuzz", max_examples=10_000, **_COMMON)
+settings.load_profile(os.environ.get("RALPH_MEM_FUZZ", "quick"))
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees the real home directory, or settings from the shell that started it."""
+    folder = tmp_path_factory.mktemp("home")
+    for name in list(os.environ):
+        if name.startswith(("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_")) or name in ("EDITOR", "VISUAL", "NO_COLOR"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("USERPROFILE", str(folder))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("RALPH_MEM_DEBUG", "1")
+    monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    (folder / ".gitconfig").write_text(
+        "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
+        '[protocol "file"]\nallow = always\n[gc]\nauto = 0\n'
+    )
+    return folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A project without git."""
+    (tmp_path / "project").mkdir()
+    return Folder(tmp_path / "project")
+
+
+@pytest.fixture
+def repo(folder):
+    """A repository with the merge driver and an empty memory file committed."""
+    folder.git("init")
+    folder.memory.init()
+    folder.commit()
+    return folder
+
+
+@pytest.fixture
+def data():
+    """Other projects' files, which are not ours to ship."""
+    path = Path(os.environ.get("RALPH_MEM_DATA", "/nonexistent"))
+    if not path.is_dir():
+        pytest.skip("RALPH_MEM_DATA does not name the folder of outside data")
+    return path.resolve()

@@ -1,0 +1,58 @@
+"""The MCP server, driven over stdio by the SDK's own client."""
+
+import asyncio
+import json
+import os
+
+from mcp import Client, StdioServerParameters
+
+
+def client(folder):
+    return Client(StdioServerParameters(command="ralph-mem", args=["mcp"], cwd=folder.root, env=dict(os.environ)))
+
+
+def test_every_tool(folder):
+    async def drive():
+        async with client(folder) as session:
+            used = set()
+
+            async def call(name, **arguments):
+                used.add(name)
+                result = await session.call_tool(name, arguments)
+                return result.content[0].text if result.is_error else result.structured_content
+
+            task = await call("task_start", text="Fix the login")
+            first = await call("add", content="Login needs a clock", memory_type="fix", tags=["auth"])
+            long = await call("add", content="word " * 20_000, memory_type="note")
+            assert (first["task"], long["truncated"], len(long["content"])) == (task["id"], True, 500)
+            await call("link", source=first["id"], target=long["id"], why="background")
+            assert (await call("vote", id=first["id"], direction="up"))["votes"]["positives"] == 1
+            assert (await call("edit", id=first["id"], tags=["time"]))["tags"] == ["time"]
+            folder.replace(folder.file, "a clock", "a frozen clock")
+            assert [hit["id"] for hit in (await call("search", query="frozen"))["memories"]] == [first["id"]]
+            assert "frozen clock" in (await call("prime"))["text"]
+            assert (await call("show", ids=[first["id"]]))["memories"][0]["links"][0]["why"] == "background"
+            await call("delete", id=first["id"])
+            assert "Use search" in await call("show", ids=[first["id"]])
+            tools = (await session.list_tools()).tools
+            assert {tool.name for tool in tools} == used
+            assert {tool.name for tool in tools if tool.annotations.read_only_hint} == {"search", "prime", "show"}
+            assert {tool.name for tool in tools if tool.annotations.destructive_hint} == {"edit", "delete"}
+            listing = [tool.model_dump(mode="json", by_alias=True, exclude_none=True) for tool in tools]
+            assert len(json.dumps(listing, separators=(",", ":"))) < 10_000
+
+    asyncio.run(drive())
+
+
+def test_eight_servers_with_parallel_calls_lose_nothing(folder):
+    async def serve(number):
+        async with client(folder) as session:
+            calls = (session.call_tool("add", {"content": f"Server {number} lesson {n}"}) for n in range(15))
+            return [result.structured_content["id"] for result in await asyncio.gather(*calls)]
+
+    async def serve_all():
+        return await asyncio.gather(*map(serve, range(8)))
+
+    acknowledged = {name for names in asyncio.run(serve_all()) for name in names}
+    assert len(acknowledged) == 120
+    assert {memory.id for memory in folder.memory.list()} == acknowledged

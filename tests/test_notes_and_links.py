@@ -1,0 +1,165 @@
+"""Snippets, notes, nodes, tasks and the links between memories."""
+
+import pytest
+
+from ralph_mem import InvalidInputError, NotFoundError, StorageError
+from tests.driving import as_ralph_reads
+
+
+def test_a_fact_is_context_tagged_fact(folder):
+    fact = folder.memory.add("Labels are 62 mm", "fact", "print")
+    assert as_ralph_reads(folder.file.read_bytes()) == [(fact.id, "context", fact.content, ["print", "fact"])]
+    assert folder.texts(types="fact") == folder.texts(types="context") == [fact.content]
+    assert folder.memory.edit(fact.id, memory_type="context").tags == ("print",)
+
+
+def test_a_snippet_follows_its_code_and_is_stale_when_that_is_gone(folder):
+    folder.write("src/auth.py", "import os\ndef check():\n    return '```'\n")
+    added = folder.json(
+        "add",
+        "-t",
+        "snippet",
+        "--file",
+        "auth.py:2-3",
+        "Why it matters",
+        cwd=folder.root / "src",
+        env={"RALPH_WORKSPACE_ROOT": str(folder.root)},
+    )
+    assert added["content"] == "Why it matters\n\n````py\ndef check():\n    return '```'\n````"
+    folder.write("src/auth.py", "import os\n\nclass Auth:\n    def check():\n        return '```'\n")
+    assert (folder.get(added["id"]).files, folder.get(added["id"]).stale) == (("src/auth.py:4-5",), False)
+    assert folder.memory.edit(added["id"], content="Other reason").content.startswith("Other reason\n\n````py\ndef")
+    folder.write("src/auth.py", "pass\n")
+    assert folder.get(added["id"]).stale
+
+
+def test_a_snippet_takes_code_from_stdin_but_never_from_outside_the_project(folder):
+    assert folder.json("add", "-t", "snippet", "Why", stdin="x = 1\n")["content"] == "Why\n\n```\nx = 1\n```"
+    folder.write("../outside.txt", "secret\n")
+    (folder.root / "link.txt").symlink_to("../outside.txt")
+    folder.write("short.txt", "one\n")
+    for citation, reason in (
+        ("../outside.txt:1", "outside"),
+        ("link.txt:1", "not a readable"),
+        ("short.txt:1-5", "only 1"),
+    ):
+        with pytest.raises(InvalidInputError, match=reason):
+            folder.memory.add("Why", "snippet", files=citation)
+
+
+def test_a_node_needs_only_a_title(folder):
+    node = folder.json("add", "-t", "node", "--title", "Compost", "--url", "https://example.org")
+    assert folder.json("show", node["id"]) == node
+    assert (folder.notes / f"{node['id']}.md").read_text().count("Z'\n") == 2
+
+
+@pytest.mark.parametrize("text", ["# Label sizes\n\nAll in mm.", "---\n\nBetween two rules\n\n---\n\nAnd after."])
+def test_a_plain_file_is_a_note_and_keeps_its_text_when_voted_on(folder, text):
+    folder.write(folder.notes / "my note.md", text + "\n")
+    before = folder.get("my note")
+    assert (before.content, before.memory_type) == (text, "note")
+    folder.memory.vote("my note", 1)
+    after = folder.get("my note")
+    assert (after.content, after.title, after.votes.positives) == (text, before.title, 1)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_edit_keeps_the_front_matters_other_keys_comments_and_order(folder, newline):
+    head = (
+        "\ufeff---\n# reviewed\nversion: 1.10\nid: n\nTitle: no   # really\n"
+        "tags: a, b\nupdated: 2020-01-01\nlast: 'x'\n---\nBody\n"
+    )
+    path = folder.write(folder.notes / "n.md", head.replace("\n", newline))
+    assert (folder.get("n").title, folder.get("n").tags) == ("no", ("a", "b"))
+    edited = folder.memory.edit("n", title="Named")
+    expected = head.replace("Title: no", "Title: Named").replace("2020-01-01", f"'{edited.updated}'")
+    assert path.read_bytes() == expected.replace("\n", newline).encode()
+
+
+@pytest.mark.parametrize(
+    ("header", "reason"),
+    [
+        ("title: [unclosed", "not valid YAML"),
+        ("a: " + "[" * 70 + "]" * 70, "nested more than"),
+        ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30)), "aliases"),
+        ("tags: &a [*a]", "not valid YAML"),
+    ],
+    ids=["broken", "deep", "aliases", "recursive"],
+)
+def test_unreadable_front_matter_is_reported_and_left_alone(folder, header, reason):
+    original = folder.write(folder.notes / "n.md", f"---\n{header}\n---\nBody\n").read_bytes()
+    assert folder.texts() == ["Body"]
+    assert reason in folder.warnings[0]
+    with pytest.raises(StorageError, match="by hand"):
+        folder.memory.vote("n", 1)
+    assert (folder.notes / "n.md").read_bytes() == original
+
+
+def test_a_change_of_type_moves_a_memory_between_files_with_its_id_and_votes(folder):
+    memory = folder.memory.vote(folder.memory.add("Text", "fix").id, 1)
+    for kind in ("note", "decision"):
+        folder.memory.edit(memory.id, memory_type=kind)
+        assert [(each.id, each.memory_type, each.votes) for each in folder.memory.list()] == [
+            (memory.id, kind, memory.votes)
+        ]
+
+
+def test_each_worktree_has_its_own_task_which_prime_uses_and_records(repo):
+    worktree, known = repo.worktree("loop"), repo.memory.add("Login needs a clock")
+    repo.memory.add("Unrelated")
+    task = repo.json("task", "start", "Fix the login")
+    worktree.memory.task_start("Something else")
+    assert [each["id"] for each in repo.json("prime")] == [known.id]
+    added = repo.memory.add("Learned on the way")
+    shown = repo.json("task", "show")
+    assert ([each["id"] for each in shown["primed"] + shown["added"]], added.task) == ([known.id, added.id], task["id"])
+    repo.run("task", "end")
+    assert "No current task" in repo.run("task", "show", status=1).stderr
+    assert ["ended" in each for each in repo.json("task", "list")] == [True, False]
+
+
+def test_links_are_made_or_written_and_shown_both_ways(folder):
+    memory = folder.memory
+    node, record = memory.add("", "node", title="Build cache"), memory.pattern_add("A record")
+    entry = memory.add(f"See [[build CACHE]] and {record.id}, but not [[nothing]].")
+    for why in ("first", "because"):
+        folder.run("link", record.id, node.id, "--why", why)
+    memory.link(node.id, record.id)
+    assert set(folder.get(node.id).links) == {
+        (record.id, None, False),
+        (record.id, "because", True),
+        (entry.id, None, True),
+    }
+    assert {hub.memory.id: hub.edges for hub in memory.hubs()} == {node.id: 3, record.id: 3, entry.id: 2}
+    assert len(folder.json("show", node.id, entry.id)) == 2
+    folder.run("unlink", record.id, node.id)
+    memory.delete(entry.id)
+    assert folder.get(node.id).links == ((record.id, None, False),)
+    with pytest.raises(NotFoundError):
+        memory.unlink(node.id, memory.add("Alone").id)
+
+
+def test_under_a_tight_budget_the_order_is_focus_pins_memories_hubs_guide(folder):
+    memory = folder.memory
+    focus, neighbour = memory.add("In focus", "node", title="Soil"), memory.add("", "node", title="Compost")
+    memory.link(focus.id, neighbour.id)
+    memory.add("Pinned rule", tags="foundational")
+    memory.add("Ranked watering advice")
+    marks = [
+        "In focus",
+        "Pinned rule",
+        "Ranked watering",
+        f'[NODE:{neighbour.id}:"Compost"] (edges: 1)',
+        "ralph-mem vote",
+    ]
+    first_seen = {}
+    for budget in range(5, 330, 5):
+        text = memory.prime("watering", budget=budget, focus=focus.id, guide=True).text
+        assert len(text.encode()) <= 4 * budget
+        first_seen |= {mark: budget for mark in marks if mark in text and mark not in first_seen}
+    assert list(first_seen) == marks
+    assert text.startswith("This project keeps a memory")
+    assert "=== BACKGROUND CONTEXT ===" in text
+    assert "BACKGROUND" not in folder.run("prime", "--no-hubs").stdout
+    memory.config_set("auto_context", "false")
+    assert "BACKGROUND" not in memory.prime().text
