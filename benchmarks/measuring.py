@@ -22,6 +22,12 @@ def scratch_repository():
         yield root
 
 
+def commit_all(root):
+    identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "commit.gpgSign=false"]
+    for arguments in (["add", "."], ["commit", "--quiet", "--message", "start"]):
+        subprocess.run(["git", *identity, *arguments], cwd=root, check=True)
+
+
 def measure(command, root, stdin=b""):
     """Seconds, and peak memory in MB."""
     started = time.perf_counter()

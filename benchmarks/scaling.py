@@ -1,11 +1,10 @@
 """How each command's time and memory grow from 1,000 to 10,000 memories. Ten times or less is in step."""
 
 import sqlite3
-import subprocess
 from contextlib import closing
 
 from corpus import Corpus
-from measuring import RALPH_MEM, measure, print_table, scratch_repository
+from measuring import RALPH_MEM, commit_all, measure, print_table, scratch_repository
 
 SIZES = (1000, 10_000)
 # In an order that leaves enough memories for the commands that follow.
@@ -51,9 +50,7 @@ def one_size(count):
         for name, version in versions.items():
             (root / f"{name}.md").write_text(version, encoding="utf-8")
         write_graph(root.parent / "graph.db", corpus, count // 2)
-        identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-        for arguments in (["add", "."], ["commit", "--quiet", "--message", "start"]):
-            subprocess.run(["git", *identity, *arguments], cwd=root, check=True)
+        commit_all(root)
         first, second = (line[4:] for line in [line for line in text.split("\n") if line.startswith("###")][:2])
         measure([RALPH_MEM, "hubs"], root)
         values = {"id": first, "other": second, "word": corpus.words[30]}

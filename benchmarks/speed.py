@@ -9,7 +9,7 @@ import time
 from collections import defaultdict
 
 from corpus import Corpus
-from measuring import RALPH_MEM, measure, print_table, scratch_repository
+from measuring import RALPH_MEM, commit_all, measure, print_table, scratch_repository
 
 FLOOR = [sys.executable, "-c", "import click"]
 
@@ -30,6 +30,7 @@ def one_size(count, rounds):
     corpus, ratios, floors = Corpus(), defaultdict(list), []
     with scratch_repository() as root:
         corpus.write_memories(root, count)
+        commit_all(root)
         build_seconds, peak = measure([RALPH_MEM, "search", corpus.query()], root)
         has_mulch = shutil.which("mulch") is not None and count <= 10_000
         if has_mulch:

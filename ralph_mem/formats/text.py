@@ -139,6 +139,13 @@ class Text:
         return list(_conflicts(self.data)) if b"<<<<<<<" in self.data else []
 
 
+class Parsed(NamedTuple):
+    text: Text
+    #: Those found without reading any page.
+    problems: list[Problem]
+    pages: Iterable[Page]
+
+
 def _conflicts(data: bytes) -> Iterator[Conflict]:
     seen: dict[bytes, re.Match[bytes]] = {}
     for marker in re.finditer(_MARKER, data):

@@ -11,6 +11,8 @@ from ralph_mem.errors import StorageError
 
 # Git sets these for its hooks. They would aim a command for one worktree at another.
 _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
+# What HEAD names in a repository that keeps its references in a table, which only git can read.
+_IN_A_TABLE = "refs/heads/.invalid"
 
 
 class Checkout:
@@ -71,16 +73,18 @@ class Checkout:
             return _read(self.git_dir / "HEAD")
         if commit := _read(self.common_dir / self._reference):
             return commit
-        packed = re.search(rf"(?m)^(\w+) {re.escape(self._reference)}$", _read(self.common_dir / "packed-refs"))
-        return packed[1] if packed else self.ask("rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+        if self._reference == _IN_A_TABLE:
+            return self.ask("rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
+        before, found, _ = f"{_read(self.common_dir / 'packed-refs')}\n".partition(f" {self._reference}\n")
+        return before.rpartition("\n")[2] if found else ""
 
     @property
     def branch(self) -> str:
         if self._reference is None:
             return f"detached at {self.head[:7]}"
-        name = self._reference.removeprefix("refs/heads/")
-        # A repository that keeps its references in a table leaves this name in HEAD.
-        return os.fsdecode(self.ask("branch", "--show-current")).strip() if name == ".invalid" else name
+        if self._reference == _IN_A_TABLE:
+            return os.fsdecode(self.ask("branch", "--show-current")).strip() or f"detached at {self.head[:7]}"
+        return self._reference.removeprefix("refs/heads/")
 
     def run(self, *arguments: str, given: str = "") -> bytes:
         """Run git in the project's folder and return what it prints."""

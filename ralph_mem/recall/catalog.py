@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.model import Memory, MemoryType, Scope, fold
 from ralph_mem.recall import rows
-from ralph_mem.recall.terms import match_expression
 
 # The weights of a match in the title, the tags and the text.
 _RANK = "bm25(words, 1.0, 1.5, 1.0)"
+_SPARE_MATCHES = 20
 # An edge counts if the memory `o` that owns it exists, since a side file's line can outlive its entry.
 _OWNER = "JOIN memories o ON o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier"
 _HIDES = "o.tier < m.tier AND o.scope = ifnull(:scope, o.scope)"
@@ -98,20 +98,30 @@ class Catalog:
         return self._select(EVERYTHING, "m.id IN (SELECT owner FROM edges WHERE target = :id)", id=memory_id)
 
     def matches(self, terms: list[str], wanted: Filter, count: int | None) -> list[tuple[float, Memory]]:
-        """At least the `count` best matches, or all for None, each with its BM25 score."""
+        """At least the `count` best matches, or all for None, each with its score.
+
+        That is BM25, up to twice as much for having all of the terms as for having few.
+        """
         if not terms:
             return []
         conditions, values = self._conditions(wanted)
-        scored = f"SELECT rowid, -{_RANK} AS score FROM words WHERE words MATCH :match"
-        values["match"] = match_expression(terms)
+        # One query for each term sums to the BM25 of them all, and also tells how many a memory has.
+        each = (f"SELECT rowid, -{_RANK} AS part FROM words WHERE words MATCH :term{n}" for n in range(len(terms)))
+        scored = f"""
+            SELECT rowid, round(sum(part) * ({len(terms)} + count(*)), 9) AS score
+            FROM ({" UNION ALL ".join(each)} LIMIT -1) GROUP BY rowid
+        """
+        # Quoted, and free of punctuation, a term cannot be taken for FTS5's syntax.
+        values |= {f"term{n}": f'"{term}"' for n, term in enumerate(terms)}
         if count is not None:
             # Ranking first and filtering the few best is far quicker, and nearly always finds enough.
-            best = f"{scored} ORDER BY score DESC LIMIT {2 * count}"
+            size = count + _SPARE_MATCHES
+            best = f"{scored} ORDER BY score DESC LIMIT {size}"
             joined = f"({best}) w LEFT JOIN memories m ON m.rowid = w.rowid AND {conditions}"
             query = f"SELECT score, {rows.COLUMNS} FROM {joined}"
             pool = self._database.execute(query, values).fetchall()
             # Which of several equal scores made the cut depends on the index's history, so none of them stays.
-            cut = min(row[0] for row in pool) if len(pool) == 2 * count else 0.0
+            cut = min(row[0] for row in pool) if len(pool) == size else 0.0
             found = [row for row in pool if row[0] > cut and row[3] is not None]
             if not cut or len(found) >= count:
                 return [(row[0], _read(row[1:])) for row in found]

@@ -51,6 +51,7 @@ _REFERENCE = (
     r"\b(mem-[0-9]+-[0-9A-Za-z]+(?:-\w+)*|(?:PAT|CAL|SES|BASE)(?:-\w+)+)"
     r"|\[\[([^\[\]\n|]+)(?:\|[^\[\]\n]*)?\]\]"
 )
+_LONGEST_HEADLINE = 200
 _SEARCHED_DETAILS = ("outcomes", "notes", "learned_from")
 
 
@@ -115,9 +116,9 @@ def _with_extras(memory: Memory, rest: str | None, side_lines: str | None) -> Me
 
 
 def searched_words(memory: Memory) -> tuple[str, str, str]:
-    """The columns of `words`. A first line with more below it serves as a title too."""
+    """The columns of `words`. A short first line with more below it serves as a title."""
     first_line, _, more = memory.content.partition("\n")
-    title = memory.title or (first_line if more and len(first_line) < 200 else "")
+    title = memory.title or (first_line if more and len(first_line) < _LONGEST_HEADLINE else "")
     details = (str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details)
     return (
         indexable(title),

@@ -12,6 +12,8 @@ from ralph_mem.recall.terms import query_terms
 _POOL = 25
 # A match inside a word ranks below the matches of whole words.
 _SUBSTRING_RELEVANCE = 0.5
+_LENGTH_EXPONENT = 0.2
+_LONG = 2000
 
 Scored = list[tuple[float, Memory]]
 
@@ -59,5 +61,7 @@ def relevant(
 
 
 def scaled(matches: Scored) -> Scored:
-    top = max((score for score, _ in matches), default=1.0)
-    return [(score / top, memory) for score, memory in matches]
+    """With the best at 1. BM25 takes length for padding, but a longer memory mostly has more to say."""
+    adjusted = [(score * min(len(memory.content) + 1, _LONG) ** _LENGTH_EXPONENT, memory) for score, memory in matches]
+    top = max((score for score, _ in adjusted), default=1.0)
+    return [(score / top, memory) for score, memory in adjusted]

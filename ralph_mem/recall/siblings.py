@@ -7,11 +7,11 @@ from pathlib import Path
 
 from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, ignore
 from ralph_mem.files import reading
-from ralph_mem.formats.text import Page, Problem, Text
+from ralph_mem.formats.text import Page, Parsed, Problem, Text
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.layout import MEMORIES, ScopeFiles
 from ralph_mem.model import Memory, Scope
-from ralph_mem.recall.sources import NOTE, SIDE, Parsed, Source, memory_files, parse, read_file
+from ralph_mem.recall.sources import NOTE, SIDE, Source, memory_files, parse, read_file
 
 _NOTES = Path(MEMORIES).with_name("notes").as_posix()
 

@@ -1,26 +1,21 @@
 """The files that the index mirrors, each with a way to tell that it changed and a way to read it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.errors import LimitError, StorageError, Warn
 from ralph_mem.files import reading
-from ralph_mem.formats.text import Page, Problem, Text
 from ralph_mem.layout import ScopeFiles, note_files
 from ralph_mem.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model import MemoryType, Scope
 
+if TYPE_CHECKING:
+    from ralph_mem.formats.text import Parsed
+
 SIDE, MARKDOWN, NOTE = "side", "markdown", "note"
-
-
-class Parsed(NamedTuple):
-    text: Text
-    #: Those found without reading any page.
-    problems: list[Problem]
-    pages: Iterable[Page]
 
 
 class Source(NamedTuple):
@@ -32,7 +27,7 @@ class Source(NamedTuple):
     tier: int
     #: Empty if it proves nothing, as for a file that changed a moment ago.
     stamp: str
-    read: Callable[[], Parsed]
+    read: "Callable[[], Parsed]"
     branch: str | None = None
 
     @property
@@ -42,8 +37,10 @@ class Source(NamedTuple):
         return ascii(f"{self.tier:04} {order} {self.branch} {self.path}")
 
 
-def parse(kind: str, data: bytes, name: str = "") -> Parsed:
+def parse(kind: str, data: bytes, name: str = "") -> "Parsed":
     """The parsers are imported here because a search of an index that is up to date needs none."""
+    from ralph_mem.formats.text import Page, Parsed
+
     if kind == MARKDOWN:
         from ralph_mem.formats.markdown import Document
 
@@ -64,7 +61,7 @@ def parse(kind: str, data: bytes, name: str = "") -> Parsed:
     return Parsed(table, table.problems, table.pages(reader))
 
 
-def read_file(kind: str, path: str, lock_timeout: float) -> Parsed:
+def read_file(kind: str, path: str, lock_timeout: float) -> "Parsed":
     if kind != NOTE:
         return parse(kind, reading.read_shared(Path(path), lock_timeout) or b"")
     try:

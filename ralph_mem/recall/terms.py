@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
+from itertools import groupby, pairwise
 
 _MAX_QUERY_TERMS = 64
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
-_UNSPACED_RUN = "[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002ffff]+"
 
 STOP_WORDS = frozenset(
     """
@@ -36,11 +36,6 @@ def phrase(text: str) -> str:
     return " ".join(_WORD.findall(text))
 
 
-def match_expression(terms: list[str]) -> str:
-    """Any of the terms. Quoted and free of punctuation, none can be taken for FTS5's syntax."""
-    return " OR ".join(f'"{term}"' for term in terms)
-
-
 def word_set(text: str) -> frozenset[str]:
     return frozenset(_WORD.findall(_expanded(text, single_characters=False).lower()))
 
@@ -51,11 +46,18 @@ def _expanded(text: str, *, single_characters: bool) -> str:
         text = " ".join([text, *(_HUMP.sub(r" \g<0>", word) for word in humped)])
     if text.isascii():
         return text
-
-    def pairs(match: re.Match[str]) -> str:
-        run = match[0]
-        parts = [run[index : index + 2] for index in range(len(run) - 1)]
-        return f" {' '.join([*parts, *run] if single_characters or not parts else parts)} "
-
     text = unicodedata.normalize("NFKC", text).casefold()
-    return re.sub(_UNSPACED_RUN, pairs, text) if max(text) >= "\u3040" else text
+    if max(text) < "\u3040":
+        return text
+    parts: list[str] = []
+    for word in text.split():
+        for is_unspaced, characters in [(False, word)] if word.isascii() else groupby(word, _is_unspaced):
+            run = "".join(characters)
+            pairs = list(map("".join, pairwise(run))) if is_unspaced else []
+            parts += [*pairs, *run] if pairs and single_characters else pairs or [run]
+    return " ".join(parts)
+
+
+def _is_unspaced(character: str) -> bool:
+    """Kana, Han or Hangul. An expression for these would take longer to compile than a search takes."""
+    return "\u3040" <= character <= "\ud7af" or "\U00020000" <= character <= "\U0003ffff"

@@ -44,7 +44,10 @@ def _run(command: str, given: str, environ: dict[str, str], timeout: float) -> s
         except BaseException:
             # The shell's children too, or they would hold the pipe open.
             with suppress(ProcessLookupError):
-                judge.kill() if sys.platform == "win32" else os.killpg(judge.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    judge.kill()
+                else:
+                    os.killpg(judge.pid, signal.SIGKILL)
             raise
     if judge.returncode:
         raise subprocess.CalledProcessError(judge.returncode, command)
