@@ -1,0 +1,119 @@
+"""The project's own promises: layers, a stable surface, old files that open, and docs that are true."""
+
+import ast
+import json
+import re
+import shutil
+import subprocess
+
+import click
+import pytest
+
+from ralph_mem import Workspace
+from tests import generated
+from tests.driving import TOP, Folder
+
+# From the bottom up. A module may import its own layer and those below.
+LAYERS = [
+    "errors ids limits credentials model validation settings templating",
+    "files formats layout",
+    "stores",
+    "memory_store project git merging recall graph editing upkeep importers agents velocity view",
+    "workspace",
+    "__init__ __main__ cli hooks mcp_server",
+]
+LAYER_OF = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+MODULES = sorted((TOP / "ralph_mem").rglob("*.py"))
+
+
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+
+
+def test_imports_point_down_and_only_files_locks():
+    for path in MODULES:
+        importer = path.relative_to(TOP).with_suffix("").parts[1]
+        for name in imports_of(path):
+            package, _, inner = name.partition(".")
+            assert package not in ("filelock", "fcntl") or importer == "files", path
+            assert package != "click" or importer == "cli", path
+            if package == "ralph_mem":
+                imported = inner.partition(".")[0]
+                assert LAYER_OF[imported] <= LAYER_OF[importer], f"{path} imports {name}"
+                assert (importer, imported) not in {("formats", "files"), ("merging", "files")}, path
+
+
+def test_posix_only_modules_are_imported_only_where_they_are_used():
+    for path in MODULES:
+        at_top = (node for node in ast.parse(path.read_text(encoding="utf-8")).body if isinstance(node, ast.Import))
+        assert not {"fcntl", "resource", "pwd", "termios"} & {alias.name for node in at_top for alias in node.names}
+
+
+@pytest.mark.parametrize("path", generated.FILES)
+def test_the_surface_and_the_command_reference_have_not_drifted(path):
+    assert (TOP / path).read_text(encoding="utf-8") == generated.FILES[path](), "run `make docs`, and read the diff"
+
+
+def test_every_command_has_an_example_and_every_option_has_help():
+    for name, command in generated.leaves():
+        assert f"ralph-mem {name}" in command.epilog
+        assert all(option.help for option in generated.own_parameters(command, click.Option))
+
+
+@pytest.mark.parametrize("stored", sorted((TOP / "tests/stored").glob("*/")), ids=lambda path: path.name)
+def test_what_an_earlier_version_stored_opens_whole(stored, tmp_path, monkeypatch):
+    copy = shutil.copytree(stored, tmp_path / "copy")
+    monkeypatch.setenv("RAI_HOME", str(copy / "global"))
+    workspace, expected = Workspace(copy / "project"), json.loads((copy / "export.json").read_text(encoding="utf-8"))
+    assert workspace.export() == expected
+    assert not [finding for finding in workspace.doctor() if finding.is_fault]
+    assert workspace.config_get("limits.fact").value == 80
+    assert [memory.content for memory in workspace.restore()] == ["An archived lesson"]
+    assert len(Workspace(tmp_path / "empty").import_file(copy / "export.json", scope="project").added) == len(
+        expected["memories"]
+    )
+
+
+def blocks(page, language):
+    return re.findall(rf"(?s)```{language}\n(.*?)```", (TOP / page).read_text(encoding="utf-8"))
+
+
+def without_ids_and_dates(text):
+    return re.sub(r"mem-\d+-\w+|\d{4}-\d\d-\d\d|/\S+(?=/\.ralph)", "…", text).strip()
+
+
+def test_the_readmes_session_gives_the_output_that_it_shows(folder):
+    folder.git("init")
+    [session] = blocks("README.md", "console")
+    for step in session.split("$ ")[1:]:
+        command, _, shown = step.partition("\n")
+        done = subprocess.run(command, shell=True, cwd=folder.root, capture_output=True, text=True, check=True)
+        assert without_ids_and_dates(done.stdout) == without_ids_and_dates(shown)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+def test_the_python_examples_run(folder, monkeypatch, capsys, page):
+    monkeypatch.chdir(folder.root)
+    exec("\n".join(blocks(page, "python")), {})
+    assert capsys.readouterr().out
+
+
+def test_links_between_pages_lead_somewhere():
+    for page in [TOP / "README.md", *TOP.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page}: {target}"
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"))
+                assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+
+
+def test_this_projects_own_memory_is_sound(tmp_path):
+    for name in (".ralph", "ralph_mem", "tests", "docs", "templates", "benchmarks"):
+        shutil.copytree(TOP / name, tmp_path / name, ignore=shutil.ignore_patterns("__pycache__"))
+    own = Folder(tmp_path)
+    assert own.memory.list()
+    assert own.memory.doctor() == []
