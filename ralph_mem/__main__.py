@@ -26,7 +26,7 @@ def main() -> None:
 
 def _command_in(arguments: list[str]) -> str | None:
     for before, word in zip(["", *arguments], arguments, strict=False):
-        if not word.startswith("-") and before not in ("--root", "--color"):
+        if not word.startswith("-") and before != "--root" and (before != "--color" or word == "hook"):
             return word
     return None
 

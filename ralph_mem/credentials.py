@@ -38,7 +38,7 @@ _SHAPES = (
     ("Python package index token", ("pypi-",), r"pypi-AgE[\w-]{40}"),
     ("Hugging Face token", ("hf_",), rf"{_START}hf_[A-Za-z0-9]{{34}}"),
     ("JSON web token", ("eyJ",), rf"{_START}eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+\.[\w-]{{8}}"),
-    ("password in a URL", ("://",), rf"://[^\s/:@]{{0,200}}+:{_NOT_A_PLACEHOLDER}[^\s/@]{{1,200}}+@"),
+    ("password in a URL", ("://",), rf"://[^\s/:@]{{0,200}}+:(?![0-9]+[?#]){_NOT_A_PLACEHOLDER}[^\s/@]{{1,200}}+@"),
 )
 
 

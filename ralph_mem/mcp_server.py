@@ -1,5 +1,6 @@
 """The MCP server. It needs the extra `mcp`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -160,9 +161,15 @@ class _Tools:
         except NotFoundError as error:
             raise ToolError(render.printable(f"{error}. Use search to find the id.")) from error
         except (RalphMemError, OSError) as error:
-            raise ToolError(render.printable(str(error))) from error
+            raise ToolError(render.printable(_for_a_client(str(error)))) from error
         if notices:
-            result["notices"] = [render.printable(notice)[:1000] for notice in notices[:5]]
+            result["notices"] = [render.printable(_for_a_client(notice))[:1000] for notice in notices[:5]]
+
+
+def _for_a_client(message: str) -> str:
+    """Advice for the command line, less what a tool cannot do, and with flags named as its arguments."""
+    message = re.sub(r", or (?:pass --allow-secret|- to read it from stdin|pipe the code to stdin)", "", message)
+    return re.sub(r"--(?=(?:supersedes|scope)\b)", "", message.replace("--file", "files"))
 
 
 def _brief(memory: Memory) -> Result:

@@ -12,6 +12,7 @@ from ralph_mem.errors import InvalidInputError
 
 PIN_TAG = "foundational"
 FACT_TAG = "fact"
+DEFAULT_PATTERN_TYPE = "process"
 
 
 class _Name(StrEnum):
@@ -149,7 +150,7 @@ class Memory:
     updated: str | None = field(default=None, kw_only=True)
     supersedes: tuple[str, ...] = field(default=(), kw_only=True)
     overrides: tuple[str, ...] = field(default=(), kw_only=True)
-    #: The fields of a RaiSE record that have no other name here.
+    #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
     details: Mapping[str, Any] = field(default_factory=dict, hash=False, kw_only=True)
     #: Never stored: a cited file is gone.
     stale: bool = field(default=False, kw_only=True)

@@ -99,7 +99,7 @@ class Project:
     def store(self, scope: Scope) -> "ScopeStore":
         from ralph_mem.stores.scope import ScopeStore
 
-        return ScopeStore(self.files[scope], self.lock_timeout, self.warn)
+        return ScopeStore(self.files[scope], self.lock_timeout, self.warn, self._refuse_tracked)
 
     def archive(self, scope: Scope) -> "Archive":
         """A project's memories are archived in the personal folder, which outlives any worktree."""
@@ -132,6 +132,10 @@ class Project:
     def ask(self, question: Callable[[Catalog], index.Answer], *, local: bool = False) -> index.Answer:
         """Put a question to the index. Never do so while holding a file's lock, since it may read that file."""
         sources = self._sources()
+        if not sources and os.path.isfile(old_path := self.root / layout.OLD_MEMORIES):
+            self.warn(
+                f"{old_path} is at the path that older versions of Ralph used. `ralph-mem doctor --fix` moves it."
+            )
         path = self.cache_file("index.db") if sources else None
         return index.consult(path, sources, lambda database: question(Catalog(database, local=local)), self.warn)
 
@@ -148,6 +152,8 @@ class Project:
 
     def shareable_scope(self, path: Path | None, scope: Scope | None) -> Scope | None:
         """The scope to which a file written at `path` must keep, so that nothing private is committed."""
+        if path and self._holds_memory(path):
+            raise InvalidInputError(f"{path} is one of the memory files, so it is not overwritten. Choose another.")
         if scope is Scope.PROJECT or path is None or not self.would_commit(path):
             return scope
         if scope:
@@ -178,6 +184,21 @@ class Project:
         # A read must not create .ralph, which would make this folder a root.
         homes = (self.root / name for name in (".ralph", ".raise"))
         return next((home / "cache" for home in homes if home.is_dir() and not (home / "cache").is_symlink()), None)
+
+    def _holds_memory(self, path: Path) -> bool:
+        real = Path(os.path.realpath(path))
+        for files in self.files.values():
+            ours = (files.memories, files.side_file, files.settings, files.tasks, *files.records.values())
+            if real in map(Path.resolve, ours) or real.parent == files.notes.resolve():
+                return True
+        return False
+
+    def _refuse_tracked(self, path: Path) -> None:
+        main = self.checkout and self.checkout.main
+        if main and path.is_relative_to(main.root) and path.is_file() and main.paths("ls-files", "--", str(path)):
+            raise StorageError(
+                f"git tracks {path}, so personal memory would be committed. Run `git rm --cached` on it."
+            )
 
     def _sources(self) -> list[Source]:
         sources = [each for files in self.files.values() for each in scope_sources(files, self.lock_timeout, self.warn)]

@@ -73,7 +73,9 @@ class Settings:
 
 def spelled(value: Value) -> str:
     """A value as it is typed."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, str):
+        return value
+    return str(value).lower().removesuffix(".0")
 
 
 def definition_of(key: str) -> Definition:

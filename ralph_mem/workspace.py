@@ -15,7 +15,16 @@ from typing import TYPE_CHECKING, Any
 
 from ralph_mem import layout
 from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, distinct_tags, fold, newest_first
+from ralph_mem.model import (
+    DEFAULT_PATTERN_TYPE,
+    SIGNAL_TYPES,
+    Memory,
+    MemoryType,
+    Scope,
+    distinct_tags,
+    fold,
+    newest_first,
+)
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
 
@@ -237,9 +246,7 @@ class Workspace:
         from ralph_mem.editing import changing
 
         project = self._project(will_write=True)
-        ends = project.find(source), project.find(target)
-        changing.unlink(project, *ends)
-        return ends
+        return changing.unlink(project, source, target)
 
     # Recalling them
 
@@ -305,12 +312,7 @@ class Workspace:
             semantic=semantic,
             local=local,
         )
-        briefing = prime.prime(project, request)
-        if project.current_task:
-            from ralph_mem.editing import tasks
-
-            tasks.note_primed(project, briefing.memories)
-        return briefing
+        return _given(project, prime.prime(project, request))
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
@@ -324,8 +326,8 @@ class Workspace:
 
         project = self._project()
         if prompt is None:
-            return conversation.opening(project, session, is_resumed=resumed).text
-        return conversation.for_prompt(project, session, prompt).text
+            return _given(project, conversation.opening(project, session, is_resumed=resumed)).text
+        return _given(project, conversation.for_prompt(project, session, prompt)).text
 
     # Tasks
 
@@ -353,7 +355,7 @@ class Workspace:
     def pattern_add(
         self,
         content: str,
-        subtype: str = "process",
+        subtype: str = DEFAULT_PATTERN_TYPE,
         tags: Names = (),
         *,
         source: str | None = None,
@@ -578,6 +580,14 @@ class Workspace:
             will_write=will_write,
             memory_dir=self._memory_dir,
         )
+
+
+def _given(project: Project, briefing: Briefing) -> Briefing:
+    if project.current_task:
+        from ralph_mem.editing import tasks
+
+        tasks.note_primed(project, briefing.memories)
+    return briefing
 
 
 def _scope(name: str | None) -> Scope | None:

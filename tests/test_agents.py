@@ -72,7 +72,7 @@ def test_the_written_settings_have_each_agents_shape(folder):
     servers = tomllib.loads((folder.root / ".codex/config.toml").read_text())["mcp_servers"]
     assert servers == {"other": {"command": "other"}, "ralph-mem": {"command": "ralph-mem", "args": ["mcp"]}}
     ralph = yaml.safe_load((folder.root / "ralph.yml").read_text())
-    assert ralph["skills"]["dirs"] == ["mine", ".ralph/skills"]
+    assert ralph["skills"]["dirs"] == ["mine", "./.ralph/skills"]
     assert [hook["name"] for hook in ralph["hooks"]["events"]["pre.loop.start"]] == ["ralph-mem-share-lock", "mine"]
 
 
@@ -82,7 +82,9 @@ def test_the_written_settings_have_each_agents_shape(folder):
         ("claude", ".mcp.json", "{oops"),
         ("gemini", ".gemini/settings.json", '{"hooks": []}'),
         ("codex", ".codex/config.toml", "= x"),
+        ("codex", ".codex/config.toml", "mcp_servers = {other = {}}"),
         ("ralph", "ralph.yml", "hooks: [unclosed"),
+        ("ralph", "ralph.yml", "hooks:\n  events:\n    pre.loop.start: [{name: dormant}]"),
     ],
 )
 def test_a_file_that_cannot_be_parsed_stops_setup_before_any_write(folder, agent, path, text):
@@ -162,3 +164,38 @@ def test_ralphs_loop_start_hook_shares_the_lock(folder):
     worktree = folder.linked_worktree("loop")
     subprocess.run(hook["command"], cwd=worktree.root, check=True)
     assert os.path.samefile(f"{worktree.file}.lock", f"{folder.file}.lock")
+
+
+def test_wiring_that_the_user_wrote_is_theirs(repo):
+    repo.write(
+        ".claude/settings.json", '{"hooks": {"SessionStart": [{"hooks": [{"command": "a && ralph-mem hook claude"}]}]}}'
+    )
+    repo.write(".mcp.json", '{"mcpServers": {"ralph-mem": {"command": "uvx"}}}')
+    repo.write("ralph.yml", 'skills:\n  dirs: ["a", ".ralph/skills"]\n...\n')
+    config = repo.write(".codex/config.toml", 'mcp_servers.a.command = "x"\nmodel = "m"\n')
+    before = repo.snapshot()
+    for agent in ("claude", "ralph", "codex"):
+        repo.memory.setup(agent)
+    assert tomllib.loads(config.read_text())["model"] == "m"
+    repo.write(config, config.read_text() + "\n# keep\n[profile]\n")
+    for agent in ("claude", "ralph", "codex"):
+        repo.memory.setup(agent, remove=True)
+    assert repo.snapshot() == before | {config: before[config] + b"\n# keep\n[profile]\n"}
+
+
+def test_a_block_that_two_agents_share_stays_for_the_other(folder):
+    folder.memory.setup("codex")
+    (folder.root / "CLAUDE.md").symlink_to("AGENTS.md")
+    folder.memory.setup("claude")
+    folder.memory.setup("claude", remove=True)
+    assert (folder.root / "AGENTS.md").read_text().count("## Project memory") == 1
+
+
+def test_a_hook_previews_a_long_memory_repeats_a_corrected_one_and_records_both(repo):
+    runbook = repo.memory.add("Step. " * 2000, "note", title="Deploy runbook")
+    repo.memory.task_start("Deploy")
+    assert f"ralph-mem show {runbook.id}" in repo.memory.hook("s1", prompt="deploy")
+    assert repo.memory.hook("s1", prompt="deploy") == ""
+    repo.memory.edit(runbook.id, content="Corrected")
+    assert "Corrected" in repo.memory.hook("s1", prompt="deploy")
+    assert [memory.id for memory in repo.memory.task_show().primed] == [runbook.id]

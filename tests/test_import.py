@@ -151,3 +151,17 @@ def test_export_then_import_gives_the_same_memories(folder, tmp_path, monkeypatc
 def test_a_source_that_cannot_be_read_is_refused_with_the_cause(folder, content, reason):
     with pytest.raises(StorageError, match=reason):
         folder.memory.import_file(folder.write("source", content))
+
+
+def test_markdown_whose_front_matter_names_it_is_one_note(folder):
+    source = folder.write("db.md", "---\nname: Real DB\nwhy: burned\ntags: [db]\ndate: 2025-01-02\n---\nOne.\n\nTwo.\n")
+    for _ in range(2):
+        folder.memory.import_file(source)
+    [note] = folder.memory.list()
+    assert (note.title, note.content, note.tags, str(note.created)) == (
+        "Real DB",
+        "One.\n\nTwo.",
+        ("db",),
+        "2025-01-02",
+    )
+    assert note.details["why"] == "burned"

@@ -157,10 +157,11 @@ def test_an_ambiguous_date_is_reported_rather_than_guessed(folder):
 
 
 def test_bytes_that_are_not_utf8_are_reported_and_survive(folder):
-    folder.write(folder.file, memory_file(patterns=entry("a101", "Café")).encode("latin-1"))
+    folder.write(folder.file, memory_file(entry("a101", "Café"), "- Typed ö\n").encode("latin-1"))
     folder.memory.edit("a101", tags="x")
     folder.memory.doctor(fix=True)
     assert b"> Caf\xe9\n" in folder.file.read_bytes()
+    assert b"> Typed \xf6\n" in folder.file.read_bytes()
     assert ":6: bytes that are not UTF-8" in folder.warnings[0]
 
 

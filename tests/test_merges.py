@@ -268,7 +268,7 @@ def test_four_clones_converge_on_what_a_simple_model_predicts(repo, seed):
         action = rng.choices(["add", "edit", "vote", "delete", "pull", "push"], [5, 2, 4, 1, 2, 3])[0]
         here = sorted((memory.id for memory in clone.memory.list()), key=list(authors).index)
         own = [name for name in here if authors[name] is clone]
-        # A vote against a deletion would rightly keep a record, so what may be deleted gets no votes.
+        # A vote on a deleted note is git's own conflict, so what may be deleted gets no votes.
         choices = {
             "edit": own,
             "delete": [n for n in own if n in short_lived],
@@ -299,3 +299,69 @@ def test_four_clones_converge_on_what_a_simple_model_predicts(repo, seed):
         stored = sorted((memory.id, memory.content, memory.votes.positives) for memory in clone.memory.list())
         assert stored == sorted((name, text, votes[name]) for name, text in texts.items())
         assert not clone.warnings
+
+
+@pytest.mark.parametrize("kind", ["fix", "record"])
+def test_a_vote_does_not_undo_a_deletion(repo, kind):
+    memory = add(repo, kind, "Doomed")
+    merge(repo, lambda: repo.memory.vote(memory.id, 1), lambda: repo.memory.delete(memory.id))
+    assert repo.texts() == []
+
+
+def test_two_different_additions_to_one_text_conflict(repo):
+    memory = repo.memory.add("Text")
+    edits = (lambda port=port: repo.memory.edit(memory.id, content=f"Text\nUse port {port}") for port in (80, 90))
+    assert "conflict in" in merge(repo, *edits, status=1).stderr
+
+
+def test_where_both_sides_change_a_type_ours_is_kept_with_a_message(repo):
+    memory = repo.memory.add("Text")
+    edits = (lambda kind=kind: repo.memory.edit(memory.id, memory_type=kind) for kind in ("fix", "decision"))
+    assert "both sides changed the type" in merge(repo, *edits).stderr
+    assert repo.texts(types="fix") == repo.texts() == ["Text"]
+
+
+@pytest.fixture
+def no_driver(repo):
+    repo.git("config", "--remove-section", "merge.ralph-mem")
+    return repo
+
+
+def test_a_vote_cast_during_a_conflict_survives_doctor(no_driver):
+    memory = no_driver.memory.add("Text")
+
+    def vote():
+        no_driver.memory.vote(memory.id, 1)
+
+    vote()
+    merge(no_driver, vote, vote, status=1)
+    vote()
+    no_driver.run("doctor", "--fix")
+    assert no_driver.get(memory.id).votes.positives == 4
+
+
+def test_doctor_combines_a_change_of_type_and_of_text_from_gits_stages(no_driver):
+    edit, memory = no_driver.memory.edit, no_driver.memory.add("Before")
+    merge(no_driver, lambda: edit(memory.id, content="After"), lambda: edit(memory.id, memory_type="fix"), status=1)
+    no_driver.run("doctor", "--fix")
+    assert [(each.id, each.memory_type, each.content) for each in no_driver.memory.list()] == [
+        (memory.id, "fix", "After")
+    ]
+
+
+def test_entries_that_share_a_conflicts_tags_comment_take_new_text_but_not_new_tags(no_driver):
+    merge(no_driver, lambda: no_driver.memory.add("Ours"), lambda: no_driver.memory.add("Theirs"), status=1)
+    for memory in no_driver.memory.list():
+        no_driver.memory.edit(memory.id, content=f"{memory.content} edited")
+        assert "doctor --fix" in no_driver.run("edit", memory.id, "--tags", "x", status=1).stderr
+    no_driver.run("doctor", "--fix")
+    assert (no_driver.texts(), no_driver.memory.doctor()) == (["Ours edited", "Theirs edited"], [])
+
+
+def test_a_conflict_in_front_matter_is_read_and_resolved(no_driver):
+    note = no_driver.memory.add("Text", "note", "old")
+    edits = (lambda tag=tag: no_driver.memory.edit(note.id, tags=["old", tag]) for tag in "ab")
+    merge(no_driver, *edits, status=1)
+    assert no_driver.get(note.id).tags == ("old", "a")
+    no_driver.run("doctor", "--fix")
+    assert no_driver.get(note.id).tags == ("old", "a", "b")

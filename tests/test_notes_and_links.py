@@ -63,6 +63,14 @@ def test_a_plain_file_is_a_note_and_keeps_its_text_when_voted_on(folder, text):
     assert (after.content, after.title, after.votes.positives) == (text, before.title, 1)
 
 
+@pytest.mark.parametrize("saved", ["{}", "{}\n\n  \n", "{} ", "\n\n{}"])
+@pytest.mark.parametrize("line_end", ["\n", "  \n", "\r\n"])
+def test_a_note_reads_the_same_however_it_was_padded(folder, saved, line_end):
+    text = "---\ntitle: Hours\n---\n" + saved.format("Open\ndaily")
+    folder.write(folder.notes / "n.md", text.replace("\n", line_end))
+    assert (folder.get("n").title, folder.get("n").content) == ("Hours", "Open\ndaily")
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_an_edit_keeps_the_front_matters_other_keys_comments_and_order(folder, newline):
     head = (
@@ -163,3 +171,33 @@ def test_under_a_tight_budget_the_order_is_focus_pins_memories_hubs_guide(folder
     assert "BACKGROUND" not in folder.run("prime", "--no-hubs").stdout
     memory.config_set("auto_context", "false")
     assert "BACKGROUND" not in memory.prime().text
+
+
+def test_a_notes_other_keys_survive_a_change_of_type_and_back(folder):
+    folder.write(folder.notes / "n.md", "---\ntitle: T\nsource: paper\n---\nBody\n")
+    as_entry = folder.memory.edit("n", memory_type="context")
+    folder.memory.edit(as_entry.id, memory_type="note")
+    assert "source: paper\n" in (folder.notes / f"{as_entry.id}.md").read_text()
+
+
+def test_doctor_leaves_conflict_markers_that_a_note_is_about(folder):
+    markers = "<<<<<<< HEAD\nx = 1\n=======\nx = 2\n>>>>>>> other"
+    folder.memory.add("An example", "snippet", code=markers)
+    assert folder.memory.doctor() == []
+    folder.write(folder.notes / "typed.md", markers)
+    folder.memory.doctor(fix=True)
+    assert all(markers in text for text in folder.texts())
+
+
+def test_a_link_to_a_purged_memory_dangles_until_it_is_unlinked(folder):
+    source, target = folder.memory.link(folder.memory.add("One").id, folder.memory.add("Two").id)
+    folder.memory.delete(target.id)
+    folder.run("graph", "validate")
+    folder.memory.delete(target.id, purge=True)
+    assert "dangling edge" in folder.run("graph", "validate", status=1).stdout
+    folder.run("unlink", source.id, target.id)
+    folder.run("graph", "validate")
+
+
+def test_a_url_is_no_file_to_cite(folder):
+    assert "--url" in folder.run("add", "Text", "--file", "https://example.org/a", status=1).stderr

@@ -93,6 +93,9 @@ def test_an_edit_changes_one_block(data, text, choice):
 
 
 @given(files_of(LINES), st.integers(0))
+@example(b"### mem-1-a101\n### mem-1-a102\ntext\n<!--tags:a-->\n> quoted", 0)
+@example(b"### mem-1-a101\n> text\n\n- item\n\n> quoted", 1)
+@example(b"- item\n### mem-1-a101\n> text\n<!--tags:a-->\nprose", 1)
 def test_a_delete_takes_one_memory(data, choice):
     document = Document(data)
     assume(document.entries)
@@ -103,10 +106,11 @@ def test_a_delete_takes_one_memory(data, choice):
 
 
 @given(texts, st.text(st.characters(exclude_categories=("Cc", "Cs", "Zl", "Zp")), min_size=1).map(str.strip), texts)
+@example("<<<<<<< a\n=======\n>>>>>>> b", "~", " padded ")
 def test_a_note_reads_back_equal_before_and_after_an_edit(text, title, new_text):
     memory = Memory("n-1", MemoryType.NOTE, text, ("no", "1.10"), date(2026, 1, 2), title=title or None)
     note = Note(write_note(memory), "n-1")
-    assert note.memory == memory
+    assert (note.memory, note.problems) == (memory, [])
     edited = replace(memory, content=new_text, title="Another: title", tags=())
     assert Note(note.revised(edited), "n-1").memory == edited
 

@@ -94,6 +94,15 @@ def test_odd_lines_are_read_or_reported_and_always_kept(folder):
     assert folder.memory.vote(no_id.id, 1) == folder.get(no_id.id)
 
 
+def test_a_counter_that_is_no_number_and_a_record_without_text_are_reported(folder):
+    folder.write_records({"id": "PAT-001", "content": "x", "positives": "n/a"}, {"id": "PAT-002", "content": None})
+    assert folder.texts() == ["x", ""]
+    assert [warning.partition(":")[2] for warning in folder.warnings] == [
+        "1: positives is not a number, so it counts as 0",
+        "2: this record has no text",
+    ]
+
+
 def test_real_records_load_and_a_vote_changes_one_line(folder, data):
     for name in ("patterns.jsonl", "calibration.jsonl"):
         folder.write(folder.patterns.with_name(name), (data / "raise-real" / name).read_bytes())
@@ -211,3 +220,9 @@ def test_the_real_rai_and_we_read_each_others_files(repo: Folder):
     mine, theirs = repo.memory.list(types="pattern")
     assert (mine.content, mine.votes.positives, len(mine.votes.ballots)) == (ours.content, 2, 1)
     assert (theirs.id[-4:], theirs.content) == ("-001", "Written by rai")
+
+
+def test_a_repeated_pattern_gains_its_story_and_keeps_a_chosen_type(folder):
+    folder.memory.pattern_add("Same", "technical", source="S1")
+    again = folder.memory.pattern_add("Same", source="S2")
+    assert (folder.memory.list(), again.subtype, again.details) == ([again], "technical", {"learned_from": "S1, S2"})

@@ -148,7 +148,7 @@ def test_a_credential_is_refused_by_kind_and_never_echoed(folder, kind, secret):
 def test_tags_and_edits_are_checked_too_and_lookalikes_pass(folder):
     harmless = (
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, id 550e8400-e29b-41d4-a716-446655440000, "
-        "https://user:${TOKEN}@host, http://localhost:8080/a@b, task-sk-learn-is-a-library-for-learning"
+        "https://user:${TOKEN}@host, http://localhost:8080?to=a@b, task-sk-learn-is-a-library-for-learning"
     )
     memory = folder.memory.add(harmless)
     folder.run("edit", memory.id, "--tags", SECRETS["AWS access key"], status=1)

@@ -66,14 +66,20 @@ def test_all_includes_every_substring_match_and_exact_nothing_else(folder):
 def test_votes_and_age_multiply_the_score(folder):
     old = folder.days_ago(400)
     ids = {name: old.add(f"Cache {name}").id for name in ("plain", "liked", "wrong")}
-    old.add("Cache", tags="foundational")
+    old.add("Cache fixed", tags="foundational")
     folder.memory.add("Cache fresh")
     folder.memory.vote(ids["liked"], 1)
     folder.memory.vote(ids["wrong"], -1)
     hits = folder.json("search", "cache", "--explain")
-    assert [hit["content"] for hit in hits] == ["Cache liked", "Cache fresh", "Cache", "Cache plain", "Cache wrong"]
+    assert [hit["content"] for hit in hits] == [
+        "Cache liked",
+        "Cache fresh",
+        "Cache fixed",
+        "Cache plain",
+        "Cache wrong",
+    ]
     assert hits[3]["score"] == pytest.approx(hits[3]["explain"]["relevance"] * hits[3]["explain"]["recency"], abs=1e-3)
-    assert [hit["explain"]["recency"] for hit in hits if hit["content"] == "Cache"] == [1]
+    assert [hit["explain"]["recency"] for hit in hits if hit["content"] == "Cache fixed"] == [1]
 
 
 def primed(folder, *arguments, **options):
@@ -240,3 +246,20 @@ def test_semantic_search_finds_what_shares_no_word(repo):
     assert [hit.memory.content[:14] for hit in first] == ["The automobile"]
     next(repo.root.glob(".git/ralph-mem/cache/*vectors.db")).write_bytes(b"garbage" * 999)
     assert repo.memory.search("car trouble") == first
+
+
+def test_saying_a_superseded_text_again_makes_it_current(folder):
+    tabs = folder.memory.add("Indent with tabs")
+    spaces = folder.memory.add("Indent with spaces", supersedes=tabs.id)
+    folder.memory.add("Indent with tabs", supersedes=spaces.id)
+    assert folder.found("indent") == ["Indent with tabs"]
+
+
+def test_a_log_that_shares_a_word_or_two_with_the_task_is_not_filler(folder):
+    folder.memory.add("failure: cmd=cargo test, exit=1, error=add the mode flag")
+    assert primed(folder, "add a dark mode toggle to the website") == []
+
+
+def test_a_query_may_look_like_a_short_option(folder):
+    folder.memory.add("Build with -Werror")
+    assert len(folder.json("search", "-Werror", "-tpattern")) == 1

@@ -114,3 +114,22 @@ def test_a_committed_settings_file_cannot_name_a_command(repo, path):
     assert len(repo.memory.gc(keep=1)) == 1
     assert not (repo.root / "ran").exists()
     assert not repo.memory.config_get("semantic").value
+
+
+def test_two_events_with_one_name_do_not_hide_each_other(folder):
+    for scope, actual in (("project", 45), ("personal", 90)):
+        folder.memory.emit_calibration("S1", estimated=60, actual=actual, scope=scope)
+    assert folder.memory.velocity()[0].stories == 2
+
+
+def test_a_personal_file_that_git_tracks_is_not_written(repo):
+    repo.memory.add("First", scope="personal")
+    repo.git("add", "--force", f"{PERSONAL}/memories.md")
+    assert "git rm --cached" in repo.run("add", "Second", "--scope", "personal", status=1).stderr
+
+
+@pytest.mark.parametrize("command", ["export", "view", "graph build"])
+def test_output_never_overwrites_a_memory_file(folder, command):
+    folder.memory.add("Keep me")
+    assert "one of the memory files" in folder.run(*command.split(), "-o", str(folder.file), status=1).stderr
+    assert folder.texts() == ["Keep me"]

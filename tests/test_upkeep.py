@@ -137,3 +137,12 @@ def test_wipe_clears_one_scopes_memory_and_restore_brings_it_all_back(folder, co
     assert "Prose stays." in folder.file.read_text()
     folder.run("restore", "--last")
     assert all(path.read_bytes() == data for path, data in before.items() if "cache" not in path.parts)
+
+
+def test_tidy_keeps_a_valid_copy_and_heeds_no_private_superseder(folder):
+    for name in ("a.py", "b.py"):
+        folder.write(name, "x = 1\n")
+        folder.memory.add("Same", "snippet", files=f"{name}:1")
+    folder.memory.add("My way", scope="personal", supersedes=folder.memory.add("The team's way").id)
+    (folder.root / "b.py").unlink()
+    assert [proposal.memory.files for proposal in folder.memory.tidy() if proposal.action == "archive"] == [("b.py:1",)]

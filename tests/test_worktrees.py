@@ -165,3 +165,26 @@ def test_diff_lists_each_kind_of_change(repo):
     repo.commit()
     assert "(pattern): `Added <img> @team`" in repo.run("diff", "HEAD~", "--format", "markdown").stdout
     assert "Revision not found" in repo.run("diff", "nope", status=1).stderr
+
+
+def test_restore_leaves_another_worktrees_removal_for_it(repo):
+    memory = repo.memory.add("Shared")
+    repo.commit()
+    worktree = repo.worktree("loop")
+    worktree.memory.delete(memory.id)
+    assert "Nothing to restore" in repo.run("restore", "--last", status=1).stderr
+    repo.memory.restore(memory.id)
+    assert worktree.memory.restore() == [memory]
+
+
+def test_another_worktree_cannot_retire_this_checkouts_memory(repo):
+    memory = repo.memory.add("Deploy by script")
+    repo.commit()
+    repo.worktree("loop").memory.add("Deploy by hand", supersedes=memory.id)
+    assert sorted(repo.found("deploy")) == ["Deploy by hand", "Deploy by script"]
+
+
+def test_a_personal_memory_is_not_stale_while_any_worktree_has_its_file(repo):
+    worktree = repo.worktree("loop")
+    worktree.write("new.py", "")
+    assert not repo.get(worktree.memory.add("About it", files="new.py", scope="personal").id).stale

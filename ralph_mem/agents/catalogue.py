@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ralph_mem.agents.edits import Edit, InstructionBlock, JsonHooks, JsonServer, OwnFile, TomlServer, marked
+from ralph_mem.agents.edits import Edit, Instructions, JsonHooks, JsonServer, TomlServer
 from ralph_mem.agents.ralph_config import SKILLS_FOLDER, RalphConfig
 from ralph_mem.templating import template
 
@@ -25,12 +25,8 @@ def _hooks(path: str, agent: str, prompt_event: str, timeout: int) -> Edit:
     return JsonHooks(path, ("SessionStart", prompt_event), handler)
 
 
-def _block(path: str) -> Edit:
-    return InstructionBlock(path, template("instructions.md"))
-
-
-def _own_file(path: str, header: str) -> Edit:
-    return OwnFile(path, template(header) + marked(template("instructions.md")))
+def _instructions(path: str, header: str | None = None) -> Edit:
+    return Instructions(path, template("instructions.md"), template(header) if header else "")
 
 
 AGENTS = {
@@ -40,7 +36,7 @@ AGENTS = {
         lambda: [
             _hooks(".claude/settings.json", "claude", "UserPromptSubmit", _TIMEOUT_SECONDS),
             JsonServer(".mcp.json", _SERVER),
-            _block("CLAUDE.md"),
+            _instructions("CLAUDE.md"),
         ],
     ),
     "codex": Agent(
@@ -49,7 +45,7 @@ AGENTS = {
         lambda: [
             _hooks(".codex/hooks.json", "codex", "UserPromptSubmit", _TIMEOUT_SECONDS),
             TomlServer(".codex/config.toml", _SERVER),
-            _block("AGENTS.md"),
+            _instructions("AGENTS.md"),
         ],
         "Codex skips new hooks until you trust them: run /hooks in Codex.",
     ),
@@ -61,7 +57,7 @@ AGENTS = {
                 ".cursor/mcp.json",
                 {"type": "stdio", "command": "ralph-mem", "args": ["mcp", "--root", "${workspaceFolder}"]},
             ),
-            _own_file(".cursor/rules/ralph-mem.mdc", "cursor-rule.md"),
+            _instructions(".cursor/rules/ralph-mem.mdc", "cursor-rule.md"),
         ],
     ),
     "gemini": Agent(
@@ -70,7 +66,7 @@ AGENTS = {
         lambda: [
             _hooks(".gemini/settings.json", "gemini", "BeforeAgent", _TIMEOUT_SECONDS * 1000),
             JsonServer(".gemini/settings.json", _SERVER),
-            _block("GEMINI.md"),
+            _instructions("GEMINI.md"),
         ],
     ),
     "ralph": Agent(
@@ -78,7 +74,7 @@ AGENTS = {
         ("ralph.yml",),
         lambda: [
             RalphConfig("ralph.yml"),
-            _own_file(f"{SKILLS_FOLDER}/ralph-tools-memories.md", "ralph-skill.md"),
+            _instructions(f"{SKILLS_FOLDER}/ralph-tools-memories.md", "ralph-skill.md"),
         ],
         "The skill primes by task. To stop Ralph adding the top of the file too, set memories.inject: manual "
         "and memories.enabled: true in ralph.yml.",

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from ralph_mem import ids
@@ -14,7 +15,8 @@ from ralph_mem.recall import prime
 from ralph_mem.recall.briefing import Briefing, Packer
 from ralph_mem.recall.catalog import Filter
 from ralph_mem.recall.ranking import best_first, weighed
-from ralph_mem.recall.terms import query_terms, word_set
+from ralph_mem.recall.similarity import shared_terms
+from ralph_mem.recall.terms import query_terms
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
 _OPENING_BUDGET = 2000
@@ -24,7 +26,8 @@ _POOL = 25
 _MAX_PROMPT_CHARACTERS = 20_000
 # Some memory shares one word with nearly any long prompt, so past this many words it takes two.
 _SHORT_PROMPT = 4
-_STEM_LENGTH = 4
+_LONGEST_IN_FULL = 2500
+_PREVIEW = 400
 _FORGET_AFTER_SECONDS = 14 * 24 * 3600
 _CURRENT = Filter(superseded=False)
 
@@ -41,38 +44,43 @@ def opening(project: Project, session: str | None, *, is_resumed: bool) -> Brief
     given = _Given(project, session)
     given.forget_old_conversations()
     briefing = packer.finish()
-    given.save((given.load() if is_resumed else set()) | {memory.id for memory in briefing.memories})
+    given.save((given.load() if is_resumed else set()) | set(map(_mark, briefing.memories)))
     return briefing
 
 
 def for_prompt(project: Project, session: str | None, prompt: str) -> Briefing:
     prompt = prompt[:_MAX_PROMPT_CHARACTERS]
-    stems = {term[:_STEM_LENGTH] for term in query_terms(prompt, or_stop_words=False)}
-
-    def is_on_topic(memory: Memory) -> bool:
-        words = word_set(" ".join([memory.title or "", memory.content, *memory.tags, *memory.files]))
-        return len(stems) <= _SHORT_PROMPT or len(stems & {word[:_STEM_LENGTH] for word in words}) > 1
-
+    terms = query_terms(prompt, or_stop_words=False)
     # The model takes too long to load for something that runs on every prompt.
-    scored = prime.related(project, prime.Request(prompt, wanted=_CURRENT, semantic=False), _POOL) if stems else []
-    hits = best_first(
-        (weighed(relevance, memory, project.today) for relevance, memory in scored), project.citations.checked
-    )
-    best = islice((hit.memory for hit in hits if is_on_topic(hit.memory)), _PER_PROMPT)
+    scored = prime.related(project, prime.Request(prompt, wanted=_CURRENT, semantic=False), _POOL) if terms else []
+    hits = (weighed(relevance, memory, project.today) for relevance, memory in scored)
+    ranked = (hit.memory for hit in best_first(hits, project.citations.checked))
+    on_topic = (memory for memory in ranked if len(terms) <= _SHORT_PROMPT or shared_terms(terms, memory) > 1)
     given = _Given(project, session)
     already = given.load()
-    new = [memory for memory in best if memory.id not in already]
+    new = {memory.id: memory for memory in islice(on_topic, _PER_PROMPT) if _mark(memory) not in already}
     packer = Packer("markdown", _PROMPT_BUDGET, skip_near_duplicates=True)
-    packer.add_memories(new, len(new))
+    packer.add_memories(map(_shortened, new.values()), len(new))
     briefing = packer.finish()
     if not briefing.memories:
         return Briefing([], "")
-    given.save(already | {memory.id for memory in briefing.memories})
+    given.save(already | {_mark(new[memory.id]) for memory in briefing.memories})
     return briefing
 
 
+def _mark(memory: Memory) -> str:
+    """It covers the text, so that a memory corrected since it was given is given again."""
+    return f"{ids.digest(memory.id, memory.content):x}"
+
+
+def _shortened(memory: Memory) -> Memory:
+    if len(memory.content.encode()) <= _LONGEST_IN_FULL:
+        return memory
+    return replace(memory, content=f"{memory.content[:_PREVIEW]}…\n(`ralph-mem show {memory.id}` gives the rest.)")
+
+
 class _Given:
-    """The ids that one conversation has had. Losing them costs only a repeat."""
+    """Marks for the memories that one conversation has had. Losing them costs only a repeat."""
 
     def __init__(self, project: Project, session: str | None) -> None:
         self._path = project.cache_file(f"given-{ids.digest(session):012x}") if session else None
@@ -82,12 +90,12 @@ class _Given:
             return set(((self._path and reading.read(self._path)) or b"").decode(errors="replace").splitlines())
         return set()
 
-    def save(self, memory_ids: set[str]) -> None:
+    def save(self, marks: set[str]) -> None:
         from ralph_mem.files import writing
 
         with suppress(StorageError):
             if self._path:
-                writing.overwrite(self._path, "\n".join(memory_ids).encode() or None)
+                writing.overwrite(self._path, "\n".join(marks).encode() or None)
 
     def forget_old_conversations(self) -> None:
         with suppress(OSError):

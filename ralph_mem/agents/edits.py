@@ -1,12 +1,11 @@
 """Putting our part into an agent's file, and taking it out again. Everything else keeps its bytes."""
 
 import re
+import tomllib
 from abc import ABC, abstractmethod
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
-
-import tomlkit
 
 from ralph_mem.formats import json_edits
 
@@ -35,37 +34,24 @@ class Edit(ABC):
 
 
 @dataclass(frozen=True)
-class OwnFile(Edit):
-    content: str
-    part = "instructions"
-
-    def added(self, text: str) -> str:
-        if text and _BEGIN not in text:
-            raise ValueError("it is not one that ralph-mem wrote")
-        return self.content
-
-    def removed(self, text: str) -> str:
-        return "" if _BEGIN in text else text
-
-
-def marked(block: str) -> str:
-    return f"{_BEGIN}\n{block}{_END}\n"
-
-
-@dataclass(frozen=True)
-class InstructionBlock(Edit):
+class Instructions(Edit):
     block: str
+    #: What a file that we create starts with.
+    header: str = ""
     part = "instructions"
 
     def added(self, text: str) -> str:
+        marked = f"{_BEGIN}\n{self.block}{_END}\n"
         if found := self._find(text):
-            return text[: found.start(1)] + marked(self.block) + text[found.end() :]
-        gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-        return text + gap + marked(self.block)
+            return text[: found.start(1)] + marked + text[found.end() :]
+        text = text or self.header
+        return _before_new_block(text) + marked
 
     def removed(self, text: str) -> str:
-        found = self._find(text)
-        return text[: found.start()] + text[found.end() :] if found else text
+        if not (found := self._find(text)):
+            return text
+        rest = text[: found.start()] + text[found.end() :]
+        return "" if rest == self.header else rest
 
     def _find(self, text: str) -> re.Match[str] | None:
         if text.count(_BEGIN) != text.count(_END):
@@ -104,8 +90,11 @@ class JsonServer(_JsonEdit):
 
     def _remove(self, settings: dict[str, Any]) -> None:
         servers = _expect(settings.get("mcpServers", {}), dict, "mcpServers")
-        if servers.pop(SERVER, None) is not None and not servers:
-            del settings["mcpServers"]
+        # An entry that differs is the user's own.
+        if servers.get(SERVER) == self.entry:
+            del servers[SERVER]
+            if not servers:
+                del settings["mcpServers"]
 
 
 @dataclass(frozen=True)
@@ -118,7 +107,7 @@ class JsonHooks(_JsonEdit):
         hooks = _expect(settings.setdefault("hooks", {}), dict, "hooks")
         for event in self.events:
             groups = _expect(hooks.setdefault(event, []), list, f"hooks.{event}")
-            if not any(map(self._is_ours, (handler for group in groups for handler in _handlers(group)))):
+            if not any(self.handler["command"] in str(each) for group in groups for each in _handlers(group)):
                 groups.append({"hooks": [self.handler]})
 
     def _remove(self, settings: dict[str, Any]) -> None:
@@ -136,7 +125,7 @@ class JsonHooks(_JsonEdit):
                     del settings["hooks"]
 
     def _is_ours(self, handler: object) -> bool:
-        return isinstance(handler, dict) and str(handler.get("command")).endswith(self.handler["command"])
+        return isinstance(handler, dict) and handler.get("command") == self.handler["command"]
 
 
 def _handlers(group: object) -> list[Any]:
@@ -150,21 +139,27 @@ class TomlServer(Edit):
     part = "MCP server"
 
     def added(self, text: str) -> str:
-        document = tomlkit.parse(text)
-        servers = _expect(document.setdefault("mcp_servers", tomlkit.table(is_super_table=True)), dict, "mcp_servers")
-        if SERVER in servers:
+        if SERVER in _expect(tomllib.loads(text).get("mcp_servers", {}), dict, "mcp_servers"):
             return text
-        servers[SERVER] = self.entry
-        return tomlkit.dumps(document)
+        # At the very end, a table can take in none of the user's keys.
+        added = _before_new_block(text) + self._table
+        tomllib.loads(added)
+        return added
 
     def removed(self, text: str) -> str:
-        document = tomlkit.parse(text)
-        servers = _expect(document.get("mcp_servers", {}), dict, "mcp_servers")
-        if SERVER not in servers:
+        # With keys of the user's own in it, the table is theirs.
+        if _expect(tomllib.loads(text).get("mcp_servers", {}), dict, "mcp_servers").get(SERVER) != self.entry:
             return text
-        del servers[SERVER]
-        rest = tomlkit.dumps(document).rstrip("\n")
-        return rest and rest + "\n"
+        return text.replace(f"\n\n{self._table}", "\n").replace(self._table, "")
+
+    @property
+    def _table(self) -> str:
+        keys = (f"{key} = {json_edits.dumps(value)}\n" for key, value in self.entry.items())
+        return f"[mcp_servers.{SERVER}]\n{''.join(keys)}"
+
+
+def _before_new_block(text: str) -> str:
+    return text and text.removesuffix("\n") + "\n\n"
 
 
 def _expect(value: Any, kind: type, name: str) -> Any:

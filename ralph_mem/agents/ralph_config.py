@@ -10,7 +10,8 @@ from ralph_mem.agents.edits import Edit
 SKILLS_FOLDER = ".ralph/skills"
 _MARK = "  # ralph-mem"
 _HOOK = '{name: ralph-mem-share-lock, command: ["ralph-mem", "hook", "ralph"], on_error: warn}'
-_FOLDER = f'"{SKILLS_FOLDER}"'
+# Spelled with ./ so that it can be told from the user's own in a one-line list.
+_FOLDER = f'"./{SKILLS_FOLDER}"'
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,23 @@ class RalphConfig(Edit):
     part = "hooks"
 
     def added(self, text: str) -> str:
+        settings = _loaded(text)
+        hooks = settings.get("hooks") if isinstance(settings, dict) else None
+        if isinstance(hooks, dict) and hooks.get("enabled") is not True and (hooks.get("events") or "enabled" in hooks):
+            raise ValueError("hooks.enabled is not true, and turning it on would start your other hooks too")
         text += "\n" * (text[-1:] not in ("", "\n"))
         text = _with(text, ["skills", "dirs"], _FOLDER, is_item=True)
         text = _with(text, ["hooks", "enabled"], "true", is_item=False)
-        text = _with(text, ["hooks", "events", "pre.loop.start"], _HOOK, is_item=True)
-        if _loaded(text)["hooks"]["enabled"] is not True:
-            raise ValueError("hooks.enabled is off, and turning it on would start your other hooks too")
-        return text
+        return _with(text, ["hooks", "events", "pre.loop.start"], _HOOK, is_item=True)
 
     def removed(self, text: str) -> str:
         _loaded(text)
         kept: list[str] = []
         for line in reversed(text.splitlines(keepends=True)):
             if not line.rstrip("\n").endswith(_MARK):
-                kept.append(line.replace(f", {_HOOK}", "").replace(_HOOK, "").replace(f", {_FOLDER}]", "]"))
+                kept.append(
+                    line.replace(f", {_HOOK}", "").replace(_HOOK, "").replace(f", {_FOLDER}", "").replace(_FOLDER, "")
+                )
             elif line.split("#")[0].rstrip().endswith(":") and _has_child(line, kept):
                 # The user has since put something of their own under this key.
                 kept.append(line.replace(_MARK, ""))
@@ -54,7 +58,8 @@ def _loaded(text: str) -> Any:
 def _with(text: str, keys: list[str], value: str, *, is_item: bool) -> str:
     """See that the key at this path exists, and if `is_item`, that it is a list that holds `value`."""
     _loaded(text)
-    node, indent, offset = yaml.compose(text, Loader=yaml.SafeLoader), 0, len(text)
+    end = len(text) - len("...\n") * text.endswith("\n...\n")
+    node, indent, offset = yaml.compose(text, Loader=yaml.SafeLoader), 0, end
     for depth, key in enumerate(keys):
         pairs = []
         if isinstance(node, yaml.MappingNode) and not node.flow_style:

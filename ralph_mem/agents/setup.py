@@ -50,6 +50,8 @@ def set_up(project: Project, name: str, *, remove: bool, dry_run: bool) -> list[
         raise InvalidInputError(f"{name!r} is not one of git, {', '.join(AGENTS)}")
     edits = AGENTS[name].edits()
     usable = [edit for edit in edits if remove or find_spec("mcp") or not isinstance(edit, JsonServer | TomlServer)]
+    if remove:
+        usable = [edit for edit in usable if not _is_used_by_another(project, name, edit)]
     plans = {}
     for path, group in groupby(usable, lambda edit: edit.path):
         edited = partial(_edited, path, list(group))
@@ -144,6 +146,16 @@ def _edited(path: str, edits: list[Edit], data: bytes | None, *, remove: bool) -
     except (ValueError, RecursionError) as error:
         raise StorageError(f"Cannot edit {path}: {error}. Nothing was changed. Mend the file and try again.") from None
     return data if new == (data or b"") else new if Text(new).data else None
+
+
+def _is_used_by_another(project: Project, name: str, edit: Edit) -> bool:
+    """Two agents share one block of instructions where CLAUDE.md is a link to AGENTS.md."""
+    shared = os.path.realpath(project.root / edit.path)
+    for edits in (agent.edits() for other, agent in AGENTS.items() if other != name):
+        own = [each for each in edits if os.path.realpath(project.root / each.path) != shared]
+        if len(own) < len(edits) and any(_is_installed(project, each) for each in own):
+            return True
+    return False
 
 
 def _is_installed(project: Project, edit: Edit) -> bool:

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 
 UNDO = "`ralph-mem restore --last` undoes this."
 
+# In these, a word like -Werror is more likely part of the query than a run of short options.
+_TAKE_A_QUERY = ("search", "prime")
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Decorator = Callable[[Function], Function]
 
@@ -63,6 +66,7 @@ class Command(click.Command):
         words = iter(args)
         for word in words:
             is_text = not word.startswith("-") or word == "-" or any(map(str.isspace, word.partition("=")[0]))
+            is_text = is_text or (self.name in _TAKE_A_QUERY and len(word) > 2 and word[:2] not in ("--", "-t"))
             if word == "--":
                 texts += words
             elif not is_text:
@@ -206,4 +210,4 @@ def from_here(root: Path, citation: str) -> str:
     is_here = here.is_relative_to(root) and any(
         (here / part).exists() for part in (citation, citation.rpartition(":")[0] or citation)
     )
-    return str(here / citation) if is_here else citation
+    return str(here / citation) if is_here and "://" not in citation else citation

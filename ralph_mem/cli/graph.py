@@ -41,7 +41,7 @@ def build(path: str | None, strict: bool, format: str) -> int:
     if format == "json":
         output.json(counts)
     for name, by_type in counts.items() if format == "table" else ():
-        output.line(f"{by_type.total()} {name}")
+        output.line(output.counted(by_type.total(), name.removesuffix("s")))
         output.write("".join(f"  {kind}: {count}\n" for kind, count in by_type.most_common()))
     faults = [finding for finding in workspace.graph_validate(path) if finding.is_fault] if strict else []
     for fault in faults:

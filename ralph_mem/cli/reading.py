@@ -35,7 +35,7 @@ def list_(last: int | None, archived: bool, format: str, **filters: Any) -> None
     pairs = list(zip(memories, extras, strict=True))
     if format != "table":
         output.memories(memories, format, documents=(render.memory_json(memory) | extra for memory, extra in pairs))
-    elif memories:
+    elif memories or last == 0:
         output.table([output.memory_row(memory, REASON=extra.get("reason")) for memory, extra in pairs])
         output.line(f"\nShowing {len(memories)} memories")
     elif archived:

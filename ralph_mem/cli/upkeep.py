@@ -64,7 +64,7 @@ def doctor(fix: bool, format: str) -> int:
     findings = base.workspace().doctor(fix=fix)
     status = report_findings(findings, format, "No faults found")
     if mendable := sum(bool(finding.fix) and not finding.is_fixed for finding in findings) * (not fix):
-        output.notice(f"`ralph-mem doctor --fix` mends {mendable} of these.")
+        output.notice(f"`ralph-mem doctor --fix` can mend {output.counted(mendable, 'finding')}.")
     return status
 
 

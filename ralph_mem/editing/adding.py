@@ -8,8 +8,8 @@ from pathlib import Path
 from ralph_mem import validation
 from ralph_mem.errors import InvalidInputError, RalphMemError
 from ralph_mem.formats import render, snippet
-from ralph_mem.formats.fields import annotated, extras
-from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope, timestamp
+from ralph_mem.formats.fields import annotated, side_fields, texts
+from ralph_mem.model import DEFAULT_PATTERN_TYPE, NOTE_TYPES, SIGNAL_TYPES, Memory, Scope, timestamp
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
 from ralph_mem.recall.citations import Citation
@@ -50,10 +50,8 @@ def add(
         if is_new:
             break
         # If it was deleted just now there is nothing to update, and the text is new after all.
-        for updated in store.update(
-            [stored], lambda old: validation.check(absorbing(old, memory), before=old, allow_secret=True)
-        ):
-            project.notify(f"{updated.id} already holds this text, so no second memory was made.")
+        for updated in store.update([stored], lambda old: _repeated(old, memory)):
+            _report_repeat(project, stored, updated)
             return updated
     if close:
         project.notify(
@@ -64,19 +62,43 @@ def add(
 
 
 def absorbing(memory: Memory, repeat: Memory) -> Memory:
-    """`memory` with the tags, votes, links and other options of a repeat of it."""
-    merged = annotated(
-        replace(memory, title=repeat.title or memory.title, url=repeat.url or memory.url), extras(repeat)
-    )
+    """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
+    merged = annotated(memory, side_fields(repeat))
     supersedes = tuple(name for name in merged.supersedes if name != memory.id)
-    details = {**repeat.details, **memory.details}
-    return replace(merged, supersedes=supersedes, details=details).with_tags([*memory.tags, *repeat.tags])
+    return replace(merged, supersedes=supersedes).with_tags([*memory.tags, *repeat.tags])
+
+
+def _repeated(old: Memory, new: Memory) -> Memory:
+    """Options given with a repeat replace the old, except that a pattern gains a story and keeps a chosen type."""
+    merged = replace(absorbing(old, new), title=new.title or old.title, url=new.url or old.url)
+    if new.subtype not in (None, DEFAULT_PATTERN_TYPE):
+        merged = replace(merged, subtype=new.subtype)
+    if "learned_from" in new.details:
+        stories = texts(old.details.get("learned_from")) + texts(new.details["learned_from"])
+        merged = replace(merged, details={**merged.details, "learned_from": ", ".join(dict.fromkeys(stories))})
+    return validation.check(merged, before=old, allow_secret=True)
+
+
+def _report_repeat(project: Project, old: Memory, new: Memory) -> None:
+    project.notify(f"{new.id} already holds this text, so no second memory was made.")
+    for field in ("title", "url", "subtype"):
+        if getattr(old, field) not in (None, getattr(new, field)):
+            project.notify(f"Its {field} was {getattr(old, field)!r}, and is now {getattr(new, field)!r}.")
+    # To say a thing again is to say that it holds again.
+    pointing = project.ask(lambda catalog: catalog.pointing_at(new.id), local=True)
+    for other in (memory for memory in pointing if new.id in memory.supersedes):
+        project.store(other.scope).update(
+            [other], lambda each: replace(each, supersedes=tuple(name for name in each.supersedes if name != new.id))
+        )
+        project.notify(f"It is no longer superseded by {other.id}.")
 
 
 def cited(project: Project, files: Iterable[str]) -> tuple[str, ...]:
     """Citations relative to the root, so that they hold in every clone."""
     citations = []
     for written in [files] if isinstance(files, str) else files:
+        if "://" in str(written):
+            raise InvalidInputError(f"{written} is a URL, not a file. Give it with --url.")
         citation = Citation.parse(str(written))
         full = os.path.normpath(project.root / citation.path)
         if not Path(full).is_relative_to(project.root):

@@ -10,8 +10,10 @@ from ralph_mem.editing.adding import absorbing
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.files import locks
 from ralph_mem.formats import snippet
+from ralph_mem.formats.records import blank
 from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Link, Memory, MemoryType, Scope, timestamp
 from ralph_mem.project import Project
+from ralph_mem.recall.catalog import the_id_meant
 from ralph_mem.stores.base import Change, Stored
 
 
@@ -89,8 +91,13 @@ def _with_link(new: Link, memory: Memory) -> Memory:
     return replace(memory, links=tuple(new if old == same[0] and new.why else old for old in memory.links))
 
 
-def unlink(project: Project, one: Memory, other: Memory) -> None:
-    """Remove the link from `one` to `other`, or failing that, the link back."""
+def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory]:
+    """Remove the link from the first to the other, or failing that, the link back. The other may be gone."""
+    one = project.find(name)
+    try:
+        other = project.find(other_name)
+    except NotFoundError:
+        other = blank(the_id_meant(other_name, (link.other for link in one.links)))
     for source, target in ((one, other), (other, one)):
         removed = False
         for holder, unwanted in ((source, Link(target.id)), (target, Link(source.id, inbound=True))):
@@ -100,7 +107,7 @@ def unlink(project: Project, one: Memory, other: Memory) -> None:
                     raise ConflictError(f"This link was made in another worktree. Remove it on {holder.branch}.")
                 removed = True
         if removed:
-            return
+            return source, target
     raise NotFoundError(f"No link was made between {one.id} and {other.id}. One that is in the text goes with `edit`.")
 
 

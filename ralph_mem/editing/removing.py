@@ -1,7 +1,7 @@
 """Removing memories into the archive, and bringing them back."""
 
+import os
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -14,13 +14,13 @@ from ralph_mem.editing.changing import find_own
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
-from ralph_mem.formats.fields import extras
+from ralph_mem.formats.fields import side_fields
 from ralph_mem.formats.markdown import Document
 from ralph_mem.model import Memory, Scope
 from ralph_mem.project import Project, cache_folder_of
 from ralph_mem.recall.catalog import the_id_meant
 from ralph_mem.stores.archive import Archive, Archived, Item, Removal, Snapshot, snapshot_line
-from ralph_mem.stores.base import Stored
+from ralph_mem.stores.base import Added, Stored
 
 
 class _Shelved(NamedTuple):
@@ -119,37 +119,38 @@ def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
         group = [_Shelved(shelf, removal, item) for item in shelf.items(removal) if scope in (None, _scope_of(item))]
         if group and group[0].item.checkout == str(project.root):
             return _bring_back(project, group)
-        fallback = fallback or group
+        if group and not fallback and not _is_for_another_checkout(project, group[0].item):
+            fallback = group
     if not fallback:
-        raise NotFoundError("Nothing to restore: the archive is empty.")
+        raise NotFoundError("Nothing to restore in this checkout. `ralph-mem list --archived` shows all removals.")
     return _bring_back(project, fallback)
+
+
+def _is_for_another_checkout(project: Project, item: Item) -> bool:
+    return _scope_of(item) is Scope.PROJECT and item.checkout != str(project.root) and os.path.isdir(item.checkout)
 
 
 def _bring_back(project: Project, group: list[_Shelved]) -> list[Memory]:
     """The archive lets go last, so a kill leaves a spare copy."""
-    done = []
-    by_scope: defaultdict[Scope, list[Stored]] = defaultdict(list)
-    for _, _, item in group:
-        if isinstance(item.held, Stored):
-            by_scope[item.held.memory.scope].append(item.held)
-        elif not _restore_file(project, item.held):
-            continue
-        done.append(item.line)
-    restored = [memory for scope, stored in by_scope.items() for memory in _put_back(project, scope, stored)]
-    group[0].archive.revise(group[0].removal, dict.fromkeys(done))
-    return restored
+    items = [shelved.item for shelved in group]
+    done = [item for item in items if isinstance(item.held, Snapshot) and _restore_file(project, item.held)]
+    held = [(item, item.held) for item in items if isinstance(item.held, Stored)]
+    outcomes = _put_back(project, _scope_of(items[0]), [stored for _, stored in held])
+    # Where this checkout still had the memory, the one that removed it may yet want it back.
+    pairs = zip(held, outcomes, strict=True)
+    done += (item for (item, _), added in pairs if added.is_new or not _is_for_another_checkout(project, item))
+    group[0].archive.revise(group[0].removal, dict.fromkeys(item.line for item in done))
+    return [added.memory for added in outcomes]
 
 
-def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Memory]:
+def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Added]:
     store = project.store(scope)
     outcomes = store.add(stored)
     # What came back with its file still lacks its line in the side file.
-    twins = {
-        twin.id: old for (twin, is_new), (old, *_) in zip(outcomes, stored, strict=True) if not is_new and extras(old)
-    }
-    completed = store.update(twins.values(), lambda memory: absorbing(memory, twins[memory.id]))
-    by_id = {memory.id: memory for memory in completed}
-    return [by_id.get(memory.id, memory) for memory, _ in outcomes]
+    pairs = zip(outcomes, stored, strict=True)
+    twins = {twin.id: item.memory for (twin, is_new), item in pairs if not is_new and side_fields(item.memory)}
+    completed = {each.id: each for each in store.update(twins.values(), lambda twin: absorbing(twin, twins[twin.id]))}
+    return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 
 
 def _restore_file(project: Project, snapshot: Snapshot) -> bool:
@@ -174,7 +175,7 @@ def _restore_file(project: Project, snapshot: Snapshot) -> bool:
 
 def _latest_named(project: Project, name: str, scope: Scope | None) -> tuple[_Shelved, Stored]:
     latest: dict[str, tuple[_Shelved, Stored]] = {}
-    for shelved in _shelved(project):
+    for shelved in sorted(_shelved(project), key=lambda each: _is_for_another_checkout(project, each.item)):
         if isinstance(held := shelved.item.held, Stored) and scope in (None, held.memory.scope):
             latest.setdefault(held.memory.id, (shelved, held))
     return latest[the_id_meant(name, latest)]

@@ -16,7 +16,7 @@ VOTE_KEYS = ("positives", "negatives", "evaluations", "last_evaluated", "votes")
 _TEXT_KEYS = ("title", "url", "task", "updated")
 _LIST_KEYS = ("files", "supersedes", "overrides")
 #: What a memory may have beyond Ralph's format.
-EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "links", *VOTE_KEYS)
+EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "links", "details", *VOTE_KEYS)
 _MAX_COUNT = 10**9
 
 
@@ -25,6 +25,11 @@ def extras(memory: Memory) -> Fields:
     fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
     fields["links"] = [link_fields(link) for link in memory.links]
     return present(fields) | vote_fields(memory.votes)
+
+
+def side_fields(memory: Memory) -> Fields:
+    """The extras, and the details, which a record or a note has among its own keys."""
+    return extras(memory) | present({"details": dict(memory.details)})
 
 
 def link_fields(link: Link) -> Fields:
@@ -44,6 +49,8 @@ def annotated(memory: Memory, fields: Mapping[str, Any]) -> Memory:
         return memory
     changes: Fields = {key: getattr(memory, key) or text(fields.get(key)) for key in _TEXT_KEYS}
     changes |= {key: _joined(getattr(memory, key), tuple(texts(fields.get(key)))) for key in _LIST_KEYS}
+    if isinstance(details := fields.get("details"), dict):
+        changes["details"] = details | dict(memory.details)
     links = _joined(memory.links, _links(fields.get("links")))
     return replace(memory, links=links, votes=_both(memory.votes, read_votes(fields)), **changes)
 
@@ -56,6 +63,12 @@ def read_votes(fields: Mapping[str, Any]) -> Votes:
     )
     up, down, evaluations = (_count(fields.get(key)) for key in VOTE_KEYS[:3])
     return Votes(up, down, evaluations, text(fields.get("last_evaluated")), ballots)
+
+
+def unreadable_counts(fields: Mapping[str, Any]) -> list[str]:
+    """A warning for each vote counter that `read_votes` has to take for 0."""
+    unread = (key for key in VOTE_KEYS[:3] if fields.get(key) is not None and number(fields[key]) is None)
+    return [f"{key} is not a number, so it counts as 0" for key in unread]
 
 
 def core_fields(memory: Memory) -> Fields:
@@ -71,21 +84,22 @@ def core_fields(memory: Memory) -> Fields:
 
 
 def all_fields(memory: Memory) -> Fields:
-    return core_fields(memory) | present({"subtype": memory.subtype, "details": dict(memory.details)}) | extras(memory)
+    return core_fields(memory) | present({"subtype": memory.subtype}) | side_fields(memory)
 
 
 def from_fields(fields: Mapping[str, Any]) -> Memory:
     """The inverse of `all_fields`. Raises KeyError, TypeError or ValueError if a core field is unfit."""
     created = fields.get("created")
+    if not isinstance(fields["content"], str) or not text(fields["id"]):
+        raise ValueError("its id or content is not text")
     memory = Memory(
         str(fields["id"]),
         MemoryType(fields["memory_type"]),
-        str(fields["content"]),
+        fields["content"],
         tuple(texts(fields.get("tags"))),
         date.fromisoformat(created) if created else None,
         scope=Scope(fields.get("scope") or Scope.PROJECT),
         subtype=text(fields.get("subtype")),
-        details=dict(fields.get("details") or {}),
     )
     return annotated(memory, fields)
 

@@ -11,8 +11,7 @@ from ralph_mem.formats.fields import Fields, lower_keys
 from ralph_mem.formats.text import Splice, join_lines, readable, splice
 from ralph_mem.limits import MAX_NESTING, MAX_YAML_VALUES
 
-# The base loader leaves `no`, `1.10` and `12:30` as they were typed, where YAML 1.1 would convert them.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A top-level key and the lines of its value: those that are indented, or list items, up to the last such.
 _KEY = (
     rb"""(?m)^["']?([^\s#:"'-][^:"'\n]*)["']?[ \t]*:([^\n]*)\n"""
@@ -21,17 +20,24 @@ _KEY = (
 _TRAILING_COMMENT = rb"""^(?:"[^"]*"|'[^']*'|[^#]|(?<![ \t])#)*?([ \t]+#[^\r]*)"""
 
 
+class _Loader(_BASE_LOADER):  # type: ignore[misc]
+    """Leaves `no`, `1.10` and `12:30` as they were typed, where YAML 1.1 would convert them."""
+
+    def construct_scalar(self, node: yaml.ScalarNode) -> str | None:
+        return None if not node.style and node.value in ("", "null", "~") else str(node.value)
+
+
 def load(source: bytes) -> Fields:
     """Raises ValueError, with the reason, unless `source` is a YAML mapping within the limits."""
     text = re.sub(r"(?m)^([\w-]+:)\xa0", r"\1 ", readable(source))
     try:
         _check_limits(text)
-        value = YAMLHandler().load(text, Loader=_LOADER)
+        value = YAMLHandler().load(text, Loader=_Loader)
     except yaml.YAMLError as error:
         raise ValueError(f"not valid YAML ({getattr(error, 'problem', None) or 'unreadable characters'})") from None
     if value and not isinstance(value, dict):
         raise ValueError("not a list of keys and values")
-    return {key: None if item in ("", "null", "~") else item for key, item in lower_keys(value or {}).items()}
+    return lower_keys(value or {})
 
 
 def _check_limits(text: str) -> None:
@@ -41,7 +47,7 @@ def _check_limits(text: str) -> None:
     sizes: dict[str | None, tuple[int, int]] = {}
     opened: list[tuple[str | None, int]] = []
     count = deepest = 0
-    for event in yaml.parse(text, Loader=_LOADER):
+    for event in yaml.parse(text, Loader=_Loader):
         size, depth = sizes.get(event.anchor, (1, 0)) if isinstance(event, yaml.AliasEvent) else (1, 0)
         count += size
         if isinstance(event, yaml.CollectionStartEvent):

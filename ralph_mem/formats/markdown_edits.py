@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from ralph_mem.errors import ConflictError
 from ralph_mem.formats import ralph
 from ralph_mem.formats.entries import SEPARATOR, Entry
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import Section
-from ralph_mem.formats.text import Span, Splice, join_lines, line_end, line_start, splice, terminated
+from ralph_mem.formats.text import Span, Splice, join_lines, line_end, line_start, splice, terminated, with_stray_bytes
 from ralph_mem.model import Memory, MemoryType
 
 
@@ -40,8 +40,6 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
 def revised_block(document: Document, entry: Entry, memory: Memory, *, exact: bool = False) -> bytes:
     """An entry's bytes with only the parts that differ in `memory` written anew."""
     old, newline = entry.memory, document.newline
-    if entry.markers:
-        raise ConflictError(f"{old.id} is part of a merge conflict. Run `ralph-mem doctor --fix` first.")
     # A derived id would change with the text, so it is written down at the first edit.
     exact = exact or not entry.has_own_id
     is_requoted = exact or memory.content != old.content
@@ -55,12 +53,25 @@ def revised_block(document: Document, entry: Entry, memory: Memory, *, exact: bo
         unread = [f"<!-- {' | '.join(entry.metadata.unread)} -->"] if entry.metadata.unread else []
         lines = [*unread, ralph.comment_line(memory)]
         parts.append((entry.comment or Span(entry.span.end, entry.span.end), lines))
+    if _is_tangled(document, entry, memory, [span for span, _ in parts]):
+        raise ConflictError(f"That part of {old.id} is in a merge conflict. Run `ralph-mem doctor --fix` first.")
     source = terminated(document.data[slice(*entry.span)], newline)
 
     def inside(offset: int) -> int:
         return len(source) if offset == entry.span.end else offset - entry.span.start
 
-    return splice(source, (Splice(inside(start), inside(end), join_lines(new, newline)) for (start, end), new in parts))
+    written = ((span, with_stray_bytes(join_lines(lines, newline), source)) for span, lines in parts)
+    return splice(source, (Splice(inside(start), inside(end), new) for (start, end), new in written))
+
+
+def _is_tangled(document: Document, entry: Entry, memory: Memory, changed: list[Span]) -> bool:
+    """Git leaves the lines that both sides have outside its markers, so a tags comment there is theirs too."""
+    if any(entry.body.start < marker.start < entry.body.end for marker in entry.markers):
+        return True
+    is_in_conflict = any(each.whole.start < entry.span.start < each.whole.end for each in document.conflicts)
+    is_split = bool(entry.markers) or (is_in_conflict and entry.has_own_id and entry.comment is None)
+    is_moved = ralph.section_type(memory.memory_type) is not entry.section.memory_type
+    return is_split and (is_moved or changed != [entry.body])
 
 
 def _set_apart(document: Document, entry: Entry, block: bytes) -> bytes:
@@ -70,22 +81,33 @@ def _set_apart(document: Document, entry: Entry, block: bytes) -> bytes:
     return document.newline + block if is_crowded else block
 
 
-def removals(document: Document, spans: set[Span]) -> Iterator[Splice]:
-    data, open_section = document.data, None
-    for entry in document.entries if spans else ():
-        if entry.span not in spans:
-            open_section = entry.section if entry.is_open_ended else open_section if entry.is_list_item else None
-            continue
-        start, end = entry.span
-        kept = b"".join(data[slice(*marker)] for marker in entry.markers)
-        is_followed = not re.compile(rb"\s*+(?:###? |\Z)").match(data, end)
-        if open_section == entry.section and is_followed and not entry.is_list_item:
-            kept += join_lines([SEPARATOR], document.newline)
-            open_section = None
-        ends_block = not data[end : line_end(data, end)].strip() or not is_followed
-        if not kept and ends_block and _before_blank_lines(data, start) < start:
-            start = line_start(data, start - 1)
-        yield Splice(start, end, kept)
+def removals(document: Document, spans: set[Span]) -> list[Splice]:
+    """Where the lines on the two sides of a cut would read as one, a separator is left between them."""
+    gone = [entry for entry in document.entries if entry.span in spans] if spans else []
+    cuts = [_cut(document, entry, b"") for entry in gone]
+    if all(_ends_at_heading(document, entry) for entry in gone):
+        return cuts
+    others = [entry.memory for entry in document.entries if entry.span not in spans]
+    if [entry.memory for entry in Document(document.spliced(cuts)).entries] == others:
+        return cuts
+    separator = join_lines([SEPARATOR], document.newline)
+    return [
+        cut if _ends_at_heading(document, e) else _cut(document, e, separator)
+        for e, cut in zip(gone, cuts, strict=True)
+    ]
+
+
+def _ends_at_heading(document: Document, entry: Entry) -> bool:
+    return re.compile(rb"\s*?(?:(?<=\n)#{1,3} |\Z)").match(document.data, entry.span.end) is not None
+
+
+def _cut(document: Document, entry: Entry, separator: bytes) -> Splice:
+    data, (start, end) = document.data, entry.span
+    kept = b"".join(data[slice(*marker)] for marker in entry.markers) + separator
+    ends_block = not data[end : line_end(data, end)].strip() or _ends_at_heading(document, entry)
+    if not kept and ends_block and _before_blank_lines(data, start) < start:
+        start = line_start(data, start - 1)
+    return Splice(start, end, kept)
 
 
 def insert(document: Document, blocks: Iterable[tuple[MemoryType, bytes]]) -> bytes:

@@ -9,7 +9,18 @@ from ralph_mem import ids
 from ralph_mem.errors import StorageError
 from ralph_mem.formats import header
 from ralph_mem.formats.dates import parse_date
-from ralph_mem.formats.fields import Fields, annotated, changes_between, extras, present, text, texts
+from ralph_mem.formats.fields import (
+    EXTRA_KEYS,
+    Fields,
+    annotated,
+    changes_between,
+    extras,
+    is_true,
+    present,
+    text,
+    texts,
+    unreadable_counts,
+)
 from ralph_mem.formats.outline import front_matter
 from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
@@ -21,8 +32,11 @@ from ralph_mem.formats.text import (
     join_lines,
     readable,
     terminated,
+    with_stray_bytes,
 )
 from ralph_mem.model import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
+
+_MODELLED = {"id", "type", "subtype", "tags", "created", "date", "verbatim", *EXTRA_KEYS}
 
 
 class Note(Text):
@@ -30,22 +44,38 @@ class Note(Text):
         """`name` is the file's name without `.md`, which stands in for a missing id or title."""
         super().__init__(raw)
         self.name = name.encode(errors="replace").decode()
-        self.problems = [Problem(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts]
-        self.problems += encoding_problems(self.data)
+        self.problems = encoding_problems(self.data)
         found = front_matter(self.data)
         self.header: Span | None = found[0] if found else None
         self.body = found[1] if found else 0
-        self.fields: Fields = {}
         self.damage: str | None = None
-        if self.header:
-            try:
-                self.fields = header.load(self.data[slice(*self.header)])
-            except ValueError as error:
-                self.damage = f"the front matter is {error}"
-                self.problems.append(Problem(self.header.start, f"{self.damage}, so it is skipped"))
-        content = readable(self.data[self.body :]).replace("\r\n", "\n").removesuffix("\n")
-        self.content = content.removeprefix("\n") if self.header else content
+        self.fields = self._fields(self.header) if self.header else {}
+        if is_true(self.fields.get("verbatim")):
+            self.conflicts = [conflict for conflict in self.conflicts if conflict.whole.start < self.body]
+        self.problems += (Problem(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts)
+        self.content = self._content()
         self.memory = self._memory()
+
+    def _fields(self, span: Span) -> Fields:
+        source = Text(self.data[slice(*span)])
+        try:
+            if not source.conflicts:
+                return header.load(source.data)
+            self.damage = "in a merge conflict. Run `ralph-mem doctor --fix` first"
+            ours, theirs = source.resolved(lambda each: each.ours), source.resolved(lambda each: each.theirs)
+            return header.load(theirs) | header.load(ours)
+        except ValueError as error:
+            self.damage = self.damage or f"{error}. Mend it by hand"
+            self.problems.append(Problem(span.start, f"the front matter is {error}, so it is skipped"))
+            return {}
+
+    def _content(self) -> str:
+        content = readable(self.data[self.body :]).replace("\r\n", "\n")
+        if is_true(self.fields.get("verbatim")):
+            return content.removeprefix("\n").removesuffix("\n")
+        # Trailing spaces can be line breaks in Markdown, unless the closing rule shows that every line was padded.
+        is_padded = self.data[: self.body].rstrip(b"\r\n")[-1:].isspace()
+        return _trimmed("\n".join(map(str.rstrip, content.split("\n"))) if is_padded else content)
 
     def _memory(self) -> Memory:
         fields = self.fields
@@ -58,13 +88,17 @@ class Note(Text):
                 created = parse_date(written)
         except ValueError as error:
             self.problems.append(Problem(0, str(error)))
+        self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
         title = text(fields.get("title"))
         if title is None and "id" not in fields:
             heading = re.match(r"\s*#\s+(\S.*)", self.content)
             title = heading[1].strip() if heading else self.name
         tags = distinct_tags(texts(fields.get("tags")))
+        details = present({key: value for key, value in fields.items() if key not in _MODELLED})
         subtype = text(fields.get("subtype"))
-        memory = Memory(memory_id, memory_type, self.content, tags, created, title=title, subtype=subtype)
+        memory = Memory(
+            memory_id, memory_type, self.content, tags, created, title=title, subtype=subtype, details=details
+        )
         return annotated(memory, fields)
 
     def revised(self, memory: Memory) -> bytes:
@@ -77,6 +111,8 @@ class Note(Text):
     def changed(self, changes: Mapping[str, Any], content: str) -> bytes:
         splices = []
         span = self.header or Span(0, 0)
+        if changes and self.damage:
+            raise StorageError(f"The front matter of {self.name}.md is {self.damage}.")
         if changes:
             try:
                 source = header.patch(self.data[slice(*span)], changes, self.newline)
@@ -86,12 +122,20 @@ class Note(Text):
             splices.append(Splice(*span, source if self.header else rule + source + rule + self.newline))
         if content != self.content:
             above = terminated(self.data[span.end : self.body], self.newline) + self.newline * bool(self.header)
-            splices.append(Splice(span.end, len(self.data), above + _body(content, self.newline)))
+            splices.append(
+                Splice(span.end, len(self.data), above + with_stray_bytes(_body(content, self.newline), self.data))
+            )
         return self.spliced(splices)
 
 
 def write_note(memory: Memory) -> bytes:
     return b"---\n" + header.dump(_header_fields(memory), b"\n") + b"---\n\n" + _body(memory.content, b"\n")
+
+
+def _trimmed(content: str) -> str:
+    """Without the blank lines and final spaces that editors add and remove as they please."""
+    first_line = content.rfind("\n", 0, len(content) - len(content.lstrip())) + 1
+    return content[first_line:].rstrip()
 
 
 def _body(content: str, newline: bytes) -> bytes:
@@ -102,10 +146,8 @@ def _header_fields(memory: Memory) -> Fields:
     created = memory.created.isoformat() if memory.created else None
     if (seconds := ids.seconds_in(memory.id)) and ids.date_in(memory.id) == memory.created:
         created = timestamp(datetime.fromtimestamp(seconds, UTC))
-    first = {
-        "id": memory.id,
-        "type": memory.memory_type.value,
-        "subtype": memory.subtype,
-        "title": memory.title,
-    }
-    return present(first | {"tags": list(memory.tags), "created": created, "updated": memory.updated}) | extras(memory)
+    needs_verbatim = memory.content != _trimmed(memory.content) or Text(memory.content.encode() + b"\n").conflicts
+    fields: Fields = {"id": memory.id, "type": memory.memory_type.value, "subtype": memory.subtype}
+    fields |= {"title": memory.title, "tags": list(memory.tags), "created": created, "updated": memory.updated}
+    fields |= extras(memory) | {key: value for key, value in memory.details.items() if key not in _MODELLED}
+    return present(fields | {"verbatim": True if needs_verbatim else None})

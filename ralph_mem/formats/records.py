@@ -16,6 +16,7 @@ from ralph_mem.formats.fields import (
     present,
     text,
     texts,
+    unreadable_counts,
 )
 from ralph_mem.formats.text import Problem
 from ralph_mem.model import PIN_TAG, Memory, MemoryType, distinct_tags, fold
@@ -50,6 +51,8 @@ def read_record(memory_type: MemoryType, row: jsonl.Row, problems: list[Problem]
     if not content and not text(fields.get("id")):
         problems.append(Problem(row.span.start, "skipped: a record with neither an id nor text"))
         return None
+    remarks = unreadable_counts(fields) + ["this record has no text"] * (not content)
+    problems += (Problem(row.span.start, remark) for remark in remarks)
     created = None
     try:
         created = parse_date(written) if (written := text(fields.get("created"))) else None
@@ -71,6 +74,7 @@ def blank(memory_id: str) -> Memory:
 
 def read_side_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
     if memory_id := text(row.fields.get("id")):
+        problems += (Problem(row.span.start, remark) for remark in unreadable_counts(row.fields))
         return annotated(blank(memory_id), row.fields)
     problems.append(Problem(row.span.start, "skipped: a line without an id"))
     return None

@@ -178,6 +178,15 @@ def readable(data: bytes) -> str:
     return data.decode(errors="replace")
 
 
+def with_stray_bytes(new: bytes, old: bytes) -> bytes:
+    """Text written anew, with each word that was not UTF-8 in `old` as it was there."""
+    if "\ufffd".encode() not in new:
+        return new
+    word = re.compile(rb"[^\s,|>]+")
+    originals = {readable(each).encode(): each for each in word.findall(old)}
+    return word.sub(lambda match: originals.get(match[0], match[0]), new)
+
+
 def encoding_problems(data: bytes, offset: int = 0) -> list[Problem]:
     try:
         data.decode()

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.errors import NotFoundError
-from ralph_mem.formats.fields import annotated, extras
+from ralph_mem.formats.fields import annotated, side_fields
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.layout import MEMORIES, RAISE_FOLDER, RECORD_FILES, SIDE_FILE
 from ralph_mem.merging.values import numbered
@@ -65,7 +65,7 @@ def _memories_at(checkout: Checkout, commit: str) -> list[Memory]:
             memory for page in parse(kinds[path], data, PurePosixPath(path).stem).pages for memory in page.read([])
         ]
         if kinds[path] == SIDE:
-            side_lines = {line.id: extras(line) for line in found}
+            side_lines = {line.id: side_fields(line) for line in found}
         else:
             memories += found
     return [annotated(memory, side_lines.get(memory.id, {})) for memory in memories]

@@ -8,7 +8,9 @@ from ralph_mem import ids
 from ralph_mem.errors import Warn
 from ralph_mem.formats import ralph
 from ralph_mem.formats.blocks import Block, blocks_of
+from ralph_mem.formats.fields import text
 from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.note import Note
 from ralph_mem.formats.text import readable
 from ralph_mem.importers.haul import Haul
 from ralph_mem.layout import side_file_beside
@@ -18,10 +20,17 @@ from ralph_mem.stores.side import SideFile
 
 def read(path: Path, data: bytes, warn: Warn) -> Haul:
     document, side = Document(data), SideFile(side_file_beside(path))
+    has_ralphs_entries = any(entry.has_own_id for entry in document.entries)
+    note = Note(data, path.stem)
+    # Front matter that names the file says that it is about one thing.
+    if not has_ralphs_entries and note.fields.keys() & {"id", "name", "title"}:
+        memory = replace(note.memory, title=text(note.fields.get("name")) or note.memory.title)
+        memory_id = memory.id if "id" in note.fields else ids.derived_entry_id(note.name, memory.content)
+        return Haul("a Markdown note", [replace(memory, id=memory_id)])
     haul = Haul("a Markdown file", [_with_ralphs_id(side.annotate(entry.memory)) for entry in document.entries])
     paragraphs = list(_paragraphs(document))
     # Around Ralph's entries, prose is about the file. In a freely written one, it is the memory.
-    if not any(entry.has_own_id for entry in document.entries):
+    if not has_ralphs_entries:
         haul.memories += paragraphs
     elif paragraphs:
         haul.skipped.append(f"prose outside the entries: {len(paragraphs)} paragraphs")
@@ -45,13 +54,13 @@ def _paragraphs(document: Document) -> Iterator[Memory]:
         if is_prose:
             runs[-1].append(block)
     for run in filter(None, runs):
-        text = readable(b"".join(block.lead + block.source for block in run)).replace("\r\n", "\n").strip()
+        content = readable(b"".join(block.lead + block.source for block in run)).replace("\r\n", "\n").strip()
         section = run[0].section
         memory_type = section.memory_type if section.start and not section.title else MemoryType.CONTEXT
         yield Memory(
-            ids.derived_entry_id(memory_type, text),
+            ids.derived_entry_id(memory_type, content),
             memory_type,
-            text,
+            content,
             (),
             section.created,
             title=section.title,

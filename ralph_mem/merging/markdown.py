@@ -90,6 +90,8 @@ class _Merge:
         if ours is None or theirs is None:
             return self._one_sided(base, ours or theirs)
         home = pick(base and base.home, ours.home, theirs.home)
+        if base and len({each.block.section.memory_type for each in (base, ours, theirs)}) == 3:
+            self._outcome.kept_ours(_name(ours), ["type"])
         if ours.source == theirs.source or (base and base.source in (ours.source, theirs.source)):
             chosen = theirs if base and ours.source == base.source != theirs.source else ours
         elif ours.block.entry and theirs.block.entry:
@@ -123,7 +125,8 @@ class _Merge:
     def _both_edited(self, base: Entry | None, ours: tuple[_Placed, Entry], theirs: tuple[_Placed, Entry]) -> _Placed:
         merged = merge_fields(base and _fields(base), _fields(ours[1]), _fields(theirs[1]))
         carrier, entry = theirs if theirs[1].has_own_id and not ours[1].has_own_id else ours
-        our_way, their_way = (_with_fields(entry.memory, fields) for fields in merged)
+        our_way, their_way = (_with_fields(entry.memory, fields) for fields in merged.versions)
+        self._outcome.kept_ours(entry.memory.id, merged.overruled)
 
         def written(memory: Memory) -> bytes:
             return terminated(revised_block(carrier.document, entry, memory), self._newline)

@@ -27,11 +27,13 @@ def merge_note(name: str, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
     merged = merge_fields(_fields(old) if base else None, _fields(our), _fields(their))
     try:
         carrier = _with_their_comments(old, our, their)
-        versions = [_written(carrier, fields) for fields in merged]
+        versions = [_written(carrier, fields) for fields in merged.versions]
     except StorageError:
         return whole_file_conflict(our.memory.id)
+    outcome.kept_ours(our.memory.id, merged.overruled)
     if versions[0].data == versions[1].data:
-        return Outcome(versions[0].encode(versions[0].data))
+        outcome.data = versions[0].encode(versions[0].data)
+        return outcome
     # The markers go around the text alone if they can, so that the front matter stays readable.
     head = versions[0].data[: versions[0].body]
     head = head if versions[1].data.startswith(head) else b""

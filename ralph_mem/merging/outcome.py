@@ -17,5 +17,8 @@ class Outcome:
         parts = (b"<<<<<<< ours", ours, b"=======", theirs, b">>>>>>> theirs")
         return b"".join(terminated(part, newline) for part in parts)
 
+    def kept_ours(self, name: str, keys: list[str]) -> None:
+        self.notices += (f"both sides changed the {key} of {name}; this side's is kept" for key in keys)
+
     def kept_edit(self, name: str) -> None:
         self.notices.append(f"{name} was deleted on one side and edited on the other; the edit is kept")

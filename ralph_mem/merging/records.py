@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ralph_mem import ids
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import Fields, changes_between, present, text
+from ralph_mem.formats.fields import VOTE_KEYS, Fields, changes_between, present, text
 from ralph_mem.formats.records import ID_PREFIXES, read_record, read_side_line
 from ralph_mem.formats.text import line_end
 from ralph_mem.merging.order import merge_order
@@ -84,7 +84,7 @@ def _renamed_apart(versions: list[list[_Line]], memory_type: MemoryType, outcome
         if line.id and line.id not in old_ids and line.id in our_texts and (line.id, line.content) not in our_records:
             # Derived from the record, so that every clone that makes this merge gives it the same id.
             changes = {"id": _id_apart(memory_type, line), "original_id": line.id}
-            outcome.notices.append(f"both sides added {line.id}; one of the two is now {changes['id']}")
+            outcome.notices.append(f"both sides added {line.id}; theirs is now {changes['id']}, so check links to it")
             line = _Line(jsonl.patch(line.source, changes), changes["id"], line.content, line.fields | changes)
         renamed.append(line)
     return renamed
@@ -129,6 +129,8 @@ def _resolve(
         if base is None or base.fields == only.fields:
             return None if base else only.source
         if not is_side_file:
+            if changes_between(base.fields, only.fields).keys() <= set(VOTE_KEYS):
+                return None
             outcome.kept_edit(only.id)
             return only.source
         # There a missing line says only that the memory has no fields left.
@@ -140,5 +142,8 @@ def _resolve(
     merged = merge_fields(base and base.fields, ours.fields, theirs.fields)
     if is_side_file and present(merged.ours).keys() == {"id"}:
         return None
-    our_line, their_line = (jsonl.patch(ours.source, changes_between(ours.fields, fields)) for fields in merged)
+    our_line, their_line = (
+        jsonl.patch(ours.source, changes_between(ours.fields, fields)) for fields in merged.versions
+    )
+    outcome.kept_ours(ours.id, merged.overruled)
     return our_line if our_line == their_line else outcome.conflict(ours.id, our_line, their_line, newline)

@@ -17,10 +17,16 @@ _TAG_KEYS = {"tags", "context"}
 
 
 class MergedFields(NamedTuple):
-    """The two are equal unless both sides edited the same text. Each then has its own side's."""
+    """`ours` and `theirs` are equal unless both sides edited the same text. Each then has its own side's."""
 
     ours: Fields
     theirs: Fields
+    #: The other keys that both sides changed, each of which has our value.
+    overruled: list[str]
+
+    @property
+    def versions(self) -> tuple[Fields, Fields]:
+        return self.ours, self.theirs
 
 
 def pick(base: Value, ours: Value, theirs: Value) -> Value:
@@ -42,6 +48,7 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
     """`base` is None for a memory that both sides added."""
     merged: Fields = {}
     disputed: Fields = {}
+    overruled = []
     for key in {**ours, **theirs}:
         old, our, their = (base or {}).get(key), ours.get(key), theirs.get(key)
         if old in (our, their) or our == their:
@@ -57,8 +64,9 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
             merged[key], disputed[key] = (our, their) if joined is None else (joined, joined)
         else:
             merged[key] = their if our is None else our
+            overruled += [key] * (key not in VOTE_KEYS and None not in (our, their))
     merged |= _merge_votes(base, ours, theirs)
-    return MergedFields(merged, merged | disputed)
+    return MergedFields(merged, merged | disputed, overruled)
 
 
 def _merge_sets(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
@@ -92,9 +100,8 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
         return pick(base, ours, theirs)
     lines = base.split("\n")
     edits = sorted(dict.fromkeys([*_edits(lines, ours), *_edits(lines, theirs)]), key=lambda edit: edit[:2])
-    for (start, end, _), (next_start, next_end, _) in pairwise(edits):
-        # What both sides added at one place is all kept.
-        if next_start < end or (next_start == end and start < end and next_start < next_end):
+    for (_, end, _), (next_start, _, _) in pairwise(edits):
+        if next_start <= end:
             return None
     for start, end, replacement in reversed(edits):
         lines[start:end] = replacement

@@ -20,7 +20,13 @@ _VISIBLE = f"""
     AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.concept = m.concept AND {_HIDES})
     AND NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_HIDES})
 """
-_CURRENT = f"NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'supersedes')"
+# Another worktree only adds to what is seen here, so it retires none but its own kind.
+_CURRENT = f"""
+    NOT EXISTS (
+        SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'supersedes'
+        AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
+    )
+"""
 _IN_FILE_ORDER = """
     (SELECT s.key || printf('%09d', p.position) FROM pages p JOIN sources s ON s.id = p.source WHERE p.id = m.page),
     m.rowid

@@ -41,11 +41,18 @@ def paths_in(text: str) -> list[str]:
     return [path for path in dict.fromkeys(found) if "/" in path or "." in path]
 
 
+def _stripped(lines: list[str]) -> tuple[list[str], str]:
+    """The lines without their indents, and joined so that a search finds whole lines only."""
+    bare = [line.strip() for line in lines]
+    return bare, "\n".join(["", *bare, ""])
+
+
 class Citations:
     def __init__(self, root: Path, checkout: Checkout | None, cache_file: Callable[[], Path | None]) -> None:
         self._root = root
         self._checkout = checkout
         self._cache_file = cache_file
+        self._stripped: dict[str, tuple[list[str], str] | None] = {}
 
     def checked(self, memory: Memory) -> Memory:
         """`memory`, marked stale if what it cites is gone, and with a snippet's lines where they are now."""
@@ -62,6 +69,10 @@ class Citations:
         if memory.scope is Scope.GLOBAL:
             # It may be about another repository.
             named = [path for path in named if self._once_had(path)]
+        elif named and memory.scope is Scope.PERSONAL and self._checkout:
+            # All worktrees share this scope, and the file may be new in one of the others.
+            roots = [sibling.root for sibling in self._checkout.siblings()]
+            named = [path for path in named if not any(os.path.exists(root / path) for root in roots)]
         written = (path for path in paths_in(memory.content) if not self._exists(path))
         return list(dict.fromkeys([*named, *filter(self._once_had, written)]))
 
@@ -82,13 +93,14 @@ class Citations:
         from ralph_mem.formats.snippet import split
 
         cited, code = Citation.parse(snippet.files[0]), split(snippet.content)[1]
-        lines = self.lines_of(cited.path)
-        if lines is None or not code or not code.strip():
+        if cited.path not in self._stripped:
+            found = self.lines_of(cited.path)
+            # Code that was only indented afresh is still there.
+            self._stripped[cited.path] = None if found is None else _stripped(found)
+        if (stripped := self._stripped[cited.path]) is None or not code or not code.strip():
             return snippet
-        # Code that was only indented afresh is still there.
-        wanted = [line.strip() for line in code.rstrip("\n").split("\n")]
-        haystack, needle = ("\n" + "\n".join(map(str.strip, part)) + "\n" for part in (lines, wanted))
-        if cited.first and list(map(str.strip, lines[cited.first - 1 :][: len(wanted)])) == wanted:
+        (lines, haystack), (wanted, needle) = stripped, _stripped(code.rstrip("\n").split("\n"))
+        if cited.first and lines[cited.first - 1 : cited.first - 1 + len(wanted)] == wanted:
             return snippet
         if (offset := haystack.find(needle)) < 0:
             return replace(snippet, stale=True)

@@ -15,17 +15,19 @@ from ralph_mem.recall import search
 from ralph_mem.recall.briefing import Briefing, Packer
 from ralph_mem.recall.catalog import Catalog, Filter
 from ralph_mem.recall.citations import Citation
-from ralph_mem.recall.ranking import Hit, approval, best_first, freshness, is_failure_log, weighed
-from ralph_mem.recall.terms import phrase
+from ralph_mem.recall.ranking import Hit, approval, best_first, freshness, is_run_log, weighed
+from ralph_mem.recall.similarity import shared_terms
+from ralph_mem.recall.terms import phrase, query_terms
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.
 _POOL = 100
 _TOKENS_PER_CANDIDATE = 20
-# A match weaker than this share of the best one is filler. A failure log must do better.
+# A match weaker than this share of the best one is filler. The log of a run must do better.
 _RELATED = 0.2
-_RELATED_FAILURE_LOG = 0.5
-_MATCHED_FAILURE_LOG = 0.8
-_UNMATCHED_FAILURE_LOG = 0.05
+_RELATED_LOG = 0.5
+_TERMS_FOR_A_LOG = 3
+_MATCHED_LOG = 0.8
+_UNMATCHED_LOG = 0.05
 # Without a task, each further memory of one type is worth this much of the last, so that all types appear.
 _SAME_TYPE = 0.9
 _MAX_FILES = 30
@@ -109,10 +111,14 @@ def related(project: Project, request: Request, count: int | None) -> search.Sco
     )
     for score, memory in by_task + (_about_files(project, request, count) if request.files else []):
         relevance[memory] += score
+    terms = query_terms(task)
+    needed = min(_TERMS_FOR_A_LOG, len(terms) // 2 + 1)
     return [
-        (score * _MATCHED_FAILURE_LOG if is_log else score, memory)
+        (score * _MATCHED_LOG if is_log else score, memory)
         for memory, score in relevance.items()
-        if score >= (_RELATED_FAILURE_LOG if (is_log := is_failure_log(memory)) else _RELATED)
+        if score >= (_RELATED_LOG if (is_log := is_run_log(memory)) else _RELATED)
+        # The best match always passes that test, and logs are long enough to share a word with any task.
+        and not (is_log and not request.files and shared_terms(terms, memory) < needed)
     ]
 
 
@@ -136,7 +142,7 @@ def _worth_knowing(project: Project, memories: list[Memory], wanted: Filter) -> 
     latest = max(sessions, key=lambda session: (session.age_order, session.scope is Scope.PERSONAL), default=None)
 
     def value(memory: Memory) -> Hit:
-        worth = _UNMATCHED_FAILURE_LOG if is_failure_log(memory) or memory.memory_type in SIGNAL_TYPES else 1.0
+        worth = _UNMATCHED_LOG if is_run_log(memory) or memory.memory_type in SIGNAL_TYPES else 1.0
         return Hit(memory, worth, (2 + freshness(memory, project.today)) / 3, approval(memory.votes) ** 3)
 
     seen: Counter[MemoryType] = Counter()

@@ -52,6 +52,11 @@ def is_failure_log(memory: Memory) -> bool:
     return "cmd=" in memory.content[:50] and re.match(_FAILURE_LOG, memory.content) is not None
 
 
+def is_run_log(memory: Memory) -> bool:
+    """A failure log, or one of the reports in which Ralph's confession preset has a run audit itself."""
+    return is_failure_log(memory) or memory.content.startswith("confession:")
+
+
 def weighed(relevance: float, memory: Memory, today: date) -> Hit:
     recency = 1 - _AGE_WEIGHT * (1 - freshness(memory, today))
     return Hit(memory, relevance, recency, approval(memory.votes))

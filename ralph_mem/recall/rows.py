@@ -7,7 +7,7 @@ from datetime import date
 from typing import Any
 
 from ralph_mem import ids
-from ralph_mem.model import NO_VOTES, Memory, MemoryType, Scope, concept
+from ralph_mem.model import NO_VOTES, SIGNAL_TYPES, Memory, MemoryType, Scope, concept
 from ralph_mem.recall.terms import indexable
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
@@ -57,8 +57,10 @@ _SEARCHED_DETAILS = ("outcomes", "notes", "learned_from")
 
 def memory_columns(memory: Memory) -> tuple[Any, ...]:
     """The columns of `memories` from `concept` on."""
+    # Two sessions or calibrations with one name are still two events.
+    event = (str(memory.created), repr(memory.details)) if memory.memory_type in SIGNAL_TYPES else ()
     return (
-        ids.digest(text) if (text := concept(memory.content)) else None,
+        ids.digest(text, *event) if (text := concept(memory.content)) else None,
         concept(memory.title) if memory.title else None,
         memory.pinned,
         memory.id,
@@ -82,9 +84,9 @@ def _rest(memory: Memory) -> str | None:
 def packed(memory: Memory) -> str:
     import orjson
 
-    from ralph_mem.formats.fields import extras, present
+    from ralph_mem.formats.fields import present, side_fields
 
-    return orjson.dumps(extras(memory) | present({"subtype": memory.subtype, "details": memory.details})).decode()
+    return orjson.dumps(side_fields(memory) | present({"subtype": memory.subtype})).decode()
 
 
 def read_memory(row: Sequence[Any]) -> Memory:
@@ -109,7 +111,7 @@ def _with_extras(memory: Memory, rest: str | None, side_lines: str | None) -> Me
 
     if rest:
         fields = orjson.loads(rest)
-        memory = annotated(replace(memory, subtype=fields.get("subtype"), details=fields.get("details", {})), fields)
+        memory = annotated(replace(memory, subtype=fields.get("subtype")), fields)
     for line in side_lines.split("\n") if side_lines else ():
         memory = annotated(memory, orjson.loads(line))
     return memory

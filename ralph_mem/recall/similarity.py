@@ -10,6 +10,7 @@ from ralph_mem.recall.terms import word_set
 NEAR_DUPLICATE = 0.8
 # A word that more texts than this share says little, and following it would take quadratic time.
 _TEXTS_PER_WORD = 20
+_STEM_LENGTH = 4
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
@@ -20,6 +21,12 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
 
 def words_of(memory: Memory) -> frozenset[str]:
     return word_set(f"{memory.title or ''} {memory.content}")
+
+
+def shared_terms(terms: list[str], memory: Memory) -> int:
+    """How many of a query's terms a memory has, going by their first letters."""
+    words = word_set(" ".join([memory.title or "", memory.content, *memory.tags, *memory.files]))
+    return len({term[:_STEM_LENGTH] for term in terms} & {word[:_STEM_LENGTH] for word in words})
 
 
 class NearDuplicates:

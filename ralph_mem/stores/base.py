@@ -94,7 +94,7 @@ class Store(ABC):
             if not same_memory(first, memory):
                 raise ConflictError(
                     f"Different memories in {self.path} share the id {memory.id}, so nothing was changed. "
-                    "Run `ralph-mem doctor --fix` to give each its own."
+                    "Run `ralph-mem doctor --fix` to give each its own, or to see a merge conflict to resolve."
                 )
 
 

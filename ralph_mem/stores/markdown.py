@@ -10,7 +10,7 @@ from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
-from ralph_mem.formats.fields import Fields, extras
+from ralph_mem.formats.fields import Fields, side_fields
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.records import blank
 from ralph_mem.formats.text import join_lines, terminated
@@ -63,7 +63,7 @@ class MarkdownStore(Store):
             new = self._new_among(outcomes, incoming)
             as_it_was = document.undone(new[0].undo) if len(new) == 1 else None
             # The side file first: a line without its entry is harmless, and the reverse has lost something.
-            self._put_extras({item.memory.id: _side_fields(item, is_in_place=bool(as_it_was)) for item in new})
+            self._put_extras({item.memory.id: _line_for(item, is_in_place=bool(as_it_was)) for item in new})
             if as_it_was:
                 return as_it_was
             # Ralph would add an entry that it cannot see to the text of the one above it.
@@ -89,7 +89,7 @@ class MarkdownStore(Store):
                 if _core(new) != _core(old) or (in_heading and new.title != old.title):
                     revisions[entry.span] = new if in_heading else replace(new, title=None)
                 if new != old:
-                    side_lines[new.id] = extras(replace(new, title=None) if in_heading else new)
+                    side_lines[new.id] = side_fields(replace(new, title=None) if in_heading else new)
             revised = markdown_edits.revise(document, revisions) if revisions else data
             side.put(side_lines)
             return revised
@@ -112,7 +112,7 @@ class MarkdownStore(Store):
         def transform(data: bytes | None) -> bytes | None:
             document, side = Document(data or b""), self.side_file()
             entries = document.entries if memory_ids is None else self._find(document, memory_ids)
-            cuts = list(markdown_edits.removals(document, {entry.span for entry in entries}))
+            cuts = markdown_edits.removals(document, {entry.span for entry in entries})
             undo = document.undo_of(cuts) if memory_ids else None
             removed[:] = [self.stored(document, entry, side)._replace(undo=undo) for entry in entries]
             remainder = ralph.BLANK_FILE if afresh else data and document.spliced(cuts)
@@ -131,7 +131,7 @@ class MarkdownStore(Store):
         """Change the side file's line for a memory that lives somewhere else."""
         with locks.exclusive(self.path, self.lock_timeout):
             side = self.side_file()
-            side.put({memory_id: extras(change(side.annotate(blank(memory_id))))})
+            side.put({memory_id: side_fields(change(side.annotate(blank(memory_id))))})
 
     def _put_extras(self, extras_by_id: dict[str, Fields]) -> None:
         # Most adds have none, and need not read the side file.
@@ -163,11 +163,11 @@ def _with_fit_id(memory: Memory) -> Memory:
     return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
 
-def _side_fields(item: Stored, *, is_in_place: bool) -> Fields:
+def _line_for(item: Stored, *, is_in_place: bool) -> Fields:
     """A title that the file itself gives needs no line."""
     memory, source, _ = item
     is_list_item = is_in_place and not (source or b"").lstrip().startswith(b"###")
-    return extras(replace(memory, title=None) if is_list_item or _has_title_in_heading(memory, source) else memory)
+    return side_fields(replace(memory, title=None) if is_list_item or _has_title_in_heading(memory, source) else memory)
 
 
 def _has_title_in_heading(memory: Memory, source: bytes | None) -> bool:

@@ -22,8 +22,12 @@ _Item = TypeVar("_Item")
 
 
 class ScopeStore:
-    def __init__(self, files: ScopeFiles, lock_timeout: float, warn: Warn) -> None:
+    def __init__(
+        self, files: ScopeFiles, lock_timeout: float, warn: Warn, check_private: Callable[[Path], None]
+    ) -> None:
+        """`check_private` raises if a private file is one that git would commit."""
         self.files = files
+        self._check_private = check_private
         self._options = (files.scope, lock_timeout, warn)
         self.markdown = MarkdownStore(files.memories, *self._options)
         self.records = {kind: RecordStore(path, *self._options, kind) for kind, path in files.records.items()}
@@ -48,6 +52,7 @@ class ScopeStore:
     def ready(self, store: Store) -> None:
         """See that git will not pick up what a write to this store leaves behind."""
         if self.files.scope is not Scope.PROJECT:
+            self._check_private(store.path)
             self.files.make_private()
             return
         for folder in {store.path.parent, self._real_folder(store)}:

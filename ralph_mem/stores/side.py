@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph_mem.errors import Warn
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, changes_between, extras, text
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, changes_between, side_fields, text
 from ralph_mem.formats.records import blank
 from ralph_mem.formats.text import Splice
 from ralph_mem.model import Memory
@@ -41,10 +41,12 @@ class SideFile:
         def transform(data: bytes | None) -> bytes | None:
             table = jsonl.Table(data or b"")
             rows_by_id = _rows_by_id(table)
-            splices, new_lines = [], []
+            splices: list[Splice] = []
+            new_lines = []
             for memory_id, fields in extras_by_id.items():
                 if rows := rows_by_id.get(memory_id):
-                    splices += [_revision(table, rows[0], fields), *map(table.removal, rows[1:])]
+                    # In a merge conflict an id has a line on each side, and both get the change.
+                    splices += (_revision(table, row, fields) for row in rows)
                 elif fields:
                     new_lines.append(jsonl.dump({"id": memory_id, **fields}))
             return table.spliced([*splices, table.addition(new_lines)]) if splices or new_lines else data
@@ -56,7 +58,7 @@ class SideFile:
 def _revision(table: jsonl.Table, row: jsonl.Row, fields: Fields) -> Splice:
     if not fields and row.fields.keys() <= {"id", *EXTRA_KEYS}:
         return table.removal(row)
-    changes = changes_between(extras(annotated(blank(""), row.fields)), fields)
+    changes = changes_between(side_fields(annotated(blank(""), row.fields)), fields)
     return Splice(*row.span, jsonl.patch(table.source(row), changes))
 
 

@@ -1,23 +1,23 @@
 """Checks of the memory files themselves: damage, conflicts, shared ids and credentials."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ralph_mem import credentials, ids, validation
-from ralph_mem.errors import ConflictError, StorageError
+from ralph_mem.errors import StorageError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import jsonl, markdown_edits
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note
 from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Splice, Text, readable, terminated
-from ralph_mem.merging.files import merge_file
 from ralph_mem.model import Memory, Scope
 from ralph_mem.project import Project
+from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import same_memory
 from ralph_mem.stores.records import RecordStore
+from ralph_mem.upkeep.conflicts import resolved
 from ralph_mem.upkeep.findings import Finding
 
 Fix = Callable[[], object]
@@ -29,7 +29,7 @@ class FileChecks:
         self._store = project.store(scope)
 
     def findings(self) -> Iterator[Finding]:
-        checks: list[Callable[[], Iterator[Finding]]] = [self._markdown, self._side_file, self._notes]
+        checks: list[Callable[[], Iterator[Finding]]] = [self._markdown, self._side_file, self._notes, self._settings]
         checks += (partial(self._records, store) for store in self._store.records.values())
         for check in checks:
             try:
@@ -94,9 +94,14 @@ class FileChecks:
             assert finding.path
             yield replace(finding, fix=self.mending(finding.path, partial(_note_apart, finding.path), folder))
 
+    def _settings(self) -> Iterator[Finding]:
+        warnings: list[str] = []
+        settings_file.read(self._store.files.settings, warnings.append)
+        return (Finding("settings", warning) for warning in warnings)
+
     def _damage(self, path: Path, text: Text, problems: list[Problem], guard: Path | None = None) -> Iterator[Finding]:
-        fix = self.mending(path, partial(self._resolved, path), guard)
-        is_mendable = bool(text.conflicts) and self._resolved(path, raw := text.encode(text.data)) != raw
+        fix = self.mending(path, partial(resolved, self._project, path), guard)
+        is_mendable = bool(text.conflicts) and resolved(self._project, path, raw := text.encode(text.data)) != raw
         for offset, message in sorted(set(problems)):
             line = text.line_number(offset)
             if message != CONFLICT_MESSAGE:
@@ -106,32 +111,6 @@ class FileChecks:
             else:
                 advice = "both sides edited this text. Keep the one that is right and remove the markers"
                 yield Finding("conflict", f"merge conflict markers: {advice}", path, line)
-
-    def _resolved(self, path: Path, data: bytes) -> bytes:
-        """The two sides come from the file, not from git's stages, so that later writes are kept."""
-        text = Text(data)
-        if not text.conflicts:
-            return data
-        checkout, relative = self._project.checkout, os.path.relpath(path, self._project.root)
-        staged = checkout.file_at(":1", Path(relative).as_posix()) if checkout else b""
-        base = staged or text.resolved(lambda conflict: conflict.base)
-        ours, theirs = (
-            text.resolved(lambda conflict: conflict.ours),
-            text.resolved(lambda conflict: conflict.theirs),
-        )
-        try:
-            outcome = merge_file(path, base, ours, theirs, partly_merged=True)
-        except ConflictError:
-            return data
-        is_better = len(Text(outcome.data).conflicts) < len(text.conflicts) or _marked(outcome.data) < _marked(data)
-        return outcome.data if is_better else data
-
-
-def _marked(data: bytes) -> int:
-    """How many entries or records stand between conflict markers."""
-    text = Text(data)
-    inside = b"\n".join(text.data[slice(*conflict.whole)] for conflict in text.conflicts)
-    return inside.count(b"\n### ") + inside.count(b"\n{")
 
 
 def _shared_ids(found: Iterable[tuple[Path, int, Memory]], fix: Fix | None) -> Iterator[Finding]:

@@ -6,12 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from ralph_mem import layout
+from ralph_mem.editing.removing import archived
 from ralph_mem.errors import StorageError
 from ralph_mem.graph import building
 from ralph_mem.graph.documents import read_documents
 from ralph_mem.graph.network import Graph, read_index
 from ralph_mem.model import Scope
 from ralph_mem.project import Project
+from ralph_mem.recall.catalog import EVERYTHING
 from ralph_mem.upkeep.doctor import file_findings
 from ralph_mem.upkeep.findings import Finding
 
@@ -22,6 +24,7 @@ def validate(project: Project, index: Path | None) -> list[Finding]:
     # A roadmap may name an epic that is yet to be written, but a module depends only on what exists.
     documents.edges = [edge for edge in documents.edges if edge.type == "depends_on"]
     findings += _structure(documents, None)
+    findings += _dangling_links(project)
     path = index or project.root / layout.GRAPH_INDEX
     if index or path.exists():
         known = {finding.message for finding in findings}
@@ -29,6 +32,16 @@ def validate(project: Project, index: Path | None) -> list[Finding]:
     else:
         findings.append(Finding("no-index", "there is no index yet; `ralph-mem graph build` writes it", is_fault=False))
     return findings
+
+
+def _dangling_links(project: Project) -> Iterator[Finding]:
+    """A link to an archived memory is not one, since it holds again when that is restored."""
+    memories = project.ask(lambda catalog: catalog.memories(EVERYTHING))
+    known = {memory.id for memory in memories} | {item.memory.id for item in archived(project, EVERYTHING.admits)}
+    for memory in (each for each in memories if each.scope is Scope.PROJECT and not each.branch):
+        for other in (link.other for link in memory.links if link.other not in known):
+            message = f"dangling edge {memory.id} -> {other}. Run `ralph-mem unlink {memory.id} {other}`"
+            yield Finding("dangling-edge", message)
 
 
 def _index(project: Project, path: Path) -> Iterator[Finding]:

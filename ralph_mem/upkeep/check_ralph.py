@@ -13,7 +13,7 @@ from ralph_mem.errors import ConflictError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import Entry
-from ralph_mem.formats.fields import extras
+from ralph_mem.formats.fields import side_fields
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.records import blank
 from ralph_mem.formats.text import Splice, Text
@@ -91,11 +91,10 @@ def _rewrite_for_ralph(project: Project) -> None:
         changes = {}
         renamed.clear()
         for _, _, entry in _misreadings(document):
-            # Writing bytes that are not UTF-8 anew would replace them.
-            if entry and not entry.markers and "\ufffd" not in entry.memory.content:
+            if entry:
                 changes[entry.span] = new = _in_ralphs_form(entry.memory, taken, project.today)
                 renamed.update({entry.memory.id: new.id} if new.id != entry.memory.id else {})
-        side.put({new: extras(side.annotate(blank(old))) for old, new in renamed.items()})
+        side.put({new: side_fields(side.annotate(blank(old))) for old, new in renamed.items()})
         return markdown_edits.revise(document, changes, for_ralph=True) if changes else data
 
     store.ready(store.markdown)

@@ -14,7 +14,7 @@ from ralph_mem.model import Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall import search
 from ralph_mem.recall.catalog import Filter
-from ralph_mem.recall.ranking import approval, freshness, is_failure_log
+from ralph_mem.recall.ranking import approval, freshness, is_run_log
 from ralph_mem.recall.similarity import NearDuplicates, words_of
 
 _MOST_PER_ADD = 5
@@ -130,7 +130,7 @@ class _Scales:
             (0.1, "superseded") if memory.id not in self._current else None,
             (0.25, "stale") if self._project.citations.checked(memory).stale else None,
             (0.35, f"nearly repeats {twin}") if twin else None,
-            (0.5, "a failure log") if is_failure_log(memory) else None,
+            (0.5, "the log of one run") if is_run_log(memory) else None,
             (
                 approval(votes) ** 3,
                 f"{votes.positives} up, {votes.negatives} down" if votes.evaluations else "no votes",

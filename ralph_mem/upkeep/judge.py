@@ -24,13 +24,13 @@ def ask(project: Project, command: str, candidates: "list[Candidate]", count: in
     except subprocess.SubprocessError as error:
         failure = "timed out" if isinstance(error, subprocess.TimeoutExpired) else "failed"
     else:
-        if answer.strip() == "[]":
-            return []
         # Models wrap an answer in prose or a fence, so any candidate's id in it counts.
         by_id = {candidate.memory.id: candidate for candidate in candidates}
         words = dict.fromkeys([*re.findall(r'"([^"\n]+)"', answer), *re.findall(r"[\w-]+", answer)])
         if chosen := [by_id[word]._replace(reason="chosen by the judge") for word in words if word in by_id]:
             return chosen
+        if re.search(r"(?m)^\s*\[\s*\]\s*$", answer):
+            return []
         failure = "named no memory that may go"
     project.warn(f"The judge {failure}, so the built-in ranking is used.")
     return candidates

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.editing.adding import absorbing
-from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, newest_first
+from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
-from ralph_mem.recall.ranking import is_failure_log
+from ralph_mem.recall.ranking import is_failure_log, is_run_log
 from ralph_mem.recall.similarity import NearDuplicates, words_of
+from ralph_mem.stores.base import repeat_key
 from ralph_mem.upkeep.gc import protected_ids
 
 _OLD_DAYS = 30
@@ -49,12 +50,11 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     protected = protected_ids(project, memories)
     linked = {end for edge in edges for end in edge[:2]}
     proposals: dict[str, Proposal] = {}
-    for found in (
-        _repeats(memories, protected | linked),
-        _discredited(project, memories, {memory.id for memory in current}),
-        _old_logs(project, memories, linked),
-    ):
+    for found in (_discredited(project, memories, {m.id for m in current}), _old_logs(project, memories, linked)):
         proposals |= {p.memory.id: p for p in found if p.memory.id not in protected and p.memory.id not in proposals}
+    # Among what stays, so that the copy that is kept is not one that goes for another reason.
+    staying = [memory for memory in memories if memory.id not in proposals]
+    proposals |= {proposal.memory.id: proposal for proposal in _repeats(staying, protected | linked)}
     result = [
         *proposals.values(),
         *_near_duplicates([memory for memory in memories if memory.id not in proposals]),
@@ -67,7 +67,7 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
 def _repeats(memories: list[Memory], needed: set[str | None]) -> Iterator[Proposal]:
     groups = defaultdict(list)
     for memory in memories:
-        groups[memory.memory_type, memory.content.strip(), concept(memory.title or ""), memory.url].append(memory)
+        groups[repeat_key(memory), memory.title, memory.url, memory.files].append(memory)
     for group in groups.values():
         kept, *others = sorted(group, key=lambda memory: memory.id not in needed)
         yield from (
@@ -99,9 +99,8 @@ def _old_logs(project: Project, memories: list[Memory], linked: set[str]) -> Ite
         for group in by_command.values()
         for memory in (group[1:] if len(group) >= _RECURRING else group)
     ]
-    # Ralph's confession preset has each run audit itself in entries of this form.
     logs += [
-        Proposal(m, "run-log", "an old report on one run") for m in memories if m.content.startswith("confession:")
+        Proposal(m, "run-log", "an old report on one run") for m in memories if is_run_log(m) and not is_failure_log(m)
     ]
     for proposal in logs:
         memory = proposal.memory

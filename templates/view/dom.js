@@ -9,7 +9,7 @@ function build(node, attributes, children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...children.flat(2).filter((child) => child || child === 0));
   return node;
 }
 

@@ -2,7 +2,7 @@
 
 // More than this many nodes cannot be told apart, and the layout takes quadratic time.
 const MOST_NODES = 120;
-const LABEL_LENGTH = 26;
+const LABEL_LENGTH = 28;
 const degreeOf = (id) => linksOf.get(id).length;
 
 function reachable(seeds, steps) {
@@ -29,8 +29,11 @@ function layOut(ids, edges, width, height) {
         a.dy += (a.y - b.y) / squared;
       }
     }
-    for (const [a, b] of edges.map((ends) => ends.map((id) => points.get(id)))) {
-      const [x, y] = [0.6 * (b.x - a.x), 0.6 * (b.y - a.y)];
+    for (const ends of edges) {
+      const [a, b] = ends.map((id) => points.get(id));
+      // Links among well-connected nodes pull less, or those would end up in one knot.
+      const pull = 0.45 / Math.min(6, ...ends.map(degreeOf)) ** 1.5;
+      const [x, y] = [pull * (b.x - a.x), pull * (b.y - a.y)];
       [a.dx, a.dy, b.dx, b.dy] = [a.dx + x, a.dy + y, b.dx - x, b.dy - y];
     }
     for (const point of all) {
@@ -46,15 +49,16 @@ function layOut(ids, edges, width, height) {
   return points;
 }
 
-// `labelled` holds the places of earlier labels. One that would cover them shows only on hover.
+// A label goes below or above its node. If both would cover one in `labelled`, it shows only on hover.
 function drawNode(id, { x, y }, isFocused, labelled) {
   const memory = byId.get(id);
   const radius = Math.min(20, 4 + 3 * Math.sqrt(degreeOf(id)));
   const label = labelOf(memory, LABEL_LENGTH);
-  const place = { x, y: y + radius + 14, reach: 3.6 * label.length };
-  const isClear = labelled.every((other) => Math.abs(other.x - x) > other.reach + place.reach || Math.abs(other.y - place.y) > 16);
-  if (isClear) labelled.push(place);
-  const classes = ["node", data.hubs.includes(id) && "hub", isFocused && "focused", !isClear && "quiet"];
+  const places = [y + radius + 14, y - radius - 6].map((line) => ({ x, y: line, reach: 3.5 * label.length }));
+  const clear = places.find((at) => labelled.every((other) => Math.abs(other.x - x) > other.reach + at.reach || Math.abs(other.y - at.y) > 15));
+  const place = clear ?? places[0];
+  if (clear) labelled.push(clear);
+  const classes = ["node", data.hubs.includes(id) && "hub", isFocused && "focused", !clear && "quiet"];
   const attributes = {
     class: classes.filter(Boolean).join(" "),
     "data-type": memory.memory_type,
@@ -79,13 +83,13 @@ function drawGraph(focus) {
   const points = layOut(ids, edges, width, height);
   const lines = edges.map(([from, to]) => {
     const [a, b] = [points.get(from), points.get(to)];
-    const opacity = !focus ? 0.8 : [from, to].includes(focus) ? 1 : 0.3;
+    const opacity = !focus ? 0.9 : [from, to].includes(focus) ? 1 : 0.55;
     return svg("line", { x1: a.x, y1: a.y, x2: b.x, y2: b.y, opacity, "stroke-width": opacity === 1 ? 2 : 1 });
   });
   const labelled = [];
   const nodes = ids.map((id) => drawNode(id, points.get(id), id === focus, labelled));
   picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
-  // The first nodes matter most, so they are drawn last, on top.
+  // Hubs are drawn last, so that no other node covers their labels.
   picture.replaceChildren(...lines, ...nodes.reverse());
   picture.querySelector(".focused")?.focus({ preventScroll: true });
   find("overview").hidden = !focus;

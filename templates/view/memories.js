@@ -45,7 +45,7 @@ function describe(target, memory, open) {
     supersedes: memory.supersedes?.join(", "),
   }).concat(Object.entries(memory.details ?? {}).map(([key, value]) => [key.replaceAll("_", " "), String(value)]));
   const links = linksOf.get(memory.id).slice(0, MOST_LINKS_LISTED).map(({ other, why, arrow }) =>
-    html("li", {}, `${arrow} `, reference(other, open), why && html("div", { class: "muted" }, why)),
+    html("li", { class: "led" }, arrow, html("div", {}, reference(other, open), why && html("div", { class: "muted" }, why))),
   );
   target.replaceChildren();
   build(target, {}, [
@@ -76,10 +76,16 @@ function openMemory(id) {
   find("detail").focus({ preventScroll: true });
 }
 
+// The start of the text, without Markdown's marks or a heading that repeats the title.
+function excerptOf({ title, content }) {
+  const plain = content.slice(0, 400).replace(/^(#+ |```.*)|\*\*|`/gm, "").trim();
+  return title && plain.startsWith(`${title}\n`) ? plain.slice(title.length) : plain;
+}
+
 function showMore() {
   const list = find("results");
   for (const memory of matching.slice(list.children.length, list.children.length + PAGE_SIZE)) {
-    const excerpt = html("span", { class: "excerpt" }, memory.title && html("b", {}, `${memory.title} `), memory.content.slice(0, 300));
+    const excerpt = html("span", { class: "excerpt" }, memory.title && html("b", {}, `${memory.title} `), excerptOf(memory));
     const attributes = { class: "result", "data-id": memory.id, click: () => choose(memory) };
     list.append(html("li", {}, html("button", attributes, badges(memory), excerpt)));
   }

@@ -53,12 +53,12 @@ function startSessions() {
   const learned = new Map();
   for (const [pattern, session] of data.learned) learned.set(session, [...(learned.get(session) ?? []), pattern]);
   const cards = data.memories.filter((memory) => memory.memory_type === "session").map((session) => {
-    const patterns = (learned.get(session.id) ?? []).map((id) => html("li", {}, "Learned: ", reference(id, openMemory)));
+    const patterns = (learned.get(session.id) ?? []).map((id) => html("li", { class: "led" }, "→", reference(id, openMemory)));
     return html("div", { class: "card" }, [
       html("h2", {}, session.content),
       html("div", { class: "muted" }, [session.created, session.subtype].filter(Boolean).join(" · ")),
       html("div", {}, [session.details?.outcomes ?? []].flat().join(", ")),
-      html("ul", { class: "plain" }, patterns),
+      patterns.length > 0 && [html("h3", {}, "Patterns learned"), html("ul", { class: "plain" }, patterns)],
     ]);
   });
   build(find("sessions"), {}, cards.length ? cards : [emptyCard("No work sessions yet", 'ralph-mem signal emit-session "S1 Login"')]);
