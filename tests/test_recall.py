@@ -237,6 +237,7 @@ def test_without_the_extra_the_flag_says_how_to_install_it(folder):
 
 @pytest.mark.skipif("RALPH_MEM_MODEL" not in os.environ, reason="RALPH_MEM_MODEL does not name the model's folder")
 def test_semantic_search_finds_what_shares_no_word(repo):
+    pytest.importorskip("onnxruntime")
     for text in ("The automobile will not start in cold weather", "Invoices are rounded half up"):
         repo.memory.add(text)
     assert repo.found("car trouble") == []

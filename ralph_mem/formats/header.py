@@ -17,7 +17,7 @@ _KEY = (
     rb"""(?m)^["']?([^\s#:"'-][^:"'\n]*)["']?[ \t]*:([^\n]*)\n"""
     rb"((?:(?:[ \t\r]*\n|#.*\n)*+(?:[ \t]+\S|-[ \r\n])[^\n]*\n?)*+)"
 )
-_TRAILING_COMMENT = rb"""^(?:"[^"]*"|'[^']*'|[^#]|(?<![ \t])#)*?([ \t]+#[^\r]*)"""
+_TRAILING_COMMENT = rb"""[ \t]*+(?:"[^"]*"|'[^']*'|(?!#)\S++)?+(?:[ \t]*+(?!#)\S++)*+([ \t]*#[^\r]*)"""
 
 
 class _Loader(_BASE_LOADER):  # type: ignore[misc]
@@ -83,7 +83,7 @@ def patch(source: bytes, changes: Mapping[str, Any], newline: bytes) -> bytes:
             splices.append(Splice(len(source), len(source), new))
             continue
         if new and (comment := re.match(_TRAILING_COMMENT, block[2])):
-            new = new.replace(newline, comment[1] + newline, 1)
+            new = new.replace(newline, (comment[1] if comment[1][:1].isspace() else b"  " + comment[1]) + newline, 1)
         comments = re.findall(rb"(?m)^[ \t]*#.*\n", b"" if block[2].strip()[:1] in (b"|", b">") else block[3])
         splices.append(Splice(*block.span(), new + b"".join(comments)))
     patched = splice(source, splices)

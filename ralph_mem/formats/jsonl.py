@@ -56,9 +56,9 @@ class Table(Text):
             end = min(end + len(line) + 1, len(self.data))
             checksum = zlib.crc32(line + b"\n", checksum)
             if end > start and (end == len(self.data) or (line and zlib.crc32(line) % _LINES_PER_PAGE == 0)):
-                span = Span(start, end)
-                bases = [base for base in self._bases if base.start < end and base.end > start]
-                yield Page(f"{end - start}:{checksum}:{bases}", partial(self._memories, span, reader))
+                # What a page inside a conflict holds depends on markers outside it.
+                key = f"{end - start}:{checksum}:{self.conflict_at(start)}:{self.conflict_at(end)}"
+                yield Page(key, partial(self._memories, Span(start, end), reader))
                 start, checksum = end, 0
 
     def source(self, row: Row) -> bytes:
@@ -74,9 +74,10 @@ class Table(Text):
         is_alone = self.data[slice(*line)].strip() == self.source(row)
         return Splice(*(line if is_alone else row.span), b"")
 
-    @cached_property
-    def _bases(self) -> list[Span]:
-        return [conflict.base for conflict in self.conflicts if conflict.base]
+    def _is_in_base(self, offset: int) -> bool:
+        """A diff3 conflict shows the old lines too, which neither side need still have."""
+        conflict = self.conflict_at(offset) if self.conflicts else None
+        return bool(conflict and conflict.base and conflict.base.start <= offset < conflict.base.end)
 
     def _memories(self, span: Span, reader: RowReader, problems: list[Problem]) -> list[Memory]:
         return [memory for row in self._rows(span, problems) if (memory := reader(row, problems))]
@@ -84,7 +85,7 @@ class Table(Text):
     def _rows(self, span: Span, problems: list[Problem]) -> Iterator[Row]:
         start = span.start
         for line in self.data[slice(*span)].split(b"\n"):
-            is_base = any(base.start <= start < base.end for base in self._bases)
+            is_base = self._is_in_base(start)
             if line.strip() and not is_base and not (self.conflicts and line.startswith(_CONFLICT_MARKERS)):
                 yield from _rows_on(line, start, problems)
             start += len(line) + 1

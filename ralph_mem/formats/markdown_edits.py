@@ -68,7 +68,7 @@ def _is_tangled(document: Document, entry: Entry, memory: Memory, changed: list[
     """Git leaves the lines that both sides have outside its markers, so a tags comment there is theirs too."""
     if any(entry.body.start < marker.start < entry.body.end for marker in entry.markers):
         return True
-    is_in_conflict = any(each.whole.start < entry.span.start < each.whole.end for each in document.conflicts)
+    is_in_conflict = document.conflict_at(entry.span.start) is not None
     is_split = bool(entry.markers) or (is_in_conflict and entry.has_own_id and entry.comment is None)
     is_moved = ralph.section_type(memory.memory_type) is not entry.section.memory_type
     return is_split and (is_moved or changed != [entry.body])
@@ -150,11 +150,10 @@ def _first_place(document: Document, memory_type: MemoryType) -> int | None:
 
 
 def _outside_conflicts(document: Document, section: Section, offset: int) -> int | None:
-    for conflict in document.conflicts:
-        if conflict.whole.start < offset < conflict.whole.end:
-            opens_with_entry = document.data[slice(*conflict.ours)].lstrip().startswith(b"### ")
-            return conflict.whole.start if opens_with_entry and conflict.whole.start >= section.body else None
-    return offset
+    if (conflict := document.conflict_at(offset)) is None:
+        return offset
+    opens_with_entry = document.data[slice(*conflict.ours)].lstrip().startswith(b"### ")
+    return conflict.whole.start if opens_with_entry and conflict.whole.start >= section.body else None
 
 
 def _is_ralphs(document: Document, section: Section) -> bool:

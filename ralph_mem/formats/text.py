@@ -124,6 +124,11 @@ class Text:
     def describe(self, name: object, problems: Iterable[Problem]) -> list[str]:
         return [f"{name}:{self.line_number(offset)}: {message}" for offset, message in sorted(problems)]
 
+    def conflict_at(self, offset: int) -> Conflict | None:
+        """The conflict that `offset` lies inside of, past its first byte."""
+        index = bisect_left(self.conflicts, offset, key=lambda conflict: conflict.whole.start) - 1
+        return self.conflicts[index] if index >= 0 and offset < self.conflicts[index].whole.end else None
+
     def resolved(self, side: Callable[[Conflict], Span | None]) -> bytes:
         """The file's bytes with one side of each conflict in place of the whole."""
         return self.spliced(

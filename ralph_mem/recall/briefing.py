@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ralph_mem.formats import ralph, render
 from ralph_mem.graph.links import Detail, Hub
 from ralph_mem.model import Memory
-from ralph_mem.recall.similarity import NearDuplicates, words_of
+from ralph_mem.recall.similarity import NearDuplicates
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.
@@ -107,11 +107,8 @@ class Packer:
         if self._used + cost > self._cap:
             self._is_cut = True
             return False
-        if self._near_duplicates:
-            words = words_of(memory)
-            if not memory.pinned and self._near_duplicates.twin_of(words):
-                return True
-            self._near_duplicates.remember(words, memory)
+        if self._near_duplicates and self._near_duplicates.twin_or_remember(memory) and not memory.pinned:
+            return True
         self._chosen.append(memory)
         self._costs.append(cost)
         self._groups.add(group)

@@ -1,13 +1,13 @@
 """Finding texts that are nearly the same, without comparing every pair."""
 
 import math
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable
 
 from ralph_mem.model import Memory
 from ralph_mem.recall.terms import word_set
 
-NEAR_DUPLICATE = 0.8
+_NEAR_DUPLICATE = 0.8
 # A word that more texts than this share says little, and following it would take quadratic time.
 _TEXTS_PER_WORD = 20
 _STEM_LENGTH = 4
@@ -30,26 +30,27 @@ def shared_terms(terms: list[str], memory: Memory) -> int:
 
 
 class NearDuplicates:
-    """Remembers memories, and finds among them one that nearly repeats another."""
+    """Remembers memories, and finds among them one that nearly repeats another.
 
-    def __init__(self) -> None:
+    In any fixed order of words, near-duplicates share one of their first few. With the rarest first, few others do.
+    """
+
+    def __init__(self, expected: Iterable[Memory] = ()) -> None:
+        """`expected` shows which words are rare. Without it, long words are taken to be."""
+        self._frequency = Counter(word for memory in expected for word in words_of(memory))
         self._by_word: defaultdict[str, deque[tuple[frozenset[str], Memory]]] = defaultdict(
             lambda: deque(maxlen=_TEXTS_PER_WORD)
         )
 
-    def twin_of(self, words: frozenset[str]) -> Memory | None:
-        for word in _telling_words(words):
-            for other_words, other in self._by_word.get(word, ()):
-                if overlap(words, other_words) >= NEAR_DUPLICATE:
+    def twin_or_remember(self, memory: Memory) -> Memory | None:
+        """A remembered memory that this one nearly repeats. If there is none, this one is remembered."""
+        words = words_of(memory)
+        count = len(words) - math.ceil(_NEAR_DUPLICATE * len(words) - 1e-9) + 1
+        first_few = sorted(words, key=lambda word: (self._frequency.get(word, 0), -len(word), word))[:count]
+        for word in first_few:
+            for other_words, other in self._by_word[word]:
+                if overlap(words, other_words) >= _NEAR_DUPLICATE:
                     return other
-        return None
-
-    def remember(self, words: frozenset[str], memory: Memory) -> None:
-        for word in _telling_words(words):
+        for word in first_few:
             self._by_word[word].append((words, memory))
-
-
-def _telling_words(words: frozenset[str]) -> Iterator[str]:
-    """In any fixed order, near-duplicates share one of their first few words. Long words are the rarer."""
-    count = len(words) - math.ceil(NEAR_DUPLICATE * len(words) - 1e-9) + 1
-    return iter(sorted(words, key=lambda word: (-len(word), word))[:count])
+        return None

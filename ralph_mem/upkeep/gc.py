@@ -15,7 +15,7 @@ from ralph_mem.project import Project
 from ralph_mem.recall import search
 from ralph_mem.recall.catalog import Filter
 from ralph_mem.recall.ranking import approval, freshness, is_run_log
-from ralph_mem.recall.similarity import NearDuplicates, words_of
+from ralph_mem.recall.similarity import NearDuplicates
 
 _MOST_PER_ADD = 5
 
@@ -115,13 +115,11 @@ class _Scales:
         matches = search.relevant(project, task.text, wanted, None, semantic=False, local=True) if task else []
         self._relevance = {memory.id: relevance for relevance, memory in matches}
         self._twins: dict[str, str] = {}
-        near_duplicates = NearDuplicates()
+        near_duplicates = NearDuplicates(memories)
         # Of two near-duplicates, the one seen second is the redundant one.
         for memory in sorted(newest_first(memories), key=lambda each: (not each.pinned, -approval(each.votes))):
-            words = words_of(memory)
-            if twin := near_duplicates.twin_of(words):
+            if twin := near_duplicates.twin_or_remember(memory):
                 self._twins[memory.id] = twin.id
-            near_duplicates.remember(words, memory)
 
     def weigh(self, memory: Memory) -> Candidate:
         today, votes, links = self._project.today, memory.votes, self._links[memory.id]

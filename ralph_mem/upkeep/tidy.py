@@ -12,7 +12,7 @@ from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_firs
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
 from ralph_mem.recall.ranking import is_failure_log, is_run_log
-from ralph_mem.recall.similarity import NearDuplicates, words_of
+from ralph_mem.recall.similarity import NearDuplicates
 from ralph_mem.stores.base import repeat_key
 from ralph_mem.upkeep.gc import protected_ids
 
@@ -111,13 +111,9 @@ def _old_logs(project: Project, memories: list[Memory], linked: set[str]) -> Ite
 
 def _near_duplicates(memories: list[Memory]) -> list[Proposal]:
     """Each group is named by its newest member."""
-    seen, found = NearDuplicates(), []
-    for memory in memories:
-        words = words_of(memory)
-        if twin := seen.twin_of(words):
-            found.append(Proposal(memory, "near-duplicate", f"nearly repeats {twin.id}", twin.id))
-        else:
-            seen.remember(words, memory)
+    seen = NearDuplicates(memories)
+    twins = ((memory, seen.twin_or_remember(memory)) for memory in memories)
+    found = (Proposal(memory, "near-duplicate", f"nearly repeats {twin.id}", twin.id) for memory, twin in twins if twin)
     return sorted(found, key=lambda proposal: proposal.other or "")
 
 
