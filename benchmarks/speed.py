@@ -74,7 +74,7 @@ def in_process(root, corpus):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
-    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--rounds", type=int, default=41)
     options = parser.parse_args()
     columns = [one_size(size, options.rounds) for size in options.sizes]
     rows = [[name, *(column.get(name, "") for column in columns)] for name in columns[0]]

@@ -10,11 +10,7 @@ _NOT_A_PLACEHOLDER = r"(?![$<{%*\[]|(?i:password|passwd|pass|pwd|secret|token|x+
 _SHAPES = (
     ("private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"),
     ("AWS access key", ("AKIA", "ASIA"), r"(?<![A-Z0-9])(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
-    (
-        "AWS secret key",
-        ("ecret", "ECRET"),
-        r"(?i)secret[_ -]?access[_ -]?key\W{1,5}[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+])",
-    ),
+    ("AWS secret key", ("ecret", "ECRET"), r"(?i)secret[_ -]?access[_ -]?key\W{1,5}[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+])"),
     ("Azure storage key", ("AccountKey=",), r"AccountKey=[A-Za-z0-9+/]{40}"),
     ("Google API key", ("AIza",), r"AIza[\w-]{35}"),
     ("Google OAuth token", ("ya29.", "GOCSPX-"), r"(?:ya29\.|GOCSPX-)[\w-]{24}"),

@@ -102,13 +102,7 @@ class _Tools:
         """Record a lasting lesson, decision or fact. Not progress, one-off failures or credentials."""
         with self._call() as (workspace, result):
             memory = workspace.add(
-                content,
-                memory_type,
-                tags or (),
-                title=title,
-                files=files or (),
-                supersedes=supersedes,
-                scope=scope,
+                content, memory_type, tags or (), title=title, files=files or (), supersedes=supersedes, scope=scope
             )
             result |= _brief(memory)
         return result

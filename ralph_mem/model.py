@@ -159,12 +159,7 @@ class Memory:
 
     @classmethod
     def new(
-        cls,
-        memory_type: MemoryType | str,
-        content: str,
-        tags: Iterable[str] | str = (),
-        *,
-        now: datetime | None = None,
+        cls, memory_type: MemoryType | str, content: str, tags: Iterable[str] | str = (), *, now: datetime | None = None
     ) -> "Memory":
         """Make a memory with a fresh id of Ralph's shape, dated `now`."""
         now = now or datetime.now(UTC)

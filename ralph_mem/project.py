@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph_mem import ids, layout
-from ralph_mem.errors import InvalidInputError, StorageError, Warn
+from ralph_mem.errors import StorageError, Warn
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.layout import ScopeFiles
 from ralph_mem.model import Memory, Scope
@@ -106,9 +106,7 @@ class Project:
         from ralph_mem.stores.archive import Archive
 
         return Archive(
-            self.files[Scope.GLOBAL if scope is Scope.GLOBAL else Scope.PERSONAL],
-            self.lock_timeout,
-            self.warn,
+            self.files[Scope.GLOBAL if scope is Scope.GLOBAL else Scope.PERSONAL], self.lock_timeout, self.warn
         )
 
     @property
@@ -142,27 +140,6 @@ class Project:
     def find(self, name: str, scope: Scope | None = None) -> Memory:
         return self.ask(lambda catalog: catalog.find(name, scope))
 
-    def would_commit(self, path: Path) -> bool:
-        """Whether git could pick up a file written there."""
-        real = Path(os.path.realpath(path))
-        checkout = Checkout.around(next(folder for folder in real.parents if folder.is_dir()))
-        if checkout is None or real.is_relative_to(checkout.common_dir):
-            return False
-        return not checkout.ignored([str(real)])
-
-    def shareable_scope(self, path: Path | None, scope: Scope | None) -> Scope | None:
-        """The scope to which a file written at `path` must keep, so that nothing private is committed."""
-        if path and self._holds_memory(path):
-            raise InvalidInputError(f"{path} is one of the memory files, so it is not overwritten. Choose another.")
-        if scope is Scope.PROJECT or path is None or not self.would_commit(path):
-            return scope
-        if scope:
-            raise InvalidInputError(
-                f"git does not ignore {path}, so {scope} memory cannot go there. Choose another place."
-            )
-        self.notify(f"git does not ignore {path}, so personal and global memory is left out of it.")
-        return Scope.PROJECT
-
     def cache_file(self, name: str) -> Path | None:
         """A place for derived data that git does not see, or None if there is none to be had."""
         folder = self.cache_folder
@@ -184,14 +161,6 @@ class Project:
         # A read must not create .ralph, which would make this folder a root.
         homes = (self.root / name for name in (".ralph", ".raise"))
         return next((home / "cache" for home in homes if home.is_dir() and not (home / "cache").is_symlink()), None)
-
-    def _holds_memory(self, path: Path) -> bool:
-        real = Path(os.path.realpath(path))
-        for files in self.files.values():
-            ours = (files.memories, files.side_file, files.settings, files.tasks, *files.records.values())
-            if real in map(Path.resolve, ours) or real.parent == files.notes.resolve():
-                return True
-        return False
 
     def _refuse_tracked(self, path: Path) -> None:
         main = self.checkout and self.checkout.main

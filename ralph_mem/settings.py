@@ -32,16 +32,7 @@ DEFINITIONS = {
         for kind in MemoryType
     },
 }
-_TRUTH = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 class Setting(NamedTuple):
@@ -97,10 +88,5 @@ def parse_value(key: str, written: object) -> Value:
             return int(whole)
         if kind is float and fraction.isdecimal():
             return float(text)
-    expected = {
-        bool: "true or false",
-        int: "a whole number, 0 or more",
-        float: "a number, 0 or more",
-        str: "text",
-    }
+    expected = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
     raise InvalidInputError(f"{key} must be {expected[kind]}, not {text[:40]!r}.")

@@ -18,6 +18,7 @@ from ralph_mem.model import Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
 from ralph_mem.settings import DEFINITIONS, Setting, spelled
+from ralph_mem.sharing import shareable_scope
 from ralph_mem.templating import template
 
 _SCRIPTS = ("dom.js", "memories.js", "graph.js", "reports.js", "main.js")
@@ -26,7 +27,7 @@ _MAX_RENDERED = 50_000
 
 
 def write(project: Project, output: Path | None, scope: Scope | None) -> Path:
-    scope = project.shareable_scope(output, scope)
+    scope = shareable_scope(project, output, scope)
     if output is None:
         project.files[Scope.PERSONAL].make_private()
     path = output or project.files[Scope.PERSONAL].page(scope)
@@ -48,8 +49,7 @@ def _page(data: dict[str, Any]) -> str:
 
 def _data(project: Project, scope: Scope | None) -> dict[str, Any]:
     memories, edges, hubs = project.ask(
-        lambda catalog: (catalog.memories(Filter(scope=scope)), catalog.edges(), links.hubs(catalog, scope)),
-        local=True,
+        lambda catalog: (catalog.memories(Filter(scope=scope)), catalog.edges(), links.hubs(catalog, scope)), local=True
     )
     shown = {memory.id for memory in memories}
     calibrations = [memory for memory in memories if memory.memory_type is MemoryType.CALIBRATION]

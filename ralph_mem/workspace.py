@@ -138,12 +138,7 @@ class Workspace:
         memory = Memory.new(kind, content, tags, now=project.now)
         memory = replace(memory, title=_trimmed(title), url=_trimmed(url), files=cited)
         return adding.add(
-            project,
-            memory,
-            _scope(scope),
-            supersedes=supersedes,
-            overrides=overrides,
-            allow_secret=allow_secret,
+            project, memory, _scope(scope), supersedes=supersedes, overrides=overrides, allow_secret=allow_secret
         )
 
     def list(
@@ -204,28 +199,28 @@ class Workspace:
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive, or without an `id`, all that the last removal took."""
-        from ralph_mem.editing import removing
+        from ralph_mem.editing import restoring
 
         project = self._project(will_write=True)
         if id is None:
-            return removing.restore_last(project, _scope(scope))
-        return removing.restore(project, id, _scope(scope))
+            return restoring.restore_last(project, _scope(scope))
+        return restoring.restore(project, id, _scope(scope))
 
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
-        from ralph_mem.editing import removing
+        from ralph_mem.editing import restoring
 
-        return removing.archived(self._project(), _filter(types, tags, scope).admits)
+        return restoring.archived(self._project(), _filter(types, tags, scope).admits)
 
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False
     ) -> Memory:
         """Move a memory, with its votes, from personal to project or from project to global, or `to` any scope."""
-        from ralph_mem.editing import changing
+        from ralph_mem.editing import changing, promoting
 
         project = self._project(will_write=True)
         memory = changing.find_own(project, id, _scope(scope))
-        return changing.promote(project, memory, _scope(to), allow_secret=allow_secret)
+        return promoting.promote(project, memory, _scope(to), allow_secret=allow_secret)
 
     def vote(self, id: str, value: int, *, source: str | None = None, scope: str | None = None) -> Memory:
         """Vote 1 or -1. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
@@ -235,18 +230,18 @@ class Workspace:
         return changing.vote(project, project.find(id, _scope(scope)), value, source)
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
-        from ralph_mem.editing import changing
+        from ralph_mem.editing import linking
 
         project = self._project(will_write=True)
         ends = project.find(source), project.find(target)
-        changing.link(project, *ends, why)
+        linking.link(project, *ends, why)
         return ends
 
     def unlink(self, source: str, target: str) -> tuple[Memory, Memory]:
-        from ralph_mem.editing import changing
+        from ralph_mem.editing import linking
 
         project = self._project(will_write=True)
-        return changing.unlink(project, source, target)
+        return linking.unlink(project, source, target)
 
     # Recalling them
 
@@ -410,10 +405,7 @@ class Workspace:
         from ralph_mem.editing import adding, signals
 
         project = self._project(will_write=True)
-        details: dict[str, Any] = {
-            "outcomes": [*distinct_tags(outcomes)],
-            "stories": [*distinct_tags(stories)],
-        }
+        details: dict[str, Any] = {"outcomes": [*distinct_tags(outcomes)], "stories": [*distinct_tags(stories)]}
         details |= {"log_path": log, "duration_min": minutes or None, "session": session}
         memory = signals.session(topic, subtype, details, project.today)
         return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
@@ -539,7 +531,9 @@ class Workspace:
 
     def shareable_scope(self, path: StrPath | None, scope: str | None = None) -> Scope | None:
         """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""
-        return self._project().shareable_scope(_path(path), _scope(scope))
+        from ralph_mem import sharing
+
+        return sharing.shareable_scope(self._project(), _path(path), _scope(scope))
 
     def config_list(self) -> builtins.list[Setting]:
         return self._project().settings.all()

@@ -18,7 +18,7 @@ LAYERS = [
     "errors ids limits credentials model validation settings templating",
     "files formats layout",
     "stores",
-    "memory_store project git merging recall graph editing upkeep importers agents velocity view",
+    "memory_store project git merging recall graph editing upkeep importers agents sharing velocity view",
     "workspace",
     "__init__ __main__ cli hooks mcp_server",
 ]

@@ -72,10 +72,7 @@ AGENTS = {
     "ralph": Agent(
         "ralph",
         ("ralph.yml",),
-        lambda: [
-            RalphConfig("ralph.yml"),
-            _instructions(f"{SKILLS_FOLDER}/ralph-tools-memories.md", "ralph-skill.md"),
-        ],
+        lambda: [RalphConfig("ralph.yml"), _instructions(f"{SKILLS_FOLDER}/ralph-tools-memories.md", "ralph-skill.md")],
         "The skill primes by task. To stop Ralph adding the top of the file too, set memories.inject: manual "
         "and memories.enabled: true in ralph.yml.",
     ),

@@ -34,17 +34,10 @@ def init(force: bool, scope: str | None, format: str) -> None:
 @click.option("--title", help="A title, which [[title]] in other memories links to.")
 @click.option("--url", help="Where it comes from.")
 @click.option(
-    "--file",
-    "files",
-    multiple=True,
-    metavar="PATH[:LINE[-LINE]]",
-    help="Cite a file. A snippet copies the lines.",
+    "--file", "files", multiple=True, metavar="PATH[:LINE[-LINE]]", help="Cite a file. A snippet copies the lines."
 )
 @click.option(
-    "--supersedes",
-    metavar="ID",
-    shell_complete=base.complete_id,
-    help="Retire this memory from search and prime.",
+    "--supersedes", metavar="ID", shell_complete=base.complete_id, help="Retire this memory from search and prime."
 )
 @click.option("--overrides", metavar="ID", shell_complete=base.complete_id, help="Hide this memory of a lower scope.")
 @base.scope_option("Where to store it; project by default.")

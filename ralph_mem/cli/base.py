@@ -41,10 +41,7 @@ class Command(click.Command):
         self.params += [
             click.Option(["--root"], type=click.Path(), metavar="DIR", help="The project's folder.", **shared),
             click.Option(
-                ["--color"],
-                type=click.Choice(["auto", "always", "never"]),
-                help="When to use color.",
-                **shared,
+                ["--color"], type=click.Choice(["auto", "always", "never"]), help="When to use color.", **shared
             ),
         ]
 

@@ -24,20 +24,14 @@ graph = base.group("graph", "Build and query RaiSE's graph of memory, governance
 @_output_option
 @click.option("--strict", is_flag=True, help="Validate as well, and exit 1 on a fault.")
 @click.option(
-    "--no-diff",
-    is_flag=True,
-    expose_value=False,
-    help="For scripts written for `rai`. No diff is ever written.",
+    "--no-diff", is_flag=True, expose_value=False, help="For scripts written for `rai`. No diff is ever written."
 )
 @base.format_option()
 def build(path: str | None, strict: bool, format: str) -> int:
     """Write the index that `rai` reads, .raise/rai/memory/index.json."""
     workspace = base.workspace()
     built = workspace.graph_build(path)
-    counts = {
-        "nodes": Counter(node.type for node in built.nodes),
-        "edges": Counter(edge.type for edge in built.edges),
-    }
+    counts = {"nodes": Counter(node.type for node in built.nodes), "edges": Counter(edge.type for edge in built.edges)}
     if format == "json":
         output.json(counts)
     for name, by_type in counts.items() if format == "table" else ():

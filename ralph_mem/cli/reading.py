@@ -82,8 +82,7 @@ def _print_detail(detail: "Detail") -> None:
     }
     for key, value in memory.details.items():
         facts.setdefault(
-            key.replace("_", " ").capitalize(),
-            ", ".join(map(str, value)) if isinstance(value, list) else str(value),
+            key.replace("_", " ").capitalize(), ", ".join(map(str, value)) if isinstance(value, list) else str(value)
         )
     facts = {render.one_line(name): value for name, value in facts.items() if value}
     output.line(render.one_line(memory.id), fg="yellow", bold=True)
@@ -98,11 +97,7 @@ def _print_detail(detail: "Detail") -> None:
         for link in memory.links
     ]
     hides = [f"{other.scope} {_named(other)}" for other in detail.hides]
-    for heading, lines in (
-        ("Links", links),
-        ("Hides", hides),
-        ("Patterns learned", list(map(_named, detail.learned))),
-    ):
+    for heading, lines in (("Links", links), ("Hides", hides), ("Patterns learned", list(map(_named, detail.learned)))):
         if lines:
             output.line(f"\n{heading}:", bold=True)
             output.write("".join(f"  {render.one_line(line)}\n" for line in lines))

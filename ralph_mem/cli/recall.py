@@ -56,15 +56,10 @@ def search(query: tuple[str, ...], limit: int, everything: bool, explain: bool, 
 @base.tags_option
 @click.option("--recent", type=click.IntRange(0), metavar="DAYS", help="Only memories from the last DAYS days.")
 @click.option(
-    "--focus",
-    metavar="ID",
-    shell_complete=base.complete_id,
-    help="Start with this memory and its neighbours.",
+    "--focus", metavar="ID", shell_complete=base.complete_id, help="Start with this memory and its neighbours."
 )
 @click.option(
-    "--hubs/--no-hubs",
-    default=None,
-    help="Name the most-connected memories. Default: the setting auto_context.",
+    "--hubs/--no-hubs", default=None, help="Name the most-connected memories. Default: the setting auto_context."
 )
 @click.option("--guide", is_flag=True, help="Start with a few lines on how to use the memory.")
 @_semantic_option

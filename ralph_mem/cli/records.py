@@ -24,9 +24,7 @@ signal = base.group("signal", "Record calibrations and work sessions.", "signal 
 
 
 @base.subcommand(
-    pattern,
-    "add",
-    'pattern add "Use fixtures for database setup" -t technical -c "pytest,testing" --from S3.5',
+    pattern, "add", 'pattern add "Use fixtures for database setup" -t technical -c "pytest,testing" --from S3.5'
 )
 @click.argument("text")
 @click.option("-t", "--type", "subtype", type=_SUBTYPES, default="process", help="Default: process.")
@@ -157,12 +155,7 @@ def _print_prediction(size: str | None, estimate: int, format: str) -> None:
     minutes, spread, profile = base.workspace().predict(estimate, size)
     if format == "json":
         output.json(
-            {
-                "estimate": estimate,
-                "minutes": round(minutes, 1),
-                "spread": spread,
-                "profile": profile._asdict(),
-            }
+            {"estimate": estimate, "minutes": round(minutes, 1), "spread": spread, "profile": profile._asdict()}
         )
         return
     likely = " (likely {:.0f} to {:.0f})".format(*spread) if spread else ""

@@ -27,11 +27,7 @@ def status(format: str) -> None:
     if format == "json":
         by_scope = {scope.value: {kind.value: count for kind, count in each.items()} for scope, each in counts.items()}
         output.json(
-            {
-                "counts": by_scope,
-                "task": task and task_fields(task),
-                "findings": list(map(_document, findings)),
-            }
+            {"counts": by_scope, "task": task and task_fields(task), "findings": list(map(_document, findings))}
         )
         return
     totals = sum(counts.values(), Counter())
@@ -40,11 +36,7 @@ def status(format: str) -> None:
     output.write("\n" * bool(totals))
     output.table(
         [
-            {
-                "TYPE": kind,
-                **{scope.upper(): each[kind] for scope, each in counts.items()},
-                "TOTAL": totals[kind],
-            }
+            {"TYPE": kind, **{scope.upper(): each[kind] for scope, each in counts.items()}, "TOTAL": totals[kind]}
             for kind in MemoryType
             if totals[kind]
         ]

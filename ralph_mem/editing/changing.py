@@ -1,20 +1,14 @@
-"""Changing a memory, in place or by moving it to another file."""
+"""Changing one memory: its text, tags, type and votes."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 
 from ralph_mem import ids, validation
-from ralph_mem.editing.adding import absorbing
+from ralph_mem.editing.moving import move
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
-from ralph_mem.files import locks
 from ralph_mem.formats import snippet
-from ralph_mem.formats.records import blank
-from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Link, Memory, MemoryType, Scope, timestamp
+from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Memory, MemoryType, Scope, timestamp
 from ralph_mem.project import Project
-from ralph_mem.recall.catalog import the_id_meant
-from ralph_mem.stores.base import Change, Stored
+from ralph_mem.stores.base import Change
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -58,7 +52,7 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
         return update(project, memory, change)
     if SIGNAL_TYPES & {memory.memory_type, preview.memory_type}:
         raise InvalidInputError(f"A {memory.memory_type} cannot become a {preview.memory_type}.")
-    return _move(project, memory, memory.scope, change)
+    return move(project, memory, memory.scope, change)
 
 
 def vote(project: Project, memory: Memory, value: int, source: str | None) -> Memory:
@@ -70,122 +64,3 @@ def vote(project: Project, memory: Memory, value: int, source: str | None) -> Me
     if memory.votes.cast(ballot, project.today) == memory.votes:
         return memory
     return update(project, memory, lambda old: replace(old, votes=old.votes.cast(ballot, project.today)))
-
-
-def link(project: Project, source: Memory, target: Memory, why: str | None) -> None:
-    if source.id == target.id:
-        raise InvalidInputError("A memory cannot be linked to itself.")
-    if why := why and why.strip():
-        validation.check_text("link's reason", why)
-    # The more private end holds the link, so that no committed file names a private memory.
-    privacy = [Scope.PROJECT, Scope.GLOBAL, Scope.PERSONAL].index
-    is_inbound = privacy(target.scope) > privacy(source.scope)
-    holder, other = (target, source) if is_inbound else (source, target)
-    update(project, holder, partial(_with_link, Link(other.id, why or None, is_inbound)))
-
-
-def _with_link(new: Link, memory: Memory) -> Memory:
-    same = [old for old in memory.links if old._replace(why=new.why) == new]
-    if not same:
-        return replace(memory, links=(*memory.links, new))
-    return replace(memory, links=tuple(new if old == same[0] and new.why else old for old in memory.links))
-
-
-def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory]:
-    """Remove the link from the first to the other, or failing that, the link back. The other may be gone."""
-    one = project.find(name)
-    try:
-        other = project.find(other_name)
-    except NotFoundError:
-        other = blank(the_id_meant(other_name, (link.other for link in one.links)))
-    for source, target in ((one, other), (other, one)):
-        removed = False
-        for holder, unwanted in ((source, Link(target.id)), (target, Link(source.id, inbound=True))):
-            if _without_link(unwanted, holder) != holder:
-                after = update(project, holder, partial(_without_link, unwanted))
-                if _without_link(unwanted, after) != after:
-                    raise ConflictError(f"This link was made in another worktree. Remove it on {holder.branch}.")
-                removed = True
-        if removed:
-            return source, target
-    raise NotFoundError(f"No link was made between {one.id} and {other.id}. One that is in the text goes with `edit`.")
-
-
-def _without_link(unwanted: Link, memory: Memory) -> Memory:
-    return replace(memory, links=tuple(link for link in memory.links if link._replace(why=None) != unwanted))
-
-
-def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
-    if to is None and memory.scope is Scope.GLOBAL:
-        raise InvalidInputError(f"{memory.id} is already global. Name the scope to move it to with --to.")
-    scope = to or list(Scope)[memory.scope.rank + 1]
-    if scope is memory.scope:
-        raise InvalidInputError(f"{memory.id} is already in the {scope} scope.")
-    validation.check(memory, before=memory if scope is Scope.PERSONAL else None, allow_secret=allow_secret)
-    found = project.ask(
-        lambda catalog: {
-            name: catalog.with_id(name)
-            for name in (*(link.other for link in memory.links), *memory.supersedes, *memory.overrides)
-        }
-    )
-    in_scope = {name for name, others in found.items() if any(other.scope is scope for other in others)}
-    private = {
-        name: others[0] for name, others in found.items() if others and scope is Scope.PROJECT and name not in in_scope
-    }
-
-    def change(old: Memory) -> Memory:
-        # Within one scope nothing is hidden, so there an override can only supersede.
-        retired = [name for name in old.overrides if name in in_scope]
-        return replace(
-            old,
-            links=tuple(link for link in old.links if link.other not in private),
-            supersedes=tuple(name for name in (*old.supersedes, *retired) if name not in private),
-            overrides=tuple(name for name in old.overrides if name not in retired),
-        )
-
-    for each in memory.links:
-        if each.other in private:
-            update(project, private[each.other], partial(_with_link, Link(memory.id, each.why, not each.inbound)))
-    moved = _move(project, memory, scope, change)
-    if moved.id != memory.id and memory.scope is not Scope.PROJECT:
-        relink(project, memory.id, moved.id, [memory.scope])
-    return moved
-
-
-def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:
-    """Point the links that these scopes hold at a memory's new id."""
-
-    def change(memory: Memory) -> Memory:
-        return replace(memory, links=tuple(k._replace(other=new_id) if k.other == old_id else k for k in memory.links))
-
-    holders = project.ask(lambda catalog: catalog.pointing_at(old_id), local=True)
-    for scope in scopes:
-        project.store(scope).update([memory for memory in holders if memory.scope is scope], change)
-
-
-def one_at_a_time(project: Project) -> AbstractContextManager[None]:
-    """For work that holds one file's lock while it takes another's, or that decides before it locks."""
-    files = project.files[Scope.PERSONAL]
-    files.make_private()
-    return locks.exclusive(files.folder / "upkeep", project.lock_timeout)
-
-
-def _move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memory:
-    """The copy is made under the original's lock, so a vote cannot slip between, and a kill leaves two."""
-    origin, destination = project.store(memory.scope), project.store(scope)
-    arrived: list[Memory] = []
-
-    def copy(stored: list[Stored]) -> None:
-        old, source, _ = stored[0]
-        new = change(old)
-        is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
-        [(copied, is_new)] = destination.add([Stored(new, source if is_same_format else None)], unless_repeated=True)
-        arrived[:] = [copied] if is_new else destination.update([copied], lambda twin: absorbing(twin, new))
-        if not arrived:
-            raise ConflictError(f"{copied.id} was deleted while {old.id} was being moved onto it. Try again.")
-
-    with one_at_a_time(project):
-        origin.remove([memory], copy)
-    if not arrived:
-        raise NotFoundError(f"Memory not found: {memory.id}")
-    return arrived[0]

@@ -33,29 +33,26 @@ def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool
             validation.check(entry.memory, before=known.get(entry.memory.id), allow_secret=allow_secret)
 
         def transform(current: bytes | None) -> bytes:
-            merged = edited
-            if current not in (None, base):
-                outcome = merge_markdown(base, edited, current or b"")
-                if outcome.conflicts:
-                    raise ConflictError(f"Someone else changed {', '.join(outcome.conflicts)} while you were editing.")
-                for notice in outcome.notices:
-                    project.warn(notice)
-                merged = outcome.data
-            left, before, side = (
-                {e.memory.id for e in Document(merged).entries},
-                Document(current or b""),
-                store.markdown.side_file(),
-            )
-            gone = [entry for entry in before.entries if entry.memory.id not in left]
-            if gone:
-                removal.keep(
-                    [store.markdown.stored(before, entry, side) for entry in gone],
-                    lambda _memory: "removed in the editor",
-                )
+            merged = edited if current in (None, base) else _merged(project, base, edited, current or b"")
+            kept = {entry.memory.id for entry in Document(merged).entries}
+            before = Document(current or b"")
+            if gone := [entry for entry in before.entries if entry.memory.id not in kept]:
+                side = store.markdown.side_file()
+                stored = [store.markdown.stored(before, entry, side) for entry in gone]
+                removal.keep(stored, lambda _memory: "removed in the editor")
             return merged
 
         store.ready(store.markdown)
         writing.rewrite(path, transform, project.lock_timeout)
+
+
+def _merged(project: Project, base: bytes, edited: bytes, current: bytes) -> bytes:
+    outcome = merge_markdown(base, edited, current)
+    if outcome.conflicts:
+        raise ConflictError(f"Someone else changed {', '.join(outcome.conflicts)} while you were editing.")
+    for notice in outcome.notices:
+        project.warn(notice)
+    return outcome.data
 
 
 def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bool) -> Memory:

@@ -12,13 +12,7 @@ from ralph_mem.model import PIN_TAG, Memory, MemoryType, distinct_tags
 
 
 def pattern(
-    content: str,
-    subtype: str,
-    tags: Iterable[str] | str,
-    source: str | None,
-    today: date,
-    *,
-    foundational: bool,
+    content: str, subtype: str, tags: Iterable[str] | str, source: str | None, today: date, *, foundational: bool
 ) -> Memory:
     if not subtype.strip():
         raise InvalidInputError("The pattern's type is empty. Use one such as process or technical.")

@@ -47,9 +47,7 @@ def review(project: Project, name: str | None) -> Review:
     winners = {memory.id: memory for memory in reversed(memories)}
     primed = [winners[memory_id] for memory_id in task.primed if memory_id in winners]
     return Review(
-        task,
-        primed,
-        [memory for memory in memories if memory.task == task.id and winners[memory.id] is memory],
+        task, primed, [memory for memory in memories if memory.task == task.id and winners[memory.id] is memory]
     )
 
 

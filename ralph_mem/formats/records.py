@@ -26,12 +26,7 @@ ID_PREFIXES = {MemoryType.PATTERN: "PAT", MemoryType.CALIBRATION: "CAL", MemoryT
 # From the names that older and hand-made records use to today's.
 _OLD_NAMES = {
     MemoryType.PATTERN: {"pattern": "content", "from": "learned_from", "source": "learned_from"},
-    MemoryType.CALIBRATION: {
-        "feature": "story",
-        "story_id": "story",
-        "feature_name": "name",
-        "velocity": "ratio",
-    },
+    MemoryType.CALIBRATION: {"feature": "story", "story_id": "story", "feature_name": "name", "velocity": "ratio"},
     MemoryType.SESSION: {"summary": "topic"},
 }
 _OLD_NAMES_OF_ALL = {"date": "created", "tags": "context"}

@@ -80,12 +80,7 @@ def section_heading(memory: Memory) -> str:
 
 def entry_markdown(memory: Memory) -> str:
     """An entry in Ralph's form. All of its text is quoted, so that none can pass for a heading."""
-    remarks = [
-        *memory.files,
-        memory.url,
-        memory.stale and "stale",
-        memory.branch and f"branch {memory.branch}",
-    ]
+    remarks = [*memory.files, memory.url, memory.stale and "stale", memory.branch and f"branch {memory.branch}"]
     aside = "; ".join(remark for remark in remarks if remark)
     heading = ralph.heading_line(memory.id, " ".join(filter(None, [memory.title, aside and f"({aside})"])))
     outcomes = memory.details.get("outcomes")

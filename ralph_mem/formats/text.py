@@ -10,11 +10,7 @@ from typing import NamedTuple
 
 from ralph_mem.model import Memory
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
+_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _MARKER = rb"(?m)^(?:(<{7}|\|{7}|>{7})(?: [^\n]*)?|(={7}))\r?$\n?"
 CONFLICT_MESSAGE = "merge conflict markers; both sides are read. Run `ralph-mem doctor --fix`"
 NOT_UTF8_MESSAGE = "bytes that are not UTF-8; they are kept, and shown as \ufffd. Save the file as UTF-8"

@@ -18,12 +18,7 @@ NAME = "ralph-mem"
 CONFLICT_EXIT = 65
 
 _AGENT_FOLDER = PurePath(MEMORIES).parent.as_posix()
-_PATTERNS = (
-    MEMORIES,
-    f"{_AGENT_FOLDER}/{SIDE_FILE}",
-    f"{_AGENT_FOLDER}/notes/*.md",
-    f"{RAISE_FOLDER}/**/*.jsonl",
-)
+_PATTERNS = (MEMORIES, f"{_AGENT_FOLDER}/{SIDE_FILE}", f"{_AGENT_FOLDER}/notes/*.md", f"{RAISE_FOLDER}/**/*.jsonl")
 _ATTRIBUTES = [f"{pattern} merge={NAME}" for pattern in _PATTERNS]
 
 

@@ -13,6 +13,7 @@ from ralph_mem.graph.network import Graph, Node, Relation
 from ralph_mem.model import PIN_TAG, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
+from ralph_mem.sharing import shareable_scope
 from ralph_mem.stores.scope import ScopeStore
 
 _NOT_METADATA = ("id", "type", "content", "created", "date", "votes")
@@ -43,7 +44,7 @@ def build(project: Project, output: Path | None) -> Graph:
     path = output or project.root / layout.GRAPH_INDEX
     if output is None:
         writing.hide_from_git(layout.checked_folder(path.parent), (*writing.WORKING_FILES, f"/{path.name}"))
-    graph = assemble(project, project.shareable_scope(path, None))
+    graph = assemble(project, shareable_scope(project, path, None))
     writing.overwrite(path, graph.to_json())
     return graph
 
@@ -60,11 +61,7 @@ class _Places:
         is_record = home in store.records.values()
         name = layout.RECORD_FILES[memory.memory_type] if is_record else home.path.name
         project_folder = layout.RAISE_FOLDER if is_record else os.path.dirname(layout.MEMORIES)
-        folders = {
-            Scope.PERSONAL: layout.PERSONAL_FOLDER,
-            Scope.PROJECT: project_folder,
-            Scope.GLOBAL: "~/.rai",
-        }
+        folders = {Scope.PERSONAL: layout.PERSONAL_FOLDER, Scope.PROJECT: project_folder, Scope.GLOBAL: "~/.rai"}
         return f"{folders[memory.scope]}/{name}" + ("" if is_record or home is store.markdown else f"/{memory.id}.md")
 
 

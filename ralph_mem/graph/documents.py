@@ -144,11 +144,7 @@ def _decision(source: _Source) -> _Found:
         title = text(source.fields.get("title")) or source.title
         content = " - ".join(filter(None, [title, source.section("decisi")]))
         yield source.node(
-            "decision",
-            f"decision-{_slug(name)}",
-            content,
-            title=title,
-            status=text(source.fields.get("status")),
+            "decision", f"decision-{_slug(name)}", content, title=title, status=text(source.fields.get("status"))
         )
 
 

@@ -87,10 +87,5 @@ def from_row(table: str, row: Row, memory_type: MemoryType, content: str, zone: 
     changed = updated or created
     memory_id += f"{ids.digest(*identity) >> 32:04x}"
     return Memory(
-        memory_id,
-        memory_type,
-        content,
-        (),
-        created and created.date(),
-        updated=timestamp(changed) if changed else None,
+        memory_id, memory_type, content, (), created and created.date(), updated=timestamp(changed) if changed else None
     )

@@ -58,10 +58,5 @@ def _paragraphs(document: Document) -> Iterator[Memory]:
         section = run[0].section
         memory_type = section.memory_type if section.start and not section.title else MemoryType.CONTEXT
         yield Memory(
-            ids.derived_entry_id(memory_type, content),
-            memory_type,
-            content,
-            (),
-            section.created,
-            title=section.title,
+            ids.derived_entry_id(memory_type, content), memory_type, content, (), section.created, title=section.title
         )

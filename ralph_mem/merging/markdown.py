@@ -212,12 +212,7 @@ def _by_home(version: _Version) -> dict[Hashable, list[Hashable]]:
 
 def _fields(entry: Entry) -> Fields:
     memory = entry.memory
-    return {
-        "content": memory.content,
-        "tags": list(memory.tags),
-        "created": memory.created,
-        "title": memory.title,
-    }
+    return {"content": memory.content, "tags": list(memory.tags), "created": memory.created, "title": memory.title}
 
 
 def _with_fields(memory: Memory, fields: Fields) -> Memory:

@@ -53,8 +53,7 @@ def _written(note: Note, fields: Fields) -> Note:
     changes = changes_between(_fields(note), fields)
     changes.pop("content", None)
     return Note(
-        note.changed({key.removesuffix(":"): value for key, value in changes.items()}, fields["content"]),
-        note.name,
+        note.changed({key.removesuffix(":"): value for key, value in changes.items()}, fields["content"]), note.name
     )
 
 

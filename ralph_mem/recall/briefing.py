@@ -138,8 +138,7 @@ class Packer:
         # Each section stands where its best memory would, and the pins' sections before all others.
         first_seen: dict[tuple[bool, str], int] = {}
         ordered = sorted(
-            self._chosen,
-            key=lambda m: first_seen.setdefault((m.pinned, render.section_heading(m)), len(first_seen)),
+            self._chosen, key=lambda m: first_seen.setdefault((m.pinned, render.section_heading(m)), len(first_seen))
         )
         parts = (self._guide, self._focus_block, render.markdown(ordered), self._background, self._comment)
         return "\n".join(filter(None, parts))

@@ -19,14 +19,7 @@ Scored = list[tuple[float, Memory]]
 
 
 def search(
-    project: Project,
-    query: str,
-    wanted: Filter,
-    *,
-    limit: int | None,
-    exact: bool,
-    semantic: bool | None,
-    local: bool,
+    project: Project, query: str, wanted: Filter, *, limit: int | None, exact: bool, semantic: bool | None, local: bool
 ) -> list[Hit]:
     wanted = wanted._replace(superseded=False)
     query = query.encode(errors="replace").decode()

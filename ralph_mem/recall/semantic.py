@@ -44,10 +44,7 @@ def fused(
     by_words = {memory: relevance for relevance, memory in matches}
     return [
         # Rounded, because a vector's last digits depend on the batch that it was made in.
-        (
-            round((1 - _MEANING_WEIGHT) * by_words.get(memory, 0.0) + _MEANING_WEIGHT * (cosine - low) / span, 4),
-            memory,
-        )
+        (round((1 - _MEANING_WEIGHT) * by_words.get(memory, 0.0) + _MEANING_WEIGHT * (cosine - low) / span, 4), memory)
         for cosine, memory in zip(cosines.tolist(), memories, strict=True)
         if cosine >= _RELATED or memory in by_words
     ]

@@ -43,8 +43,7 @@ class _Refresh:
                 number = execute("INSERT INTO sources (key) VALUES (?)", (source.key,)).lastrowid
             if not source.stamp or source.stamp != stamp:
                 execute(
-                    "UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?",
-                    (*self._read(number, source), number),
+                    "UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?", (*self._read(number, source), number)
                 )
         for number, _ in known.values():
             self._drop(page for (page,) in execute("SELECT id FROM pages WHERE source = ?", (number,)).fetchall())
@@ -78,9 +77,7 @@ class _Refresh:
             memories = page.read(problems)
             values = (number, page.key, position, len(problems) == problems_before)
             self._insert(
-                execute("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0,
-                source,
-                memories,
+                execute("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0, source, memories
             )
         self._drop(page_id for group in old_pages.values() for page_id, _ in group)
         return source.stamp, _storable("\n".join(text.describe(source.path, problems))) or None

@@ -45,10 +45,7 @@ class NoteStore(Store):
             existing = [note.memory for _, note in self.notes()]
             taken = {memory.id for memory in existing}
             outcomes = self._admit(
-                incoming,
-                existing,
-                lambda name: name in taken or self._path_of(name).exists(),
-                unless_repeated,
+                incoming, existing, lambda name: name in taken or self._path_of(name).exists(), unless_repeated
             )
             for count, (memory, source, _) in enumerate(self._new_among(outcomes, incoming), start=1):
                 writing.update(self._path_of(memory.id), partial(_created, memory, source))

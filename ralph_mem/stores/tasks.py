@@ -51,8 +51,7 @@ class TaskStore:
             tasks = [(row, task) for row in table.rows if (task := read_task(row.fields))]
             splices = [
                 Splice(
-                    *row.span,
-                    jsonl.patch(table.source(row), changes_between(task_fields(old), task_fields(changed))),
+                    *row.span, jsonl.patch(table.source(row), changes_between(task_fields(old), task_fields(changed)))
                 )
                 for row, old in tasks
                 if (changed := change(old)) != old
@@ -74,10 +73,5 @@ def read_task(fields: Fields) -> Task | None:
         return None
     started, ended, checkout = (text(fields.get(key)) for key in ("started", "ended", "checkout"))
     return Task(
-        task_id,
-        str(fields.get("text") or ""),
-        started or "",
-        ended,
-        checkout,
-        tuple(texts(fields.get("primed"))),
+        task_id, str(fields.get("text") or ""), started or "", ended, checkout, tuple(texts(fields.get("primed")))
     )

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from ralph_mem import layout
-from ralph_mem.editing.removing import archived
+from ralph_mem.editing.restoring import archived
 from ralph_mem.errors import StorageError
 from ralph_mem.graph import building
 from ralph_mem.graph.documents import read_documents
@@ -14,6 +14,7 @@ from ralph_mem.graph.network import Graph, read_index
 from ralph_mem.model import Scope
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import EVERYTHING
+from ralph_mem.sharing import would_commit
 from ralph_mem.upkeep.doctor import file_findings
 from ralph_mem.upkeep.findings import Finding
 
@@ -51,7 +52,7 @@ def _index(project: Project, path: Path) -> Iterator[Finding]:
         yield Finding("damage", str(error))
         return
     yield from _structure(written, path)
-    current = building.assemble(project, Scope.PROJECT if project.would_commit(path) else None)
+    current = building.assemble(project, Scope.PROJECT if would_commit(path) else None)
     if written.nodes != current.nodes or written.edges != current.edges:
         yield Finding("out-of-date", "the index is out of date. Run `ralph-mem graph build`", path)
 

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem import ids, layout
-from ralph_mem.editing.changing import relink
+from ralph_mem.editing.linking import relink
 from ralph_mem.errors import ConflictError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
@@ -37,11 +37,7 @@ def findings(project: Project) -> Iterator[Finding]:
         if not document.outline.mask_at(link.start()):
             message = "the path of a symlink, left as text by a merge or a checkout"
             yield Finding(
-                "link-as-text",
-                message,
-                path,
-                document.line_number(link.start()),
-                fix=mending(_without_link_paths),
+                "link-as-text", message, path, document.line_number(link.start()), fix=mending(_without_link_paths)
             )
     if not document.conflicts:
         rewrite = partial(_rewrite_for_ralph, project)
@@ -53,11 +49,7 @@ def findings(project: Project) -> Iterator[Finding]:
         message = f"memories at the path that older versions of Ralph used; they belong in {layout.MEMORIES}"
         is_plain_file = old_path.resolve() == old_path
         yield Finding(
-            "old-path",
-            message,
-            old_path,
-            1,
-            fix=partial(_adopt, project, old_path) if is_plain_file else None,
+            "old-path", message, old_path, 1, fix=partial(_adopt, project, old_path) if is_plain_file else None
         )
 
 

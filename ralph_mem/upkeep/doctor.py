@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ralph_mem import ids
-from ralph_mem.editing.changing import relink
+from ralph_mem.editing.linking import relink
 from ralph_mem.errors import RalphMemError, StorageError
 from ralph_mem.model import NOTE_TYPES, Memory, Scope, concept
 from ralph_mem.project import Project

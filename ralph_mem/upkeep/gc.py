@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
-from ralph_mem.editing.changing import one_at_a_time
+from ralph_mem.editing.moving import one_at_a_time
 from ralph_mem.formats import render
 from ralph_mem.model import Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
@@ -41,13 +41,7 @@ def after_adding(project: Project, added: Memory) -> None:
 
 
 def collect(
-    project: Project,
-    scope: Scope,
-    types: Sequence[MemoryType],
-    keep: int | None,
-    judge: str | None,
-    *,
-    dry_run: bool,
+    project: Project, scope: Scope, types: Sequence[MemoryType], keep: int | None, judge: str | None, *, dry_run: bool
 ) -> list[Candidate]:
     judge = judge or project.settings.text("gc.judge")
     chosen: list[Candidate] = []

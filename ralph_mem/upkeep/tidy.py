@@ -55,10 +55,7 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     # Among what stays, so that the copy that is kept is not one that goes for another reason.
     staying = [memory for memory in memories if memory.id not in proposals]
     proposals |= {proposal.memory.id: proposal for proposal in _repeats(staying, protected | linked)}
-    result = [
-        *proposals.values(),
-        *_near_duplicates([memory for memory in memories if memory.id not in proposals]),
-    ]
+    result = [*proposals.values(), *_near_duplicates([memory for memory in memories if memory.id not in proposals])]
     if apply:
         _apply(project, scope, list(proposals.values()), {memory.id: memory for memory in memories})
     return result
