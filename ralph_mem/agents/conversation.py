@@ -39,7 +39,7 @@ def opening(project: Project, session: str | None, *, is_resumed: bool) -> Brief
     packer = Packer("markdown", _OPENING_BUDGET, skip_near_duplicates=False)
     packer.add_guide()
     hits = best_first((weighed(1.0, memory, project.today) for memory in pinned), project.citations.checked)
-    packer.add_memories((hit.memory for hit in hits), len(pinned))
+    packer.add_memories((hit.memory for hit in hits), among=pinned)
     packer.add_hubs(hubs)
     given = _Given(project, session)
     given.forget_old_conversations()
@@ -60,7 +60,8 @@ def for_prompt(project: Project, session: str | None, prompt: str) -> Briefing:
     already = given.load()
     new = {memory.id: memory for memory in islice(on_topic, _PER_PROMPT) if _mark(memory) not in already}
     packer = Packer("markdown", _PROMPT_BUDGET, skip_near_duplicates=True)
-    packer.add_memories(map(_shortened, new.values()), len(new))
+    shown = list(map(_shortened, new.values()))
+    packer.add_memories(shown, among=shown)
     briefing = packer.finish()
     if not briefing.memories:
         return Briefing([], "")

@@ -7,7 +7,7 @@ from functools import partial
 from ralph_mem import validation
 from ralph_mem.editing.changing import update
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
-from ralph_mem.formats.records import blank
+from ralph_mem.formats.fields import blank
 from ralph_mem.model import Link, Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import the_id_meant

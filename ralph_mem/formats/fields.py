@@ -27,6 +27,11 @@ def extras(memory: Memory) -> Fields:
     return present(fields) | vote_fields(memory.votes)
 
 
+def blank(memory_id: str) -> Memory:
+    """A stand-in for the memory that a side file's line is about."""
+    return Memory(memory_id, MemoryType.CONTEXT, "")
+
+
 def side_fields(memory: Memory) -> Fields:
     """The extras, and the details, which a record or a note has among its own keys."""
     return extras(memory) | present({"details": dict(memory.details)})

@@ -10,6 +10,7 @@ from ralph_mem.formats.fields import (
     EXTRA_KEYS,
     Fields,
     annotated,
+    blank,
     changes_between,
     extras,
     is_true,
@@ -60,11 +61,6 @@ def read_record(memory_type: MemoryType, row: jsonl.Row, problems: list[Problem]
     tags = distinct_tags(texts(fields.get("context")) + [PIN_TAG] * is_true(fields.get(PIN_TAG)))
     subtype = fold(text(fields.get("type")) or "") or ("pattern" if memory_type is MemoryType.PATTERN else None)
     return annotated(Memory(memory_id, memory_type, content, tags, created, subtype=subtype, details=details), fields)
-
-
-def blank(memory_id: str) -> Memory:
-    """A stand-in for the memory that a side file's line is about."""
-    return Memory(memory_id, MemoryType.CONTEXT, "")
 
 
 def read_side_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:

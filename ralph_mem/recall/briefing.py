@@ -1,6 +1,7 @@
 """Packing whole memories into a budget. The cap on the output's size wins over every other rule."""
 
 from collections.abc import Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ralph_mem.formats import ralph, render
@@ -60,16 +61,14 @@ class Packer:
             block += line if self._spend(line) else ""
         self._focus, self._focus_block = detail.memory, block
 
-    def add_memories(self, memories: Iterable[Memory], count: int, *, are_all: bool = True) -> None:
-        """Take what fits of `count` memories, which come best first, and say how many did not."""
-        self._candidates += count
+    def add_memories(self, best_first: Iterable[Memory], *, among: Sequence[Memory], are_all: bool = True) -> None:
+        """Take what fits, and say how many did not. `best_first` is `among` in order, and is read only as needed."""
+        self._candidates += sum(not self._is_focus(memory) for memory in among)
+        shortest = 0 if self._format == "quiet" else min((len(memory.content) for memory in among), default=0)
         misfits = 0
-        for memory in memories:
-            if self._focus and (memory.id, memory.scope) == (self._focus.id, self._focus.scope):
-                self._candidates -= 1
-                continue
+        for memory in filterfalse(self._is_focus, best_first):
             misfits = 0 if self._take(memory) else misfits + 1
-            if misfits >= _MISFITS:
+            if misfits >= _MISFITS or (misfits and self._used + shortest > self._cap):
                 break
         while self._is_cut:
             self._notice = f"truncated: {'' if are_all else 'at least '}{self._omitted} more left out"
@@ -98,6 +97,9 @@ class Packer:
         memories = [self._focus, *self._chosen] if self._focus_block and self._focus else self._chosen
         text = self._markdown() if self._is_markdown else self._plain()
         return Briefing(memories, text, self._omitted if self._is_cut else 0, self._notice)
+
+    def _is_focus(self, memory: Memory) -> bool:
+        return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
 
     def _take(self, memory: Memory) -> bool:
         """Add a memory unless it nearly repeats one that is in. Returns whether there was room."""

@@ -69,7 +69,7 @@ def prime(project: Project, request: Request) -> Briefing:
         packer.add_focus(detail._replace(memory=check(detail.memory)))
     in_order = best_first(others, check) if is_selective else (Hit(check(hit.memory), 1.0) for hit in others)
     memories = (hit.memory for hit in chain(best_first(pins, check), in_order))
-    packer.add_memories(memories, len(pins) + len(others), are_all=is_complete)
+    packer.add_memories(memories, among=[hit.memory for hit in pins + others], are_all=is_complete)
     packer.add_hubs(hubs)
     if request.guide:
         packer.add_guide()

@@ -4,20 +4,22 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, time
+from typing import TYPE_CHECKING
 
 from ralph_mem import ids
 from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
-from ralph_mem.formats.fields import Fields, side_fields
+from ralph_mem.formats.fields import Fields, blank, side_fields
 from ralph_mem.formats.markdown import Document
-from ralph_mem.formats.records import blank
 from ralph_mem.formats.text import join_lines, terminated
 from ralph_mem.layout import side_file_beside
 from ralph_mem.model import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
-from ralph_mem.stores.side import SideFile
+
+if TYPE_CHECKING:
+    from ralph_mem.stores.side import SideFile
 
 # Up to this many are checked against the file by searching its bytes, which spares parsing all of it.
 _FEW = 4
@@ -27,7 +29,9 @@ KeepFile = Callable[[bytes, bytes], None]
 
 
 class MarkdownStore(Store):
-    def side_file(self) -> SideFile:
+    def side_file(self) -> "SideFile":
+        from ralph_mem.stores.side import SideFile  # Loads orjson.
+
         return SideFile(side_file_beside(self.path))
 
     def load(self) -> list[Memory]:
@@ -143,10 +147,10 @@ class MarkdownStore(Store):
         self._refuse_shared_ids(entry.memory for entry in entries)
         return entries
 
-    def stored(self, document: Document, entry: Entry, side: SideFile) -> Stored:
+    def stored(self, document: Document, entry: Entry, side: "SideFile") -> Stored:
         return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
 
-    def _whole(self, entry: Entry, side: SideFile) -> Memory:
+    def _whole(self, entry: Entry, side: "SideFile") -> Memory:
         memory = side.annotate(entry.memory)
         return memory if memory.scope is self.scope else replace(memory, scope=self.scope)
 

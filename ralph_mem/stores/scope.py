@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ralph_mem.errors import Warn
 from ralph_mem.files import writing
-from ralph_mem.formats.records import blank
+from ralph_mem.formats.fields import blank
 from ralph_mem.layout import ScopeFiles
 from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
 from ralph_mem.stores.markdown import MarkdownStore
-from ralph_mem.stores.records import RecordStore
 
 if TYPE_CHECKING:
     from ralph_mem.stores.notes import NoteStore
+    from ralph_mem.stores.records import RecordStore
 
 _Item = TypeVar("_Item")
 
@@ -30,7 +30,12 @@ class ScopeStore:
         self._check_private = check_private
         self._options = (files.scope, lock_timeout, warn)
         self.markdown = MarkdownStore(files.memories, *self._options)
-        self.records = {kind: RecordStore(path, *self._options, kind) for kind, path in files.records.items()}
+
+    @cached_property
+    def records(self) -> "dict[MemoryType, RecordStore]":
+        from ralph_mem.stores.records import RecordStore  # Loads orjson.
+
+        return {kind: RecordStore(path, *self._options, kind) for kind, path in self.files.records.items()}
 
     @cached_property
     def notes(self) -> "NoteStore":

@@ -8,8 +8,7 @@ from pathlib import Path
 from ralph_mem.errors import Warn
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, changes_between, side_fields, text
-from ralph_mem.formats.records import blank
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, blank, changes_between, side_fields, text
 from ralph_mem.formats.text import Splice
 from ralph_mem.model import Memory
 

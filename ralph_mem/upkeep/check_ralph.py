@@ -13,9 +13,8 @@ from ralph_mem.errors import ConflictError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import Entry
-from ralph_mem.formats.fields import side_fields
+from ralph_mem.formats.fields import blank, side_fields
 from ralph_mem.formats.markdown import Document
-from ralph_mem.formats.records import blank
 from ralph_mem.formats.text import Splice, Text
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.model import Memory, Scope
