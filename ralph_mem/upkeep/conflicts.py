@@ -1,36 +1,34 @@
 """Resolving the conflict markers that a merge without our driver left, by the driver's rules."""
 
 import os
-from collections import Counter
 from pathlib import Path
 
 from ralph_mem.errors import ConflictError
-from ralph_mem.formats import markdown_edits
-from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import Text
 from ralph_mem.merging.files import merge_file
+from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.project import Project
 
 
 def resolved(project: Project, path: Path, data: bytes) -> bytes:
-    """`data` itself if nothing in it can be resolved.
-
-    The two sides come from the file rather than from git's stages, so that writes made since are kept.
-    """
+    """`data` itself if nothing in it can be resolved. What was written since the merge is kept."""
     text = Text(data)
     if not text.conflicts:
         return data
     relative = Path(os.path.relpath(path, project.root)).as_posix()
-    stages = [project.checkout.file_at(f":{stage}", relative) if project.checkout else b"" for stage in (1, 2, 3)]
+    auto_merge, *stages = (
+        project.checkout.file_at(revision, relative) if project.checkout else b""
+        for revision in ("AUTO_MERGE", ":1", ":2", ":3")
+    )
     is_note = path.parent.name == "notes"
     if is_note and not any(stages) and not all(conflict.base for conflict in text.conflicts):
         # With no sign of a merge, the markers may be what the note is about.
         return data
     base = stages[0] or text.resolved(lambda conflict: conflict.base)
-    ours, theirs = text.resolved(lambda conflict: conflict.ours), text.resolved(lambda conflict: conflict.theirs)
-    if path.suffix == ".md" and not is_note:
-        ours, theirs = _own_copies(ours, stages[1], stages[2]), _own_copies(theirs, stages[2], stages[1])
+    ours, theirs = _sides(text)
     try:
+        if path.suffix == ".md" and not is_note and any(stages) and (left := Text(auto_merge)).conflicts:
+            ours, theirs = map(_true_side, _sides(left), (ours, theirs), stages[1:])
         merged = merge_file(path, base, ours, theirs, partly_merged=True).data
     except ConflictError:
         return data
@@ -38,15 +36,18 @@ def resolved(project: Project, path: Path, data: bytes) -> bytes:
     return merged if is_better else data
 
 
-def _own_copies(side: bytes, own_stage: bytes, other_stage: bytes) -> bytes:
-    """To git, an entry's move to another section is an addition that merges cleanly, so both sides show it."""
-    document = Document(side)
-    own, other = ({entry.memory for entry in Document(stage).entries} for stage in (own_stage, other_stage))
-    counts = Counter(entry.memory.id for entry in document.entries)
-    borrowed = other - own
-    return markdown_edits.remove(
-        document, [e for e in document.entries if counts[e.memory.id] > 1 and e.memory in borrowed]
-    )
+def _sides(text: Text) -> tuple[bytes, bytes]:
+    return text.resolved(lambda conflict: conflict.ours), text.resolved(lambda conflict: conflict.theirs)
+
+
+def _true_side(as_git_left_it: bytes, now: bytes, stage: bytes) -> bytes:
+    """One branch's own file, with what was written since the merge.
+
+    A side of the markers is not that. It has the other branch's lines wherever git could place them, which
+    can be half of a move: an entry twice, or a section's heading twice or not at all.
+    """
+    outcome = merge_markdown(as_git_left_it, now, stage)
+    return now if outcome.conflicts else outcome.data
 
 
 def _still_marked(data: bytes) -> tuple[int, int]:
