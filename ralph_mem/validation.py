@@ -18,7 +18,10 @@ def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = 
     for part, text in _texts(memory):
         if (part, text) not in old:
             check_text(part, text, allow_secret=allow_secret)
-    if not memory.content.strip() and not (memory.memory_type is MemoryType.NODE and memory.title):
+    may_be_empty = (memory.memory_type is MemoryType.NODE and memory.title) or (
+        before and (before.memory_type, before.content, before.title) == (memory.memory_type, "", memory.title)
+    )
+    if not memory.content.strip() and not may_be_empty:
         raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
     if len(memory.tags) > max(MAX_TAGS, len(before.tags) if before else 0):
         raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")

@@ -199,3 +199,10 @@ def test_a_hook_previews_a_long_memory_repeats_a_corrected_one_and_records_both(
     repo.memory.edit(runbook.id, content="Corrected")
     assert "Corrected" in repo.memory.hook("s1", prompt="deploy")
     assert [memory.id for memory in repo.memory.task_show().primed] == [runbook.id]
+
+
+def test_setup_says_what_would_keep_the_wiring_from_working(folder):
+    folder.write("AGENTS.override.md", "Mine.\n")
+    folder.write("ralph.yml", "hooks:\n  enabled: false\n")
+    assert "AGENTS.override.md" in folder.run("setup", "codex").stderr
+    assert "turned hooks.enabled off" in folder.run("setup", "ralph", status=1).stderr

@@ -165,3 +165,12 @@ def test_markdown_whose_front_matter_names_it_is_one_note(folder):
         "2025-01-02",
     )
     assert note.details["why"] == "burned"
+
+
+def test_a_second_import_reports_new_links_and_changed_texts(folder, tmp_path):
+    for script in (RA_H_2026 + RA_H_NODES, "INSERT INTO edges VALUES (5, 2, 1, 'new'); UPDATE nodes SET source = 'x'"):
+        with closing(sqlite3.connect(tmp_path / "rah.sqlite")) as database:
+            database.executescript(script)
+        done = folder.run("import", str(tmp_path / "rah.sqlite"))
+    assert "Imported 1 link " in done.stdout
+    assert done.stderr.count("reads differently") == 2

@@ -177,3 +177,38 @@ def test_the_store_warns_with_file_and_line():
         warnings.simplefilter("always")
         MarkdownMemoryStore(CASES / "conflict-markers.md").load()
     assert "conflict-markers.md:5: merge conflict markers" in str(caught[0].message)
+
+
+def test_one_bullet_under_two_headings_is_two_memories(folder):
+    original = "## Staging\n- Restart the queue\n\n## Production\n- Restart the queue\n"
+    folder.write(folder.file, original)
+    with pytest.raises(ConflictError, match="doctor --fix"):
+        folder.memory.delete(folder.memory.list()[0].id)
+    folder.memory.wipe()
+    folder.memory.restore()
+    assert folder.file.read_text() == original
+    folder.memory.doctor(fix=True)
+    assert sorted(memory.title for memory in folder.memory.list()) == ["Production", "Staging"]
+    assert len({memory.id for memory in folder.memory.list()}) == 2
+
+
+@pytest.mark.parametrize("indent", [" ", "  ", "   "])
+def test_an_indented_file_reads_the_same(folder, indent):
+    text = memory_file(fixes=entry("a101", "One\nTwo", "x") + entry("a102", "Three"))
+    folder.write(folder.file, text)
+    expected = folder.memory.list()
+    folder.write(folder.file, "".join(indent + line for line in text.splitlines(keepends=True)))
+    assert folder.memory.list() == expected
+
+
+def test_ralph_reads_the_tags_that_a_repeat_gives_a_bullet(folder):
+    folder.write(folder.file, "## Patterns\n- Use tabs\n")
+    folder.memory.add("Use tabs", tags="style")
+    assert [found[2:] for found in as_ralph_reads(folder.file.read_bytes())] == [("Use tabs", ["style"])]
+
+
+def test_doctor_does_not_put_an_entry_where_ralph_would_add_a_quote_to_it(folder):
+    folder.write(folder.file, "## Patterns\n- One\n- Two\n\n> A motto\n\n- Three\n")
+    folder.memory.doctor(fix=True)
+    assert sorted(found[2] for found in as_ralph_reads(folder.file.read_bytes())) == ["One", "Three", "Two"]
+    assert "> A motto" in folder.file.read_text()

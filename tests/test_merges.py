@@ -365,3 +365,61 @@ def test_a_conflict_in_front_matter_is_read_and_resolved(no_driver):
     assert no_driver.get(note.id).tags == ("old", "a")
     no_driver.run("doctor", "--fix")
     assert no_driver.get(note.id).tags == ("old", "a", "b")
+
+
+@pytest.mark.parametrize("is_written_to", [False, True])
+def test_doctor_keeps_the_types_when_git_takes_a_heading_to_have_moved(no_driver, is_written_to):
+    memory = no_driver.memory
+    memory.add("Untouched", "fix")
+    old = memory.add("Old", "fix", "x")
+    merge(
+        no_driver,
+        lambda: (memory.delete(old.id), memory.add("New", "decision")),
+        lambda: memory.edit(old.id, content="Edited"),
+        status=1,
+    )
+    expected = [("decision", "New"), ("fix", "Edited"), ("fix", "Untouched")]
+    if is_written_to:
+        memory.add("Since", "pattern")
+        expected.append(("pattern", "Since"))
+    no_driver.run("doctor", "--fix")
+    assert sorted((each.memory_type, each.content) for each in memory.list()) == expected
+    assert no_driver.file.read_text().count("## Fixes") == 1
+
+
+def test_a_new_title_against_a_deletion_is_no_conflict(repo):
+    memory = repo.memory.add("Text", title="Before")
+    merge(repo, lambda: repo.memory.delete(memory.id), lambda: repo.memory.edit(memory.id, title="After"))
+    assert repo.texts() == []
+
+
+def test_show_gives_both_sides_of_a_conflict(repo):
+    memory = repo.memory.add("Before")
+    merge(repo, *(lambda text=text: repo.memory.edit(memory.id, content=text) for text in ("Ours", "Theirs")), status=1)
+    shown = repo.json("show", memory.id)
+    assert [each["content"] for each in (shown, *shown["namesakes"])] == ["Ours", "Theirs"]
+    assert {"Ours", "Theirs"} <= set(repo.run("show", memory.id).stdout.split())
+
+
+def test_an_id_that_a_merge_leaves_on_an_entry_and_a_note_waits_for_doctor(repo):
+    edit, memory = repo.memory.edit, repo.memory.add("Before")
+    merge(repo, lambda: edit(memory.id, memory_type="note"), lambda: edit(memory.id, content="After"))
+    assert "doctor --fix" in repo.run("delete", memory.id, status=1).stderr
+    assert [finding["kind"] for finding in repo.json("doctor", status=1)] == ["duplicate-id"]
+    repo.run("doctor", "--fix")
+    assert (sorted(repo.texts()), len({each.id for each in repo.memory.list()})) == (["After", "Before"], 2)
+
+
+@pytest.mark.parametrize("rule", ["*.md merge=union", "*.jsonl -merge"])
+def test_a_later_attribute_that_overrules_the_driver_is_reported(repo, rule):
+    repo.write(".gitattributes", (repo.root / ".gitattributes").read_text() + rule + "\n")
+    assert "lines last in .gitattributes" in repo.run("setup", "git").stderr
+    assert "lines last in .gitattributes" in repo.run("doctor").stdout
+
+
+def test_a_new_entry_does_not_rely_on_a_heading_that_one_side_of_a_conflict_lacks(folder):
+    conflict = f"<<<<<<< HEAD\n{entry('a101', 'Ours')}=======\n## Fixes\n>>>>>>> other\n"
+    folder.write(folder.file, f"## Patterns\n{conflict}")
+    folder.memory.add("New", "fix")
+    folder.replace(folder.file, conflict, "")
+    assert folder.texts(types="fix") == ["New"]

@@ -201,3 +201,51 @@ def test_a_link_to_a_purged_memory_dangles_until_it_is_unlinked(folder):
 
 def test_a_url_is_no_file_to_cite(folder):
     assert "--url" in folder.run("add", "Text", "--file", "https://example.org/a", status=1).stderr
+
+
+@pytest.mark.parametrize(("above", "rule"), [("", "---\xa0"), ("# Heading\n\n", "---")])
+def test_front_matter_is_found_below_a_title_or_padded(folder, above, rule):
+    path = folder.write(folder.notes / "n.md", f"{above}{rule}\ntype: node\ntags: [a]\n{rule}\n\nText\n")
+    folder.memory.vote("n", 1)
+    note = folder.get("n")
+    assert (note.memory_type, note.tags, note.content, note.votes.positives) == ("node", ("a",), "Text", 1)
+    assert path.read_text().startswith(above + rule)
+
+
+def test_a_plain_notes_title_still_follows_its_heading_after_a_vote(folder):
+    folder.write(folder.notes / "n.md", "# Before\n\nText\n")
+    folder.memory.vote("n", 1)
+    folder.replace(folder.notes / "n.md", "# Before", "# After")
+    assert folder.get("n").title == "After"
+
+
+def test_an_empty_note_can_be_tagged(folder):
+    folder.write(folder.notes / "n.md", "---\ntitle: To do\n---\n")
+    assert folder.memory.edit("n", tags="later").tags == ("later",)
+
+
+def test_tags_that_stay_keep_their_comments(folder):
+    path = folder.write(folder.notes / "n.md", "---\nid: n\ntags:  # few\n  - 'a'  # why\n  - b # gone\n---\nText\n")
+    folder.memory.edit("n", tags="c,a")
+    assert "tags:  # few\n- c\n- a  # why\n" in path.read_text()
+
+
+def test_links_follow_a_memory_whose_id_changes_with_its_type(folder):
+    record, other = folder.memory.pattern_add("Text"), folder.memory.add("Other")
+    folder.memory.link(other.id, record.id)
+    moved = folder.memory.edit(record.id, memory_type="fix")
+    assert [link.other for link in folder.get(other.id).links] == [moved.id]
+    assert folder.notices[-1] == f"{record.id} is now {moved.id}."
+
+
+def test_a_repeat_that_replaces_a_title_says_what_it_was(folder):
+    for title in ("First", "Second"):
+        folder.memory.add("Text", title=title)
+    assert folder.notices[-1] == "Its title was 'First', and is now 'Second'."
+
+
+def test_a_focus_that_does_not_fit_is_counted_once(folder):
+    long = folder.memory.add("Long " * 100)
+    folder.memory.add("Short")
+    for format in ("markdown", "json"):
+        assert folder.memory.prime(focus=long.id, budget=80, format=format).omitted == 1

@@ -166,7 +166,7 @@ def test_a_merge_keeps_the_additions_of_both_sides(base, additions):
 def test_prime_never_exceeds_its_budget_and_holds_whole_entries(contents, budget, format):
     memories = [Memory.new(kind, text, ["foundational"] * is_pinned) for kind, text, is_pinned in contents]
     packer = Packer(format, budget, skip_near_duplicates=True)
-    packer.add_memories(memories, len(memories))
+    packer.add_memories(memories, among=memories)
     packer.add_guide()
     briefing = packer.finish()
     assert len(briefing.text.encode()) <= 4 * budget

@@ -226,3 +226,9 @@ def test_a_repeated_pattern_gains_its_story_and_keeps_a_chosen_type(folder):
     folder.memory.pattern_add("Same", "technical", source="S1")
     again = folder.memory.pattern_add("Same", source="S2")
     assert (folder.memory.list(), again.subtype, again.details) == ([again], "technical", {"learned_from": "S1, S2"})
+
+
+def test_non_breaking_spaces_between_values_are_spaces(folder):
+    folder.write(folder.patterns, '{"id":\xa0"PAT-001",\xa0"content": "10\xa0km"}\xa0\n')
+    folder.memory.vote("PAT-001", 1)
+    assert (folder.texts(), folder.get("PAT-001").votes.positives, folder.warnings) == (["10\xa0km"], 1, [])

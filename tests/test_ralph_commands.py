@@ -239,3 +239,9 @@ def test_ids_and_tags_are_completed(folder):
     ):
         asking = {"_RALPH_MEM_COMPLETE": "bash_complete", "COMP_WORDS": f"ralph-mem {words}", "COMP_CWORD": position}
         assert folder.run(env=asking).stdout == f"plain,{expected}\n"
+
+
+@pytest.mark.parametrize("descriptor", [0, 1, 2])
+def test_a_closed_stream_is_no_failure(folder, descriptor):
+    folder.run("add", "Text", preexec_fn=lambda: os.close(descriptor))
+    assert folder.texts() == ["Text"]

@@ -146,3 +146,21 @@ def test_tidy_keeps_a_valid_copy_and_heeds_no_private_superseder(folder):
     folder.memory.add("My way", scope="personal", supersedes=folder.memory.add("The team's way").id)
     (folder.root / "b.py").unlink()
     assert [proposal.memory.files for proposal in folder.memory.tidy() if proposal.action == "archive"] == [("b.py:1",)]
+
+
+def test_what_was_superseded_comes_back_only_when_a_person_deletes_the_latest(folder):
+    first = folder.memory.add("Port 1", tags="foundational")
+    second = folder.memory.add("Port 2", supersedes=first.id)
+    third = folder.memory.add("Port 3", supersedes=second.id)
+    for _ in range(2):
+        folder.memory.vote(third.id, -1)
+    assert [proposal.memory.id for proposal in folder.memory.tidy(apply=True)] == [second.id]
+    assert folder.memory.gc(types="pattern", keep=0) == []
+    assert folder.found("port") == ["Port 3"]
+    folder.memory.delete(third.id)
+    assert folder.notices[-1] == f"{first.id}, which it superseded, is current again."
+
+
+def test_tidy_sends_a_bullet_typed_twice_to_doctor(folder):
+    folder.write(folder.file, "- Use tabs\n- Use tabs\n")
+    assert [proposal.reason for proposal in folder.memory.tidy()] == ["shares its id; run `ralph-mem doctor --fix`"]

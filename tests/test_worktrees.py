@@ -188,3 +188,10 @@ def test_a_personal_memory_is_not_stale_while_any_worktree_has_its_file(repo):
     worktree = repo.worktree("loop")
     worktree.write("new.py", "")
     assert not repo.get(worktree.memory.add("About it", files="new.py", scope="personal").id).stale
+
+
+def test_an_edit_outlives_a_deletion_made_while_the_editor_was_open(folder):
+    memory = folder.memory.add("Old wording", tags="kept")
+    script = f'ralph-mem delete {memory.id} && sed -i.bak "s/Old/My/" "$1"'
+    assert "the edit is kept" in folder.run("edit", memory.id, env=editor(folder, script)).stderr
+    assert folder.memory.list() == [memory.revised(content="My wording")]

@@ -21,8 +21,11 @@ class RalphConfig(Edit):
     def added(self, text: str) -> str:
         settings = _loaded(text)
         hooks = settings.get("hooks") if isinstance(settings, dict) else None
-        if isinstance(hooks, dict) and hooks.get("enabled") is not True and (hooks.get("events") or "enabled" in hooks):
-            raise ValueError("hooks.enabled is not true, and turning it on would start your other hooks too")
+        if isinstance(hooks, dict) and hooks.get("enabled") is not True:
+            if hooks.get("events"):
+                raise ValueError("hooks.enabled is not true, and turning it on would start your other hooks too")
+            if "enabled" in hooks:
+                raise ValueError("you have turned hooks.enabled off, and the hook needs it on")
         text += "\n" * (text[-1:] not in ("", "\n"))
         text = _with(text, ["skills", "dirs"], _FOLDER, is_item=True)
         text = _with(text, ["hooks", "enabled"], "true", is_item=False)

@@ -63,6 +63,8 @@ def set_up(project: Project, name: str, *, remove: bool, dry_run: bool) -> list[
             project.notify(f"No MCP entry was added. {MissingExtraError('The MCP server', 'mcp')}")
         if not shutil.which("ralph-mem", path=project.environ.get("PATH")):
             project.notify("ralph-mem is not on PATH. The agent needs it there.")
+        if name == "codex" and (project.root / "AGENTS.override.md").exists():
+            project.notify("Codex reads AGENTS.override.md instead of AGENTS.md. Copy the ralph-mem block there.")
         if AGENTS[name].advice:
             project.notify(AGENTS[name].advice)
     return steps
@@ -86,6 +88,8 @@ def _git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     was_registered = driver.is_registered(checkout)
     if not dry_run:
         driver.unregister(checkout) if remove else driver.register(checkout)
+    if not (dry_run or remove) and (overruled := driver.overruled(checkout)):
+        project.warn(overruled)
     action = "unchanged" if was_registered != remove else "removed" if remove else "created"
     return [*steps, Step(f"git config merge.{driver.NAME}", action)]
 

@@ -71,7 +71,7 @@ def app(context: click.Context, wipe_project_memory: bool) -> None:
 
 
 def run(arguments: list[str]) -> None:
-    output.use_utf8()
+    output.prepare_streams()
     try:
         status = app.main(arguments, prog_name="ralph-mem", standalone_mode=False)
         sys.stdout.flush()

@@ -102,7 +102,7 @@ def import_(path: str, dry_run: bool, format: str, **options: Any) -> None:
     """Import from RA.Aid, RA-H, a Markdown file or an export."""
     report = base.workspace().import_file(path, dry_run=dry_run, **options)
     counts: Counter[str] = Counter(memory.memory_type.value for memory in report.added)
-    counts += Counter(link=sum(len(memory.links) for memory in report.added), task=report.tasks)
+    counts += Counter(link=report.links, task=report.tasks)
     if format == "json":
         output.json({"kind": report.kind, "imported": counts, "present": report.present, "skipped": report.skipped})
         return

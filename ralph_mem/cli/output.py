@@ -19,8 +19,12 @@ _PIPED_TEXT = 400
 _COLORS = {"ID": "yellow", "TYPE": "green", "TAGS": "cyan", "SCOPE": "magenta", "CREATED": "bright_black"}
 
 
-def use_utf8() -> None:
-    """Whatever the locale, and without turning the budget's line feeds into two bytes."""
+def prepare_streams() -> None:
+    """UTF-8 whatever the locale, and without turning the budget's line feeds into two bytes."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        # Python has no object for a stream that the shell closed.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (open until exit)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")

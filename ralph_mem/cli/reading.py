@@ -101,6 +101,9 @@ def _print_detail(detail: "Detail") -> None:
         if lines:
             output.line(f"\n{heading}:", bold=True)
             output.write("".join(f"  {render.one_line(line)}\n" for line in lines))
+    for other in detail.namesakes:
+        output.line(f"\nAnother {other.memory_type} has this id (see `ralph-mem doctor`):", bold=True)
+        output.line("\n".join(filter(None, [other.title, other.content])))
 
 
 def _named(memory: Memory) -> str:

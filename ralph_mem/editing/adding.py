@@ -45,13 +45,19 @@ def add(
     is_signal = memory.memory_type in SIGNAL_TYPES
     close = None if is_signal or supersedes or overrides else _closest(project, memory)
     store = project.store(memory.scope)
+    earlier: list[Memory] = []
+
+    def repeat(old: Memory) -> Memory:
+        earlier.append(old)
+        return _repeated(old, memory)
+
     while True:
         [(stored, is_new)] = store.add([Stored(memory)], unless_repeated=not is_signal)
         if is_new:
             break
         # If it was deleted just now there is nothing to update, and the text is new after all.
-        for updated in store.update([stored], lambda old: _repeated(old, memory)):
-            _report_repeat(project, stored, updated)
+        for updated in store.update([stored], repeat):
+            _report_repeat(project, earlier[-1], updated)
             return updated
     if close:
         project.notify(
@@ -65,7 +71,9 @@ def absorbing(memory: Memory, repeat: Memory) -> Memory:
     """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
     merged = annotated(memory, side_fields(repeat))
     supersedes = tuple(name for name in merged.supersedes if name != memory.id)
-    return replace(merged, supersedes=supersedes).with_tags([*memory.tags, *repeat.tags])
+    merged = replace(merged, supersedes=supersedes).with_tags([*memory.tags, *repeat.tags])
+    # Ralph ignores the tags of an entry that has no date.
+    return merged if merged.tags == memory.tags else replace(merged, created=memory.created or repeat.created)
 
 
 def _repeated(old: Memory, new: Memory) -> Memory:
@@ -151,7 +159,9 @@ def _superseding(project: Project, memory: Memory, name: str) -> Memory:
         raise InvalidInputError(
             f"{target.id} is {target.scope}, and a committed file must not name it. Pass --scope {target.scope}."
         )
-    return replace(memory, supersedes=(target.id,))
+    # With those that the target retired, or they would come back when it is collected.
+    older = project.ask(lambda catalog: [name for name in target.supersedes if catalog.with_id(name)])
+    return replace(memory, supersedes=(target.id, *older))
 
 
 def _closest(project: Project, memory: Memory) -> Memory | None:

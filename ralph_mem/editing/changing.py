@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ralph_mem import ids, validation
-from ralph_mem.editing.moving import move
+from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.formats import snippet
 from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Memory, MemoryType, Scope, timestamp
@@ -16,6 +16,13 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     memory = project.find(name, scope)
     if memory.branch:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
+    # A store guards only against the ids that it holds twice itself.
+    home_of = project.store(memory.scope).home_of
+    if any(home_of(other) is not home_of(memory) for other in project.ask(lambda catalog: catalog.namesakes(memory))):
+        raise ConflictError(
+            f"Memories in different files share the id {memory.id}, so nothing was changed. "
+            "Run `ralph-mem doctor --fix` to give each its own."
+        )
     return memory
 
 
@@ -52,7 +59,12 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
         return update(project, memory, change)
     if SIGNAL_TYPES & {memory.memory_type, preview.memory_type}:
         raise InvalidInputError(f"A {memory.memory_type} cannot become a {preview.memory_type}.")
-    return move(project, memory, memory.scope, change)
+    moved = move(project, memory, memory.scope, change)
+    if moved.id != memory.id:
+        # Another scope's memory with the old id would be the one that its own scope means.
+        namesakes = project.ask(lambda catalog: catalog.with_id(memory.id), local=True)
+        relink(project, memory.id, moved.id, set(Scope) - {other.scope for other in namesakes})
+    return moved
 
 
 def vote(project: Project, memory: Memory, value: int, source: str | None) -> Memory:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_mem import ids, validation
 from ralph_mem.editing import changing, removing
-from ralph_mem.errors import ConflictError, InvalidInputError, RalphMemError
+from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError, RalphMemError
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import ralph
 from ralph_mem.formats.markdown import Document
@@ -18,6 +18,7 @@ from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.merging.values import merge_text
 from ralph_mem.model import Memory, Scope
 from ralph_mem.project import Project
+from ralph_mem.stores.base import Stored
 
 
 def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool) -> None:
@@ -65,7 +66,14 @@ def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bo
                 raise ConflictError(f"Someone else changed the text of {memory.id} while you were editing.")
             return current.revised(content=merged)
 
-        return changing.edit(project, memory, revise, allow_secret=allow_secret)
+        try:
+            return changing.edit(project, memory, revise, allow_secret=allow_secret)
+        except NotFoundError:
+            if text == memory.content:
+                raise
+        kept = validation.check(revise(memory), before=memory, allow_secret=allow_secret)
+        project.warn(f"{memory.id} was deleted while you were editing it; the edit is kept")
+        return project.store(memory.scope).add([Stored(kept)])[0].memory
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Making and removing links."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -58,14 +57,3 @@ def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory
 
 def _without_link(unwanted: Link, memory: Memory) -> Memory:
     return replace(memory, links=tuple(link for link in memory.links if link._replace(why=None) != unwanted))
-
-
-def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:
-    """Point the links that these scopes hold at a memory's new id."""
-
-    def change(memory: Memory) -> Memory:
-        return replace(memory, links=tuple(k._replace(other=new_id) if k.other == old_id else k for k in memory.links))
-
-    holders = project.ask(lambda catalog: catalog.pointing_at(old_id), local=True)
-    for scope in scopes:
-        project.store(scope).update([memory for memory in holders if memory.scope is scope], change)

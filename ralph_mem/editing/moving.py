@@ -1,6 +1,8 @@
 """Moving a memory to another file, so that a kill leaves two copies and never none."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from ralph_mem.editing.adding import absorbing
 from ralph_mem.errors import ConflictError, NotFoundError
@@ -28,7 +30,28 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
         origin.remove([memory], copy)
     if not arrived:
         raise NotFoundError(f"Memory not found: {memory.id}")
+    if arrived[0].id != memory.id:
+        project.notify(f"{memory.id} is now {arrived[0].id}.")
     return arrived[0]
+
+
+def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:
+    """Make the memories in these scopes that name a memory use its new id."""
+
+    def renamed(name: str) -> str:
+        return new_id if name == old_id else name
+
+    def change(memory: Memory) -> Memory:
+        return replace(
+            memory,
+            links=tuple(link._replace(other=renamed(link.other)) for link in memory.links),
+            supersedes=tuple(name for name in map(renamed, memory.supersedes) if name != memory.id),
+            overrides=tuple(map(renamed, memory.overrides)),
+        )
+
+    holders = project.ask(lambda catalog: catalog.pointing_at(old_id), local=True)
+    for scope in scopes:
+        project.store(scope).update([memory for memory in holders if memory.scope is scope], change)
 
 
 def one_at_a_time(project: Project) -> AbstractContextManager[None]:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ralph_mem import validation
-from ralph_mem.editing.linking import attach, relink
-from ralph_mem.editing.moving import move
+from ralph_mem.editing.linking import attach
+from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.model import Link, Memory, Scope
 from ralph_mem.project import Project

@@ -12,6 +12,7 @@ from ralph_mem.formats import markdown_edits
 from ralph_mem.formats.markdown import Document
 from ralph_mem.model import Memory, Scope
 from ralph_mem.project import Project, cache_folder_of
+from ralph_mem.recall.catalog import Catalog, Filter
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
 
@@ -36,8 +37,16 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
 def delete(project: Project, name: str, scope: Scope | None) -> Memory:
     memory = find_own(project, name, scope)
     for removed in archive(project, memory.scope, {memory: "deleted"}):
+        _report_revived(project, removed)
         return removed
     raise NotFoundError(f"Memory not found: {name}")
+
+
+def _report_revived(project: Project, removed: Memory) -> None:
+    current = Filter(superseded=False)
+    for name in removed.supersedes:
+        if project.ask(partial(Catalog.with_id, memory_id=name, wanted=current), local=True):
+            project.notify(f"{name}, which it superseded, is current again.")
 
 
 def purge(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -45,6 +54,7 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
     try:
         memory = find_own(project, name, scope)
         project.store(memory.scope).remove([memory], keep=lambda _stored: None)
+        _report_revived(project, memory)
     except NotFoundError:
         memory = latest_named(project, name, scope)[1].memory
     for shelf, removal, item in all_shelved(project):

@@ -87,7 +87,7 @@ def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Adde
     outcomes = store.add(stored)
     # What came back with its file still lacks its line in the side file.
     pairs = zip(outcomes, stored, strict=True)
-    twins = {twin.id: item.memory for (twin, is_new), item in pairs if not is_new and side_fields(item.memory)}
+    twins = {twin.id: item.memory for (twin, _), item in pairs if side_fields(twin) != side_fields(item.memory)}
     completed = {each.id: each for each in store.update(twins.values(), lambda twin: absorbing(twin, twins[twin.id]))}
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 

@@ -16,7 +16,8 @@ from ralph_mem.model import FACT_TAG, Memory, MemoryType, concept, distinct_tags
 SEPARATOR = "<!-- -->"
 
 _LINE = re.compile(
-    r"(?P<heading> ?###(?:\s|$|(?=mem-)))|(?P<quote> ?>[ \xa0]?)|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
+    r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))|(?P<quote> {0,3}>[ \xa0]?)"
+    r"|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
     r"|(?P<separator><!-- -->\s*$)|(?P<aside>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"
     r"|(?P<item> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))|(?P<blank>\s*$)"
 )

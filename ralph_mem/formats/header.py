@@ -82,8 +82,7 @@ def patch(source: bytes, changes: Mapping[str, Any], newline: bytes) -> bytes:
         if block is None:
             splices.append(Splice(len(source), len(source), new))
             continue
-        if new and (comment := re.match(_TRAILING_COMMENT, block[2])):
-            new = new.replace(newline, (comment[1] if comment[1][:1].isspace() else b"  " + comment[1]) + newline, 1)
+        new = _with_trailing_comments(new, block, newline)
         comments = re.findall(rb"(?m)^[ \t]*#.*\n", b"" if block[2].strip()[:1] in (b"|", b">") else block[3])
         splices.append(Splice(*block.span(), new + b"".join(comments)))
     patched = splice(source, splices)
@@ -92,3 +91,18 @@ def patch(source: bytes, changes: Mapping[str, Any], newline: bytes) -> bytes:
     if load(patched) != expected:
         raise ValueError("written in a style that cannot be edited one key at a time")
     return patched
+
+
+def _with_trailing_comments(new: bytes, old: re.Match[bytes], newline: bytes) -> bytes:
+    """A key's new lines, with the comments that followed the key and those list items that stay."""
+
+    def split(value: bytes) -> tuple[bytes, bytes]:
+        if not (match := re.match(_TRAILING_COMMENT, value)):
+            return value.strip(b" \t\r'\""), b""
+        return value[: match.start(1)].strip(b" \t'\""), match[1] if match[1][:1].isspace() else b"  " + match[1]
+
+    by_item = dict(map(split, re.findall(rb"(?m)^[ \t]*- (.*)", old[3])))
+    lines = new.split(newline)[:-1]
+    comments = [by_item.get(split(line[2:])[0], b"") if line.startswith(b"- ") else b"" for line in lines]
+    comments[:1] = [split(old[2])[1]]
+    return b"".join(line + comment + newline for line, comment in zip(lines, comments, strict=False))

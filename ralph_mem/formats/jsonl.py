@@ -26,6 +26,7 @@ from ralph_mem.limits import MAX_NESTING
 from ralph_mem.model import Memory
 
 _LINES_PER_PAGE = 64
+_STRING = rb'"(?:[^"\\]++|\\.)*+"?'
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
@@ -110,6 +111,7 @@ def _rows_on(line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
 def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[int, int, Any]]:
     """What orjson refuses but a person can read: NaN, stray bytes, or records that `rai` ran together."""
     found = []
+    line = _with_plain_spaces(line)
     try:
         # Latin-1 has one character for each byte, so positions are byte offsets.
         for first, last, _ in json_edits.objects_in(line.decode("latin-1")):
@@ -124,11 +126,16 @@ def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[in
     return found
 
 
+def _with_plain_spaces(source: bytes) -> bytes:
+    """Non-breaking spaces between values become as many bytes of the spaces that JSON allows."""
+    return re.sub(rb"(?s)(" + _STRING + rb")|\xc2\xa0", lambda match: match[1] or b"  ", source)
+
+
 def is_too_deep(source: bytes) -> bool:
     if source.count(b"[") + source.count(b"{") <= MAX_NESTING:
         return False
     depth = 0
-    for token in re.finditer(rb'(?s)"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])', source):
+    for token in re.finditer(rb"(?s)" + _STRING + rb"|([\[{])|([\]}])", source):
         depth += bool(token[1]) - bool(token[2])
         if depth > MAX_NESTING:
             return True
@@ -147,4 +154,5 @@ def patch(source: bytes, changes: Mapping[str, Any]) -> bytes:
         spelled = {spelling.get(key, key): value for key, value in changes.items()}
         return {key: value for key, value in (old | spelled).items() if value is not None or key not in spelled}
 
-    return json_edits.patch(source.decode(errors="surrogateescape"), changed).encode(errors="surrogateescape")
+    text = _with_plain_spaces(source).decode(errors="surrogateescape")
+    return json_edits.patch(text, changed).encode(errors="surrogateescape")

@@ -36,7 +36,7 @@ class Document(Text):
     def has_id(self, memory_id: str) -> bool:
         """Whether a heading spells this id out. The text of another entry may well mention it."""
         needle = memory_id.encode()
-        return needle in self.data and re.search(rb"(?m)^ ?###\W*" + re.escape(needle), self.data) is not None
+        return needle in self.data and re.search(rb"(?m)^ {0,3}###\W*" + re.escape(needle), self.data) is not None
 
     def pages(self) -> Iterator[Page]:
         view, masks = memoryview(self.data), self.outline.masks

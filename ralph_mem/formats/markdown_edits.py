@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from ralph_mem.errors import ConflictError
 from ralph_mem.formats import ralph
@@ -23,18 +23,33 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
     `for_ralph` rewrites them in Ralph's exact form, and moves them to where Ralph reads them.
     """
     splices, moved, blocks = [], set(), []
+    misplaced = _misplaced_for_ralph(document, changes) if for_ralph else set()
     for entry in document.entries:
         if (memory := changes.get(entry.span)) is None:
             continue
         block = revised_block(document, entry, memory, exact=for_ralph)
         stays = ralph.section_type(memory.memory_type) is entry.section.memory_type
-        if stays and (not for_ralph or _is_ralphs(document, entry.section)):
+        if stays and entry.span not in misplaced:
             splices.append(Splice(*entry.span, _set_apart(document, entry, block)))
         else:
             moved.add(entry.span)
             blocks.append((memory.memory_type, block))
     data = document.spliced([*splices, *removals(document, moved)])
     return insert(Document(data), blocks) if blocks else data
+
+
+def _misplaced_for_ralph(document: Document, spans: Container[Span]) -> set[Span]:
+    """The entries that Ralph would give the wrong type, or a later quote, if they were rewritten where they are."""
+    significant, misplaced = re.compile(ralph.SIGNIFICANT_LINE), set()
+    # Going up the file: where the last search began, and whether a stray quote came before any heading from there.
+    searched_from, is_above_quote = len(document.data), False
+    for entry in reversed([entry for entry in document.entries if entry.span in spans]):
+        if following := significant.search(document.data, entry.span.end, searched_from):
+            is_above_quote = not (following["section"] or following["id"])
+        if is_above_quote or not _is_ralphs(document, entry.section):
+            misplaced.add(entry.span)
+        searched_from = entry.span.start
+    return misplaced
 
 
 def revised_block(document: Document, entry: Entry, memory: Memory, *, exact: bool = False) -> bytes:
@@ -134,6 +149,9 @@ def _first_place(document: Document, memory_type: MemoryType) -> int | None:
     data, significant = document.data, re.compile(ralph.SIGNIFICANT_LINE)
     for section in document.outline.sections:
         if section.memory_type is not memory_type or not _is_ralphs(document, section):
+            continue
+        if document.conflict_at(section.start):
+            # Only one side has this heading.
             continue
         offset: int | None = section.end
         for line in significant.finditer(data, section.body, section.end):

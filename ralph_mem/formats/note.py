@@ -9,6 +9,7 @@ from ralph_mem import ids
 from ralph_mem.errors import StorageError
 from ralph_mem.formats import header
 from ralph_mem.formats.dates import parse_date
+from ralph_mem.formats.entries import OWN_ID
 from ralph_mem.formats.fields import (
     EXTRA_KEYS,
     Fields,
@@ -37,6 +38,7 @@ from ralph_mem.formats.text import (
 from ralph_mem.model import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
 
 _MODELLED = {"id", "type", "subtype", "tags", "created", "date", "verbatim", *EXTRA_KEYS}
+_TITLE = r"\s*#\s+(\S.*)"
 
 
 class Note(Text):
@@ -74,7 +76,7 @@ class Note(Text):
         if is_true(self.fields.get("verbatim")):
             return content.removeprefix("\n").removesuffix("\n")
         # Trailing spaces can be line breaks in Markdown, unless the closing rule shows that every line was padded.
-        is_padded = self.data[: self.body].rstrip(b"\r\n")[-1:].isspace()
+        is_padded = readable(self.data[: self.body]).rstrip("\r\n")[-1:].isspace()
         return _trimmed("\n".join(map(str.rstrip, content.split("\n"))) if is_padded else content)
 
     def _memory(self) -> Memory:
@@ -89,10 +91,7 @@ class Note(Text):
         except ValueError as error:
             self.problems.append(Problem(0, str(error)))
         self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
-        title = text(fields.get("title"))
-        if title is None and "id" not in fields:
-            heading = re.match(r"\s*#\s+(\S.*)", self.content)
-            title = heading[1].strip() if heading else self.name
+        title = text(fields.get("title")) or self._heading(memory_id) or (None if "id" in fields else self.name)
         tags = distinct_tags(texts(fields.get("tags")))
         details = present({key: value for key, value in fields.items() if key not in _MODELLED})
         subtype = text(fields.get("subtype"))
@@ -101,11 +100,19 @@ class Note(Text):
         )
         return annotated(memory, fields)
 
+    def _heading(self, memory_id: str) -> str | None:
+        """The title above the front matter, or the one that opens a note that we did not write."""
+        is_ours = "id" in self.fields and OWN_ID.match(memory_id)
+        above = readable(self.data[: self.header.start]) if self.header else ""
+        heading = re.match(_TITLE, above) or (None if is_ours else re.match(_TITLE, self.content))
+        return heading[1].strip() if heading else None
+
     def revised(self, memory: Memory) -> bytes:
         """The file with only what differs in `memory` written anew."""
         changes = changes_between(_header_fields(self.memory), _header_fields(memory))
         if (changes or self.header is None) and "id" not in self.fields:
-            changes = {"id": memory.id, "title": memory.title, **changes}
+            is_titled = self._heading(memory.id) and not OWN_ID.match(memory.id)
+            changes = {"id": memory.id, **({} if is_titled else {"title": memory.title}), **changes}
         return self.changed(changes, memory.content) if memory != self.memory else self.encode(self.data)
 
     def changed(self, changes: Mapping[str, Any], content: str) -> bytes:

@@ -14,11 +14,14 @@ from ralph_mem.model import MemoryType
 # A `cut` is one heading in about a hundred, chosen by its id alone. Pages that end at cuts stay the
 # same when an entry is added elsewhere, so the index parses only the page that changed.
 _STRUCTURE = (
-    rb"(?:(?P<cut>### mem-\d++(?:(?<=00)|-..00))| ?(?:(?P<heading>##?(?:[ \t]|\xc2\xa0))"
+    rb"(?:(?P<cut>### mem-\d++(?:(?<=00)|-..00))|(?: {2,3}(?=## (?:Patterns|Decisions|Fixes|Context)\s))?"
+    rb" ?(?:(?P<heading>##?(?:[ \t]|\xc2\xa0))"
     rb"|(?P<fence>`{3,}+(?![^\n]*`)|~{3,})|(?P<comment><!--(?! tags:))))"
 )
 _FIRST_LINE = re.compile(_STRUCTURE)
 _LATER_LINE = re.compile(rb"\n" + _STRUCTURE)
+_OPENING_RULE = rb"\s*+(?P<title># [^\n]*\n\s*+)?---(?:[ \t\r]|\xc2\xa0)*\n"
+_CLOSING_RULE = rb"(?m)^(?:---|\.\.\.)(?:[ \t\r]|\xc2\xa0)*$\n?"
 _SECTION_NAMES = r"(?i)\W*(?:(pattern|decision|fix|context)(?:e?s\b|\W*$))"
 
 
@@ -122,12 +125,15 @@ def _known_type(line: str, name: str) -> MemoryType | None:
 
 def front_matter(data: bytes) -> tuple[Span, int] | None:
     """The YAML between two leading rules, and where the body starts. Rules around prose are not that."""
-    if not data[:100].lstrip().startswith(b"---") or not (opening := re.match(rb"\s*---[ \t\r]*\n", data)):
+    if b"---" not in data[:400] or not (opening := re.match(_OPENING_RULE, data)):
         return None
-    closing = re.compile(rb"(?m)^(?:---|\.\.\.)[ \t\r]*$\n?").search(data, opening.end())
+    closing = re.compile(_CLOSING_RULE).search(data, opening.end())
     if not closing:
         return None
     header = data[opening.end() : closing.start()]
+    # Below a title, "Note: ..." between two rules is more likely prose.
+    if opening["title"] and not re.match(rb"(?i)\s*(?:id|type|title|name|tags|created|date):", header):
+        return None
     first = re.search(rb"(?m)^[ \t]*+([^#\s].*)", header)
     is_yaml = re.match(rb"""[\w"'\x80-\xff][^:]*:(?:\s|\xc2\xa0|$)""", first[1]) if first else not header.strip()
     if not is_yaml or b"\n### mem-" in header:

@@ -41,6 +41,16 @@ def is_asked_for(checkout: Checkout) -> bool:
     return checkout.ask("check-attr", "merge", "--", MEMORIES).strip().endswith(f": {NAME}".encode())
 
 
+def overruled(checkout: Checkout) -> str | None:
+    """What to tell the user if another rule gives one of our files another way of merging."""
+    examples = (pattern.replace("**/", "").replace("*", "x") for pattern in _PATTERNS)
+    answers = checkout.paths("check-attr", "merge", "--", *examples)
+    for pattern, value in zip(_PATTERNS, answers[2::3], strict=False):
+        if value not in (NAME, "unspecified"):
+            return f"git's attributes set merge to {value} for {pattern}. Put the {NAME} lines last in .gitattributes"
+    return None
+
+
 def register(checkout: Checkout) -> None:
     for key, value in (("name", "ralph-mem: merge memories by id"), ("driver", _command())):
         if os.fsdecode(checkout.ask("config", "--local", "--get", f"merge.{NAME}.{key}")).strip() != value:

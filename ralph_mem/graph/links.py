@@ -30,12 +30,14 @@ class Detail(NamedTuple):
     hides: list[Memory]
     #: For a work session, the patterns learned from its story.
     learned: list[Memory]
+    #: The others in its scope that have its id, until `doctor --fix` or you settle that.
+    namesakes: list[Memory]
 
     def as_json(self) -> dict[str, Any]:
         document = render.memory_json(self.memory)
         for written, link in zip(document.get("links", ()), self.memory.links, strict=True):
             written["title"] = render.label(self.neighbours[link.other])
-        for key, memories in (("hides", self.hides), ("learned", self.learned)):
+        for key, memories in (("hides", self.hides), ("learned", self.learned), ("namesakes", self.namesakes)):
             document |= {key: list(map(render.memory_json, memories))} if memories else {}
         return document
 
@@ -79,7 +81,8 @@ def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) 
         patterns = catalog.memories(Filter(types=[MemoryType.PATTERN])) if is_session else []
         stories = stories_in(memory.content) | {memory.id.lower()}
         learned = [pattern for pattern in patterns if stories & origins_of(pattern)]
-        found.append(Detail(replace(memory, links=own), neighbours, catalog.hidden_by(memory), learned))
+        hides, namesakes = catalog.hidden_by(memory), catalog.namesakes(memory)
+        found.append(Detail(replace(memory, links=own), neighbours, hides, learned, namesakes))
     return found
 
 

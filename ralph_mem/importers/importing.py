@@ -30,6 +30,8 @@ class Report(NamedTuple):
     #: How many memories were here already.
     present: int
     tasks: int
+    #: On the added memories, and new on those that were here.
+    links: int
     skipped: list[str]
 
 
@@ -44,13 +46,17 @@ def import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: b
     for reason in haul.skipped:
         project.warn(f"{path}: skipped {reason}")
     existing = project.ask(lambda catalog: catalog.memories(EVERYTHING), local=True)
-    new, repeats = _sorted_out(acceptable, existing, haul.has_derived_ids)
+    new, repeats, differing = _sorted_out(acceptable, existing, haul.has_derived_ids)
+    for twin in differing:
+        project.notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
     tasks = {task.id: task for task in haul.tasks}.keys() - {task.id for task in project.tasks}
     if not dry_run:
         if tasks:
             project.task_store.revise(new=haul.tasks)
         new = _write(project, new, repeats)
-    return Report(haul.kind, new, len(acceptable) - len(new), len(tasks), haul.skipped)
+    links = sum(len(memory.links) for memory in new)
+    links += sum(len(set(source.links) - set(twin.links)) for twin, source in repeats.items())
+    return Report(haul.kind, new, len(acceptable) - len(new), len(tasks), links, haul.skipped)
 
 
 def _read(project: Project, path: Path) -> Haul:
@@ -77,8 +83,8 @@ def _read(project: Project, path: Path) -> Haul:
 
 def _sorted_out(
     incoming: list[Memory], existing: list[Memory], has_derived_ids: bool
-) -> tuple[list[Memory], dict[Memory, Memory]]:
-    """The memories that are new, and for each that is here already, its twin in the source."""
+) -> tuple[list[Memory], dict[Memory, Memory], list[Memory]]:
+    """The new memories; those here that gain links, with their twins in the source; and those whose text differs."""
     by_id = {(memory.scope, memory.id): memory for memory in existing}
     by_text = {(memory.scope, repeat_key(memory)): memory for memory in existing}
     taken = {scope: {memory.id for memory in existing if memory.scope is scope} for scope in Scope}
@@ -100,7 +106,8 @@ def _sorted_out(
     new = [relinked(memory) for memory, twin in placed if twin is None]
     # What was edited here since the last import stays as edited; only links are still to be learned.
     learned = {twin: replace(twin, links=relinked(memory).links) for memory, twin in placed if twin}
-    return new, {twin: source for twin, source in learned.items() if absorbing(twin, source) != twin}
+    differing = [twin for memory, twin in placed if twin and repeat_key(twin) != repeat_key(memory)]
+    return new, {twin: source for twin, source in learned.items() if absorbing(twin, source) != twin}, differing
 
 
 def _write(project: Project, new: list[Memory], repeats: dict[Memory, Memory]) -> list[Memory]:

@@ -146,4 +146,5 @@ def _resolve(
         jsonl.patch(ours.source, changes_between(ours.fields, fields)) for fields in merged.versions
     )
     outcome.kept_ours(ours.id, merged.overruled)
-    return our_line if our_line == their_line else outcome.conflict(ours.id, our_line, their_line, newline)
+    is_settled = our_line == their_line or not theirs.source
+    return our_line if is_settled else outcome.conflict(ours.id, our_line, their_line, newline)

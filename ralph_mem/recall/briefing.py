@@ -48,8 +48,9 @@ class Packer:
 
     def add_focus(self, detail: Detail) -> None:
         self._candidates += 1
+        self._focus = detail.memory
         if not self._is_markdown:
-            self._focus = detail.memory if self._take(detail.memory) else None
+            self._take(detail.memory)
             return
         block = "=== CURRENT FOCUS ===\n" + render.entry_markdown(detail.memory)
         if not self._spend(block + "\n"):
@@ -59,7 +60,7 @@ class Packer:
             line = f"{'←' if link.inbound else '→'} {_node(detail.neighbours[link.other])}"
             line += f": {render.one_line(link.why)}\n" if link.why else "\n"
             block += line if self._spend(line) else ""
-        self._focus, self._focus_block = detail.memory, block
+        self._focus_block = block
 
     def add_memories(self, best_first: Iterable[Memory], *, among: Sequence[Memory], are_all: bool = True) -> None:
         """Take what fits, and say how many did not. `best_first` is `among` in order, and is read only as needed."""

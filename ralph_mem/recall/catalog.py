@@ -91,6 +91,11 @@ class Catalog:
         candidates = (memory_id for (memory_id,) in self._database.execute(query, values | {"name": name}))
         return self.with_id(the_id_meant(name, candidates), wanted)[0]
 
+    def namesakes(self, memory: Memory) -> list[Memory]:
+        """The different memories that have this one's id in its own scope, as the two sides of a conflict do."""
+        found = self.with_id(memory.id, Filter(scope=memory.scope, hidden=True))
+        return [other for other in found if other.branch == memory.branch and other != memory]
+
     def hidden_by(self, memory: Memory) -> list[Memory]:
         """What this memory hides in the scopes below its own."""
         same = """m.tier > :rank AND m.branch IS NULL AND m.rowid IN (
@@ -99,6 +104,12 @@ class Catalog:
         found = self._select(EVERYTHING, same, id=memory.id, rank=memory.scope.rank)
         overridden = [other for name in memory.overrides for other in self.with_id(name)]
         return found + [other for other in overridden if other.scope.rank > memory.scope.rank and other not in found]
+
+    def held_back_by(self, memory: Memory) -> list[Memory]:
+        """What this memory supersedes, unless it is superseded itself."""
+        if not memory.supersedes or not self.with_id(memory.id, Filter(hidden=True, superseded=False)):
+            return []
+        return [older for name in memory.supersedes for older in self.with_id(name)]
 
     def pointing_at(self, memory_id: str) -> list[Memory]:
         return self._select(EVERYTHING, "m.id IN (SELECT owner FROM edges WHERE target = :id)", id=memory_id)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -70,15 +71,22 @@ class Store(ABC):
         def key(memory: Memory) -> object:
             return repeat_key(memory), None if unless_repeated else memory.id
 
-        held = {key(memory): memory for memory in existing}
+        def is_twin(one: Memory, other: Memory) -> bool:
+            # One list item under two headings is two memories, told apart by their titles alone.
+            return unless_repeated or None in (one.title, other.title) or one.title == other.title
+
+        held = defaultdict(list)
+        for memory in existing:
+            held[key(memory)].append(memory)
         new_ids: set[str] = set()
         outcomes = []
         for memory, *_ in incoming:
-            if twin := held.get(key(memory)):
+            if twin := next((each for each in reversed(held[key(memory)]) if is_twin(each, memory)), None):
                 outcomes.append(Added(replace(twin, scope=self.scope), is_new=False))
                 continue
             free_id = ids.unused(memory.id, lambda candidate: candidate in new_ids or is_taken(candidate))
-            held[key(memory)] = stored = replace(memory, id=free_id, scope=self.scope)
+            stored = replace(memory, id=free_id, scope=self.scope)
+            held[key(memory)].append(stored)
             new_ids.add(free_id)
             outcomes.append(Added(stored, is_new=True))
         return outcomes
@@ -99,7 +107,7 @@ class Store(ABC):
 
 
 def same_memory(one: Memory, other: Memory) -> bool:
-    return (repeat_key(one), one.tags) == (repeat_key(other), other.tags)
+    return (repeat_key(one), one.tags, one.title) == (repeat_key(other), other.tags, other.title)
 
 
 def repeat_key(memory: Memory) -> tuple[str, ...]:

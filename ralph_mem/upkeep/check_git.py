@@ -31,8 +31,10 @@ def findings(project: Project) -> Iterator[Finding]:
         elif relative.startswith(layout.PERSONAL_FOLDER) and not relative.endswith((".gitignore", ".gitkeep")):
             message = f"a personal file that git tracks. Run `git rm --cached {relative}`"
             yield Finding("tracked-personal", message, project.root / relative)
-    is_asked_for = driver.is_asked_for(checkout)
-    if is_asked_for and not driver.is_registered(checkout):
+    is_asked_for, is_registered = driver.is_asked_for(checkout), driver.is_registered(checkout)
+    if is_registered and (overruled := driver.overruled(checkout)):
+        yield Finding("no-merge-driver", overruled, is_fault=False)
+    elif is_asked_for and not is_registered:
         message = "the merge driver is not registered in this clone. Run `ralph-mem setup git`"
         yield Finding("no-merge-driver", message, is_fault=False, fix=partial(driver.register, checkout))
     elif tracked and not is_asked_for:

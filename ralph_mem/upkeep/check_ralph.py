@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem import ids, layout
-from ralph_mem.editing.linking import relink
+from ralph_mem.editing.moving import relink
 from ralph_mem.errors import ConflictError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph

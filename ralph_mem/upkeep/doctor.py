@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ralph_mem import ids
-from ralph_mem.editing.linking import relink
+from ralph_mem.editing.moving import relink
 from ralph_mem.errors import RalphMemError, StorageError
 from ralph_mem.model import NOTE_TYPES, Memory, Scope, concept
 from ralph_mem.project import Project
@@ -59,23 +60,29 @@ def _across_files(project: Project) -> Iterator[Finding]:
     memories = project.ask(lambda catalog: catalog.memories(EVERYTHING), local=True)
     taken = {memory.id for memory in memories}
     winners: dict[str, Memory] = {}
+    stores = {scope: project.store(scope) for scope in Scope}
+    first_homes: dict[tuple[Scope, str], Path] = {}
     for memory in memories:
+        home = stores[memory.scope].home_of(memory).path
+        if (first_home := first_homes.setdefault((memory.scope, memory.id), home)) != home:
+            message = f"duplicate id {memory.id}, also in {first_home.name}"
+            yield Finding("duplicate-id", message, home, fix=partial(_renumber, project, memory, taken, []))
         winner = winners.setdefault(memory.id, memory)
         is_meant = memory.id in winner.overrides or concept(winner.content) == concept(memory.content)
         if winner.scope is not memory.scope and not is_meant:
             private = memory if winner.scope is Scope.PROJECT else winner
             message = f"the {winner.scope} memory {memory.id} hides an unrelated {memory.scope} one with the same id"
-            path = project.store(private.scope).home_of(private).path
-            yield Finding("hidden-by-id", message, path, fix=partial(_renumber, project, private, taken))
+            fix = partial(_renumber, project, private, taken, [private.scope])
+            yield Finding("hidden-by-id", message, stores[private.scope].home_of(private).path, fix=fix)
         if project.citations.checked(memory).stale:
             missing = ", ".join(project.citations.missing(memory)) or f"its code in {memory.files[0]}"
             yield Finding("stale", f"{memory.id} is stale: {missing} is gone", is_fault=False)
 
 
-def _renumber(project: Project, memory: Memory, taken: set[str]) -> None:
+def _renumber(project: Project, memory: Memory, taken: set[str], followed_in: list[Scope]) -> None:
     new_id = ids.unused(memory.id, taken.__contains__)
     store = project.store(memory.scope)
     is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
     origin = {"original_id": memory.id} if is_record else {}
     if store.update([memory], lambda old: replace(old, id=new_id, details={**old.details, **origin})):
-        relink(project, memory.id, new_id, [memory.scope])
+        relink(project, memory.id, new_id, followed_in)

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,10 +85,15 @@ def _weigh(
     return sorted(candidates, key=lambda candidate: candidate.value), len(memories) - limit
 
 
-def protected_ids(project: Project, memories: Iterable[Memory]) -> set[str | None]:
-    """Pins, what any worktree's current task added, and ids that `doctor` must first tell apart."""
+def protected_ids(project: Project, memories: Sequence[Memory]) -> set[str | None]:
+    """Pins, what any worktree's current task added, and ids that `doctor` must first tell apart.
+
+    Also the newest of a line of replacements, while an older one is there to come back.
+    """
     current = {task.id for task in project.tasks if not task.ended and task.checkout and os.path.isdir(task.checkout)}
-    protected: set[str | None] = set()
+    protected: set[str | None] = project.ask(
+        lambda catalog: {memory.id for memory in memories if catalog.held_back_by(memory)}, local=True
+    )
     seen = set()
     for memory in memories:
         if memory.pinned or memory.task in current or memory.id in seen:

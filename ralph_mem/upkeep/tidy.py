@@ -110,8 +110,12 @@ def _near_duplicates(memories: list[Memory]) -> list[Proposal]:
     """Each group is named by its newest member."""
     seen = NearDuplicates(memories)
     twins = ((memory, seen.twin_or_remember(memory)) for memory in memories)
-    found = (Proposal(memory, "near-duplicate", f"nearly repeats {twin.id}", twin.id) for memory, twin in twins if twin)
+    found = (Proposal(memory, "near-duplicate", _likeness(memory, twin), twin.id) for memory, twin in twins if twin)
     return sorted(found, key=lambda proposal: proposal.other or "")
+
+
+def _likeness(memory: Memory, twin: Memory) -> str:
+    return "shares its id; run `ralph-mem doctor --fix`" if twin.id == memory.id else f"nearly repeats {twin.id}"
 
 
 def _apply(project: Project, scope: Scope, proposals: list[Proposal], by_id: dict[str, Memory]) -> None:
