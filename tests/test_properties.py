@@ -94,6 +94,7 @@ def test_an_edit_changes_one_block(data, text, choice):
 
 @given(files_of(LINES), st.integers(0))
 @example(b"### mem-1-a101\n### mem-1-a102\ntext\n<!--tags:a-->\n> quoted", 0)
+@example(b"<!--\n### mem-1772400001-a101\n> quoted\n### A title\n-->", 0)
 @example(b"### mem-1-a101\n> text\n\n- item\n\n> quoted", 1)
 @example(b"- item\n### mem-1-a101\n> text\n<!--tags:a-->\nprose", 1)
 def test_a_delete_takes_one_memory(data, choice):

@@ -100,16 +100,14 @@ def removals(document: Document, spans: set[Span]) -> list[Splice]:
     """Where the lines on the two sides of a cut would read as one, a separator is left between them."""
     gone = [entry for entry in document.entries if entry.span in spans] if spans else []
     cuts = [_cut(document, entry, b"") for entry in gone]
-    if all(_ends_at_heading(document, entry) for entry in gone):
+    is_clean = [not document.outline.has_open_comment and _ends_at_heading(document, entry) for entry in gone]
+    if all(is_clean):
         return cuts
     others = [entry.memory for entry in document.entries if entry.span not in spans]
     if [entry.memory for entry in Document(document.spliced(cuts)).entries] == others:
         return cuts
     separator = join_lines([SEPARATOR], document.newline)
-    return [
-        cut if _ends_at_heading(document, e) else _cut(document, e, separator)
-        for e, cut in zip(gone, cuts, strict=True)
-    ]
+    return [_cut(document, entry, b"" if clean else separator) for entry, clean in zip(gone, is_clean, strict=True)]
 
 
 def _ends_at_heading(document: Document, entry: Entry) -> bool:

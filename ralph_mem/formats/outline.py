@@ -56,6 +56,8 @@ class Outline:
         self.problems: list[Problem] = []
         self.cuts: list[int] = []
         self.masks: list[Mask] = []
+        #: A `<!--` that only a later entry or comment keeps from hiding what follows.
+        self.has_open_comment = False
         header = front_matter(self._data)
         body = header[1] if header else 0
         self.sections = [Section(0, body, len(self._data))]
@@ -112,6 +114,7 @@ class Outline:
         match = re.compile(rb"-->|<!--|\n### mem-").search(self._data, opened)
         if match and match[0] == b"-->" and match.start() >= line_end(self._data, start):
             return Mask(start, line_end(self._data, match.start()), Masked.COMMENT)
+        self.has_open_comment |= bool(match and match[0] != b"-->")
         return None
 
 
