@@ -423,3 +423,11 @@ def test_a_new_entry_does_not_rely_on_a_heading_that_one_side_of_a_conflict_lack
     folder.memory.add("New", "fix")
     folder.replace(folder.file, conflict, "")
     assert folder.texts(types="fix") == ["New"]
+
+
+def test_a_record_padded_with_a_non_breaking_space_merges_by_id(repo):
+    repo.write(repo.patterns, '{"id": "PAT-001", "content": "Before"}\xa0\n')
+    merge(repo, lambda: repo.memory.edit("PAT-001", content="After"), lambda: repo.memory.vote("PAT-001", 1))
+    assert [(each.content, each.votes.positives) for each in repo.memory.list()] == [("After", 1)]
+    repo.memory.delete("PAT-001")
+    assert repo.patterns.read_bytes() == b""

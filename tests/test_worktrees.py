@@ -195,3 +195,9 @@ def test_an_edit_outlives_a_deletion_made_while_the_editor_was_open(folder):
     script = f'ralph-mem delete {memory.id} && sed -i.bak "s/Old/My/" "$1"'
     assert "the edit is kept" in folder.run("edit", memory.id, env=editor(folder, script)).stderr
     assert folder.memory.list() == [memory.revised(content="My wording")]
+
+
+def test_a_snippet_that_an_edit_saves_from_deletion_keeps_its_code(folder):
+    snippet = folder.memory.add("Old", "snippet", code="x = 1")
+    folder.run("edit", snippet.id, env=editor(folder, f'ralph-mem delete {snippet.id} && echo New > "$1"'))
+    assert folder.texts() == ["New\n\n```\nx = 1\n```"]

@@ -1,6 +1,7 @@
 """Changing one memory: its text, tags, type and votes."""
 
 from dataclasses import replace
+from functools import partial
 
 from ralph_mem import ids, validation
 from ralph_mem.editing.moving import move, relink
@@ -37,23 +38,25 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
     raise NotFoundError(f"Memory not found: {memory.id}")
 
 
+def edited(project: Project, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
+    """What an edit makes of a memory: revised, dated and checked, but not yet stored."""
+    new = revise(old)
+    if new == old:
+        return old
+    if old.memory_type is new.memory_type is MemoryType.SNIPPET and snippet.split(new.content)[1] is None:
+        # New text without code is a new description.
+        block = old.content.removeprefix(snippet.split(old.content)[0]).lstrip("\n")
+        new = replace(new, content="\n\n".join(filter(None, [new.content, block])))
+    updated = timestamp(project.now) if new.memory_type in NOTE_TYPES else None
+    store = project.store(old.scope)
+    # Ralph ignores the tags of an entry that has no date.
+    created = new.created or (project.today if store.home_of(new) is store.markdown else None)
+    return validation.check(replace(new, created=created, updated=updated), before=old, allow_secret=allow_secret)
+
+
 def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool) -> Memory:
     store = project.store(memory.scope)
-
-    def change(old: Memory) -> Memory:
-        new = revise(old)
-        if new == old:
-            return old
-        if old.memory_type is new.memory_type is MemoryType.SNIPPET and snippet.split(new.content)[1] is None:
-            # New text without code is a new description.
-            block = old.content.removeprefix(snippet.split(old.content)[0]).lstrip("\n")
-            new = replace(new, content="\n\n".join(filter(None, [new.content, block])))
-        updated = timestamp(project.now) if new.memory_type in NOTE_TYPES else None
-        # Ralph ignores the tags of an entry that has no date.
-        created = new.created or (project.today if store.home_of(new) is store.markdown else None)
-        new = replace(new, created=created, updated=updated)
-        return validation.check(new, before=old, allow_secret=allow_secret)
-
+    change = partial(edited, project, revise, allow_secret=allow_secret)
     preview = change(memory)
     if store.home_of(preview) is store.home_of(memory):
         return update(project, memory, change)

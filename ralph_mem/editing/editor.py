@@ -71,7 +71,7 @@ def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bo
         except NotFoundError:
             if text == memory.content:
                 raise
-        kept = validation.check(revise(memory), before=memory, allow_secret=allow_secret)
+        kept = changing.edited(project, revise, memory, allow_secret=allow_secret)
         project.warn(f"{memory.id} was deleted while you were editing it; the edit is kept")
         return project.store(memory.scope).add([Stored(kept)])[0].memory
 

@@ -71,9 +71,13 @@ class Table(Text):
         return Splice(len(self.data), len(self.data), gap + lines)
 
     def removal(self, row: Row) -> Splice:
-        line = Span(line_start(self.data, row.span.start), line_end(self.data, row.span.end))
-        is_alone = self.data[slice(*line)].strip() == self.source(row)
-        return Splice(*(line if is_alone else row.span), b"")
+        return Splice(*(self.own_line(row) or row.span), b"")
+
+    def own_line(self, row: Row) -> Span | None:
+        """The row's whole line, unless more than spaces stand beside it."""
+        start, end = line_start(self.data, row.span.start), line_end(self.data, row.span.end)
+        beside = self.data[start : row.span.start] + self.data[row.span.end : end]
+        return None if beside.replace(b"\xc2\xa0", b"").strip() else Span(start, end)
 
     def _is_in_base(self, offset: int) -> bool:
         """A diff3 conflict shows the old lines too, which neither side need still have."""

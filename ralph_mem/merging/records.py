@@ -64,8 +64,7 @@ def _lines(table: jsonl.Table, memory_type: MemoryType | None, newline: bytes) -
         is_plain = True
         while row and row.span.start < end:
             memory = read_record(memory_type, row, []) if memory_type else read_side_line(row, [])
-            is_whole_line = source.strip() == table.source(row)
-            if memory and is_whole_line:
+            if memory and table.own_line(row):
                 yield _Line(source, memory.id, memory.content, row.fields)
                 is_plain = False
             row = next(rows, None)
