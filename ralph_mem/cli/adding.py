@@ -52,7 +52,7 @@ def add(text: str | None, memory_type: str, files: tuple[str, ...], format: str,
     if memory_type == "snippet":
         cited = Citation.parse(files[0]) if files else None
         has_lines = cited is not None and cited.first and (workspace.root / cited.path).exists()
-        if not has_lines and (text == "-" or (sys.stdin and not sys.stdin.isatty())):
+        if not has_lines and (text == "-" or not sys.stdin.isatty()):
             text, code = None if text == "-" else text, base.read_stdin() or None
     memory = workspace.add(base.text_or_stdin(text or ""), memory_type, files=files, code=code, **options)
     output.result(memory, format, f"Memory stored: {memory.id}")

@@ -12,7 +12,7 @@ from ralph_mem.cli import output
 from ralph_mem.errors import InvalidInputError, RalphMemError, ignore
 from ralph_mem.formats.render import label, one_line, printable
 from ralph_mem.limits import MAX_TEXT_BYTES, MEBIBYTE
-from ralph_mem.model import MemoryType, Scope, distinct_tags
+from ralph_mem.model import SIGNAL_TYPES, MemoryType, Scope, distinct_tags
 from ralph_mem.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -150,7 +150,7 @@ def _for_completion(context: click.Context) -> list[Any]:
 
 
 NAMES = _Names()
-STORED_TYPE = click.Choice([kind.value for kind in MemoryType][:-2], case_sensitive=False)
+STORED_TYPE = click.Choice([kind.value for kind in MemoryType if kind not in SIGNAL_TYPES], case_sensitive=False)
 SCOPE = click.Choice([scope.value for scope in Scope], case_sensitive=False)
 
 
@@ -194,7 +194,7 @@ def read_stdin() -> str:
     from ralph_mem.formats.text import Text
 
     # Twice the limit, since UTF-16 is accepted.
-    raw = sys.stdin.buffer.read(2 * MAX_TEXT_BYTES + 5) if sys.stdin else b""
+    raw = sys.stdin.buffer.read(2 * MAX_TEXT_BYTES + 5)
     if len(raw) > 2 * MAX_TEXT_BYTES + 4:
         raise InvalidInputError(f"The text is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB.")
     text = (Text(raw).data if b"\n" in raw else raw.removeprefix(b"\xef\xbb\xbf")).decode(errors="surrogateescape")

@@ -46,7 +46,7 @@ def edit(id: str | None, scope: str | None, allow_secret: bool, format: str, **c
 def _editor() -> str:
     if editor := os.environ.get("VISUAL") or os.environ.get("EDITOR"):
         return editor
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not sys.stdin.isatty():
         raise click.UsageError("Nothing to change. Pass --content, --tags, --type or --title, or set $EDITOR.")
     return "notepad" if os.name == "nt" else "vi"
 

@@ -141,7 +141,7 @@ def wipe(yes: bool, scope: str | None, format: str) -> None:
     """Archive every memory of one scope."""
     scope = scope or "project"
     if not yes:
-        if not (sys.stdin and sys.stdin.isatty()):
+        if not sys.stdin.isatty():
             raise click.UsageError(f"This archives all {scope} memory. Pass --yes to go ahead.")
         click.confirm(f"Archive all {scope} memory?", abort=True, err=True)
     removed = base.workspace().wipe(scope=scope)

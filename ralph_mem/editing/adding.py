@@ -58,6 +58,7 @@ def add(
         # If it was deleted just now there is nothing to update, and the text is new after all.
         for updated in store.update([stored], repeat):
             _report_repeat(project, earlier[-1], updated)
+            _reinstate(project, updated)
             return updated
     if close:
         project.notify(
@@ -92,7 +93,10 @@ def _report_repeat(project: Project, old: Memory, new: Memory) -> None:
     for field in ("title", "url", "subtype"):
         if getattr(old, field) not in (None, getattr(new, field)):
             project.notify(f"Its {field} was {getattr(old, field)!r}, and is now {getattr(new, field)!r}.")
-    # To say a thing again is to say that it holds again.
+
+
+def _reinstate(project: Project, new: Memory) -> None:
+    """To say a thing again is to say that it holds again."""
     pointing = project.ask(lambda catalog: catalog.pointing_at(new.id), local=True)
     for other in (memory for memory in pointing if new.id in memory.supersedes):
         project.store(other.scope).update(

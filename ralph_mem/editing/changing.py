@@ -9,17 +9,23 @@ from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.formats import snippet
 from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Memory, MemoryType, Scope, timestamp
 from ralph_mem.project import Project
+from ralph_mem.recall.catalog import Catalog
 from ralph_mem.stores.base import Change
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     """A memory whose file is ours to write."""
-    memory = project.find(name, scope)
+
+    def lookup(catalog: Catalog) -> tuple[Memory, list[Memory]]:
+        found = catalog.find(name, scope)
+        return found, catalog.namesakes(found)
+
+    memory, namesakes = project.ask(lookup)
     if memory.branch:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
     # A store guards only against the ids that it holds twice itself.
     home_of = project.store(memory.scope).home_of
-    if any(home_of(other) is not home_of(memory) for other in project.ask(lambda catalog: catalog.namesakes(memory))):
+    if any(home_of(other) is not home_of(memory) for other in namesakes):
         raise ConflictError(
             f"Memories in different files share the id {memory.id}, so nothing was changed. "
             "Run `ralph-mem doctor --fix` to give each its own."

@@ -43,10 +43,11 @@ def delete(project: Project, name: str, scope: Scope | None) -> Memory:
 
 
 def _report_revived(project: Project, removed: Memory) -> None:
-    current = Filter(superseded=False)
-    for name in removed.supersedes:
-        if project.ask(partial(Catalog.with_id, memory_id=name, wanted=current), local=True):
-            project.notify(f"{name}, which it superseded, is current again.")
+    def revived(catalog: Catalog) -> list[str]:
+        return [name for name in removed.supersedes if catalog.with_id(name, Filter(superseded=False))]
+
+    for name in project.ask(revived, local=True) if removed.supersedes else ():
+        project.notify(f"{name}, which it superseded, is current again.")
 
 
 def purge(project: Project, name: str, scope: Scope | None) -> Memory:

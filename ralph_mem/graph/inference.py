@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from ralph_mem.formats.fields import texts
-from ralph_mem.graph.links import origins_of, stories_in
+from ralph_mem.graph.links import names_of, origins_of
 from ralph_mem.graph.network import Node, Relation
 from ralph_mem.model import Memory, MemoryType
 
@@ -26,7 +26,7 @@ _NOT_KEYWORDS = frozenset(
 def learned_from(memories: Sequence[Memory]) -> Iterator[Relation]:
     sessions: dict[str, str] = {}
     for session in (memory for memory in memories if memory.memory_type is MemoryType.SESSION):
-        for story in stories_in(session.content) | {session.id.lower()}:
+        for story in names_of(session):
             sessions.setdefault(story, session.id)
     for memory in memories:
         targets = {sessions[origin] for origin in origins_of(memory) if origin in sessions}

@@ -44,7 +44,7 @@ class Detail(NamedTuple):
 
 def hubs(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_COUNT) -> list[Hub]:
     """The memories with the most links in either direction, the newer first on a tie."""
-    counts = Counter(end for edge in catalog.edges() for end in {edge.source, edge.target})
+    counts = link_counts(catalog.edges())
     wanted = Filter(scope=scope, superseded=False)
     found: list[Hub] = []
     for count, group in groupby(counts.most_common(), key=lambda pair: pair[1]):
@@ -56,6 +56,10 @@ def hubs(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_COUNT) -
         )
         found += (Hub(memory, count) for memory in sorted(eligible, key=_last_touched, reverse=True))
     return found[:limit]
+
+
+def link_counts(edges: Iterable[Edge]) -> Counter[str]:
+    return Counter(end for edge in edges for end in {edge.source, edge.target})
 
 
 def _last_touched(memory: Memory) -> tuple[object, ...]:
@@ -77,18 +81,21 @@ def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) 
     for memory in [catalog.find(name, scope) for name in names]:
         own = tuple(links.get(memory.id, ()))
         neighbours = {link.other: catalog.with_id(link.other)[0] for link in own}
-        is_session = memory.memory_type is MemoryType.SESSION
-        patterns = catalog.memories(Filter(types=[MemoryType.PATTERN])) if is_session else []
-        stories = stories_in(memory.content) | {memory.id.lower()}
-        learned = [pattern for pattern in patterns if stories & origins_of(pattern)]
+        learned = _learned_in(catalog, memory) if memory.memory_type is MemoryType.SESSION else []
         hides, namesakes = catalog.hidden_by(memory), catalog.namesakes(memory)
         found.append(Detail(replace(memory, links=own), neighbours, hides, learned, namesakes))
     return found
 
 
-def stories_in(topic: str) -> set[str]:
-    """The names that a session's topic may go by: the whole, and each word, so that S1.1 is not S1.10."""
-    return {topic.strip().lower(), *(word.strip(",;:()[]").lower() for word in topic.split())}
+def _learned_in(catalog: Catalog, session: Memory) -> list[Memory]:
+    names = names_of(session)
+    return [each for each in catalog.memories(Filter(types=[MemoryType.PATTERN])) if names & origins_of(each)]
+
+
+def names_of(session: Memory) -> set[str]:
+    """What a session may go by: its id, its whole topic, and each word of that, so that S1.1 is not S1.10."""
+    topic = session.content.lower()
+    return {session.id.lower(), topic.strip(), *(word.strip(",;:()[]") for word in topic.split())}
 
 
 def origins_of(pattern: Memory) -> set[str]:

@@ -49,7 +49,7 @@ def import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: b
     new, repeats, differing = _sorted_out(acceptable, existing, haul.has_derived_ids)
     for twin in differing:
         project.notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
-    tasks = {task.id: task for task in haul.tasks}.keys() - {task.id for task in project.tasks}
+    tasks = {task.id for task in haul.tasks} - {task.id for task in project.tasks}
     if not dry_run:
         if tasks:
             project.task_store.revise(new=haul.tasks)

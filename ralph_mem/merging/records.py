@@ -76,11 +76,11 @@ def _lines(table: jsonl.Table, memory_type: MemoryType | None, newline: bytes) -
 def _renamed_apart(versions: list[list[_Line]], memory_type: MemoryType, outcome: Outcome) -> list[_Line]:
     """Their lines, with a new id for each new record whose id we gave to another."""
     base, ours, theirs = versions
-    old_ids, our_texts = {line.id for line in base}, {line.id: line.content for line in ours}
+    our_new_ids = {line.id for line in ours} - {line.id for line in base}
     our_records = {(line.id, line.content) for line in ours}
     renamed = []
     for line in theirs:
-        if line.id and line.id not in old_ids and line.id in our_texts and (line.id, line.content) not in our_records:
+        if line.id and line.id in our_new_ids and (line.id, line.content) not in our_records:
             # Derived from the record, so that every clone that makes this merge gives it the same id.
             changes = {"id": _id_apart(memory_type, line), "original_id": line.id}
             outcome.notices.append(f"both sides added {line.id}; theirs is now {changes['id']}, so check links to it")

@@ -32,12 +32,11 @@ def findings(project: Project) -> Iterator[Finding]:
     if document.encoding != "utf-8":
         message = "saved as UTF-16, which Ralph cannot read"
         yield Finding("utf-16", message, path, 1, is_fault=False, fix=mending(lambda data: Text(data).data))
-    for link in re.finditer(_LINK_PATH, document.data):
-        if not document.outline.mask_at(link.start()):
-            message = "the path of a symlink, left as text by a merge or a checkout"
-            yield Finding(
-                "link-as-text", message, path, document.line_number(link.start()), fix=mending(_without_link_paths)
-            )
+    for link in _link_paths(document):
+        message = "the path of a symlink, left as text by a merge or a checkout"
+        yield Finding(
+            "link-as-text", message, path, document.line_number(link.start()), fix=mending(_without_link_paths)
+        )
     if not document.conflicts:
         rewrite = partial(_rewrite_for_ralph, project)
         for offset, message, entry in _misreadings(document):
@@ -108,10 +107,13 @@ def _in_ralphs_form(memory: Memory, taken: set[str], today: date) -> Memory:
     return replace(memory, id=new_id, title=" ".join(filter(None, [memory.id, memory.title])))
 
 
+def _link_paths(document: Document) -> Iterator[re.Match[bytes]]:
+    return (link for link in re.finditer(_LINK_PATH, document.data) if not document.outline.mask_at(link.start()))
+
+
 def _without_link_paths(data: bytes) -> bytes:
     document = Document(data)
-    links = (link for link in re.finditer(_LINK_PATH, document.data) if not document.outline.mask_at(link.start()))
-    mended = document.spliced(Splice(*link.span(), b"") for link in links)
+    mended = document.spliced(Splice(*link.span(), b"") for link in _link_paths(document))
     return mended if mended.strip() else ralph.BLANK_FILE
 
 

@@ -2,7 +2,6 @@
 
 import math
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from ralph_mem.editing import removing
 from ralph_mem.editing.moving import one_at_a_time
 from ralph_mem.formats import render
+from ralph_mem.graph.links import link_counts
 from ralph_mem.model import Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall import search
@@ -109,7 +109,7 @@ class _Scales:
             lambda catalog: (catalog.edges(), catalog.memories(wanted._replace(superseded=False))), local=True
         )
         self._current = {memory.id for memory in current}
-        self._links = Counter(end for edge in edges for end in {edge.source, edge.target})
+        self._links = link_counts(edges)
         task = project.current_task
         matches = search.relevant(project, task.text, wanted, None, semantic=False, local=True) if task else []
         self._relevance = {memory.id: relevance for relevance, memory in matches}

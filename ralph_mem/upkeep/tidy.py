@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.editing.adding import absorbing
+from ralph_mem.graph.links import link_counts
 from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall.catalog import Filter
@@ -48,7 +49,7 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     )
     memories = [memory for memory in newest_first(memories) if memory.memory_type not in SIGNAL_TYPES]
     protected = protected_ids(project, memories)
-    linked = {end for edge in edges for end in edge[:2]}
+    linked = set(link_counts(edges))
     proposals: dict[str, Proposal] = {}
     for found in (_discredited(project, memories, {m.id for m in current}), _old_logs(project, memories, linked)):
         proposals |= {p.memory.id: p for p in found if p.memory.id not in protected and p.memory.id not in proposals}
