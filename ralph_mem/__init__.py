@@ -17,7 +17,7 @@ from ralph_mem.errors import (
 
 if TYPE_CHECKING:
     from ralph_mem.memory_store import MarkdownMemoryStore
-    from ralph_mem.model import Memory, MemoryType, Scope
+    from ralph_mem.model.memory import Memory, MemoryType, Scope
     from ralph_mem.workspace import Workspace
 
 __all__ = [

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph_mem.errors import ignore
 from ralph_mem.formats.render import printable
-from ralph_mem.layout import find_root
+from ralph_mem.stores.layout import find_root
 from ralph_mem.workspace import Workspace
 
 _AGENTS = ("claude", "codex", "gemini")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from ralph_mem.errors import MissingExtraError, NotFoundError, RalphMemError
 from ralph_mem.formats import render
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 from ralph_mem.workspace import Workspace
 
 try:

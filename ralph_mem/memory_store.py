@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from ralph_mem import validation
 from ralph_mem.errors import InvalidInputError, NotFoundError, warn_by_default
 from ralph_mem.files import writing
 from ralph_mem.formats import ralph
-from ralph_mem.layout import MEMORIES, side_file_beside
-from ralph_mem.limits import LOCK_TIMEOUT
-from ralph_mem.model import Memory, MemoryType, Scope, distinct_tags, fold
+from ralph_mem.model import validation
+from ralph_mem.model.limits import LOCK_TIMEOUT
+from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
 from ralph_mem.stores.base import Stored
+from ralph_mem.stores.layout import MEMORIES, side_file_beside
 from ralph_mem.stores.markdown import MarkdownStore
 
 

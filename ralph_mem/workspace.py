@@ -13,9 +13,9 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_mem import layout
 from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model import (
+from ralph_mem.index.catalog import Filter
+from ralph_mem.model.memory import (
     DEFAULT_PATTERN_TYPE,
     SIGNAL_TYPES,
     Memory,
@@ -25,27 +25,27 @@ from ralph_mem.model import (
     fold,
     newest_first,
 )
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import Filter
+from ralph_mem.project.context import Project
+from ralph_mem.stores import layout
 
 if TYPE_CHECKING:
     from ralph_mem.agents.setup import Step, Wiring
     from ralph_mem.editing.tasks import Review
-    from ralph_mem.git.diff import Difference
-    from ralph_mem.graph.links import Detail, Hub
-    from ralph_mem.graph.network import Graph, Node
-    from ralph_mem.graph.querying import Concept
-    from ralph_mem.importers.importing import Report
+    from ralph_mem.exchange.diff import Difference
+    from ralph_mem.exchange.importing import Report
+    from ralph_mem.model.settings import Setting
+    from ralph_mem.rai.network import Graph, Node
+    from ralph_mem.rai.querying import Concept
+    from ralph_mem.rai.velocity import Prediction, Profile
     from ralph_mem.recall.briefing import Briefing
+    from ralph_mem.recall.links import Detail, Hub
     from ralph_mem.recall.ranking import Hit
-    from ralph_mem.settings import Setting
     from ralph_mem.stores.archive import Archived
     from ralph_mem.stores.tasks import Task
     from ralph_mem.upkeep.findings import Finding
     from ralph_mem.upkeep.gc import Candidate
     from ralph_mem.upkeep.status import Status
     from ralph_mem.upkeep.tidy import Proposal
-    from ralph_mem.velocity import Prediction, Profile
 
 #: Several names, or one string with commas between them.
 Names = Iterable[str] | str
@@ -150,7 +150,7 @@ class Workspace:
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, and what it hides."""
-        from ralph_mem.graph import links
+        from ralph_mem.recall import links
 
         project = self._project()
         details = project.ask(lambda catalog: links.details(catalog, ids, _scope(scope)), local=local)
@@ -311,13 +311,13 @@ class Workspace:
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
-        from ralph_mem.graph import links
+        from ralph_mem.recall import links
 
         return self._project().ask(lambda catalog: links.hubs(catalog, _scope(scope), _count("limit", limit)))
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
-        from ralph_mem.agents import conversation
+        from ralph_mem.recall import conversation
 
         project = self._project()
         if prompt is None:
@@ -360,7 +360,8 @@ class Workspace:
         allow_secret: bool = False,
     ) -> Memory:
         """Store a pattern in RaiSE's patterns.jsonl. `source` is the story that it was learned from."""
-        from ralph_mem.editing import adding, signals
+        from ralph_mem.editing import adding
+        from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         memory = signals.pattern(content, subtype, tags, source, project.today, foundational=foundational)
@@ -381,7 +382,8 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record how many minutes a story took, and how many it was thought to need."""
-        from ralph_mem.editing import adding, signals
+        from ralph_mem.editing import adding
+        from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         details = {"size": size.upper(), "sp": points, "estimated_min": estimated, "actual_min": actual}
@@ -402,7 +404,8 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record a work session."""
-        from ralph_mem.editing import adding, signals
+        from ralph_mem.editing import adding
+        from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         details: dict[str, Any] = {"outcomes": [*distinct_tags(outcomes)], "stories": [*distinct_tags(stories)]}
@@ -411,19 +414,19 @@ class Workspace:
         return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
 
     def velocity(self) -> builtins.list[Profile]:
-        from ralph_mem import velocity
+        from ralph_mem.rai import velocity
 
         return velocity.profiles(self.list(types=[MemoryType.CALIBRATION]))
 
     def predict(self, estimate: float, size: str | None = None) -> Prediction:
         """The minutes that a story estimated at `estimate` minutes is likely to take."""
-        from ralph_mem import velocity
+        from ralph_mem.rai import velocity
 
         return velocity.predict(self.list(types=[MemoryType.CALIBRATION]), size, estimate)
 
     def graph_build(self, output: StrPath | None = None) -> Graph:
         """Write RaiSE's index.json, and return the graph in it."""
-        from ralph_mem.graph import building
+        from ralph_mem.rai import building
 
         return building.build(self._project(), _path(output))
 
@@ -439,7 +442,7 @@ class Workspace:
         scope: str | None = None,
     ) -> builtins.list[Concept]:
         """Nodes by RaiSE's score. With `lookup`, `query` is an id, and its neighbours follow it."""
-        from ralph_mem.graph import querying
+        from ralph_mem.rai import querying
 
         project = self._project()
         graph = querying.graph_for(project, _path(index), _scope(scope), with_edges=lookup)
@@ -452,7 +455,7 @@ class Workspace:
     def graph_list(
         self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
     ) -> builtins.list[Node]:
-        from ralph_mem.graph import querying
+        from ralph_mem.rai import querying
 
         nodes = querying.graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
         return [node for node in nodes if "scope" in node.metadata or not memory_only]
@@ -503,7 +506,7 @@ class Workspace:
         return removing.clear(self._project(will_write=True), _scope(scope) or Scope.PROJECT, "wiped", afresh=False)
 
     def diff(self, revision: str = "HEAD") -> builtins.list[Difference]:
-        from ralph_mem.git.diff import diff
+        from ralph_mem.exchange.diff import diff
 
         return diff(self._project(), revision)
 
@@ -513,27 +516,27 @@ class Workspace:
         self, path: StrPath, *, scope: str | None = None, dry_run: bool = False, allow_secret: bool = False
     ) -> Report:
         """Take in an RA.Aid or RA-H database, a Markdown memory file, or an export."""
-        from ralph_mem.importers.importing import import_file
+        from ralph_mem.exchange.importing import import_file
 
         project = self._project(will_write=True)
         return import_file(project, Path(path), _scope(scope), dry_run=dry_run, allow_secret=allow_secret)
 
     def export(self, *, scope: str | None = None) -> dict[str, Any]:
-        from ralph_mem.importers.export import export
+        from ralph_mem.exchange.export import export
 
         return export(self._project(), _scope(scope))
 
     def view(self, output: StrPath | None = None, *, scope: str | None = None) -> Path:
         """Write one HTML page that shows the memory, and return its path."""
-        from ralph_mem import view
+        from ralph_mem.exchange import view
 
         return view.write(self._project(), _path(output), _scope(scope))
 
     def shareable_scope(self, path: StrPath | None, scope: str | None = None) -> Scope | None:
         """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""
-        from ralph_mem import sharing
+        from ralph_mem.project import privacy
 
-        return sharing.shareable_scope(self._project(), _path(path), _scope(scope))
+        return privacy.shareable_scope(self._project(), _path(path), _scope(scope))
 
     def config_list(self) -> builtins.list[Setting]:
         return self._project().settings.all()

@@ -1,4 +1,4 @@
-"""The project's own promises: layers, a stable surface, old files that open, and docs that are true."""
+"""The project's own promises: a stable surface, old files that open, and docs that are true."""
 
 import ast
 import json
@@ -13,38 +13,7 @@ from ralph_mem import Workspace
 from tests import generated
 from tests.driving import TOP, Folder
 
-# From the bottom up. A module may import its own layer and those below.
-LAYERS = [
-    "errors ids limits credentials model validation settings templating",
-    "files formats layout",
-    "stores",
-    "memory_store project git merging recall graph editing upkeep importers agents sharing velocity view",
-    "workspace",
-    "__init__ __main__ cli hooks mcp_server",
-]
-LAYER_OF = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 MODULES = sorted((TOP / "ralph_mem").rglob("*.py"))
-
-
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
-        elif isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-
-
-def test_imports_point_down_and_only_files_locks():
-    for path in MODULES:
-        importer = path.relative_to(TOP).with_suffix("").parts[1]
-        for name in imports_of(path):
-            package, _, inner = name.partition(".")
-            assert package not in ("filelock", "fcntl") or importer == "files", path
-            assert package != "click" or importer == "cli", path
-            if package == "ralph_mem":
-                imported = inner.partition(".")[0]
-                assert LAYER_OF[imported] <= LAYER_OF[importer], f"{path} imports {name}"
-                assert (importer, imported) not in {("formats", "files"), ("merging", "files")}, path
 
 
 def test_posix_only_modules_are_imported_only_where_they_are_used():

@@ -16,9 +16,9 @@ from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note, write_note
 from ralph_mem.formats.records import read_record, write_record
 from ralph_mem.formats.text import join_lines
+from ralph_mem.index.sources import parse
 from ralph_mem.merging.files import merge_file
 from ralph_mem.recall.briefing import Packer
-from ralph_mem.recall.sources import parse
 from tests.driving import as_ralph_reads, is_one_insertion
 
 LINES = [

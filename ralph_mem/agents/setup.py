@@ -9,15 +9,15 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem import ids
-from ralph_mem.agents.catalogue import AGENTS
 from ralph_mem.agents.edits import Edit, JsonServer, TomlServer
+from ralph_mem.agents.registry import AGENTS
 from ralph_mem.errors import InvalidInputError, MissingExtraError, NotFoundError, StorageError
 from ralph_mem.files import reading, writing
 from ralph_mem.formats.text import Text
 from ralph_mem.git import driver
-from ralph_mem.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.project import Project
+from ralph_mem.model import ids
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.project.context import Project
 
 
 class Step(NamedTuple):

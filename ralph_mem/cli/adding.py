@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ralph_mem.cli import base, output
-from ralph_mem.recall.citations import Citation
+from ralph_mem.model.citations import Citation
 
 
 @base.command("init", "init")

@@ -11,8 +11,8 @@ import click
 from ralph_mem.cli import output
 from ralph_mem.errors import InvalidInputError, RalphMemError, ignore
 from ralph_mem.formats.render import label, one_line, printable
-from ralph_mem.limits import MAX_TEXT_BYTES, MEBIBYTE
-from ralph_mem.model import SIGNAL_TYPES, MemoryType, Scope, distinct_tags
+from ralph_mem.model.limits import MAX_TEXT_BYTES, MEBIBYTE
+from ralph_mem.model.memory import SIGNAL_TYPES, MemoryType, Scope, distinct_tags
 from ralph_mem.workspace import Workspace
 
 if TYPE_CHECKING:

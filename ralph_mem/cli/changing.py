@@ -8,7 +8,7 @@ import click
 
 from ralph_mem.cli import base, output
 from ralph_mem.formats import render
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 
 _REVIEW_BELOW = 0.15
 

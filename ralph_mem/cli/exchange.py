@@ -12,7 +12,7 @@ from ralph_mem.cli import base, output
 from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.git.diff import Difference
+    from ralph_mem.exchange.diff import Difference
 
 _COMPARED = {
     "memory_type": "type",

@@ -12,7 +12,7 @@ from ralph_mem.cli.upkeep import report_findings
 from ralph_mem.formats.render import one_line
 
 if TYPE_CHECKING:
-    from ralph_mem.graph.network import Node
+    from ralph_mem.rai.network import Node
 
 _index_option = click.option("-i", "--index", type=click.Path(dir_okay=False), help="Read this index, not the files.")
 _output_option = click.option("-o", "--output", "path", type=click.Path(dir_okay=False), help="Write to this file.")

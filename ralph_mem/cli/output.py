@@ -11,7 +11,7 @@ import click
 
 from ralph_mem.formats import render
 from ralph_mem.formats.render import printable
-from ralph_mem.model import Memory, Scope
+from ralph_mem.model.memory import Memory, Scope
 
 _GAP = "  "
 _NARROWEST_TEXT = 30

@@ -6,10 +6,10 @@ import click
 
 from ralph_mem.cli import base, output
 from ralph_mem.formats import render
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.graph.links import Detail
+    from ralph_mem.recall.links import Detail
 
 
 @base.command("list", "list -t fix --last 5", "list --archived")

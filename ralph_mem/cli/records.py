@@ -84,7 +84,7 @@ def promote(id: str, memory_dir: str | None, format: str) -> None:
 @base.memory_formats
 def emit_calibration(format: str, **options: Any) -> None:
     """Record how long a story took."""
-    from ralph_mem.velocity import velocity_of
+    from ralph_mem.rai.velocity import velocity_of
 
     memory = base.workspace().emit_calibration(**options)
     ratio = velocity_of(memory)

@@ -8,8 +8,8 @@ import click
 
 from ralph_mem.cli import base, output
 from ralph_mem.formats import render
-from ralph_mem.formats.fields import present
-from ralph_mem.model import MemoryType
+from ralph_mem.formats.fields import without_empty
+from ralph_mem.model.memory import MemoryType
 from ralph_mem.stores.tasks import task_fields
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ def _print_finding(finding: "Finding") -> None:
 
 
 def _document(finding: "Finding") -> dict[str, Any]:
-    place = present({"path": finding.path and str(finding.path), "line": finding.line})
+    place = without_empty({"path": finding.path and str(finding.path), "line": finding.line})
     return {"level": _level(finding), "kind": finding.kind, "message": finding.message, **place}
 
 

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ralph_mem.cli import base, output
-from ralph_mem.settings import DEFINITIONS, spelled
+from ralph_mem.model.settings import DEFINITIONS, spelled
 
 if TYPE_CHECKING:
-    from ralph_mem.settings import Setting
+    from ralph_mem.model.settings import Setting
 
 _KEY = click.argument(
     "key", shell_complete=lambda _context, _key, start: [k for k in DEFINITIONS if k.startswith(start)]

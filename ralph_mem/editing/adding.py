@@ -5,16 +5,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ralph_mem import validation
 from ralph_mem.errors import InvalidInputError, RalphMemError
 from ralph_mem.formats import render, snippet
-from ralph_mem.formats.fields import annotated, side_fields, texts
-from ralph_mem.model import DEFAULT_PATTERN_TYPE, NOTE_TYPES, SIGNAL_TYPES, Memory, Scope, timestamp
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import Filter
-from ralph_mem.recall.citations import Citation
-from ralph_mem.recall.similarity import overlap, words_of
-from ralph_mem.recall.terms import query_terms
+from ralph_mem.formats.fields import as_texts, side_fields, with_extras
+from ralph_mem.index.catalog import Filter
+from ralph_mem.model import validation
+from ralph_mem.model.citations import Citation
+from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, NOTE_TYPES, SIGNAL_TYPES, Memory, Scope, timestamp
+from ralph_mem.model.similarity import overlap, words_of
+from ralph_mem.model.words import query_terms
+from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
 
 _CLOSE = 0.5
@@ -68,9 +68,9 @@ def add(
     return stored
 
 
-def absorbing(memory: Memory, repeat: Memory) -> Memory:
+def merge_repeat_into(memory: Memory, repeat: Memory) -> Memory:
     """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
-    merged = annotated(memory, side_fields(repeat))
+    merged = with_extras(memory, side_fields(repeat))
     supersedes = tuple(name for name in merged.supersedes if name != memory.id)
     merged = replace(merged, supersedes=supersedes).with_tags([*memory.tags, *repeat.tags])
     # Ralph ignores the tags of an entry that has no date.
@@ -79,11 +79,11 @@ def absorbing(memory: Memory, repeat: Memory) -> Memory:
 
 def _repeated(old: Memory, new: Memory) -> Memory:
     """Options given with a repeat replace the old, except that a pattern gains a story and keeps a chosen type."""
-    merged = replace(absorbing(old, new), title=new.title or old.title, url=new.url or old.url)
+    merged = replace(merge_repeat_into(old, new), title=new.title or old.title, url=new.url or old.url)
     if new.subtype not in (None, DEFAULT_PATTERN_TYPE):
         merged = replace(merged, subtype=new.subtype)
     if "learned_from" in new.details:
-        stories = texts(old.details.get("learned_from")) + texts(new.details["learned_from"])
+        stories = as_texts(old.details.get("learned_from")) + as_texts(new.details["learned_from"])
         merged = replace(merged, details={**merged.details, "learned_from": ", ".join(dict.fromkeys(stories))})
     return validation.check(merged, before=old, allow_secret=True)
 

@@ -3,13 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
-from ralph_mem import ids, validation
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.formats import snippet
-from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Ballot, Memory, MemoryType, Scope, timestamp
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import Catalog
+from ralph_mem.index.catalog import Catalog
+from ralph_mem.model import ids, validation
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
+from ralph_mem.model.votes import Ballot
+from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change
 
 

@@ -2,9 +2,9 @@
 
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.files import writing
-from ralph_mem.model import Scope
-from ralph_mem.project import Project
-from ralph_mem.settings import Setting, definition_of, parse_value
+from ralph_mem.model.memory import Scope
+from ralph_mem.model.settings import Setting, definition_of, parse_value
+from ralph_mem.project.context import Project
 from ralph_mem.stores import settings_file
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ralph_mem import ids, validation
 from ralph_mem.editing import changing, removing
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError, RalphMemError
 from ralph_mem.files import reading, writing
@@ -16,8 +15,9 @@ from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import Text, readable
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.merging.values import merge_text
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.model import ids, validation
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
 
 

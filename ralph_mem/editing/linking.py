@@ -3,13 +3,13 @@
 from dataclasses import replace
 from functools import partial
 
-from ralph_mem import validation
 from ralph_mem.editing.changing import update
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
-from ralph_mem.formats.fields import blank
-from ralph_mem.model import Link, Memory, Scope
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import the_id_meant
+from ralph_mem.formats.fields import stand_in
+from ralph_mem.model import validation
+from ralph_mem.model.ids import resolve_id
+from ralph_mem.model.memory import Link, Memory, Scope
+from ralph_mem.project.context import Project
 
 
 def link(project: Project, source: Memory, target: Memory, why: str | None) -> None:
@@ -41,7 +41,7 @@ def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory
     try:
         other = project.find(other_name)
     except NotFoundError:
-        other = blank(the_id_meant(other_name, (link.other for link in one.links)))
+        other = stand_in(resolve_id(other_name, (link.other for link in one.links)))
     for source, target in ((one, other), (other, one)):
         removed = False
         for holder, unwanted in ((source, Link(target.id)), (target, Link(source.id, inbound=True))):

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
-from ralph_mem.editing.adding import absorbing
+from ralph_mem.editing.adding import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.files import locks
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change, Stored
 
 
@@ -22,7 +22,7 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
         new = change(old)
         is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
         [(copied, is_new)] = destination.add([Stored(new, source if is_same_format else None)], unless_repeated=True)
-        arrived[:] = [copied] if is_new else destination.update([copied], lambda twin: absorbing(twin, new))
+        arrived[:] = [copied] if is_new else destination.update([copied], lambda twin: merge_repeat_into(twin, new))
         if not arrived:
             raise ConflictError(f"{copied.id} was deleted while {old.id} was being moved onto it. Try again.")
 

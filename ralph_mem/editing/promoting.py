@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from ralph_mem import validation
 from ralph_mem.editing.linking import attach
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import InvalidInputError
-from ralph_mem.model import Link, Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.model import validation
+from ralph_mem.model.memory import Link, Memory, Scope
+from ralph_mem.project.context import Project
 
 
 def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:

@@ -3,16 +3,16 @@
 import shutil
 from functools import partial
 
-from ralph_mem import layout
 from ralph_mem.editing.changing import find_own
 from ralph_mem.editing.restoring import all_shelved, latest_named
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
 from ralph_mem.formats.markdown import Document
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project, cache_folder_of
-from ralph_mem.recall.catalog import Catalog, Filter
+from ralph_mem.index.catalog import Catalog, Filter
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project, cache_folder_of
+from ralph_mem.stores import layout
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
 
@@ -73,7 +73,7 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
     if (project.root / layout.GRAPH_INDEX).exists():
-        from ralph_mem.graph import building
+        from ralph_mem.rai import building
 
         building.build(project, None)
     return memory

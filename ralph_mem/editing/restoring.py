@@ -6,18 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.editing.adding import absorbing
+from ralph_mem.editing.adding import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.files import writing
 from ralph_mem.formats.fields import side_fields
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import the_id_meant
+from ralph_mem.model.ids import resolve_id
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project
 from ralph_mem.stores.archive import Archive, Archived, Item, Snapshot
 from ralph_mem.stores.base import Added, Stored
 
 
-class Shelved(NamedTuple):
+class ArchiveEntry(NamedTuple):
     """An item of the archive, and where it lies."""
 
     archive: Archive
@@ -41,9 +41,11 @@ def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
-    fallback: list[Shelved] = []
+    fallback: list[ArchiveEntry] = []
     for shelf, removal in _removals(project):
-        group = [Shelved(shelf, removal, item) for item in shelf.items(removal) if scope in (None, _scope_of(item))]
+        group = [
+            ArchiveEntry(shelf, removal, item) for item in shelf.items(removal) if scope in (None, _scope_of(item))
+        ]
         if group and group[0].item.checkout == str(project.root):
             return _bring_back(project, group)
         if group and not fallback and not _is_for_another_checkout(project, group[0].item):
@@ -53,23 +55,25 @@ def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     return _bring_back(project, fallback)
 
 
-def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[Shelved, Stored]:
-    latest: dict[str, tuple[Shelved, Stored]] = {}
+def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[ArchiveEntry, Stored]:
+    latest: dict[str, tuple[ArchiveEntry, Stored]] = {}
     for shelved in sorted(all_shelved(project), key=lambda each: _is_for_another_checkout(project, each.item)):
         if isinstance(held := shelved.item.held, Stored) and scope in (None, held.memory.scope):
             latest.setdefault(held.memory.id, (shelved, held))
-    return latest[the_id_meant(name, latest)]
+    return latest[resolve_id(name, latest)]
 
 
-def all_shelved(project: Project) -> Iterator[Shelved]:
-    return (Shelved(shelf, removal, item) for shelf, removal in _removals(project) for item in shelf.items(removal))
+def all_shelved(project: Project) -> Iterator[ArchiveEntry]:
+    return (
+        ArchiveEntry(shelf, removal, item) for shelf, removal in _removals(project) for item in shelf.items(removal)
+    )
 
 
 def _is_for_another_checkout(project: Project, item: Item) -> bool:
     return _scope_of(item) is Scope.PROJECT and item.checkout != str(project.root) and os.path.isdir(item.checkout)
 
 
-def _bring_back(project: Project, group: list[Shelved]) -> list[Memory]:
+def _bring_back(project: Project, group: list[ArchiveEntry]) -> list[Memory]:
     """The archive lets go last, so a kill leaves a spare copy."""
     items = [shelved.item for shelved in group]
     done = [item for item in items if isinstance(item.held, Snapshot) and _restore_file(project, item.held)]
@@ -88,7 +92,9 @@ def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Adde
     # What came back with its file still lacks its line in the side file.
     pairs = zip(outcomes, stored, strict=True)
     twins = {twin.id: item.memory for (twin, _), item in pairs if side_fields(twin) != side_fields(item.memory)}
-    completed = {each.id: each for each in store.update(twins.values(), lambda twin: absorbing(twin, twins[twin.id]))}
+    completed = {
+        each.id: each for each in store.update(twins.values(), lambda twin: merge_repeat_into(twin, twins[twin.id]))
+    }
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem import ids, validation
 from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError
-from ralph_mem.model import Memory, timestamp
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import EVERYTHING, the_id_meant
+from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.model import ids, validation
+from ralph_mem.model.ids import resolve_id
+from ralph_mem.model.memory import Memory, timestamp
+from ralph_mem.project.context import Project
 from ralph_mem.stores.tasks import Task
 
 
@@ -38,7 +39,7 @@ def end(project: Project) -> Task:
 def review(project: Project, name: str | None) -> Review:
     by_id = {task.id: task for task in project.tasks}
     try:
-        task = by_id[the_id_meant(name, by_id)] if name else _current(project)
+        task = by_id[resolve_id(name, by_id)] if name else _current(project)
     except NotFoundError:
         if not name:
             raise

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from ralph_mem.errors import LockTimeoutError
-from ralph_mem.files.paths import explained, real_target
+from ralph_mem.files.paths import as_storage_error, real_target
 
 _POLL_SECONDS = 0.01
 
@@ -40,7 +40,7 @@ def exclusive(path: Path, timeout: float) -> Iterator[None]:
                 preserve_lock_file=True,
                 fallback_to_soft=False,
             )
-            with explained("lock", lock_file):
+            with as_storage_error("lock", lock_file):
                 try:
                     held.enter_context(lock)
                 except filelock.Timeout:
@@ -54,7 +54,7 @@ def shared(lock_files: list[Path], timeout: float) -> Iterator[None]:
     deadline = time.monotonic() + timeout
     with ExitStack() as held:
         for lock_file in lock_files:
-            with explained("lock", lock_file):
+            with as_storage_error("lock", lock_file):
                 descriptor = os.open(lock_file, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
                 held.callback(os.close, descriptor)
                 while not _try_shared(descriptor):

@@ -22,7 +22,7 @@ def real_target(path: Path) -> Path:
 
 
 @contextmanager
-def explained(action: str, path: Path) -> Iterator[None]:
+def as_storage_error(action: str, path: Path) -> Iterator[None]:
     """Turn what the operating system raises into our own error."""
     try:
         yield

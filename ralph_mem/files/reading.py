@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ralph_mem.errors import LimitError, StorageError
 from ralph_mem.files import locks
-from ralph_mem.files.paths import explained, real_target
-from ralph_mem.limits import MAX_FILE_BYTES, MEBIBYTE
+from ralph_mem.files.paths import as_storage_error, real_target
+from ralph_mem.model.limits import MAX_FILE_BYTES, MEBIBYTE
 
 _SECOND_NS = 10**9
 _CLOCK_TICK_NS = 20 * 10**6
@@ -17,7 +17,7 @@ _CLOCK_TICK_NS = 20 * 10**6
 
 def read(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
     """The bytes of a regular file, or None if there is no such file. Takes no lock."""
-    with explained("read", path):
+    with as_storage_error("read", path):
         target = real_target(path)
         try:
             status = target.stat()

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from ralph_mem import ids
 from ralph_mem.errors import StorageError
 from ralph_mem.files import locks
-from ralph_mem.files.paths import explained, real_target
+from ralph_mem.files.paths import as_storage_error, real_target
 from ralph_mem.files.reading import check_size, read
+from ralph_mem.model import ids
 
 #: From a file's bytes to its new bytes. None stands for no file. It may be called more than once.
 Transform = Callable[[bytes | None], bytes | None]
@@ -41,7 +41,7 @@ def update(path: Path, transform: Transform) -> None:
 
 
 def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
-    with explained("write", path):
+    with as_storage_error("write", path):
         if old is not None and not os.access(path, os.W_OK):
             raise StorageError(f"Cannot write {path}: the file is read-only.")
         if new is None:
@@ -62,7 +62,7 @@ def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
 def overwrite(path: Path, data: bytes | None) -> None:
     """Write, or for None remove, a file that nobody edits, so that the last writer may win."""
     target = real_target(path)
-    with explained("write", path):
+    with as_storage_error("write", path):
         if data is None:
             path.unlink(missing_ok=True)
             return
@@ -91,7 +91,7 @@ def hide_from_git(folder: Path, patterns: Sequence[str]) -> None:
 def link(path: Path, target: str) -> None:
     """Put a symlink in place of whatever `path` is."""
     temporary = path.with_name(f".{ids.token()}.tmp")
-    with explained("link", path):
+    with as_storage_error("link", path):
         temporary.symlink_to(target)
         temporary.replace(path)
 

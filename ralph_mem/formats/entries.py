@@ -6,11 +6,11 @@ from datetime import date
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ralph_mem import ids
 from ralph_mem.formats.dates import date_within, parse_date
 from ralph_mem.formats.outline import Masked, Outline, Section
 from ralph_mem.formats.text import Problem, Span, encoding_problems, line_end, readable
-from ralph_mem.model import FACT_TAG, Memory, MemoryType, concept, distinct_tags, fold
+from ralph_mem.model import ids
+from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, concept, distinct_tags, fold
 
 #: Markdown's idiom for ending a block. It keeps a list from joining the entry above it.
 SEPARATOR = "<!-- -->"

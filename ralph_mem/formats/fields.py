@@ -8,7 +8,8 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from ralph_mem.model import NO_VOTES, Ballot, Link, Memory, MemoryType, Scope, Votes
+from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
+from ralph_mem.model.votes import NO_VOTES, Ballot, Votes
 
 Fields = dict[str, Any]
 
@@ -24,36 +25,36 @@ def extras(memory: Memory) -> Fields:
     fields: Fields = {key: getattr(memory, key) for key in _TEXT_KEYS}
     fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
     fields["links"] = [link_fields(link) for link in memory.links]
-    return present(fields) | vote_fields(memory.votes)
+    return without_empty(fields) | vote_fields(memory.votes)
 
 
-def blank(memory_id: str) -> Memory:
+def stand_in(memory_id: str) -> Memory:
     """A stand-in for the memory that a side file's line is about."""
     return Memory(memory_id, MemoryType.CONTEXT, "")
 
 
 def side_fields(memory: Memory) -> Fields:
     """The extras, and the details, which a record or a note has among its own keys."""
-    return extras(memory) | present({"details": dict(memory.details)})
+    return extras(memory) | without_empty({"details": dict(memory.details)})
 
 
 def link_fields(link: Link) -> Fields:
-    return present({"from" if link.inbound else "to": link.other, "why": link.why})
+    return without_empty({"from" if link.inbound else "to": link.other, "why": link.why})
 
 
 def vote_fields(votes: Votes) -> Fields:
     if votes[:3] == NO_VOTES[:3] and not votes.ballots:
         return {}
-    ballots = [present({"id": each.id, "vote": each.value, "from": each.source}) for each in votes.ballots]
-    return present(dict(zip(VOTE_KEYS, (*votes[:4], ballots), strict=True)))
+    ballots = [without_empty({"id": each.id, "vote": each.value, "from": each.source}) for each in votes.ballots]
+    return without_empty(dict(zip(VOTE_KEYS, (*votes[:4], ballots), strict=True)))
 
 
-def annotated(memory: Memory, fields: Mapping[str, Any]) -> Memory:
+def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     """`memory` with the extras in `fields` added to its own. Doing it twice changes nothing more."""
     if not any(key in fields for key in EXTRA_KEYS):
         return memory
-    changes: Fields = {key: getattr(memory, key) or text(fields.get(key)) for key in _TEXT_KEYS}
-    changes |= {key: _joined(getattr(memory, key), tuple(texts(fields.get(key)))) for key in _LIST_KEYS}
+    changes: Fields = {key: getattr(memory, key) or as_text(fields.get(key)) for key in _TEXT_KEYS}
+    changes |= {key: _joined(getattr(memory, key), tuple(as_texts(fields.get(key)))) for key in _LIST_KEYS}
     if isinstance(details := fields.get("details"), dict):
         changes["details"] = details | dict(memory.details)
     links = _joined(memory.links, _links(fields.get("links")))
@@ -62,17 +63,17 @@ def annotated(memory: Memory, fields: Mapping[str, Any]) -> Memory:
 
 def read_votes(fields: Mapping[str, Any]) -> Votes:
     ballots = tuple(
-        Ballot(str(item["id"]), -1 if str(item.get("vote")).startswith("-") else 1, text(item.get("from")))
-        for item in items(fields.get("votes"))
+        Ballot(str(item["id"]), -1 if str(item.get("vote")).startswith("-") else 1, as_text(item.get("from")))
+        for item in as_list(fields.get("votes"))
         if isinstance(item, dict) and item.get("id")
     )
     up, down, evaluations = (_count(fields.get(key)) for key in VOTE_KEYS[:3])
-    return Votes(up, down, evaluations, text(fields.get("last_evaluated")), ballots)
+    return Votes(up, down, evaluations, as_text(fields.get("last_evaluated")), ballots)
 
 
 def unreadable_counts(fields: Mapping[str, Any]) -> list[str]:
     """A warning for each vote counter that `read_votes` has to take for 0."""
-    unread = (key for key in VOTE_KEYS[:3] if fields.get(key) is not None and number(fields[key]) is None)
+    unread = (key for key in VOTE_KEYS[:3] if fields.get(key) is not None and as_number(fields[key]) is None)
     return [f"{key} is not a number, so it counts as 0" for key in unread]
 
 
@@ -89,27 +90,27 @@ def core_fields(memory: Memory) -> Fields:
 
 
 def all_fields(memory: Memory) -> Fields:
-    return core_fields(memory) | present({"subtype": memory.subtype}) | side_fields(memory)
+    return core_fields(memory) | without_empty({"subtype": memory.subtype}) | side_fields(memory)
 
 
 def from_fields(fields: Mapping[str, Any]) -> Memory:
     """The inverse of `all_fields`. Raises KeyError, TypeError or ValueError if a core field is unfit."""
     created = fields.get("created")
-    if not isinstance(fields["content"], str) or not text(fields["id"]):
+    if not isinstance(fields["content"], str) or not as_text(fields["id"]):
         raise ValueError("its id or content is not text")
     memory = Memory(
         str(fields["id"]),
         MemoryType(fields["memory_type"]),
         fields["content"],
-        tuple(texts(fields.get("tags"))),
+        tuple(as_texts(fields.get("tags"))),
         date.fromisoformat(created) if created else None,
         scope=Scope(fields.get("scope") or Scope.PROJECT),
-        subtype=text(fields.get("subtype")),
+        subtype=as_text(fields.get("subtype")),
     )
-    return annotated(memory, fields)
+    return with_extras(memory, fields)
 
 
-def present(fields: Mapping[str, Any]) -> Fields:
+def without_empty(fields: Mapping[str, Any]) -> Fields:
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
 
 
@@ -122,24 +123,24 @@ def lower_keys(fields: Mapping[Any, Any]) -> Fields:
     return {str(key).strip().lower(): value for key, value in fields.items()}
 
 
-def text(value: object) -> str | None:
+def as_text(value: object) -> str | None:
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value).strip() or None
     return None
 
 
-def texts(value: object) -> list[str]:
+def as_texts(value: object) -> list[str]:
     """A list of strings, from a list or from one comma-separated string."""
-    return list(filter(None, map(text, value.split(",") if isinstance(value, str) else items(value))))
+    return list(filter(None, map(as_text, value.split(",") if isinstance(value, str) else as_list(value))))
 
 
-def items(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def number(value: object) -> float | None:
+def as_number(value: object) -> float | None:
     try:
-        result = float((text(value) or "").replace(",", "."))
+        result = float((as_text(value) or "").replace(",", "."))
     except ValueError:
         return None
     return result if abs(result) < float("inf") else None
@@ -150,15 +151,15 @@ def is_true(value: object) -> bool:
 
 
 def _count(value: object) -> int:
-    return min(_MAX_COUNT, max(0, int(number(value) or 0)))
+    return min(_MAX_COUNT, max(0, int(as_number(value) or 0)))
 
 
 def _links(value: object) -> tuple[Link, ...]:
     links = []
-    for item in texts(value) if isinstance(value, str) else items(value):
+    for item in as_texts(value) if isinstance(value, str) else as_list(value):
         link = item if isinstance(item, dict) else {"to": item}
-        if other := text(link.get("to")) or text(link.get("from")):
-            links.append(Link(other, text(link.get("why")), inbound=not text(link.get("to"))))
+        if other := as_text(link.get("to")) or as_text(link.get("from")):
+            links.append(Link(other, as_text(link.get("why")), inbound=not as_text(link.get("to"))))
     return tuple(links)
 
 

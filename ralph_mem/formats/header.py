@@ -9,7 +9,7 @@ from frontmatter.default_handlers import YAMLHandler
 
 from ralph_mem.formats.fields import Fields, lower_keys
 from ralph_mem.formats.text import Splice, join_lines, readable, splice
-from ralph_mem.limits import MAX_NESTING, MAX_YAML_VALUES
+from ralph_mem.model.limits import MAX_NESTING, MAX_YAML_VALUES
 
 _BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # A top-level key and the lines of its value: those that are indented, or list items, up to the last such.

@@ -22,8 +22,8 @@ from ralph_mem.formats.text import (
     line_end,
     line_start,
 )
-from ralph_mem.limits import MAX_NESTING
-from ralph_mem.model import Memory
+from ralph_mem.model.limits import MAX_NESTING
+from ralph_mem.model.memory import Memory
 
 _LINES_PER_PAGE = 64
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'

@@ -11,7 +11,7 @@ from itertools import pairwise
 from ralph_mem.formats.entries import Entry, read_entries
 from ralph_mem.formats.outline import Outline, Section
 from ralph_mem.formats.text import Page, Problem, Span, Text
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 
 
 class Document(Text):

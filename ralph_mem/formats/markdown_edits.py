@@ -10,7 +10,7 @@ from ralph_mem.formats.entries import SEPARATOR, Entry
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import Section
 from ralph_mem.formats.text import Span, Splice, join_lines, line_end, line_start, splice, terminated, with_stray_bytes
-from ralph_mem.model import Memory, MemoryType
+from ralph_mem.model.memory import Memory, MemoryType
 
 
 def remove(document: Document, entries: Iterable[Entry]) -> bytes:

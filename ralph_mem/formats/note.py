@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from ralph_mem import ids
 from ralph_mem.errors import StorageError
 from ralph_mem.formats import header
 from ralph_mem.formats.dates import parse_date
@@ -13,14 +12,14 @@ from ralph_mem.formats.entries import OWN_ID
 from ralph_mem.formats.fields import (
     EXTRA_KEYS,
     Fields,
-    annotated,
+    as_text,
+    as_texts,
     changes_between,
     extras,
     is_true,
-    present,
-    text,
-    texts,
     unreadable_counts,
+    with_extras,
+    without_empty,
 )
 from ralph_mem.formats.outline import front_matter
 from ralph_mem.formats.text import (
@@ -35,7 +34,8 @@ from ralph_mem.formats.text import (
     terminated,
     with_stray_bytes,
 )
-from ralph_mem.model import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
 
 _MODELLED = {"id", "type", "subtype", "tags", "created", "date", "verbatim", *EXTRA_KEYS}
 _TITLE = r"\s*#\s+(\S.*)"
@@ -81,24 +81,24 @@ class Note(Text):
 
     def _memory(self) -> Memory:
         fields = self.fields
-        memory_id = text(fields.get("id")) or self.name
-        written_type = (text(fields.get("type")) or "").lower()
+        memory_id = as_text(fields.get("id")) or self.name
+        written_type = (as_text(fields.get("type")) or "").lower()
         memory_type = MemoryType(written_type) if written_type in NOTE_TYPES else MemoryType.NOTE
         created = ids.date_in(memory_id)
         try:
-            if written := text(fields.get("created")) or text(fields.get("date")):
+            if written := as_text(fields.get("created")) or as_text(fields.get("date")):
                 created = parse_date(written)
         except ValueError as error:
             self.problems.append(Problem(0, str(error)))
         self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
-        title = text(fields.get("title")) or self._heading(memory_id) or (None if "id" in fields else self.name)
-        tags = distinct_tags(texts(fields.get("tags")))
-        details = present({key: value for key, value in fields.items() if key not in _MODELLED})
-        subtype = text(fields.get("subtype"))
+        title = as_text(fields.get("title")) or self._heading(memory_id) or (None if "id" in fields else self.name)
+        tags = distinct_tags(as_texts(fields.get("tags")))
+        details = without_empty({key: value for key, value in fields.items() if key not in _MODELLED})
+        subtype = as_text(fields.get("subtype"))
         memory = Memory(
             memory_id, memory_type, self.content, tags, created, title=title, subtype=subtype, details=details
         )
-        return annotated(memory, fields)
+        return with_extras(memory, fields)
 
     def _heading(self, memory_id: str) -> str | None:
         """The title above the front matter, or the one that opens a note that we did not write."""
@@ -157,4 +157,4 @@ def _header_fields(memory: Memory) -> Fields:
     fields: Fields = {"id": memory.id, "type": memory.memory_type.value, "subtype": memory.subtype}
     fields |= {"title": memory.title, "tags": list(memory.tags), "created": created, "updated": memory.updated}
     fields |= extras(memory) | {key: value for key, value in memory.details.items() if key not in _MODELLED}
-    return present(fields | {"verbatim": True if needs_verbatim else None})
+    return without_empty(fields | {"verbatim": True if needs_verbatim else None})

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ralph_mem.formats import ralph
 from ralph_mem.formats.dates import date_within
 from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Span, Text, line_end, readable
-from ralph_mem.model import MemoryType
+from ralph_mem.model.memory import MemoryType
 
 # A `cut` is one heading in about a hundred, chosen by its id alone. Pages that end at cuts stay the
 # same when an entry is added elsewhere, so the index parses only the page that changed.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ralph_mem.model import Memory, MemoryType
+from ralph_mem.model.memory import Memory, MemoryType
 
 SECTIONS = {
     MemoryType.PATTERN: "## Patterns",

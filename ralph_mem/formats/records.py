@@ -3,24 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ralph_mem import ids
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.dates import parse_date
 from ralph_mem.formats.fields import (
     EXTRA_KEYS,
     Fields,
-    annotated,
-    blank,
+    as_text,
+    as_texts,
     changes_between,
     extras,
     is_true,
-    present,
-    text,
-    texts,
+    stand_in,
     unreadable_counts,
+    with_extras,
+    without_empty,
 )
 from ralph_mem.formats.text import Problem
-from ralph_mem.model import PIN_TAG, Memory, MemoryType, distinct_tags, fold
+from ralph_mem.model import ids
+from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, distinct_tags, fold
 
 ID_PREFIXES = {MemoryType.PATTERN: "PAT", MemoryType.CALIBRATION: "CAL", MemoryType.SESSION: "SES"}
 
@@ -44,29 +44,29 @@ def read_record(memory_type: MemoryType, row: jsonl.Row, problems: list[Problem]
     spellings = _spellings(memory_type, row.fields)
     fields = {name: row.fields[spelling] for name, spelling in spellings.items()}
     content = _content(memory_type, fields)
-    if not content and not text(fields.get("id")):
+    if not content and not as_text(fields.get("id")):
         problems.append(Problem(row.span.start, "skipped: a record with neither an id nor text"))
         return None
     remarks = unreadable_counts(fields) + ["this record has no text"] * (not content)
     problems += (Problem(row.span.start, remark) for remark in remarks)
     created = None
     try:
-        created = parse_date(written) if (written := text(fields.get("created"))) else None
+        created = parse_date(written) if (written := as_text(fields.get("created"))) else None
     except ValueError as error:
         problems.append(Problem(row.span.start, str(error)))
-    details = present({key: value for key, value in fields.items() if key not in _MODELLED})
-    memory_id = text(fields.get("id")) or ids.derived_record_id(
+    details = without_empty({key: value for key, value in fields.items() if key not in _MODELLED})
+    memory_id = as_text(fields.get("id")) or ids.derived_record_id(
         ID_PREFIXES[memory_type], content, str(created), repr(sorted(details.items()))
     )
-    tags = distinct_tags(texts(fields.get("context")) + [PIN_TAG] * is_true(fields.get(PIN_TAG)))
-    subtype = fold(text(fields.get("type")) or "") or ("pattern" if memory_type is MemoryType.PATTERN else None)
-    return annotated(Memory(memory_id, memory_type, content, tags, created, subtype=subtype, details=details), fields)
+    tags = distinct_tags(as_texts(fields.get("context")) + [PIN_TAG] * is_true(fields.get(PIN_TAG)))
+    subtype = fold(as_text(fields.get("type")) or "") or ("pattern" if memory_type is MemoryType.PATTERN else None)
+    return with_extras(Memory(memory_id, memory_type, content, tags, created, subtype=subtype, details=details), fields)
 
 
 def read_side_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
-    if memory_id := text(row.fields.get("id")):
+    if memory_id := as_text(row.fields.get("id")):
         problems += (Problem(row.span.start, remark) for remark in unreadable_counts(row.fields))
-        return annotated(blank(memory_id), row.fields)
+        return with_extras(stand_in(memory_id), row.fields)
     problems.append(Problem(row.span.start, "skipped: a line without an id"))
     return None
 
@@ -86,7 +86,7 @@ def record_fields(memory: Memory) -> Fields:
     layout = {key: fields.get(key) for key in _LAYOUTS[memory.memory_type].split()}
     if created is None:
         layout = {key: value for key, value in layout.items() if key not in ("created", "date")}
-    return layout | present(fields | {PIN_TAG: memory.pinned or None}) | extras(memory)
+    return layout | without_empty(fields | {PIN_TAG: memory.pinned or None}) | extras(memory)
 
 
 def write_record(memory: Memory, source: bytes | None = None) -> bytes:
@@ -99,7 +99,7 @@ def write_record(memory: Memory, source: bytes | None = None) -> bytes:
     changes = changes_between(record_fields(old), new)
     if old.pinned and not memory.pinned:
         changes["context"] = new.get("context")
-    if changes and not text(row.fields.get("id")):
+    if changes and not as_text(row.fields.get("id")):
         changes["id"] = memory.id
     spellings = _spellings(memory.memory_type, row.fields)
     return jsonl.patch(source, {spellings.get(name, name): value for name, value in changes.items()})
@@ -116,6 +116,6 @@ def _spellings(memory_type: MemoryType, fields: Mapping[str, Any]) -> dict[str, 
 
 def _content(memory_type: MemoryType, fields: Mapping[str, Any]) -> str:
     if memory_type is MemoryType.CALIBRATION:
-        return ": ".join(filter(None, (text(fields.get("story")), text(fields.get("name")))))
+        return ": ".join(filter(None, (as_text(fields.get("story")), as_text(fields.get("name")))))
     value = fields.get("topic" if memory_type is MemoryType.SESSION else "content")
-    return value if isinstance(value, str) else text(value) or ""
+    return value if isinstance(value, str) else as_text(value) or ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ralph_mem.formats import ralph
-from ralph_mem.model import Memory, MemoryType
+from ralph_mem.model.memory import Memory, MemoryType
 
 _SECTIONS = ralph.SECTIONS | {
     MemoryType.SNIPPET: "## Snippets",
@@ -35,11 +35,11 @@ def label(memory: Memory, width: int = 60) -> str:
 
 
 def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
-    from ralph_mem.formats.fields import core_fields, link_fields, present
+    from ralph_mem.formats.fields import core_fields, link_fields, without_empty
 
     votes = memory.votes
     counts = {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
-    return core_fields(memory) | present(
+    return core_fields(memory) | without_empty(
         {
             "subtype": memory.subtype,
             "title": memory.title,

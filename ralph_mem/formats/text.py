@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 
 _MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
 _MARKER = rb"(?m)^(?:(<{7}|\|{7}|>{7})(?: [^\n]*)?|(={7}))\r?$\n?"

@@ -1,1 +1,1 @@
-"""Git: finding checkouts, seeing other worktrees, merging and comparing."""
+"""Questions to git, and the merge driver's registration."""

@@ -9,9 +9,9 @@ from ralph_mem.errors import StorageError
 from ralph_mem.files import reading, writing
 from ralph_mem.formats.text import Text, join_lines, terminated
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.layout import MEMORIES, RAISE_FOLDER, SIDE_FILE
 from ralph_mem.merging.files import merge_file
 from ralph_mem.merging.outcome import Outcome
+from ralph_mem.stores.layout import MEMORIES, RAISE_FOLDER, SIDE_FILE
 
 NAME = "ralph-mem"
 #: Not 1 or 2, which a crash and a usage error give.

@@ -2,11 +2,11 @@
 
 from pathlib import PurePath
 
-from ralph_mem.layout import RECORD_FILES, SIDE_FILE
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.merging.outcome import Outcome
 from ralph_mem.merging.records import merge_records
-from ralph_mem.model import MemoryType
+from ralph_mem.model.memory import MemoryType
+from ralph_mem.stores.layout import RECORD_FILES, SIDE_FILE
 
 
 def merge_file(path: PurePath, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:

@@ -16,9 +16,9 @@ from ralph_mem.formats.text import join_lines, line_end, readable, terminated
 from ralph_mem.merging.order import merge_order
 from ralph_mem.merging.outcome import Outcome
 from ralph_mem.merging.values import merge_fields, numbered, pick
-from ralph_mem.model import Memory
-from ralph_mem.recall.similarity import overlap
-from ralph_mem.recall.terms import word_set
+from ralph_mem.model.memory import Memory
+from ralph_mem.model.similarity import overlap
+from ralph_mem.model.words import word_set
 
 # A block without an id that shares this much with the one it replaces is that one, edited.
 _SAME_BLOCK = 0.3

@@ -4,15 +4,15 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
-from ralph_mem import ids
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import VOTE_KEYS, Fields, changes_between, present, text
+from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_text, changes_between, without_empty
 from ralph_mem.formats.records import ID_PREFIXES, read_record, read_side_line
 from ralph_mem.formats.text import line_end
 from ralph_mem.merging.order import merge_order
 from ralph_mem.merging.outcome import Outcome
 from ralph_mem.merging.values import merge_fields, numbered
-from ralph_mem.model import MemoryType
+from ralph_mem.model import ids
+from ralph_mem.model.memory import MemoryType
 
 
 class _Line(NamedTuple):
@@ -99,7 +99,7 @@ def _keyed(versions: list[list[_Line]]) -> list[_Version]:
         (original, line.content): line.id
         for version in versions
         for line in version
-        if (original := text(line.fields.get("original_id")))
+        if (original := as_text(line.fields.get("original_id")))
     }
     names = [[later_ids.get((line.id, line.content), line.id) for line in version] for version in versions]
     contested = {name for each in names for name, count in Counter(each).items() if count > 1}
@@ -139,7 +139,7 @@ def _resolve(
     if base and base.source == ours.source:
         return theirs.source
     merged = merge_fields(base and base.fields, ours.fields, theirs.fields)
-    if is_side_file and present(merged.ours).keys() == {"id"}:
+    if is_side_file and without_empty(merged.ours).keys() == {"id"}:
         return None
     our_line, their_line = (
         jsonl.patch(ours.source, changes_between(ours.fields, fields)) for fields in merged.versions

@@ -6,8 +6,9 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
-from ralph_mem.formats.fields import VOTE_KEYS, Fields, items, read_votes, texts, vote_fields
-from ralph_mem.model import Votes, fold
+from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, read_votes, vote_fields
+from ralph_mem.model.memory import fold
+from ralph_mem.model.votes import Votes
 
 Value = TypeVar("Value")
 Key = TypeVar("Key", bound=Hashable)
@@ -54,9 +55,9 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
         if old in (our, their) or our == their:
             merged[key] = pick(old, our, their)
         elif key in _TAG_KEYS:
-            merged[key] = _merge_sets(texts(old), texts(our), texts(their))
+            merged[key] = _merge_sets(as_texts(old), as_texts(our), as_texts(their))
         elif isinstance(our, list) or isinstance(their, list):
-            merged[key] = _merge_sets(items(old), items(our), items(their)) or None
+            merged[key] = _merge_sets(as_list(old), as_list(our), as_list(their)) or None
         elif key == "updated":
             merged[key] = max(str(our or ""), str(their or ""))
         elif key in _TEXT_KEYS:

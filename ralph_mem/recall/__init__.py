@@ -1,1 +1,1 @@
-"""Recall: the index, ranking and prime."""
+"""What is asked of the index: search, prime, hubs, and what a hook gives an agent."""

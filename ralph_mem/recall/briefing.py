@@ -5,9 +5,9 @@ from itertools import filterfalse
 from typing import NamedTuple
 
 from ralph_mem.formats import ralph, render
-from ralph_mem.graph.links import Detail, Hub
-from ralph_mem.model import Memory
-from ralph_mem.recall.similarity import NearDuplicates
+from ralph_mem.model.memory import Memory
+from ralph_mem.model.similarity import NearDuplicates
+from ralph_mem.recall.links import Detail, Hub
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.
@@ -89,7 +89,7 @@ class Packer:
             self._background += line
 
     def add_guide(self) -> None:
-        from ralph_mem.templating import template
+        from ralph_mem.files.templates import template
 
         if self._is_markdown and self._spend((guide := template("guide.md")) + "\n"):
             self._guide = guide

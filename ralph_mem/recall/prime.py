@@ -8,16 +8,15 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.formats import render
-from ralph_mem.graph import links
-from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
-from ralph_mem.project import Project
-from ralph_mem.recall import search
+from ralph_mem.index.catalog import Catalog, Filter
+from ralph_mem.model.citations import Citation
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
+from ralph_mem.model.similarity import shared_terms
+from ralph_mem.model.words import phrase, query_terms
+from ralph_mem.project.context import Project
+from ralph_mem.recall import links, search
 from ralph_mem.recall.briefing import Briefing, Packer
-from ralph_mem.recall.catalog import Catalog, Filter
-from ralph_mem.recall.citations import Citation
 from ralph_mem.recall.ranking import Hit, approval, best_first, freshness, is_run_log, weighed
-from ralph_mem.recall.similarity import shared_terms
-from ralph_mem.recall.terms import phrase, query_terms
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.
 _POOL = 100

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from ralph_mem.model import Memory, Votes
+from ralph_mem.model.memory import Memory
+from ralph_mem.model.votes import Votes
 
 _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.

@@ -2,11 +2,11 @@
 
 from itertools import islice
 
-from ralph_mem.model import Memory, newest_first
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import Filter
+from ralph_mem.index.catalog import Filter
+from ralph_mem.model.memory import Memory, newest_first
+from ralph_mem.model.words import query_terms
+from ralph_mem.project.context import Project
 from ralph_mem.recall.ranking import Hit, best_first, weighed
-from ralph_mem.recall.terms import query_terms
 
 # Votes and age reorder this many of the best matches, or twice the limit if that is more.
 _POOL = 25

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 
 from ralph_mem.errors import MissingExtraError, StorageError
-from ralph_mem.model import Memory
-from ralph_mem.project import Project
+from ralph_mem.model.memory import Memory
+from ralph_mem.project.context import Project
 
 try:
     import numpy as np

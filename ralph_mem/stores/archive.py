@@ -7,16 +7,16 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem import ids
 from ralph_mem.errors import Warn
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import Fields, all_fields, from_fields, present
+from ralph_mem.formats.fields import Fields, all_fields, from_fields, without_empty
 from ralph_mem.formats.text import Problem, Undo
-from ralph_mem.layout import ScopeFiles, checked_folder
-from ralph_mem.limits import MAX_FILE_BYTES
-from ralph_mem.model import Memory, Scope, timestamp
+from ralph_mem.model import ids
+from ralph_mem.model.limits import MAX_FILE_BYTES
+from ralph_mem.model.memory import Memory, Scope, timestamp
 from ralph_mem.stores.base import Stored
+from ralph_mem.stores.layout import ScopeFiles, checked_folder
 
 # A cleared file is here three times over: as itself, as memories, and as their sources.
 _MAX_REMOVAL_BYTES = 8 * MAX_FILE_BYTES
@@ -62,7 +62,7 @@ class Removal:
         self._write(
             [
                 {"reason": reason(memory), "memory": all_fields(memory)}
-                | present(_packed("source", source) | {"undo": undo})
+                | without_empty(_packed("source", source) | {"undo": undo})
                 for memory, source, undo in stored
             ]
         )

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem import ids
 from ralph_mem.errors import ConflictError, Warn
 from ralph_mem.formats.text import Undo
-from ralph_mem.model import NOTE_TYPES, Memory, Scope
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
 Change = Callable[[Memory], Memory]

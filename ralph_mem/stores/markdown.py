@@ -6,17 +6,17 @@ from dataclasses import replace
 from datetime import UTC, datetime, time
 from typing import TYPE_CHECKING
 
-from ralph_mem import ids
 from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
-from ralph_mem.formats.fields import Fields, blank, side_fields
+from ralph_mem.formats.fields import Fields, side_fields, stand_in
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import join_lines, terminated
-from ralph_mem.layout import side_file_beside
-from ralph_mem.model import Memory
+from ralph_mem.model import ids
+from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.layout import side_file_beside
 
 if TYPE_CHECKING:
     from ralph_mem.stores.side import SideFile
@@ -135,7 +135,7 @@ class MarkdownStore(Store):
         """Change the side file's line for a memory that lives somewhere else."""
         with locks.exclusive(self.path, self.lock_timeout):
             side = self.side_file()
-            side.put({memory_id: side_fields(change(side.annotate(blank(memory_id))))})
+            side.put({memory_id: side_fields(change(side.annotate(stand_in(memory_id))))})
 
     def _put_extras(self, extras_by_id: dict[str, Fields]) -> None:
         # Most adds have none, and need not read the side file.

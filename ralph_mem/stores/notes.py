@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ralph_mem import ids
 from ralph_mem.errors import ConflictError, StorageError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats.note import Note, write_note
-from ralph_mem.layout import note_files
-from ralph_mem.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.model import Memory
+from ralph_mem.model import ids
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.layout import note_files
 
 _FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
 

@@ -9,7 +9,7 @@ from ralph_mem.files import reading, writing
 from ralph_mem.formats.jsonl import Row, Table
 from ralph_mem.formats.records import read_record, write_record
 from ralph_mem.formats.text import Splice
-from ralph_mem.model import Memory, MemoryType, Scope
+from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
 
 

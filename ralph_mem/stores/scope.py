@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ralph_mem.errors import Warn
 from ralph_mem.files import writing
-from ralph_mem.formats.fields import blank
-from ralph_mem.layout import ScopeFiles
-from ralph_mem.model import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
+from ralph_mem.formats.fields import stand_in
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.layout import ScopeFiles
 from ralph_mem.stores.markdown import MarkdownStore
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class ScopeStore:
         side = self.markdown.side_file()
         for memory in memories:
             if memory.id in side and store.update({memory.id}, side.annotate):
-                self.annotate(memory, lambda line: blank(line.id))
+                self.annotate(memory, lambda line: stand_in(line.id))
 
     def _by_home(self, items: Iterable[_Item], memory_of: Callable[[_Item], Memory]) -> list[tuple[Store, list[_Item]]]:
         groups: defaultdict[Store, list[_Item]] = defaultdict(list)

@@ -7,8 +7,8 @@ from typing import Any
 from ralph_mem.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.files import reading
 from ralph_mem.formats.text import Text, encoding_problems, readable
-from ralph_mem.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.settings import Value, parse_value
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.settings import Value, parse_value
 
 
 def read(path: Path, warn: Warn) -> dict[str, Value]:

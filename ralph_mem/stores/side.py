@@ -8,9 +8,9 @@ from pathlib import Path
 from ralph_mem.errors import Warn
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, annotated, blank, changes_between, side_fields, text
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
 from ralph_mem.formats.text import Splice
-from ralph_mem.model import Memory
+from ralph_mem.model.memory import Memory
 
 
 class SideFile:
@@ -29,7 +29,7 @@ class SideFile:
         return memory_id in self._rows
 
     def annotate(self, memory: Memory) -> Memory:
-        return reduce(annotated, (row.fields for row in self._rows.get(memory.id, ())), memory)
+        return reduce(with_extras, (row.fields for row in self._rows.get(memory.id, ())), memory)
 
     def put(self, extras_by_id: Mapping[str, Fields]) -> None:
         """Make each id's line hold these extras. An emptied line goes.
@@ -57,12 +57,12 @@ class SideFile:
 def _revision(table: jsonl.Table, row: jsonl.Row, fields: Fields) -> Splice:
     if not fields and row.fields.keys() <= {"id", *EXTRA_KEYS}:
         return table.removal(row)
-    changes = changes_between(side_fields(annotated(blank(""), row.fields)), fields)
+    changes = changes_between(side_fields(with_extras(stand_in(""), row.fields)), fields)
     return Splice(*row.span, jsonl.patch(table.source(row), changes))
 
 
 def _rows_by_id(table: jsonl.Table) -> dict[str, list[jsonl.Row]]:
     rows = defaultdict(list)
     for row in table.rows:
-        rows[text(row.fields.get("id")) or ""].append(row)
+        rows[as_text(row.fields.get("id")) or ""].append(row)
     return dict(rows)

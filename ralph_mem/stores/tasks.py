@@ -7,9 +7,9 @@ from pathlib import Path
 from ralph_mem.errors import Warn
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import Fields, changes_between, present, text, texts
+from ralph_mem.formats.fields import Fields, as_text, as_texts, changes_between, without_empty
 from ralph_mem.formats.text import Splice
-from ralph_mem.layout import ScopeFiles
+from ralph_mem.stores.layout import ScopeFiles
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,13 @@ class TaskStore:
 
 
 def task_fields(task: Task) -> Fields:
-    return present(asdict(task) | {"primed": list(task.primed)})
+    return without_empty(asdict(task) | {"primed": list(task.primed)})
 
 
 def read_task(fields: Fields) -> Task | None:
-    if not (task_id := text(fields.get("id"))):
+    if not (task_id := as_text(fields.get("id"))):
         return None
-    started, ended, checkout = (text(fields.get(key)) for key in ("started", "ended", "checkout"))
+    started, ended, checkout = (as_text(fields.get(key)) for key in ("started", "ended", "checkout"))
     return Task(
-        task_id, str(fields.get("text") or ""), started or "", ended, checkout, tuple(texts(fields.get("primed")))
+        task_id, str(fields.get("text") or ""), started or "", ended, checkout, tuple(as_texts(fields.get("primed")))
     )

@@ -5,15 +5,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ralph_mem import credentials, ids, validation
 from ralph_mem.errors import StorageError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import jsonl, markdown_edits
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note
 from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Splice, Text, readable, terminated
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.model import credentials, ids, validation
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project
 from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import same_memory
 from ralph_mem.stores.records import RecordStore

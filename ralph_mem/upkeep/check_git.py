@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from ralph_mem import layout
 from ralph_mem.files import locks, writing
 from ralph_mem.files.paths import real_target
 from ralph_mem.git import driver
-from ralph_mem.model import Scope
-from ralph_mem.project import Project
+from ralph_mem.model.memory import Scope
+from ralph_mem.project.context import Project
+from ralph_mem.stores import layout
 from ralph_mem.upkeep.findings import Finding
 
 _SYMLINK_MODE = "120000"

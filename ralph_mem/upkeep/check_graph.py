@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from ralph_mem import layout
 from ralph_mem.editing.restoring import archived
 from ralph_mem.errors import StorageError
-from ralph_mem.graph import building
-from ralph_mem.graph.documents import read_documents
-from ralph_mem.graph.network import Graph, read_index
-from ralph_mem.model import Scope
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import EVERYTHING
-from ralph_mem.sharing import would_commit
+from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.model.memory import Scope
+from ralph_mem.project.context import Project
+from ralph_mem.project.privacy import would_commit
+from ralph_mem.rai import building
+from ralph_mem.rai.documents import read_documents
+from ralph_mem.rai.network import Graph, read_index
+from ralph_mem.stores import layout
 from ralph_mem.upkeep.doctor import file_findings
 from ralph_mem.upkeep.findings import Finding
 

@@ -7,18 +7,19 @@ from datetime import date
 from functools import partial
 from pathlib import Path
 
-from ralph_mem import ids, layout
 from ralph_mem.editing.moving import relink
 from ralph_mem.errors import ConflictError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import Entry
-from ralph_mem.formats.fields import blank, side_fields
+from ralph_mem.formats.fields import side_fields, stand_in
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import Splice, Text
 from ralph_mem.merging.markdown import merge_markdown
-from ralph_mem.model import Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.model import ids
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.context import Project
+from ralph_mem.stores import layout
 from ralph_mem.upkeep.check_files import FileChecks
 from ralph_mem.upkeep.findings import Finding
 
@@ -84,7 +85,7 @@ def _rewrite_for_ralph(project: Project) -> None:
             if entry:
                 changes[entry.span] = new = _in_ralphs_form(entry.memory, taken, project.today)
                 renamed.update({entry.memory.id: new.id} if new.id != entry.memory.id else {})
-        side.put({new: side_fields(side.annotate(blank(old))) for old, new in renamed.items()})
+        side.put({new: side_fields(side.annotate(stand_in(old))) for old, new in renamed.items()})
         return markdown_edits.revise(document, changes, for_ralph=True) if changes else data
 
     store.ready(store.markdown)

@@ -7,7 +7,7 @@ from ralph_mem.errors import ConflictError
 from ralph_mem.formats.text import Text
 from ralph_mem.merging.files import merge_file
 from ralph_mem.merging.markdown import merge_markdown
-from ralph_mem.project import Project
+from ralph_mem.project.context import Project
 
 
 def resolved(project: Project, path: Path, data: bytes) -> bytes:

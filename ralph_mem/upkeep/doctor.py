@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ralph_mem import ids
 from ralph_mem.editing.moving import relink
 from ralph_mem.errors import RalphMemError, StorageError
-from ralph_mem.model import NOTE_TYPES, Memory, Scope, concept
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import EVERYTHING
+from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope, concept
+from ralph_mem.project.context import Project
 from ralph_mem.upkeep import check_git, check_ralph
 from ralph_mem.upkeep.check_files import FileChecks
 from ralph_mem.upkeep.findings import Finding

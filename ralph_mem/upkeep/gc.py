@@ -9,13 +9,13 @@ from typing import NamedTuple
 from ralph_mem.editing import removing
 from ralph_mem.editing.moving import one_at_a_time
 from ralph_mem.formats import render
-from ralph_mem.graph.links import link_counts
-from ralph_mem.model import Memory, MemoryType, Scope, newest_first
-from ralph_mem.project import Project
+from ralph_mem.index.catalog import Filter
+from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
+from ralph_mem.model.similarity import NearDuplicates
+from ralph_mem.project.context import Project
 from ralph_mem.recall import search
-from ralph_mem.recall.catalog import Filter
+from ralph_mem.recall.links import link_counts
 from ralph_mem.recall.ranking import approval, freshness, is_run_log
-from ralph_mem.recall.similarity import NearDuplicates
 
 _MOST_PER_ADD = 5
 
@@ -79,7 +79,7 @@ def _weigh(
     limit = keep if keep is not None else int(project.settings.number(f"limits.{memory_type}")) or len(memories)
     if len(memories) <= limit:
         return [], 0
-    scales = _Scales(project, wanted, memories)
+    scales = _Valuer(project, wanted, memories)
     protected = protected_ids(project, memories) | {just_added}
     candidates = [scales.weigh(memory) for memory in reversed(newest_first(memories)) if memory.id not in protected]
     return sorted(candidates, key=lambda candidate: candidate.value), len(memories) - limit
@@ -102,7 +102,7 @@ def protected_ids(project: Project, memories: Sequence[Memory]) -> set[str | Non
     return protected
 
 
-class _Scales:
+class _Valuer:
     def __init__(self, project: Project, wanted: Filter, memories: list[Memory]) -> None:
         self._project = project
         edges, current = project.ask(

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ralph_mem.formats import render
-from ralph_mem.project import Project
+from ralph_mem.project.context import Project
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.gc import Candidate

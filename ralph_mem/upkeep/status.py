@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ralph_mem.model import MemoryType, Scope
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import EVERYTHING
+from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.model.memory import MemoryType, Scope
+from ralph_mem.project.context import Project
 from ralph_mem.stores.tasks import Task
 from ralph_mem.upkeep import doctor
 from ralph_mem.upkeep.findings import Finding

@@ -7,13 +7,13 @@ from functools import reduce
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
-from ralph_mem.editing.adding import absorbing
-from ralph_mem.graph.links import link_counts
-from ralph_mem.model import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
-from ralph_mem.project import Project
-from ralph_mem.recall.catalog import Filter
+from ralph_mem.editing.adding import merge_repeat_into
+from ralph_mem.index.catalog import Filter
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
+from ralph_mem.model.similarity import NearDuplicates
+from ralph_mem.project.context import Project
+from ralph_mem.recall.links import link_counts
 from ralph_mem.recall.ranking import is_failure_log, is_run_log
-from ralph_mem.recall.similarity import NearDuplicates
 from ralph_mem.stores.base import repeat_key
 from ralph_mem.upkeep.gc import protected_ids
 
@@ -125,6 +125,6 @@ def _apply(project: Project, scope: Scope, proposals: list[Proposal], by_id: dic
         if proposal.other:
             repeats[proposal.other].append(proposal.memory)
     project.store(scope).update(
-        (by_id[name] for name in repeats), lambda kept: reduce(absorbing, repeats[kept.id], kept)
+        (by_id[name] for name in repeats), lambda kept: reduce(merge_repeat_into, repeats[kept.id], kept)
     )
     removing.archive(project, scope, {p.memory: f"tidied: {p.reason}" for p in proposals}, spare_pinned=True)

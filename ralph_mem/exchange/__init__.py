@@ -1,0 +1,1 @@
+"""Taking memory in and giving it out: import, export, diff and the page."""

@@ -1,1 +1,0 @@
-"""Links between memories, and the wider graph that RaiSE reads."""

@@ -1,1 +1,0 @@
-"""Importing other tools' memory, and exporting our own."""

@@ -1,0 +1,187 @@
+"""The one memory model that every store, feature and front end shares."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import UTC, date, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple, Self
+
+from ralph_mem.errors import InvalidInputError
+from ralph_mem.model import ids
+from ralph_mem.model.votes import NO_VOTES, Votes
+
+PIN_TAG = "foundational"
+FACT_TAG = "fact"
+DEFAULT_PATTERN_TYPE = "process"
+
+
+class _Name(StrEnum):
+    """A name that people type, in any letter case."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        for member in cls:
+            if member == str(value).strip().lower():
+                return member
+        raise InvalidInputError(f"{value!r} is not one of {', '.join(cls)}")
+
+
+class MemoryType(_Name):
+    """What a memory is. The first four are Ralph's."""
+
+    PATTERN = "pattern"
+    DECISION = "decision"
+    FIX = "fix"
+    CONTEXT = "context"
+    FACT = "fact"
+    SNIPPET = "snippet"
+    NOTE = "note"
+    NODE = "node"
+    CALIBRATION = "calibration"
+    SESSION = "session"
+
+
+NOTE_TYPES = frozenset({MemoryType.SNIPPET, MemoryType.NOTE, MemoryType.NODE})
+SIGNAL_TYPES = frozenset({MemoryType.CALIBRATION, MemoryType.SESSION})
+
+
+class Scope(_Name):
+    """Whose memory it is. Each member overrides those after it."""
+
+    PERSONAL = "personal"
+    PROJECT = "project"
+    GLOBAL = "global"
+
+    @property
+    def rank(self) -> int:
+        return list(Scope).index(self)
+
+
+class Link(NamedTuple):
+    """A link to the memory with the id `other`, or from it if `inbound`."""
+
+    other: str
+    why: str | None = None
+    inbound: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """One thing worth remembering. `created` is None where no file gives a date."""
+
+    id: str
+    memory_type: MemoryType
+    content: str
+    tags: tuple[str, ...] = ()
+    created: date | None = None
+    scope: Scope = field(default=Scope.PROJECT, kw_only=True)
+    #: RaiSE's kind of pattern or session. A pattern that has one lives in patterns.jsonl.
+    subtype: str | None = field(default=None, kw_only=True)
+    title: str | None = field(default=None, kw_only=True)
+    votes: Votes = field(default=NO_VOTES, kw_only=True)
+    links: tuple[Link, ...] = field(default=(), kw_only=True)
+    #: Cited files, each as PATH, PATH:LINE or PATH:FIRST-LAST.
+    files: tuple[str, ...] = field(default=(), kw_only=True)
+    task: str | None = field(default=None, kw_only=True)
+    url: str | None = field(default=None, kw_only=True)
+    #: UTC, in ISO 8601. Only snippets, notes and nodes have it.
+    updated: str | None = field(default=None, kw_only=True)
+    supersedes: tuple[str, ...] = field(default=(), kw_only=True)
+    overrides: tuple[str, ...] = field(default=(), kw_only=True)
+    #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
+    details: Mapping[str, Any] = field(default_factory=dict, hash=False, kw_only=True)
+    #: Never stored: a cited file is gone.
+    stale: bool = field(default=False, kw_only=True)
+    #: Never stored: the branch of the other worktree that holds this memory.
+    branch: str | None = field(default=None, kw_only=True)
+
+    @classmethod
+    def new(
+        cls, memory_type: MemoryType | str, content: str, tags: Iterable[str] | str = (), *, now: datetime | None = None
+    ) -> "Memory":
+        """Make a memory with a fresh id of Ralph's shape, dated `now`."""
+        now = now or datetime.now(UTC)
+        memory_type = MemoryType(memory_type)
+        memory_id = ids.note_id(now) if memory_type in NOTE_TYPES else ids.entry_id(now)
+        return cls(memory_id, memory_type, content, (), now.astimezone(UTC).date()).with_tags(tags)
+
+    @property
+    def pinned(self) -> bool:
+        return self.has_any_tag({PIN_TAG})
+
+    @property
+    def age_order(self) -> tuple[date, int]:
+        """Sorts from the oldest to the newest."""
+        return self.created or date.min, ids.seconds_in(self.id) or 0
+
+    def is_a(self, memory_type: MemoryType) -> bool:
+        """A fact is also context, since that is what Ralph takes it for."""
+        return self.memory_type is memory_type or (
+            self.memory_type is MemoryType.FACT and memory_type is MemoryType.CONTEXT
+        )
+
+    def has_any_tag(self, folded_tags: set[str] | frozenset[str]) -> bool:
+        return any(fold(tag) in folded_tags for tag in self.tags)
+
+    def contains(self, folded_text: str) -> bool:
+        """Ralph's search: a case-blind substring of the text or of a tag."""
+        return any(folded_text in fold(part) for part in (self.content, *self.tags))
+
+    def with_tags(self, tags: Iterable[str] | str) -> "Memory":
+        """A copy with these tags. A fact is context tagged `fact`, so type and tag stay in step."""
+        memory = replace(self, tags=distinct_tags(tags))
+        is_tagged = memory.has_any_tag({FACT_TAG})
+        if memory.memory_type is MemoryType.FACT and not is_tagged:
+            return replace(memory, tags=(*memory.tags, FACT_TAG))
+        if memory.memory_type is MemoryType.CONTEXT and is_tagged:
+            return replace(memory, memory_type=MemoryType.FACT)
+        return memory
+
+    def revised(
+        self,
+        *,
+        content: str | None = None,
+        tags: Iterable[str] | str | None = None,
+        memory_type: MemoryType | str | None = None,
+    ) -> "Memory":
+        """A copy with the given parts changed."""
+        new_type = self.memory_type if memory_type is None else MemoryType(memory_type)
+        if tags is None:
+            was_fact = self.memory_type is MemoryType.FACT and new_type is not MemoryType.FACT
+            tags = [tag for tag in self.tags if not (was_fact and fold(tag) == FACT_TAG)]
+        return replace(
+            self,
+            memory_type=new_type,
+            content=self.content if content is None else content,
+            subtype=self.subtype if new_type is self.memory_type else None,
+        ).with_tags(tags)
+
+
+def fold(text: str) -> str:
+    """The form in which text is compared without regard to case or to how accents are encoded."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def concept(text: str) -> str:
+    """What two texts share if they differ only in case and spacing."""
+    return " ".join(fold(text).split())
+
+
+def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
+    """Trim tags and drop repeats. One string is a comma-separated list."""
+    spellings: dict[str, str] = {}
+    for tag in tags.split(",") if isinstance(tags, str) else tags:
+        if trimmed := tag.strip():
+            spellings.setdefault(fold(trimmed), trimmed)
+    return tuple(spellings.values())
+
+
+def newest_first(memories: Iterable[Memory]) -> list[Memory]:
+    return sorted(memories, key=lambda memory: memory.age_order, reverse=True)
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

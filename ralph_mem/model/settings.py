@@ -1,0 +1,92 @@
+"""The settings that exist, and their values once the scopes are layered."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ralph_mem.errors import InvalidInputError
+from ralph_mem.model.limits import LOCK_TIMEOUT
+from ralph_mem.model.memory import MemoryType, Scope
+
+Value = bool | int | float | str
+
+
+class Definition(NamedTuple):
+    default: Value
+    meaning: str
+    #: It runs a command or uses the network, so a file that came with a clone may not set it.
+    is_private: bool = False
+
+
+_LIMITS = {MemoryType.FACT: 50, MemoryType.SNIPPET: 35, MemoryType.NOTE: 30}
+
+DEFINITIONS = {
+    "auto_context": Definition(True, "Add the most-linked memories to prime"),
+    "share_worktrees": Definition(True, "Let search, prime and show see what other worktrees have added"),
+    "lock_timeout": Definition(LOCK_TIMEOUT, "Seconds to wait for a lock"),
+    "semantic": Definition(False, "Rank by meaning as well as by words", is_private=True),
+    "semantic_model": Definition("", "A folder with the model, in place of the download", is_private=True),
+    "gc.judge": Definition("", "The command that `gc` asks which memories to drop", is_private=True),
+    "gc.judge_timeout": Definition(120.0, "Seconds to wait for that command"),
+    **{
+        f"limits.{kind}": Definition(_LIMITS.get(kind, 0), f"Most {kind} memories in one scope; 0 for no limit")
+        for kind in MemoryType
+    },
+}
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+
+
+class Setting(NamedTuple):
+    key: str
+    value: Value
+    #: The scope whose file sets it; None for the default.
+    scope: Scope | None = None
+
+
+class Settings:
+    def __init__(self, chosen: Mapping[str, Setting]) -> None:
+        self._chosen = chosen
+
+    def get(self, key: str) -> Setting:
+        return self._chosen.get(key) or Setting(key, definition_of(key).default)
+
+    def all(self) -> list[Setting]:
+        return [self.get(key) for key in DEFINITIONS]
+
+    def is_on(self, key: str) -> bool:
+        return bool(self.get(key).value)
+
+    def number(self, key: str) -> float:
+        return float(self.get(key).value)
+
+    def text(self, key: str) -> str:
+        return str(self.get(key).value)
+
+
+def spelled(value: Value) -> str:
+    """A value as it is typed."""
+    if isinstance(value, str):
+        return value
+    return str(value).lower().removesuffix(".0")
+
+
+def definition_of(key: str) -> Definition:
+    if key not in DEFINITIONS:
+        raise InvalidInputError(f"There is no setting {key!r}. `ralph-mem config list` shows them all.")
+    return DEFINITIONS[key]
+
+
+def parse_value(key: str, written: object) -> Value:
+    """A value of the setting's type, from a TOML value or from what was typed."""
+    kind, text = type(definition_of(key).default), str(written).strip()
+    if kind is str and isinstance(written, str):
+        return text
+    if kind is bool and text.lower() in _TRUTH:
+        return _TRUTH[text.lower()]
+    whole, _, fraction = text.partition(".")
+    if whole.isdecimal() and len(whole) < 10:
+        if kind in (int, float) and not fraction.strip("0"):
+            return int(whole)
+        if kind is float and fraction.isdecimal():
+            return float(text)
+    expected = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
+    raise InvalidInputError(f"{key} must be {expected[kind]}, not {text[:40]!r}.")

@@ -1,0 +1,69 @@
+"""What may be stored: text that the formats can hold, within the limits, and no credentials."""
+
+import re
+from collections.abc import Iterator
+
+from ralph_mem.errors import InvalidInputError, SecretError
+from ralph_mem.model import credentials
+from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
+from ralph_mem.model.memory import Memory, MemoryType
+
+_LINE_BREAK_OR_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
+UNFIT_FOR_TAG = re.compile(rf"[,|]|-->|{_LINE_BREAK_OR_CONTROL}")
+
+
+def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = False) -> Memory:
+    """Return `memory` if it may be stored. What it already held `before` is not judged again."""
+    old = set(_texts(before)) if before else set()
+    for part, text in _texts(memory):
+        if (part, text) not in old:
+            check_text(part, text, allow_secret=allow_secret)
+    may_be_empty = (memory.memory_type is MemoryType.NODE and memory.title) or (
+        before and (before.memory_type, before.content, before.title) == (memory.memory_type, "", memory.title)
+    )
+    if not memory.content.strip() and not may_be_empty:
+        raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
+    if len(memory.tags) > max(MAX_TAGS, len(before.tags) if before else 0):
+        raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")
+    return memory
+
+
+def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
+    """Refuse text that is unfit to be that `part` of a memory."""
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise InvalidInputError(f"The {part} is not valid UTF-8. Convert it and try again.") from None
+    if size > MAX_TEXT_BYTES:
+        raise InvalidInputError(
+            f"The {part} is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB. Cite a file with --file instead."
+        )
+    # Before the other refusals, which quote the text.
+    if not allow_secret and (kind := credentials.kind_in(text)):
+        raise SecretError(f"The {part} looks like it holds a credential ({kind}). Remove it, or pass --allow-secret.")
+    longest = {"tag": MAX_TAG_CHARACTERS, "text": MAX_TEXT_BYTES}.get(part, MAX_LABEL_CHARACTERS)
+    if len(text) > longest:
+        raise InvalidInputError(f"The {part} is over the limit of {longest} characters.")
+    if part == "tag" and (unfit := UNFIT_FOR_TAG.search(text)):
+        raise InvalidInputError(f"The tag {text!r} contains {unfit[0]!r}, which the file format cannot hold.")
+    if part in {"title", "URL", "path"} and re.search(_LINE_BREAK_OR_CONTROL, text):
+        raise InvalidInputError(f"The {part} must be one line, without control characters.")
+
+
+def credential_in(memory: Memory) -> str | None:
+    """The kind of the first credential in any part of a memory."""
+    return next(filter(None, (credentials.kind_in(text) for _, text in _texts(memory))), None)
+
+
+def _texts(memory: Memory) -> Iterator[tuple[str, str]]:
+    yield "text", memory.content
+    yield from (("tag", tag) for tag in memory.tags)
+    yield from (("path", path) for path in memory.files)
+    yield from (("link's reason", link.why) for link in memory.links if link.why)
+    yield from (("vote's source", ballot.source) for ballot in memory.votes.ballots if ballot.source)
+    for part, text in (("title", memory.title), ("URL", memory.url), ("subtype", memory.subtype)):
+        if text:
+            yield part, text
+    for value in memory.details.values():
+        items = value if isinstance(value, list) else [value]
+        yield from (("text", item) for item in items if isinstance(item, str))

@@ -1,0 +1,67 @@
+"""The votes on a memory."""
+
+from collections.abc import Iterable
+from datetime import date
+from typing import NamedTuple
+
+
+class Ballot(NamedTuple):
+    """One vote. Its id keeps the same vote from two branches apart in a merge."""
+
+    id: str
+    value: int
+    source: str | None = None
+
+
+class Votes(NamedTuple):
+    """RaiSE's counters, which hold the totals, and the ballots behind those that we cast."""
+
+    positives: int = 0
+    negatives: int = 0
+    evaluations: int = 0
+    last_evaluated: str | None = None
+    ballots: tuple[Ballot, ...] = ()
+
+    @property
+    def wilson(self) -> float:
+        """The lower bound of the 95% Wilson interval for the share of up-votes; 0 without votes."""
+        count = self.positives + self.negatives
+        if self.positives == 0:
+            return 0.0
+        z, share = 1.96, self.positives / count
+        spread: float = z * ((share * (1 - share) + z * z / (4 * count)) / count) ** 0.5
+        return (share + z * z / (2 * count) - spread) / (1 + z * z / count)
+
+    def cast(self, ballot: Ballot, today: date) -> "Votes":
+        """Count a ballot in place of any earlier one from its source. A value of 0 only withdraws."""
+        replaced = [old for old in self.ballots if ballot.source and old.source == ballot.source]
+        votes = self.without(replaced)
+        if ballot.value == 0:
+            return votes
+        return votes.including([ballot])._replace(last_evaluated=today.isoformat())
+
+    def including(self, ballots: Iterable[Ballot]) -> "Votes":
+        known = {ballot.id for ballot in self.ballots}
+        new = tuple({ballot.id: ballot for ballot in ballots if ballot.id not in known}.values())
+        return self._counting(new, +1)._replace(ballots=self.ballots + new)
+
+    def without(self, ballots: Iterable[Ballot]) -> "Votes":
+        gone = set(ballots).intersection(self.ballots)
+        kept = tuple(ballot for ballot in self.ballots if ballot not in gone)
+        return self._counting(tuple(gone), -1)._replace(ballots=kept)
+
+    @property
+    def anonymous(self) -> "Votes":
+        """The votes that have no ballot, such as those that `rai` counted."""
+        return self.without(self.ballots)
+
+    def _counting(self, ballots: tuple[Ballot, ...], sign: int) -> "Votes":
+        up = sum(ballot.value > 0 for ballot in ballots)
+        return self._replace(
+            positives=max(0, self.positives + sign * up),
+            negatives=max(0, self.negatives + sign * (len(ballots) - up)),
+            evaluations=max(0, self.evaluations + sign * len(ballots)),
+        )
+
+
+NO_VOTES = Votes()

@@ -1,0 +1,1 @@
+"""RaiSE's records, graph and velocity."""

@@ -1,0 +1,116 @@
+"""Where each scope keeps its files."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+
+from ralph_mem.errors import StorageError
+from ralph_mem.files.paths import real_target
+from ralph_mem.model.memory import MemoryType, Scope
+
+# Relative to the project's root.
+MEMORIES = ".ralph/agent/memories.md"
+OLD_MEMORIES = ".agent/memories.md"
+PROJECT_SETTINGS = ".ralph/memory.toml"
+RAISE_FOLDER = ".raise/rai/memory"
+PERSONAL_FOLDER = ".raise/rai/personal"
+GRAPH_INDEX = f"{RAISE_FOLDER}/index.json"
+
+SIDE_FILE = "memories.meta.jsonl"
+RECORD_FILES = {
+    MemoryType.PATTERN: "patterns.jsonl",
+    MemoryType.CALIBRATION: "calibration.jsonl",
+    MemoryType.SESSION: "sessions/index.jsonl",
+}
+PROJECT_FILES = (MEMORIES, PROJECT_SETTINGS, *(f"{RAISE_FOLDER}/{name}" for name in RECORD_FILES.values()))
+
+
+def find_root(start: Path, environ: Mapping[str, str]) -> Path:
+    """Ralph's rule: its variable, else the nearest folder upward with .ralph/ or .git, else `start`."""
+    if named := environ.get("RALPH_WORKSPACE_ROOT"):
+        return Path(named)
+    for folder in (start, *start.parents):
+        if os.path.isdir(folder / ".ralph") or os.path.exists(folder / ".git"):
+            return folder
+    return start
+
+
+def global_folder(environ: Mapping[str, str]) -> Path:
+    if named := environ.get("RAI_HOME"):
+        return Path(os.path.realpath(os.path.expanduser(named)))
+    home = environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+    return Path(os.path.realpath(os.path.join(home, ".rai")))
+
+
+class ScopeFiles:
+    """The paths of one scope. None of them need exist."""
+
+    def __init__(self, scope: Scope, memories: Path, records: dict[MemoryType, Path], settings: Path) -> None:
+        self.scope = scope
+        self.memories = memories
+        self.records = records
+        self.settings = settings
+        self.folder = checked_folder(memories.parent)
+        for path in records.values():
+            checked_folder(path.parent)
+
+    @classmethod
+    def private(cls, scope: Scope, folder: Path) -> "ScopeFiles":
+        records = {kind: folder / name for kind, name in RECORD_FILES.items()}
+        return cls(scope, folder / "memories.md", records, folder / "memory.toml")
+
+    @classmethod
+    def project(cls, locate: Callable[[str], Path]) -> "ScopeFiles":
+        """`locate` turns a path relative to the root into the one to use."""
+        records = {kind: locate(f"{RAISE_FOLDER}/{name}") for kind, name in RECORD_FILES.items()}
+        return cls(Scope.PROJECT, locate(MEMORIES), records, locate(PROJECT_SETTINGS))
+
+    @cached_property
+    def side_file(self) -> Path:
+        return side_file_beside(self.memories)
+
+    @cached_property
+    def notes(self) -> Path:
+        return checked_folder(self.side_file.with_name("notes"), depth=2)
+
+    @property
+    def tasks(self) -> Path:
+        return self.folder / "tasks.jsonl"
+
+    def page(self, scope: Scope | None) -> Path:
+        """Where `view` writes by default."""
+        return self.folder / f"view-{scope or 'all'}.html"
+
+    def make_private(self) -> None:
+        from ralph_mem.files import writing
+
+        writing.hide_from_git(self.folder, writing.EVERYTHING)
+
+
+def side_file_beside(memories: Path) -> Path:
+    target = real_target(memories)
+    # A dangling link would otherwise make any folder's `notes` ours to read and wipe.
+    if target != memories and not target.exists() and target.parent.name != memories.parent.name:
+        raise StorageError(f"{memories} is a symlink to {target}, which does not exist. Remove the link.")
+    return target.with_name(SIDE_FILE if target.name == "memories.md" else f"{target.stem}.meta.jsonl")
+
+
+def note_files(folder: Path) -> list[str]:
+    """The notes in a folder, by name. Symlinks are not notes."""
+    try:
+        with os.scandir(folder) as listing:
+            found = [item for item in listing if item.name.lower().endswith(".md") and item.name[0] != "."]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(item.path for item in found if item.is_file(follow_symlinks=False))
+
+
+def checked_folder(folder: Path, depth: int = 1) -> Path:
+    """Refuse a folder of ours that is a symlink to one whose last `depth` names differ."""
+    if os.path.islink(folder) and Path(os.path.realpath(folder)).parts[-depth:] != folder.parts[-depth:]:
+        raise StorageError(
+            f"{folder} is a symlink to {os.path.realpath(folder)}, which is not a memory folder, so it is not "
+            f"followed. Remove the link, or point it at a folder that ends in {Path(*folder.parts[-depth:])}."
+        )
+    return folder
