@@ -12,23 +12,21 @@ def main() -> None:
     if sys.getfilesystemencoding() == "ascii":
         # In a C locale Python cannot decode arguments or paths, unless it is told at start to use UTF-8.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "ralph_mem", *arguments])
-    if _command_in(arguments) == "hook" and not {"--help", "-h"}.intersection(arguments):
+    if _is_installed_hook(arguments):
         from ralph_mem import hooks
 
-        hooks.run(arguments)
+        hooks.run(arguments[1], root=None)
     else:
         from ralph_mem.cli.app import run
 
         run(arguments)
-    # Nor is there any point in collecting on the way out.
+    # Python collects once more on the way out, and that too would only cost time.
     gc.freeze()
 
 
-def _command_in(arguments: list[str]) -> str | None:
-    for before, word in zip(["", *arguments], arguments, strict=False):
-        if not word.startswith("-") and before != "--root" and (before != "--color" or word == "hook"):
-            return word
-    return None
+def _is_installed_hook(arguments: list[str]) -> bool:
+    """Whether these are the two words that `setup` writes, `hook AGENT`. Every prompt runs them, so they skip click."""
+    return len(arguments) == 2 and arguments[0] == "hook" and not arguments[1].startswith("-")
 
 
 if __name__ == "__main__":

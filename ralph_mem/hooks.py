@@ -6,7 +6,6 @@ It never fails: to these agents, exit 2 means "erase the user's prompt".
 import json
 import os
 import sys
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,29 +24,18 @@ _PREAMBLE = (
 )
 
 
-def run(arguments: Sequence[str]) -> None:
+def run(agent: str, root: Path | None = None) -> None:
+    """Answer the agent's event on stdin. Without a `root`, the event's folder decides the project."""
     try:
-        agent, root = _parsed(arguments)
         if agent == "ralph":
             Workspace(root).share_lock()
-        else:
+        elif agent in _AGENTS:
             os.write(sys.stdout.fileno(), _respond(root).encode())
+        else:
+            raise ValueError(f"usage: ralph-mem hook {'|'.join(_AGENTS)}|ralph")
     except BaseException as error:
         with suppress(Exception):
             sys.stderr.write(f"ralph-mem hook: {printable(str(error))}\n")
-
-
-def _parsed(arguments: Sequence[str]) -> tuple[str, Path | None]:
-    words = [word for argument in arguments for word in argument.split("=", 1)]
-    options = {}
-    for name in ("--root", "--color"):
-        if name in words[:-1]:
-            position = words.index(name)
-            options[name] = words[position + 1]
-            del words[position : position + 2]
-    if words not in (["hook", agent] for agent in (*_AGENTS, "ralph")):
-        raise ValueError(f"usage: ralph-mem hook {'|'.join(_AGENTS)}|ralph")
-    return words[1], Path(options["--root"]) if "--root" in options else None
 
 
 def _respond(root: Path | None) -> str:

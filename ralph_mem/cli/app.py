@@ -93,8 +93,20 @@ def run(arguments: list[str]) -> None:
         if os.environ.get("RALPH_MEM_DEBUG"):
             raise
         status = _failure(f"{error!r}. This is a bug in ralph-mem; RALPH_MEM_DEBUG=1 shows the traceback.")
-    if status:
+    # A hook always exits 0: to an agent, exit 2 means "erase the user's prompt".
+    if status and not _is_hook_call(arguments):
         sys.exit(status)
+
+
+def _is_hook_call(arguments: list[str]) -> bool:
+    """Whether the command meant is `hook`, even if the arguments are wrong."""
+    context = click.Context(app, resilient_parsing=True, ignore_unknown_options=True)
+    option_values, words, _order = app.make_parser(context).parse_args(list(arguments))
+    name = next((word for word in words if not word.startswith("-")), None)
+    if name in _MODULES:
+        return name == "hook"
+    # An option that lacks its value takes the command's name for it, as in `--color hook claude`.
+    return "hook" in option_values.values()
 
 
 def _failure(message: str) -> int:

@@ -97,6 +97,14 @@ def _examples(examples: tuple[str, ...]) -> str:
     return "\n".join(each if "ralph-mem" in each else f"ralph-mem {each}" for each in examples)
 
 
+def given_root() -> Path | None:
+    """The value of --root, whether it came before or after the command's name."""
+    root = click.get_current_context().meta.get("root")
+    if root is None:
+        return None
+    return Path(root)
+
+
 def workspace(memory_dir: str | None = None) -> Workspace:
     meta = click.get_current_context().meta
     found = Workspace(meta.get("root"), on_warning=output.warning, on_notice=output.notice, memory_dir=memory_dir)

@@ -103,7 +103,7 @@ def hook(agent: str) -> None:
     """Answer an agent's event on stdin. `setup` installs it, and it always exits 0."""
     from ralph_mem import hooks
 
-    hooks.run(["hook", agent, "--root", str(base.workspace().root)])
+    hooks.run(agent, base.given_root())
 
 
 @base.command("mcp", "mcp")
