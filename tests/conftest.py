@@ -20,6 +20,8 @@ def home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_")) or name in ("EDITOR", "VISUAL", "NO_COLOR"):
             monkeypatch.delenv(name)
+    # With this set, every command that a test starts would compile the package again.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("USERPROFILE", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
@@ -46,6 +48,12 @@ def repo(folder):
     folder.memory.init()
     folder.commit()
     return folder
+
+
+@pytest.fixture
+def no_driver(repo):
+    repo.git("config", "--remove-section", "merge.ralph-mem")
+    return repo
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ from ralph_mem import Workspace
 
 CASES = Path(__file__).parent / "cases"
 TOP = Path(__file__).parent.parent
+PERSONAL = ".raise/rai/personal"
 
 
 class Folder:
@@ -91,6 +92,10 @@ class Folder:
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
+
+
+def primed(folder, *arguments, **options):
+    return [memory.content for memory in folder.memory.prime(*arguments, **options).memories]
 
 
 def entry(suffix, text, tags="", created="2026-03-02"):

@@ -6,28 +6,10 @@ from pathlib import PurePath
 import pytest
 
 from ralph_mem.merging.files import merge_file
-from tests.driving import Folder, entry, memory_file
+from tests.branches import add, diverge, merge
+from tests.driving import Folder
 
 KINDS = pytest.mark.parametrize("kind", ["fix", "record", "note"])
-
-
-def add(folder, kind, text, tags=()):
-    return folder.memory.pattern_add(text, tags=tags) if kind == "record" else folder.memory.add(text, kind, tags)
-
-
-def diverge(repo, ours, theirs):
-    repo.commit()
-    repo.git("switch", "--create", "other")
-    theirs()
-    repo.commit()
-    repo.git("switch", "main")
-    ours()
-    repo.commit()
-
-
-def merge(repo, ours, theirs, status=0, env=None):
-    diverge(repo, ours, theirs)
-    return repo.git("merge", "other", "--no-edit", status=status, env=env)
 
 
 @KINDS
@@ -99,16 +81,6 @@ def test_two_new_records_with_one_id_are_both_kept_and_a_later_vote_finds_its_ow
     ours, theirs = repo.memory.list()
     assert (ours.id, ours.content, ours.votes.positives) == ("PAT-002", "Ours", 0)
     assert (theirs.details["original_id"], theirs.content, theirs.votes.positives) == ("PAT-002", "Theirs", 1)
-
-
-def test_two_new_entries_with_one_id_wait_for_doctor(repo):
-    merge(
-        repo,
-        *(lambda text=text: repo.write(repo.file, memory_file(entry("a101", text))) for text in ("Ours", "Theirs")),
-    )
-    repo.run("doctor", status=1)
-    repo.run("doctor", "--fix")
-    assert (repo.texts(), len({memory.id for memory in repo.memory.list()})) == (["Ours", "Theirs"], 2)
 
 
 @pytest.mark.parametrize("kind", ["fix", "record"])
@@ -205,50 +177,6 @@ def test_an_emptied_side_file_stays_and_merges(repo):
     assert [(memory.content, memory.votes.positives) for memory in repo.memory.list()] == [("Second", 1)]
 
 
-def test_autostash_merges_past_a_running_loops_uncommitted_entries(repo):
-    diverge(repo, lambda: repo.memory.add("Committed"), lambda: repo.memory.add("Theirs"))
-    repo.memory.add("Not committed yet")
-    assert "would be overwritten" in repo.git("merge", "other", status=None).stderr
-    repo.git("merge", "other", "--no-edit", "--autostash")
-    assert sorted(repo.texts()) == ["Committed", "Not committed yet", "Theirs"]
-
-
-@pytest.mark.parametrize("script", ["exit 1", "exit 2", "kill -9 $$", "exec no-such-program"])
-def test_a_failing_driver_gives_an_ordinary_conflict(repo, tmp_path, script):
-    broken = repo.write(tmp_path / "bin/ralph-mem", f"#!/bin/sh\n{script}\n")
-    broken.chmod(0o755)
-    path = {"PATH": f"{broken.parent}:/usr/bin:/bin:/usr/local/bin"}
-    merge(repo, lambda: repo.memory.add("Ours"), lambda: repo.memory.add("Theirs"), status=1, env=path)
-    assert "<<<<<<<" in repo.file.read_text()
-    assert sorted(repo.texts()) == ["Ours", "Theirs"]
-
-
-@pytest.mark.parametrize("style", ["merge", "diff3"])
-@pytest.mark.parametrize("kind", ["fix", "record"])
-def test_without_the_driver_reads_and_writes_work_and_doctor_resolves(repo, style, kind):
-    doomed, voted = add(repo, kind, "Doomed"), add(repo, kind, "Voted")
-    repo.git("config", "--remove-section", "merge.ralph-mem")
-    repo.git("config", "merge.conflictStyle", style)
-    merge(
-        repo,
-        lambda: (repo.memory.delete(doomed.id), add(repo, kind, "Ours", "o"), repo.memory.vote(voted.id, 1)),
-        lambda: (add(repo, kind, "Theirs", "t"), repo.memory.vote(voted.id, 1)),
-        status=1,
-    )
-    assert {"Ours", "Theirs"} <= set(repo.texts())
-    assert "conflict markers" in repo.warnings[-1]
-    add(repo, kind, "Written during the conflict")
-    assert "no-merge-driver" in [finding["kind"] for finding in repo.json("doctor", status=1)]
-    repo.run("doctor", "--fix")
-    assert sorted((each.content, each.tags, each.votes.positives) for each in repo.memory.list()) == [
-        ("Ours", ("o",), 0),
-        ("Theirs", ("t",), 0),
-        ("Voted", (), 2),
-        ("Written during the conflict", (), 0),
-    ]
-    assert repo.memory.doctor() == []
-
-
 @pytest.mark.parametrize("seed", [1, 2])
 def test_four_clones_converge_on_what_a_simple_model_predicts(repo, seed):
     """Only its author edits or deletes a memory, so no two edits meet. Anyone may vote."""
@@ -321,108 +249,10 @@ def test_where_both_sides_change_a_type_ours_is_kept_with_a_message(repo):
     assert repo.texts(types="fix") == repo.texts() == ["Text"]
 
 
-@pytest.fixture
-def no_driver(repo):
-    repo.git("config", "--remove-section", "merge.ralph-mem")
-    return repo
-
-
-def test_a_vote_cast_during_a_conflict_survives_doctor(no_driver):
-    memory = no_driver.memory.add("Text")
-
-    def vote():
-        no_driver.memory.vote(memory.id, 1)
-
-    vote()
-    merge(no_driver, vote, vote, status=1)
-    vote()
-    no_driver.run("doctor", "--fix")
-    assert no_driver.get(memory.id).votes.positives == 4
-
-
-def test_doctor_combines_a_change_of_type_and_of_text_from_gits_stages(no_driver):
-    edit, memory = no_driver.memory.edit, no_driver.memory.add("Before")
-    merge(no_driver, lambda: edit(memory.id, content="After"), lambda: edit(memory.id, memory_type="fix"), status=1)
-    no_driver.run("doctor", "--fix")
-    assert [(each.id, each.memory_type, each.content) for each in no_driver.memory.list()] == [
-        (memory.id, "fix", "After")
-    ]
-
-
-def test_entries_that_share_a_conflicts_tags_comment_take_new_text_but_not_new_tags(no_driver):
-    merge(no_driver, lambda: no_driver.memory.add("Ours"), lambda: no_driver.memory.add("Theirs"), status=1)
-    for memory in no_driver.memory.list():
-        no_driver.memory.edit(memory.id, content=f"{memory.content} edited")
-        assert "doctor --fix" in no_driver.run("edit", memory.id, "--tags", "x", status=1).stderr
-    no_driver.run("doctor", "--fix")
-    assert (no_driver.texts(), no_driver.memory.doctor()) == (["Ours edited", "Theirs edited"], [])
-
-
-def test_a_conflict_in_front_matter_is_read_and_resolved(no_driver):
-    note = no_driver.memory.add("Text", "note", "old")
-    edits = (lambda tag=tag: no_driver.memory.edit(note.id, tags=["old", tag]) for tag in "ab")
-    merge(no_driver, *edits, status=1)
-    assert no_driver.get(note.id).tags == ("old", "a")
-    no_driver.run("doctor", "--fix")
-    assert no_driver.get(note.id).tags == ("old", "a", "b")
-
-
-@pytest.mark.parametrize("is_written_to", [False, True])
-def test_doctor_keeps_the_types_when_git_takes_a_heading_to_have_moved(no_driver, is_written_to):
-    memory = no_driver.memory
-    memory.add("Untouched", "fix")
-    old = memory.add("Old", "fix", "x")
-    merge(
-        no_driver,
-        lambda: (memory.delete(old.id), memory.add("New", "decision")),
-        lambda: memory.edit(old.id, content="Edited"),
-        status=1,
-    )
-    expected = [("decision", "New"), ("fix", "Edited"), ("fix", "Untouched")]
-    if is_written_to:
-        memory.add("Since", "pattern")
-        expected.append(("pattern", "Since"))
-    no_driver.run("doctor", "--fix")
-    assert sorted((each.memory_type, each.content) for each in memory.list()) == expected
-    assert no_driver.file.read_text().count("## Fixes") == 1
-
-
 def test_a_new_title_against_a_deletion_is_no_conflict(repo):
     memory = repo.memory.add("Text", title="Before")
     merge(repo, lambda: repo.memory.delete(memory.id), lambda: repo.memory.edit(memory.id, title="After"))
     assert repo.texts() == []
-
-
-def test_show_gives_both_sides_of_a_conflict(repo):
-    memory = repo.memory.add("Before")
-    merge(repo, *(lambda text=text: repo.memory.edit(memory.id, content=text) for text in ("Ours", "Theirs")), status=1)
-    shown = repo.json("show", memory.id)
-    assert [each["content"] for each in (shown, *shown["namesakes"])] == ["Ours", "Theirs"]
-    assert {"Ours", "Theirs"} <= set(repo.run("show", memory.id).stdout.split())
-
-
-def test_an_id_that_a_merge_leaves_on_an_entry_and_a_note_waits_for_doctor(repo):
-    edit, memory = repo.memory.edit, repo.memory.add("Before")
-    merge(repo, lambda: edit(memory.id, memory_type="note"), lambda: edit(memory.id, content="After"))
-    assert "doctor --fix" in repo.run("delete", memory.id, status=1).stderr
-    assert [finding["kind"] for finding in repo.json("doctor", status=1)] == ["duplicate-id"]
-    repo.run("doctor", "--fix")
-    assert (sorted(repo.texts()), len({each.id for each in repo.memory.list()})) == (["After", "Before"], 2)
-
-
-@pytest.mark.parametrize("rule", ["*.md merge=union", "*.jsonl -merge"])
-def test_a_later_attribute_that_overrules_the_driver_is_reported(repo, rule):
-    repo.write(".gitattributes", (repo.root / ".gitattributes").read_text() + rule + "\n")
-    assert "lines last in .gitattributes" in repo.run("setup", "git").stderr
-    assert "lines last in .gitattributes" in repo.run("doctor").stdout
-
-
-def test_a_new_entry_does_not_rely_on_a_heading_that_one_side_of_a_conflict_lacks(folder):
-    conflict = f"<<<<<<< HEAD\n{entry('a101', 'Ours')}=======\n## Fixes\n>>>>>>> other\n"
-    folder.write(folder.file, f"## Patterns\n{conflict}")
-    folder.memory.add("New", "fix")
-    folder.replace(folder.file, conflict, "")
-    assert folder.texts(types="fix") == ["New"]
 
 
 def test_a_record_padded_with_a_non_breaking_space_merges_by_id(repo):

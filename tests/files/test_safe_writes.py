@@ -184,15 +184,6 @@ def test_a_read_only_checkout_can_be_read(repo):
         subprocess.run(["chmod", "-R", "u+w", repo.root], check=True)
 
 
-def test_git_sees_nothing_of_reads_locks_or_private_memory(repo):
-    repo.memory.add("Mine", scope="personal")
-    repo.memory.delete(repo.memory.add("Short-lived").id)
-    repo.memory.task_start("A private request")
-    for command in ("list", "search mine", "prime", "status", "doctor", "graph build", "view"):
-        repo.run(*command.split())
-    assert repo.git("status", "--porcelain").stdout == ""
-
-
 def test_a_short_soak_loses_nothing():
     done = subprocess.run(
         [sys.executable, TOP / "benchmarks/soak.py", "--seconds", "12"], capture_output=True, text=True

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 
 import click
 import pytest
@@ -86,3 +87,14 @@ def test_this_projects_own_memory_is_sound(tmp_path):
     own = Folder(tmp_path)
     assert own.memory.list()
     assert own.memory.doctor() == []
+
+
+@pytest.mark.parametrize("arguments", ["search lesson", "prime lesson --budget 100", "--help"])
+def test_reading_imports_no_heavy_module(repo, arguments):
+    repo.memory.vote(repo.memory.add("Lesson").id, 1)
+    command = [sys.executable, "-X", "importtime", "-m", "ralph_mem", *arguments.split()]
+    report = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr
+    heavy = {"filelock", "yaml", "frontmatter", "tomlkit", "markdown_it", "mcp", "numpy", "onnxruntime", "asyncio"}
+    imported = set(re.findall(r"\| +(\w+)", report))
+    assert "click" in imported
+    assert not heavy & imported

@@ -1,0 +1,62 @@
+"""The command in a shell: color, locales, closed streams and completion."""
+
+import os
+import pty
+import subprocess
+
+import pytest
+
+from tests.driving import entry, memory_file
+
+
+def on_a_terminal(folder, *arguments, **env):
+    reader, writer = pty.openpty()
+    subprocess.run(["ralph-mem", *arguments], cwd=folder.root, stdout=writer, env=os.environ | {"TERM": "xterm"} | env)
+    os.close(writer)
+    with open(reader, "rb", buffering=0) as terminal:
+        return terminal.read(1 << 16).decode()
+
+
+def test_color_is_for_terminals_unless_asked_for(folder):
+    folder.memory.add("Text")
+    assert "\x1b[" in on_a_terminal(folder, "list")
+    assert "\x1b[" in folder.run("--color", "always", "list").stdout
+    assert "\x1b" not in on_a_terminal(folder, "list", NO_COLOR="1") + folder.run("list").stdout
+
+
+@pytest.mark.parametrize("command", ["list", "show a101", "prime", "search red", "graph list", "export", "tidy"])
+def test_control_characters_never_reach_the_terminal(folder, command):
+    hostile = "red \x1b[31m \x9b \x07 \u202e"
+    folder.write(folder.file, memory_file(entry("a101", hostile, tags=hostile) + entry("a102", hostile)))
+    printed = folder.run(*command.split()).stdout
+    assert "red" in printed
+    assert not set("\x1b\x9b\x07\u202e") & set(printed)
+
+
+def test_a_c_locale_and_an_unusual_path(folder):
+    root = str(folder.root / "мой проект 寸法")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    folder.run("--root", root, "add", "Größe 🌱", env=ascii_only)
+    assert "Größe 🌱" in folder.run("--root", root, "search", "größe", env=ascii_only).stdout
+
+
+def test_a_closed_pipe_is_no_error_message(folder):
+    folder.write(folder.file, memory_file("".join(entry(f"{number:04x}", "x" * 300) for number in range(1000))))
+    done = subprocess.run("ralph-mem list | head -1", shell=True, cwd=folder.root, capture_output=True, text=True)
+    assert (done.stdout[:2], done.stderr) == ("ID", "")
+
+
+def test_ids_and_tags_are_completed(folder):
+    folder.write(folder.file, memory_file(entry("a101", "Text", "build, lint")))
+    for words, position, expected in (
+        ("show mem-", "2", "mem-1772400001-a101"),
+        ("list --tags build,l", "3", "build,lint"),
+    ):
+        asking = {"_RALPH_MEM_COMPLETE": "bash_complete", "COMP_WORDS": f"ralph-mem {words}", "COMP_CWORD": position}
+        assert folder.run(env=asking).stdout == f"plain,{expected}\n"
+
+
+@pytest.mark.parametrize("descriptor", [0, 1, 2])
+def test_a_closed_stream_is_no_failure(folder, descriptor):
+    folder.run("add", "Text", preexec_fn=lambda: os.close(descriptor))
+    assert folder.texts() == ["Text"]

@@ -1,0 +1,55 @@
+"""Finding the main checkout and its worktrees in each layout of repository."""
+
+import sysconfig
+
+import pytest
+
+from tests.driving import Folder
+
+
+@pytest.mark.parametrize("is_ignored", [False, True])
+def test_a_worktree_without_the_file_uses_the_main_checkouts(folder, is_ignored):
+    folder.git("init")
+    folder.write(".gitignore", ".ralph/\n" * is_ignored)
+    folder.commit()
+    if not is_ignored:
+        folder.memory.init()
+    worktree = folder.worktree("loop")
+    worktree.memory.add("From the loop")
+    assert folder.texts() == worktree.texts() == ["From the loop"]
+    assert not (worktree.root / ".ralph").exists()
+
+
+def test_detached_and_removed_worktrees(repo):
+    detached, removed = repo.worktree("detached", "--detach"), repo.worktree("removed")
+    detached.memory.add("Lesson one")
+    removed.memory.add("Lesson two")
+    removed.root.rename(removed.root.with_name("gone"))
+    repo.git("pack-refs", "--all")
+    assert [hit.memory.branch[:11] for hit in repo.memory.search("lesson")] == ["detached at"]
+
+
+def test_worktrees_of_a_bare_repository(repo):
+    repo.git("clone", "--bare", ".", "../bare.git")
+    first, second = (Folder(repo.root.parent / "bare.git").worktree(name) for name in ("first", "second"))
+    first.memory.add("Shared lesson")
+    first.memory.add("Personal lesson", scope="personal")
+    assert sorted(second.found("lesson")) == ["Personal lesson", "Shared lesson"]
+
+
+def test_a_submodule_is_a_project_of_its_own_with_its_own_worktrees(repo):
+    repo.git("clone", ".", "../library")
+    repo.git("submodule", "add", str(repo.root.parent / "library"), "library")
+    submodule = Folder(repo.root / "library")
+    submodule.memory.add("Inner lesson", scope="personal")
+    assert repo.found("lesson") == []
+    assert submodule.worktree("inner-loop").found("lesson") == ["Inner lesson"]
+
+
+def test_a_single_checkout_never_starts_git_to_search(repo, tmp_path):
+    repo.memory.add("Lesson")
+    spy = repo.write(tmp_path / "bin/git", f"#!/bin/sh\necho > '{tmp_path}/ran'\n")
+    spy.chmod(0o755)
+
+    repo.run("search", "lesson", env={"PATH": f"{spy.parent}:{sysconfig.get_path('scripts')}"})
+    assert not (tmp_path / "ran").exists()
