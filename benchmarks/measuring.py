@@ -8,12 +8,20 @@ import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 RALPH_MEM = str(Path(sysconfig.get_path("scripts")) / "ralph-mem")
 
 
+class Measurement(NamedTuple):
+    seconds: float
+    #: The process's peak memory.
+    megabytes: float
+
+
 @contextmanager
 def scratch_repository():
+    """An empty repository. This process's environment is changed to keep the global scope beside it."""
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder).resolve() / "project"
         os.environ["RAI_HOME"] = str(root.with_name("global"))
@@ -28,20 +36,28 @@ def commit_all(root):
         subprocess.run(["git", *identity, *arguments], cwd=root, check=True)
 
 
-def measure(command, root, stdin=b""):
-    """Seconds, and peak memory in MB."""
+def measure(command, root, stdin=b"", environment=None):
     started = time.perf_counter()
     quiet = subprocess.DEVNULL
-    process = subprocess.Popen(command, cwd=root, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
+    process = subprocess.Popen(command, cwd=root, env=environment, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet)
     process.stdin.write(stdin)
     process.stdin.close()
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise RuntimeError(f"{command} ended with {process.returncode}")
-    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return Measurement(time.perf_counter() - started, _peak_megabytes(usage))
+
+
+def _peak_megabytes(usage):
+    """macOS counts in bytes, and Linux in kilobytes."""
+    if sys.platform == "darwin":
+        return usage.ru_maxrss / 1e6
+    return usage.ru_maxrss / 1e3
 
 
 def print_table(headings, rows):
-    for cells in (headings, ["---"] + ["--:"] * (len(headings) - 1), *rows):
+    """Print Markdown, with every column but the first aligned to the right."""
+    alignments = ["---"] + ["--:"] * (len(headings) - 1)
+    for cells in (headings, alignments, *rows):
         print(f"| {' | '.join(map(str, cells))} |")

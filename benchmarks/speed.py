@@ -2,80 +2,225 @@
 
 import argparse
 import json
+import os
 import shutil
 import statistics
 import sys
 import time
 from collections import defaultdict
+from contextlib import ExitStack
+from typing import NamedTuple
 
 from corpus import Corpus
 from measuring import RALPH_MEM, commit_all, measure, print_table, scratch_repository
 
 FLOOR = [sys.executable, "-c", "import click"]
+INDEX_BUILD = "First index build"
+#: Few, since one build of the largest index takes seconds. Even, so that each version goes first as often.
+INDEX_BUILD_ROUNDS = 4
+IN_PROCESS_SEARCHES = 101
+MULCH_MAX_ENTRIES = 10_000
 
 
-def prepare_mulch(root, corpus, count):
+class Timing(NamedTuple):
+    seconds: float
+    #: Measured just before the command, since a shared machine's speed drifts.
+    floor: float
+    megabytes: float
+
+
+class Program:
+    """An installed command, the repository that it runs in, and its timings by row of the table."""
+
+    def __init__(self, command, root, environment):
+        self.command = command
+        self.root = root
+        self.environment = environment
+        self.timings = defaultdict(list)
+
+    def time(self, row, arguments, stdin=b""):
+        floor = measure(FLOOR, self.root)
+        run = measure([self.command, *arguments], self.root, stdin, self.environment)
+        self.timings[row].append(Timing(run.seconds, floor.seconds, run.megabytes))
+
+    def all_timings(self):
+        for timings in self.timings.values():
+            yield from timings
+
+    def times_the_floor(self, row):
+        return statistics.median(timing.seconds / timing.floor for timing in self.timings[row])
+
+    def peak_megabytes(self):
+        return max(timing.megabytes for timing in self.all_timings())
+
+
+class Columns(NamedTuple):
+    """One size's cells in each table, by row."""
+
+    to_floor: dict[str, str]
+    to_other: dict[str, str]
+
+
+def prepare_ralph_mem(stack, command, count):
+    """Every call writes the same memories, into a new repository that lasts as long as `stack`."""
+    root = stack.enter_context(scratch_repository())
+    Corpus().write_memories(root, count)
+    commit_all(root)
+    return Program(command, root, dict(os.environ))
+
+
+def prepare_mulch(stack, corpus, count):
+    root = stack.enter_context(scratch_repository())
     measure(["mulch", "init"], root)
     measure(["mulch", "add", "main"], root)
-    records = (
-        {"type": "convention", "content": corpus.text(), "classification": "tactical", "id": f"mx-{number:06x}"}
-        | {"recorded_at": "2026-09-15T00:00:00.000Z"}
-        for number in range(count)
-    )
-    (root / ".mulch/expertise/main.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    with (root / ".mulch/expertise/main.jsonl").open("w") as file:
+        for number in range(count):
+            record = {
+                "type": "convention",
+                "content": corpus.text(),
+                "classification": "tactical",
+                "id": f"mx-{number:06x}",
+                "recorded_at": "2026-09-15T00:00:00.000Z",
+            }
+            file.write(json.dumps(record) + "\n")
+    return Program("mulch", root, dict(os.environ))
 
 
-def one_size(count, rounds):
-    """Each ratio is to a floor measured just before it, since a shared machine's speed drifts."""
-    corpus, ratios, floors = Corpus(), defaultdict(list), []
-    with scratch_repository() as root:
-        corpus.write_memories(root, count)
-        commit_all(root)
-        build_seconds, peak = measure([RALPH_MEM, "search", corpus.query()], root)
-        has_mulch = shutil.which("mulch") is not None and count <= 10_000
-        if has_mulch:
-            prepare_mulch(root, corpus, count)
-        for number in range(rounds):
-            query = corpus.query()
-            event = {"hook_event_name": "UserPromptSubmit", "prompt": query, "session_id": str(number)}
-            commands = [
-                ("`search`", [RALPH_MEM, "search", query]),
-                ("`prime TASK --budget 2000`", [RALPH_MEM, "prime", query, "--budget", "2000"]),
-                ("`hook`, for a prompt", [RALPH_MEM, "hook", "claude"]),
-                ("`add`", [RALPH_MEM, "add", corpus.text()]),
-                ("`search` straight after one `add`", [RALPH_MEM, "search", query]),
-            ]
-            if has_mulch:
-                commands.append(("`mulch search`", ["mulch", "search", query]))
-                commands.append(("`mulch record`", ["mulch", "record", "main", "--type", "convention", corpus.text()]))
-            for name, command in commands:
-                floors.append(measure(FLOOR, root)[0])
-                seconds, megabytes = measure(command, root, json.dumps(event).encode())
-                ratios[name].append(seconds / floors[-1])
-                peak = max(peak, megabytes if command[0] == RALPH_MEM else 0)
-        floor = statistics.median(floors)
-        cells = {name: f"{statistics.median(each):.2f} ×" for name, each in ratios.items()}
-        cells["`Workspace.search` in a running process"] = f"{in_process(root, corpus) / floor:.3f} ×"
-    cells["First index build"] = f"{build_seconds / floor:.0f} ×"
-    return cells | {"Peak memory": f"{peak:.0f} MB", "The floor": f"{floor * 1000:.0f} ms"}
+def in_turn(versions, round_number):
+    """This round's order. It alternates, since the second to run may gain from caches that the first warmed."""
+    if round_number % 2:
+        return reversed(versions)
+    return versions
 
 
-def in_process(root, corpus):
+def remove_index(root):
+    files = list(root.rglob("*index.db*"))
+    if not files:
+        raise RuntimeError(f"Found no index to remove in {root}")
+    for path in files:
+        path.unlink()
+
+
+def time_index_builds(versions, corpus, rounds):
+    for number in range(min(rounds, INDEX_BUILD_ROUNDS)):
+        query = corpus.query()
+        for version in in_turn(versions, number):
+            if number > 0:
+                remove_index(version.root)
+            version.time(INDEX_BUILD, ["search", query])
+
+
+def time_commands(versions, mulch, corpus, rounds):
+    for number in range(rounds):
+        query = corpus.query()
+        event = {"hook_event_name": "UserPromptSubmit", "prompt": query, "session_id": str(number)}
+        arguments_by_row = {
+            "`search`": ["search", query],
+            "`prime TASK --budget 2000`": ["prime", query, "--budget", "2000"],
+            "`hook`, for a prompt": ["hook", "claude"],
+            "`add`": ["add", corpus.text()],
+            "`search` straight after one `add`": ["search", query],
+        }
+        for row, arguments in arguments_by_row.items():
+            for version in in_turn(versions, number):
+                version.time(row, arguments, json.dumps(event).encode())
+        if mulch:
+            mulch.time("`mulch search`", ["search", query])
+            mulch.time("`mulch record`", ["record", "main", "--type", "convention", corpus.text()])
+
+
+def in_process_seconds(root, corpus):
     from ralph_mem import Workspace
 
-    workspace, times = Workspace(root), []
-    for query in [corpus.query() for _ in range(101)]:
+    workspace = Workspace(root)
+    times = []
+    for _ in range(IN_PROCESS_SEARCHES):
+        query = corpus.query()
         started = time.perf_counter()
         workspace.search(query)
         times.append(time.perf_counter() - started)
     return statistics.median(times)
 
 
-if __name__ == "__main__":
+def ratios_to_floor(ours, mulch, search_seconds):
+    floor = statistics.median(timing.floor for timing in ours.all_timings())
+    cells = {row: f"{ours.times_the_floor(row):.2f} ×" for row in ours.timings if row != INDEX_BUILD}
+    if mulch:
+        cells |= {row: f"{mulch.times_the_floor(row):.2f} ×" for row in mulch.timings}
+    cells["`Workspace.search` in a running process"] = f"{search_seconds / floor:.3f} ×"
+    cells[INDEX_BUILD] = f"{ours.times_the_floor(INDEX_BUILD):.0f} ×"
+    cells["Peak memory"] = f"{ours.peak_megabytes():.0f} MB"
+    cells["The floor"] = f"{floor * 1000:.0f} ms"
+    return cells
+
+
+def ratios_to_other(ours, other):
+    """For each row, the median of the rounds' ratios. Below 1, ours is the faster."""
+    cells = {}
+    for row in ours.timings:
+        pairs = zip(ours.timings[row], other.timings[row], strict=True)
+        ratio = statistics.median(our.seconds / their.seconds for our, their in pairs)
+        cells[row] = f"{ratio:.2f} ×"
+    return cells
+
+
+def measure_size(count, rounds, other_command):
+    corpus = Corpus()
+    # The same words as in the repositories but other texts, so that no `add` is a repeat.
+    corpus.rng.seed(count)
+    other = mulch = None
+    with ExitStack() as stack:
+        if other_command:
+            other = prepare_ralph_mem(stack, other_command, count)
+            # A checkout on this path would be imported in place of the other version's own package.
+            other.environment.pop("PYTHONPATH", None)
+        if shutil.which("mulch") and count <= MULCH_MAX_ENTRIES:
+            mulch = prepare_mulch(stack, corpus, count)
+        ours = prepare_ralph_mem(stack, RALPH_MEM, count)
+        versions = [ours]
+        if other:
+            versions.append(other)
+        time_index_builds(versions, corpus, rounds)
+        time_commands(versions, mulch, corpus, rounds)
+        to_floor = ratios_to_floor(ours, mulch, in_process_seconds(ours.root, corpus))
+    if other:
+        return Columns(to_floor, ratios_to_other(ours, other))
+    return Columns(to_floor, {})
+
+
+def print_columns(title, sizes, columns):
+    rows = []
+    for row in columns[0]:
+        cells = [column.get(row, "") for column in columns]
+        rows.append([row, *cells])
+    print_table([title, *(f"{size:,}" for size in sizes)], rows)
+
+
+def installed_command(name):
+    """The absolute path, since the command runs in another folder."""
+    path = shutil.which(name)
+    if path is None:
+        raise argparse.ArgumentTypeError(f"no such command: {name}")
+    return os.path.abspath(path)
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1000, 10_000, 100_000])
     parser.add_argument("--rounds", type=int, default=41)
+    parser.add_argument(
+        "--against",
+        metavar="COMMAND",
+        type=installed_command,
+        help="another installed ralph-mem to time in the same run, and to compare this one with",
+    )
     options = parser.parse_args()
-    columns = [one_size(size, options.rounds) for size in options.sizes]
-    rows = [[name, *(column.get(name, "") for column in columns)] for name in columns[0]]
-    print_table(["Entries", *(f"{size:,}" for size in options.sizes)], rows)
+    results = [measure_size(size, options.rounds, options.against) for size in options.sizes]
+    print_columns("Entries", options.sizes, [result.to_floor for result in results])
+    if options.against:
+        print()
+        print_columns("This version over the other", options.sizes, [result.to_other for result in results])
+
+
+if __name__ == "__main__":
+    main()
