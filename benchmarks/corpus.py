@@ -3,35 +3,51 @@
 import random
 from itertools import accumulate
 
-_COMMON = "the a to of in is and for with when not on it be that must use run before after".split()
+_STOP_WORDS = "the a to of in is and for with when not on it be that must use run before after".split()
 _SYLLABLES = "ba co de fi gu ha ki lo mu ne or pa qui re sa ti ul ve wo xa yn zo tra ble con str".split()
 _VOCABULARY_SIZE = 30_000
+_MAX_CHARACTERS = 255
+_QUERY_WORDS = 5
 _SECTIONS = ("Patterns", "Decisions", "Fixes", "Context")
 
 
 class Corpus:
     def __init__(self, seed=1):
         self.rng = random.Random(seed)
+        # A dict drops repeats and, unlike a set, has the same order in every run.
         words = {}
         while len(words) < _VOCABULARY_SIZE:
-            words["".join(self.rng.choices(_SYLLABLES, k=self.rng.randint(2, 4)))] = None
+            syllables = self.rng.choices(_SYLLABLES, k=self.rng.randint(2, 4))
+            words["".join(syllables)] = None
         # Zipf's law, with the stop words at the top.
-        self.words = _COMMON + list(words)
+        self.words = _STOP_WORDS + list(words)
         self._weights = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
 
     def _draw(self, count):
         return self.rng.choices(self.words, cum_weights=self._weights, k=count)
 
     def text(self):
+        """A sentence in which one word is an identifier, a path, or not ASCII."""
         words = self._draw(40)
         first, second = self.rng.sample(self.words[20:2000], 2)
-        flourishes = [first + second.title(), f"{first}_{second}", f"src/{first}/{second}.py", "Größe", "寸法の単位"]
-        words[self.rng.randrange(30)] = self.rng.choices(flourishes, [30, 30, 30, 5, 5])[0]
-        return " ".join(words)[:255].rpartition(" ")[0] + "."
+        weights_by_word = {
+            first + second.title(): 30,
+            f"{first}_{second}": 30,
+            f"src/{first}/{second}.py": 30,
+            "Größe": 5,
+            "寸法の単位": 5,
+        }
+        special_word = self.rng.choices(list(weights_by_word), list(weights_by_word.values()))[0]
+        words[self.rng.randrange(30)] = special_word
+        cut_text = " ".join(words)[:_MAX_CHARACTERS]
+        whole_words = cut_text.rpartition(" ")[0]
+        return f"{whole_words}."
 
     def query(self):
         """Five words, drawn as they occur in the memories, and none of them a stop word."""
-        return " ".join([word for word in dict.fromkeys(self._draw(40)) if word not in _COMMON][:5])
+        distinct_words = dict.fromkeys(self._draw(40))
+        words = [word for word in distinct_words if word not in _STOP_WORDS]
+        return " ".join(words[:_QUERY_WORDS])
 
     def write_memories(self, root, count):
         path = root / ".ralph/agent/memories.md"

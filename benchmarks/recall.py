@@ -7,40 +7,64 @@ import argparse
 import json
 import os
 import statistics
-import sys
 from pathlib import Path
 
 from measuring import print_table, scratch_repository
 
 from ralph_mem import Workspace
 
+TOP_HITS = 5
 
-def recalls(store, semantic):
-    keys = {f"mem-{1_700_000_000 + number}-0000": each["key"] for number, each in enumerate(store["memories"])}
-    memories = [
-        {"id": memory_id, "memory_type": "context", "content": each["text"], "created": "2026-01-01"}
-        for memory_id, each in zip(keys, store["memories"], strict=True)
-    ]
+
+def store_recalls(store, semantic):
+    """The recall of each of the store's queries."""
+    keys_by_id = {}
+    memories = []
+    for number, memory in enumerate(store["memories"]):
+        memory_id = f"mem-{1_700_000_000 + number}-0000"
+        keys_by_id[memory_id] = memory["key"]
+        memories.append({"id": memory_id, "memory_type": "context", "content": memory["text"], "created": "2026-01-01"})
     with scratch_repository() as root:
         (root / "set.json").write_text(json.dumps(memories))
         workspace = Workspace(root)
         workspace.import_file(root / "set.json", allow_secret=True)
         for query in store["queries"]:
-            found = {keys[hit.memory.id] for hit in workspace.search(query["text"], 5, semantic=semantic)}
-            yield len(found.intersection(query["relevant"])) / len(set(query["relevant"]))
+            hits = workspace.search(query["text"], TOP_HITS, semantic=semantic)
+            found = {keys_by_id[hit.memory.id] for hit in hits}
+            relevant = set(query["relevant"])
+            yield len(found & relevant) / len(relevant)
 
 
-if __name__ == "__main__":
+def mean_recall(stores, *, semantic):
+    """The mean over every store's queries, in percent."""
+    recalls = []
+    for store in stores:
+        recalls += store_recalls(store, semantic)
+    return f"{100 * statistics.mean(recalls):.1f}"
+
+
+def table_row(path, with_semantic):
+    stores = json.loads(path.read_text(encoding="utf-8"))["stores"]
+    query_count = sum(len(store["queries"]) for store in stores)
+    row = [path.stem, query_count, mean_recall(stores, semantic=False)]
+    if with_semantic:
+        row.append(mean_recall(stores, semantic=True))
+    return row
+
+
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--semantic", action="store_true", help="measure with the extra `semantic` as well")
-    modes = [False, True] if parser.parse_args().semantic else [False]
+    options = parser.parse_args()
     sets = sorted(Path(os.environ.get("RALPH_MEM_DATA", "/nonexistent")).glob("retrieval/*.json"))
     if not sets:
         print("Skipped: RALPH_MEM_DATA does not name a folder with retrieval/*.json")
-        sys.exit()
-    rows = []
-    for path in sets:
-        stores = json.loads(path.read_text(encoding="utf-8"))["stores"]
-        results = [[each for store in stores for each in recalls(store, semantic)] for semantic in modes]
-        rows.append([path.stem, len(results[0]), *(f"{100 * statistics.mean(each):.1f}" for each in results)])
-    print_table(["Set", "Queries", *(["Words", "With `semantic`"][: len(modes)])], rows)
+        return
+    headings = ["Set", "Queries", "Words"]
+    if options.semantic:
+        headings.append("With `semantic`")
+    print_table(headings, [table_row(path, options.semantic) for path in sets])
+
+
+if __name__ == "__main__":
+    main()
