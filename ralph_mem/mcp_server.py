@@ -19,10 +19,13 @@ try:
 except ImportError as error:
     raise MissingExtraError("The MCP server", "mcp") from error
 
-# Claude Code warns at 10,000 tokens of tool output.
+# These keep an answer under 10,000 tokens, at which Claude Code warns of a tool's output.
 _PREVIEW_CHARACTERS = 500
-_CHARACTERS_PER_GET = 24_000
+_CHARACTERS_PER_SHOW = 24_000
 _MOST_ITEMS = 20
+_MOST_KEYS = 40
+_MOST_NOTICES = 5
+_NOTICE_CHARACTERS = 1000
 _INSTRUCTIONS = (
     "This project's memory. Call prime at the start of a task, and search before you work something out. "
     "Add lasting lessons, not progress or one-off failures. Vote on the memories that you used. "
@@ -33,6 +36,8 @@ _READS = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world
 _ADDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
 _DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=False)
 
+_VOTE_VALUES = {"up": 1, "down": -1}
+
 _Type = Literal["pattern", "decision", "fix", "context", "fact", "snippet", "note", "node"]
 _Scope = Literal["project", "personal", "global"]
 Result = dict[str, Any]
@@ -41,17 +46,18 @@ Result = dict[str, Any]
 def build_server(root: Path) -> MCPServer:
     server = MCPServer("ralph-mem", instructions=_INSTRUCTIONS, log_level="WARNING")
     tools = _Tools(root)
-    for annotations, names in (
-        (_READS, "search prime show"),
-        (_ADDS, "add vote link task_start"),
-        (_DESTROYS, "edit delete"),
-    ):
-        for name in names.split():
-            server.add_tool(getattr(tools, name), annotations=annotations)
+    for reading_tool in (tools.search, tools.prime, tools.show):
+        server.add_tool(reading_tool, annotations=_READS)
+    for adding_tool in (tools.add, tools.vote, tools.link, tools.task_start):
+        server.add_tool(adding_tool, annotations=_ADDS)
+    for destroying_tool in (tools.edit, tools.delete):
+        server.add_tool(destroying_tool, annotations=_DESTROYS)
     return server
 
 
 class _Tools:
+    """Each public method is a tool. Its signature and docstring are what the client sees."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
 
@@ -83,7 +89,7 @@ class _Tools:
     def show(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)]) -> Result:
         """Get memories in full by their ids, with their links."""
         with self._call() as (workspace, result):
-            room = _CHARACTERS_PER_GET // len(ids)
+            room = _CHARACTERS_PER_SHOW // len(ids)
             result["memories"] = [_bounded(detail.as_json(), room) for detail in workspace.show(*ids)]
         return result
 
@@ -104,7 +110,7 @@ class _Tools:
             memory = workspace.add(
                 content, memory_type, tags or (), title=title, files=files or (), supersedes=supersedes, scope=scope
             )
-            result |= _brief(memory)
+            result |= _preview(memory)
         return result
 
     def edit(
@@ -117,19 +123,19 @@ class _Tools:
     ) -> Result:
         """Replace the given parts of a memory."""
         with self._call() as (workspace, result):
-            result |= _brief(workspace.edit(id, content=content, tags=tags, memory_type=memory_type, title=title))
+            result |= _preview(workspace.edit(id, content=content, tags=tags, memory_type=memory_type, title=title))
         return result
 
     def delete(self, id: str) -> Result:
         """Move a memory to the archive, from which the user can restore it."""
         with self._call() as (workspace, result):
-            result |= _brief(workspace.delete(id))
+            result |= _preview(workspace.delete(id))
         return result
 
     def vote(self, id: str, direction: Literal["up", "down"]) -> Result:
         """Say that a memory helped (up) or misled (down)."""
         with self._call() as (workspace, result):
-            result |= _brief(workspace.vote(id, 1 if direction == "up" else -1))
+            result |= _preview(workspace.vote(id, _VOTE_VALUES[direction]))
         return result
 
     def link(self, source: str, target: str, why: str | None = None) -> Result:
@@ -147,7 +153,11 @@ class _Tools:
 
     @contextmanager
     def _call(self) -> Iterator[tuple[Workspace, Result]]:
-        """Only a ToolError's message reaches the client, and stderr does not, so notices join the result."""
+        """The workspace for one call, and the result to fill in.
+
+        Errors become ToolErrors and notices join the result, because neither another error's message nor stderr
+        reaches the client.
+        """
         notices: list[str] = []
         result: Result = {}
         try:
@@ -155,28 +165,36 @@ class _Tools:
         except NotFoundError as error:
             raise ToolError(render.printable(f"{error}. Use search to find the id.")) from error
         except (RalphMemError, OSError) as error:
-            raise ToolError(render.printable(_for_a_client(str(error)))) from error
+            raise ToolError(_for_a_client(str(error))) from error
         if notices:
-            result["notices"] = [render.printable(_for_a_client(notice))[:1000] for notice in notices[:5]]
+            result["notices"] = [_for_a_client(notice)[:_NOTICE_CHARACTERS] for notice in notices[:_MOST_NOTICES]]
 
 
 def _for_a_client(message: str) -> str:
-    """Advice for the command line, less what a tool cannot do, and with flags named as its arguments."""
+    """A message for the command line, without the advice that a tool cannot follow, and with flags as arguments."""
     message = re.sub(r", or (?:pass --allow-secret|- to read it from stdin|pipe the code to stdin)", "", message)
-    return re.sub(r"--(?=(?:supersedes|scope)\b)", "", message.replace("--file", "files"))
+    message = message.replace("--file", "files")
+    message = re.sub(r"--(supersedes|scope)\b", r"\1", message)
+    return render.printable(message)
 
 
-def _brief(memory: Memory) -> Result:
+def _preview(memory: Memory) -> Result:
     return _bounded(render.memory_json(memory))
 
 
 def _bounded(document: Result, room: int = _PREVIEW_CHARACTERS) -> Result:
-    def cut(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: cut(item) for key, item in list(value.items())[: 2 * _MOST_ITEMS]}
-        if isinstance(value, list):
-            return [cut(item) for item in value[:_MOST_ITEMS]]
-        return value[:room] if isinstance(value, str) else value
+    """The document with each text cut to `room` characters, and marked as truncated if anything was cut."""
+    bounded: Result = _cut(document, room)
+    if bounded != document:
+        bounded["truncated"] = True
+    return bounded
 
-    bounded: Result = cut(document)
-    return bounded if bounded == document else bounded | {"truncated": True}
+
+def _cut(value: Any, room: int) -> Any:
+    if isinstance(value, dict):
+        return {key: _cut(item, room) for key, item in list(value.items())[:_MOST_KEYS]}
+    if isinstance(value, list):
+        return [_cut(item, room) for item in value[:_MOST_ITEMS]]
+    if isinstance(value, str):
+        return value[:room]
+    return value
