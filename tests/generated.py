@@ -28,6 +28,10 @@ project is `RALPH_WORKSPACE_ROOT`, else the nearest folder upward with `.ralph/`
 
 Results go to stdout, and warnings and hints to stderr. Exit 0 is success, 1 failure and 2 wrong usage. An id may be
 shortened to any unambiguous prefix or suffix. [Formats](formats.md#json-output) gives the JSON keys.
+
+Text may start with a dash, as in `ralph-mem add "--jobs=4 is faster"`. An argument that holds white space is text,
+unless the part before its `=` is one of the command's options, as in `"--title=Two words"`.
+Everything after `--` is text.
 """
 
 
@@ -46,19 +50,29 @@ def own_parameters(command, kind):
     return [each for each in command.params if isinstance(each, kind) and each.name not in SHARED_OPTIONS]
 
 
-def spelling(parameter):
-    choices = "|".join(getattr(parameter.type, "choices", ()))
-    if isinstance(parameter, click.Argument):
-        name = (choices or parameter.metavar or parameter.name.upper()).removesuffix("...") + "..." * (
-            parameter.nargs < 0
-        )
-        return name if parameter.required else f"[{name}]"
-    value = "" if parameter.is_flag else choices or parameter.metavar or parameter.type.name.upper()
-    return f"{', '.join(parameter.opts + parameter.secondary_opts)} {value}".strip()
+def value_name(parameter, default):
+    choices = getattr(parameter.type, "choices", ())
+    return "|".join(choices) or parameter.metavar or default.upper()
+
+
+def argument_spelling(argument):
+    name = value_name(argument, argument.name).removesuffix("...")
+    if argument.nargs < 0:
+        name += "..."
+    if argument.required:
+        return name
+    return f"[{name}]"
+
+
+def option_spelling(option):
+    names = ", ".join(option.opts + option.secondary_opts)
+    if option.is_flag:
+        return names
+    return f"{names} {value_name(option, option.type.name)}"
 
 
 def usage(name, command):
-    return " ".join([name, *map(spelling, own_parameters(command, click.Argument))])
+    return " ".join([name, *map(argument_spelling, own_parameters(command, click.Argument))])
 
 
 def command_reference():
@@ -66,21 +80,40 @@ def command_reference():
     for title, names in SECTIONS.items():
         lines.append(f"## {title}\n")
         for name, command in leaves(names):
-            lines += [f"### `{usage(name, command)}`\n", inspect.cleandoc(command.help) + "\n"]
-            lines.append(f"```sh\n{command.epilog}\n```\n")
-            if options := own_parameters(command, click.Option):
-                lines += [f"- `{spelling(option)}`: {option.help}" for option in options] + [""]
-    lines += [
-        "## Settings\n",
-        "Personal overrides project, which overrides global. A committed file cannot set those marked private.\n",
-    ]
-    lines += ["| Key | Default | Meaning |", "|---|---|---|"]
-    for key, (default, meaning, is_private) in DEFINITIONS.items():
-        lines.append(f"| `{key}` | {spelled(default)} | {meaning}{' (private)' * is_private} |")
+            lines += command_section(name, command)
+    lines += settings_section()
     return "\n".join(lines) + "\n"
 
 
+def command_section(name, command):
+    lines = [
+        f"### `{usage(name, command)}`\n",
+        inspect.cleandoc(command.help) + "\n",
+        f"```sh\n{command.epilog}\n```\n",
+    ]
+    options = own_parameters(command, click.Option)
+    if options:
+        lines += [f"- `{option_spelling(option)}`: {option.help}" for option in options]
+        lines.append("")
+    return lines
+
+
+def settings_section():
+    lines = [
+        "## Settings\n",
+        "Personal overrides project, which overrides global. A committed file cannot set those marked private.\n",
+        "| Key | Default | Meaning |",
+        "|---|---|---|",
+    ]
+    for key, (default, meaning, is_private) in DEFINITIONS.items():
+        if is_private:
+            meaning += " (private)"
+        lines.append(f"| `{key}` | {spelled(default)} | {meaning} |")
+    return lines
+
+
 def call_signature(function):
+    """The parameters, without `self` and annotations. A default that prints with its address becomes dots."""
     signature = inspect.signature(function)
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values() if each.name != "self"]
     return re.sub(r"<[^>]*>", "...", str(signature.replace(parameters=bare, return_annotation=signature.empty)))
@@ -95,35 +128,53 @@ def library_surface():
             yield f"{name}: {' '.join(exported)}"
         else:
             yield f"{name}{call_signature(exported.__init__)}"
-            methods = ["new"] if exported is ralph_mem.Memory else [each for each in vars(exported) if each[0] != "_"]
-            yield from (
-                f"{name}.{each}{call_signature(getattr(exported, each))}"
-                for each in methods
-                if callable(getattr(exported, each))
-            )
+            for method in public_methods(exported):
+                yield f"{name}.{method}{call_signature(getattr(exported, method))}"
+
+
+def public_methods(exported):
+    if exported is ralph_mem.Memory:
+        return ["new"]
+    return [name for name in vars(exported) if not name.startswith("_") and callable(getattr(exported, name))]
+
+
+def command_surface():
+    for name, command in leaves():
+        yield f"ralph-mem {usage(name, command)}"
+        for option in own_parameters(command, click.Option):
+            yield f"ralph-mem {name} {option_spelling(option)}"
+
+
+def full_memory():
+    """A memory with every field filled, so that its JSON has every key."""
+    fields = {field.name: "x" for field in dataclasses.fields(ralph_mem.Memory) if field.default is None}
+    fields.update(
+        files=("x",),
+        supersedes=("x",),
+        overrides=("x",),
+        created=date.min,
+        votes=Votes(1),
+        links=(Link("x"),),
+        stale=True,
+        details={"x": 1},
+    )
+    return dataclasses.replace(ralph_mem.Memory.new("note", "x"), **fields)
+
+
+def mcp_surface():
+    for tool in asyncio.run(build_server(TOP).list_tools()):
+        yield f"mcp {tool.name}({', '.join(tool.input_schema['properties'])})"
 
 
 def surface():
     lines = [
         "# Programs rely on each line below. Lines may be added; none may be changed or removed.",
         *library_surface(),
+        *command_surface(),
+        *(f"setting {key}" for key in DEFINITIONS),
+        f"json memory: {' '.join(memory_json(full_memory(), 1.0))}",
+        *mcp_surface(),
     ]
-    for name, command in leaves():
-        lines.append(f"ralph-mem {usage(name, command)}")
-        lines += (f"ralph-mem {name} {spelling(option)}" for option in own_parameters(command, click.Option))
-    lines += (f"setting {key}" for key in DEFINITIONS)
-    texts = {field.name: "x" for field in dataclasses.fields(ralph_mem.Memory) if field.default is None}
-    full = dataclasses.replace(
-        ralph_mem.Memory.new("note", "x"),
-        **texts | dict.fromkeys(["files", "supersedes", "overrides"], ("x",)) | {"created": date.min},
-        votes=Votes(1),
-        links=(Link("x"),),
-        stale=True,
-        details={"x": 1},
-    )
-    lines.append(f"json memory: {' '.join(memory_json(full, 1.0))}")
-    for tool in asyncio.run(build_server(TOP).list_tools()):
-        lines.append(f"mcp {tool.name}({', '.join(tool.input_schema['properties'])})")
     return "\n".join(lines) + "\n"
 
 

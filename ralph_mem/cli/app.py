@@ -8,29 +8,43 @@ from importlib import import_module
 import click
 
 from ralph_mem.cli import output
-from ralph_mem.cli.base import Group, workspace
+from ralph_mem.cli.base import Group
+from ralph_mem.cli.context import open_workspace
 from ralph_mem.errors import RalphMemError
 
 # By purpose, each command and its module. A module is imported only when one of its commands is used.
 SECTIONS = {
     "Keep memories": {
-        **dict.fromkeys(["init", "add"], "adding"),
-        **dict.fromkeys(["list", "show"], "reading"),
-        **dict.fromkeys(["edit", "delete", "restore", "promote"], "changing"),
+        "init": "init",
+        "add": "add",
+        "list": "listing",
+        "show": "show",
+        "edit": "changing",
+        "delete": "changing",
+        "restore": "changing",
+        "promote": "changing",
     },
-    "Recall them": dict.fromkeys(["search", "prime"], "recall"),
+    "Recall them": {"search": "search", "prime": "prime"},
     "Rate and connect them": {
-        **dict.fromkeys(["vote", "link", "unlink"], "changing"),
-        "hubs": "reading",
+        "vote": "changing",
+        "link": "changing",
+        "unlink": "changing",
+        "hubs": "listing",
         "task": "tasks",
     },
-    "Look after them": dict.fromkeys(["status", "doctor", "tidy", "gc", "wipe"], "upkeep"),
-    "Review and exchange": dict.fromkeys(["diff", "view", "import", "export"], "exchange"),
-    "RaiSE": {**dict.fromkeys(["pattern", "signal", "velocity"], "records"), "graph": "graph"},
-    "Set up": dict.fromkeys(["setup", "config", "hook", "mcp"], "wiring"),
+    "Look after them": {"status": "upkeep", "doctor": "upkeep", "tidy": "upkeep", "gc": "upkeep", "wipe": "upkeep"},
+    "Review and exchange": {"diff": "exchange", "view": "exchange", "import": "exchange", "export": "exchange"},
+    "RaiSE": {"pattern": "records", "signal": "records", "velocity": "records", "graph": "graph"},
+    "Set up": {"setup": "wiring", "config": "config", "hook": "wiring", "mcp": "wiring"},
 }
-_MODULES = {name: module for commands in SECTIONS.values() for name, module in commands.items()}
-_MODULES["merge-driver"] = "wiring"
+_HIDDEN = {"merge-driver": "wiring"}
+
+_MODULES: dict[str, str] = {}
+for _commands in (*SECTIONS.values(), _HIDDEN):
+    _MODULES.update(_commands)
+
+_NAME_WIDTH = 8
+_SUMMARY_WIDTH = 70
 
 
 class _App(Group):
@@ -40,14 +54,18 @@ class _App(Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        module = import_module(f"ralph_mem.cli.{_MODULES[cmd_name]}")
-        return next(each for each in vars(module).values() if isinstance(each, click.Command) and each.name == cmd_name)
+        return _load_command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
-            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(name.ljust(_NAME_WIDTH), _load_command(name).get_short_help_str(_SUMMARY_WIDTH)) for name in names]
             with formatter.section(title):
-                formatter.write_dl([(f"{each.name:8}", each.get_short_help_str(70)) for each in commands])
+                formatter.write_dl(rows)
+
+
+def _load_command(name: str) -> click.Command:
+    module = import_module(f"ralph_mem.cli.{_MODULES[name]}")
+    return next(value for value in vars(module).values() if isinstance(value, click.Command) and value.name == name)
 
 
 @click.group(
@@ -65,37 +83,44 @@ def app(context: click.Context, wipe_project_memory: bool) -> None:
     if wipe_project_memory:
         context.meta["wipe"] = True
         if context.invoked_subcommand is None:
-            workspace()
+            open_workspace()
     elif context.invoked_subcommand is None:
         click.echo(context.get_help())
 
 
 def run(arguments: list[str]) -> None:
     output.prepare_streams()
+    status = _run_command(arguments)
+    # A hook always exits 0: to an agent, exit 2 means "erase the user's prompt".
+    if status and not _is_hook_call(arguments):
+        sys.exit(status)
+
+
+def _run_command(arguments: list[str]) -> int:
+    """Run the command, report any error on stderr, and return the exit status."""
     try:
         status = app.main(arguments, prog_name="ralph-mem", standalone_mode=False)
         sys.stdout.flush()
     except click.ClickException as error:
-        error.show(message := io.StringIO())
+        message = io.StringIO()
+        error.show(message)
         output.notice(message.getvalue().rstrip())
-        status = error.exit_code
+        return error.exit_code
     except click.Abort:
-        status = _failure("Stopped.")
+        return _report_failure("Stopped.")
     except BrokenPipeError:
         # Python flushes stdout once more on the way out, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = 1
+        return 1
     except (RalphMemError, OSError) as error:
-        status = _failure(str(error))
+        return _report_failure(str(error))
     except MemoryError:
-        status = _failure("Out of memory.")
+        return _report_failure("Out of memory.")
     except Exception as error:
         if os.environ.get("RALPH_MEM_DEBUG"):
             raise
-        status = _failure(f"{error!r}. This is a bug in ralph-mem; RALPH_MEM_DEBUG=1 shows the traceback.")
-    # A hook always exits 0: to an agent, exit 2 means "erase the user's prompt".
-    if status and not _is_hook_call(arguments):
-        sys.exit(status)
+        return _report_failure(f"{error!r}. This is a bug in ralph-mem; RALPH_MEM_DEBUG=1 shows the traceback.")
+    return status or 0
 
 
 def _is_hook_call(arguments: list[str]) -> bool:
@@ -109,6 +134,6 @@ def _is_hook_call(arguments: list[str]) -> bool:
     return "hook" in option_values.values()
 
 
-def _failure(message: str) -> int:
+def _report_failure(message: str) -> int:
     output.notice(f"Error: {message}")
     return 1

@@ -1,0 +1,93 @@
+"""list and hubs."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ralph_mem.cli.base import command
+from ralph_mem.cli.context import open_workspace
+from ralph_mem.cli.options import memory_formats, scope_option, tags_option, types_option
+from ralph_mem.cli.output import line
+from ralph_mem.cli.results import Result, present
+from ralph_mem.cli.tables import Row, memory_row, table
+from ralph_mem.formats import render
+from ralph_mem.model.memory import Memory
+
+if TYPE_CHECKING:
+    from ralph_mem.recall.links import Hub
+    from ralph_mem.stores.archive import Archived
+
+
+@command("list", "list -t fix --last 5", "list --archived")
+@types_option
+@tags_option
+@click.option("--last", type=click.IntRange(0), metavar="N", help="Only the N newest, the newest first.")
+@click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
+@scope_option()
+@memory_formats
+def list_(last: int | None, archived: bool, format: str, **filters: Any) -> None:
+    """List memories."""
+    workspace = open_workspace()
+    if archived:
+        present(_Archive(workspace.archived(**filters)[:last], last), format)
+    else:
+        memories = workspace.list(last=last, **filters)
+        present(_Listing(memories, last, is_filtered=any(filters.values())), format)
+
+
+class _Listing(Result):
+    def __init__(self, memories: list[Memory], last: int | None, *, is_filtered: bool) -> None:
+        self.memories = memories
+        self._last = last
+        self._is_filtered = is_filtered
+
+    def text(self) -> str:
+        if self.memories or self._last == 0:
+            return _table_with_count([memory_row(memory) for memory in self.memories])
+        if self._is_filtered:
+            return line("No memories yet that fit these filters")
+        return line("No memories yet")
+
+
+class _Archive(Result):
+    def __init__(self, items: "list[Archived]", last: int | None) -> None:
+        self.memories = [item.memory for item in items]
+        self._items = items
+        self._last = last
+
+    def document(self) -> object:
+        return [
+            render.memory_json(item.memory) | {"reason": item.reason, "removed": item.removed} for item in self._items
+        ]
+
+    def text(self) -> str:
+        if self._items or self._last == 0:
+            return _table_with_count([memory_row(item.memory, REASON=item.reason) for item in self._items])
+        return line("No archived memories")
+
+
+def _table_with_count(rows: list[Row]) -> str:
+    return table(rows) + line(f"\nShowing {len(rows)} memories")
+
+
+@command("hubs", "hubs")
+@click.option("--limit", type=click.IntRange(0), default=10, metavar="N", help="How many; 10 by default.")
+@scope_option()
+@memory_formats
+def hubs(limit: int, scope: str | None, format: str) -> None:
+    """List the most-connected memories."""
+    present(_Hubs(open_workspace().hubs(limit, scope=scope)), format)
+
+
+class _Hubs(Result):
+    def __init__(self, found: "list[Hub]") -> None:
+        self.memories = [hub.memory for hub in found]
+        self._hubs = found
+
+    def document(self) -> object:
+        return [render.memory_json(hub.memory) | {"edges": hub.edges} for hub in self._hubs]
+
+    def text(self) -> str:
+        if not self._hubs:
+            return line("No links yet")
+        return table(memory_row(hub.memory, EDGES=hub.edges) for hub in self._hubs)

@@ -1,0 +1,30 @@
+"""Text that is piped in."""
+
+import sys
+from codecs import BOM_UTF8
+
+from ralph_mem.errors import InvalidInputError
+from ralph_mem.model.limits import MAX_TEXT_BYTES, MEBIBYTE
+
+# Twice the limit, since UTF-16 is accepted, and room for its byte order mark and a last line feed.
+_MAX_BYTES = 2 * MAX_TEXT_BYTES + 4
+
+
+def text_or_stdin(text: str) -> str:
+    if text == "-":
+        return read_stdin()
+    return text
+
+
+def read_stdin() -> str:
+    """All of stdin, without its last line ending."""
+    from ralph_mem.formats.text import Text
+
+    raw = sys.stdin.buffer.read(_MAX_BYTES + 1)
+    if len(raw) > _MAX_BYTES:
+        raise InvalidInputError(f"The text is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB.")
+    data = Text(raw).data if b"\n" in raw else raw.removeprefix(BOM_UTF8)
+    text = data.decode(errors="surrogateescape")
+    if text.endswith("\r\n"):
+        return text.removesuffix("\r\n")
+    return text.removesuffix("\n")
