@@ -19,17 +19,28 @@ class Block(NamedTuple):
 
 
 def blocks_of(document: Document, after: int = 0) -> Iterator[Block]:
-    """The blank lines that end the file belong to no block."""
-    data, entries = document.data, {entry.span.start: entry for entry in document.entries}
+    """The blocks from the offset `after` on. The blank lines that end the file belong to no block."""
+    data = document.data
+    entries = {entry.span.start: entry for entry in document.entries}
     lead_start = after
     for number, section in enumerate(document.outline.sections):
         start = max(section.start, after)
         while start < section.end:
-            entry, mask = entries.get(start), document.outline.mask_at(start)
-            is_whole = mask is not None and mask.kind is not Masked.MARKER
-            end = entry.span.end if entry else mask.end if mask and is_whole else line_end(data, start)
+            entry = entries.get(start)
+            end = _block_end(document, start, entry)
             if data[start:end].strip():
+                # The first section is what stands above all headings.
                 is_heading = number > 0 and start == section.start
                 yield Block(section, data[lead_start:start], data[start:end], entry, is_heading)
                 lead_start = end
             start = end
+
+
+def _block_end(document: Document, start: int, entry: Entry | None) -> int:
+    """An entry, a code fence or a comment is one block. Anything else is a block for each line."""
+    if entry:
+        return entry.span.end
+    mask = document.outline.mask_at(start)
+    if mask and mask.kind is not Masked.MARKER:
+        return mask.end
+    return line_end(document.data, start)

@@ -15,13 +15,21 @@ from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, concept, distin
 #: Markdown's idiom for ending a block. It keeps a list from joining the entry above it.
 SEPARATOR = "<!-- -->"
 
+# How each kind of line begins. The groups are named after the members of `Kind`.
 _LINE = re.compile(
-    r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))|(?P<quote> {0,3}>[ \xa0]?)"
+    r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))"  # "### Title", or "###mem-" with no space
+    r"|(?P<quote> {0,3}>[ \xa0]?)"
     r"|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
-    r"|(?P<separator><!-- -->\s*$)|(?P<aside>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"
-    r"|(?P<item> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))|(?P<blank>\s*$)"
+    r"|(?P<separator><!-- -->\s*$)"
+    r"|(?P<aside>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"  # a one-line comment, or a rule such as "---"
+    r"|(?P<item> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))"  # a bullet or a number, with text after it
+    r"|(?P<blank>\s*$)"
 )
+#: An id that is written in the file, as against one that we derive. It is looser than Ralph's own shape.
 OWN_ID = re.compile(r"(?i:mem)-[0-9]+-[0-9A-Za-z][\w-]*", re.ASCII)
+# A line that is indented this much further than a list item belongs to it.
+_ITEM_INDENT = 2
+_TAB_WIDTH = 4
 
 
 class Kind(Enum):
@@ -82,19 +90,21 @@ class Entry(NamedTuple):
 
 
 def read_entries(data: bytes, outline: Outline, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
+    """The entries within `span`. What is wrong with them is added to `problems`."""
     problems += encoding_problems(data[span.start : span.end], span.start)
     lines = list(_lines(data, outline, span))
-    entries, index = [], 0
+    entries = []
+    index = 0
     while index < len(lines):
-        stop, entry = index + 1, None
         if lines[index].kind is Kind.HEADING:
-            stop = _end_of_headed(lines, index)
-            entry = _headed(lines[index], lines[index + 1 : stop], section, problems)
+            stop = _end_of_headed_entry(lines, index)
+            if entry := _headed_entry(lines[index], lines[index + 1 : stop], section, problems):
+                entries.append(entry)
         elif lines[index].kind is Kind.ITEM:
             stop = _end_of_item(lines, index)
-            entry = _list_item(lines[index:stop], section)
-        if entry:
-            entries.append(entry)
+            entries.append(_list_item(lines[index:stop], section))
+        else:
+            stop = index + 1
         index = stop
     return entries
 
@@ -113,57 +123,89 @@ def _lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
         start = end
 
 
-def _end_of_headed(lines: list[Line], heading: int) -> int:
-    """An entry ends at its tags comment, or else at the next heading."""
-    first_text, after_quote = None, None
+def _end_of_headed_entry(lines: list[Line], heading: int) -> int:
+    """The index past an entry's last line. It ends at its tags comment, or else at the next heading."""
+    first_text_kind = None
+    block_after_quote = None
     stop = len(lines)
     for index in range(heading + 1, len(lines)):
         kind = lines[index].kind
         if kind in (Kind.HEADING, Kind.SEPARATOR):
             stop = index
             break
-        if kind is Kind.METADATA and first_text:
+        if kind is Kind.METADATA and first_text_kind:
             return index + 1
-        if kind in _TEXT:
-            first_text = first_text or kind
-            is_new_block = kind is Kind.ITEM or (kind is Kind.PLAIN and lines[index - 1].kind is Kind.BLANK)
-            if first_text is Kind.QUOTE and is_new_block:
-                after_quote = after_quote or index
+        if kind not in _TEXT:
+            continue
+        if first_text_kind is None:
+            first_text_kind = kind
+        is_new_block = kind is Kind.ITEM or (kind is Kind.PLAIN and lines[index - 1].kind is Kind.BLANK)
+        if is_new_block and first_text_kind is Kind.QUOTE and block_after_quote is None:
+            block_after_quote = index
     # In Ralph's form the text is the quote, so a block that follows it is something else.
-    return after_quote if after_quote and OWN_ID.match(_heading_text(lines[heading])) else stop
+    if block_after_quote and OWN_ID.match(_heading_text(lines[heading])):
+        return block_after_quote
+    return stop
 
 
-def _headed(heading: Line, lines: list[Line], section: Section, problems: list[Problem]) -> Entry | None:
+def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: list[Problem]) -> Entry | None:
+    """The entry made of a heading and the `lines` below it, or None if they hold no text."""
     name = _heading_text(heading)
     own_id = OWN_ID.match(name)
-    positions = [index for index, line in enumerate(lines) if line.kind in _TEXT]
-    body = lines[positions[0] : positions[-1] + 1] if positions else []
+    body = _body(lines)
     # Trailing spaces are part of a quoted text, unless the heading shows that an editor padded every line.
     content = _content(body, keep_spaces=not heading.text[-1].isspace())
     if not content.strip():
         if own_id:
             problems.append(Problem(heading.start, f"{own_id[0]} has no text, so it is skipped"))
         return None
-    comment = next((line for line in reversed(lines) if line.kind is Kind.METADATA), None)
-    metadata = _metadata(comment, problems) if comment else Metadata()
-    title = (name[own_id.end() :].lstrip(": \t") if own_id else name) or None
-    memory_id = own_id[0] if own_id else _derived_id(section, title, content)
-    created = metadata.created or date_within(title or "") or ids.date_in(memory_id) or section.created
+
+    end = body[-1].end
+    if comment := _last_tags_comment(lines):
+        metadata = _metadata(comment, problems)
+        comment_span = Span(comment.start, comment.end)
+        end = max(end, comment.end)
+    else:
+        metadata = Metadata()
+        comment_span = None
+
+    if own_id:
+        title = name[own_id.end() :].lstrip(": \t")
+        memory_id = own_id[0]
+    else:
+        title = name
+        memory_id = _derived_id(section, title, content)
+
+    created = metadata.created or date_within(title) or ids.date_in(memory_id) or section.created
     memory_type = section.memory_type
     if memory_type is MemoryType.CONTEXT and FACT_TAG in map(fold, metadata.tags):
         memory_type = MemoryType.FACT
-    end = max(body[-1].end, comment.end if comment else 0)
     return Entry(
-        Memory(memory_id, memory_type, content, metadata.tags, created, title=title),
+        Memory(memory_id, memory_type, content, metadata.tags, created, title=title or None),
         section,
         span=Span(heading.start, end),
         heading=Span(heading.start, heading.end),
         body=Span(body[0].start, body[-1].end),
-        comment=Span(comment.start, comment.end) if comment else None,
+        comment=comment_span,
         metadata=metadata,
         has_own_id=own_id is not None,
         markers=tuple(Span(line.start, line.end) for line in lines if line.kind is Kind.MARKER and line.end <= end),
     )
+
+
+def _body(lines: list[Line]) -> list[Line]:
+    """From the first line of text to the last."""
+    positions = [index for index, line in enumerate(lines) if line.kind in _TEXT]
+    if not positions:
+        return []
+    return lines[positions[0] : positions[-1] + 1]
+
+
+def _last_tags_comment(lines: list[Line]) -> Line | None:
+    for line in reversed(lines):
+        if line.kind is Kind.METADATA:
+            return line
+    return None
 
 
 def _heading_text(heading: Line) -> str:
@@ -175,34 +217,42 @@ def _content(body: list[Line], *, keep_spaces: bool) -> str:
     texts = []
     for line in body:
         if line.kind is Kind.QUOTE and is_quoted:
-            texts.append(line.text[line.prefix :] if keep_spaces else line.text[line.prefix :].rstrip())
+            quoted = line.text[line.prefix :]
+            texts.append(quoted if keep_spaces else quoted.rstrip())
         elif line.kind is not Kind.MARKER:
             texts.append(line.text.rstrip())
     return "\n".join(texts)
 
 
 def _metadata(comment: Line, problems: list[Problem]) -> Metadata:
+    """Read a comment such as `<!-- tags: a, b | created: 2026-03-02 -->`."""
     tags: list[str] = []
-    created, unread = None, []
+    created = None
+    unread = []
     inside = comment.text.strip().removeprefix("<!--").removesuffix("-->")
     for part in inside.split("|"):
         key, colon, value = part.partition(":")
         key = key.strip().lower()
         if key in ("created", "date"):
+            written = value.strip()
             try:
-                created = parse_date(value.strip()) if value.strip() else None
+                created = parse_date(written) if written else None
             except ValueError as error:
                 problems.append(Problem(comment.start, str(error)))
                 unread.append(f"was {part.strip()}")
-        elif key in ("tags", "tag") or not colon:
-            tags += (value if colon else part).split(",")
+        elif not colon:
+            tags += part.split(",")
+        elif key in ("tags", "tag"):
+            tags += value.split(",")
         else:
             unread.append(part.strip())
     return Metadata(distinct_tags(tags), created, tuple(unread))
 
 
 def _end_of_item(lines: list[Line], first: int) -> int:
-    margin, stop = _indent(lines[first]) + 2, first + 1
+    """The index past a list item's last line."""
+    margin = _indent(lines[first]) + _ITEM_INDENT
+    stop = first + 1
     for index in range(first + 1, len(lines)):
         line = lines[index]
         if line.kind is Kind.BLANK:
@@ -215,20 +265,22 @@ def _end_of_item(lines: list[Line], first: int) -> int:
 
 
 def _indent(line: Line) -> int:
-    return len(line.text[: len(line.text) - len(line.text.lstrip())].expandtabs(4))
+    leading_space = line.text.removesuffix(line.text.lstrip())
+    return len(leading_space.expandtabs(_TAB_WIDTH))
 
 
 def _list_item(lines: list[Line], section: Section) -> Entry:
     first = lines[0]
     texts = [first.text[first.prefix :]]
     for line in lines[1:]:
-        texts.append(" " * max(0, _indent(line) - first.prefix) + line.text.lstrip())
+        depth = max(0, _indent(line) - first.prefix)
+        texts.append(" " * depth + line.text.lstrip())
     content = "\n".join(text.rstrip() for text in texts)
-    memory_id = _derived_id(section, None, content)
+    memory_id = _derived_id(section, "", content)
     memory = Memory(memory_id, section.memory_type, content, (), section.created, title=section.title or None)
     span = Span(first.start, lines[-1].end)
     return Entry(memory, section, span, heading=Span(first.start, first.start), body=span)
 
 
-def _derived_id(section: Section, title: str | None, content: str) -> str:
-    return ids.derived_entry_id(section.memory_type, concept(title or ""), concept(content))
+def _derived_id(section: Section, title: str, content: str) -> str:
+    return ids.derived_entry_id(section.memory_type, concept(title), concept(content))

@@ -9,11 +9,12 @@ from datetime import date
 from typing import Any
 
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
-from ralph_mem.model.votes import NO_VOTES, Ballot, Votes
+from ralph_mem.model.votes import NO_VOTES, Ballot, Votes, latest_evaluation
 
 Fields = dict[str, Any]
 
-VOTE_KEYS = ("positives", "negatives", "evaluations", "last_evaluated", "votes")
+_COUNT_KEYS = ("positives", "negatives", "evaluations")
+VOTE_KEYS = (*_COUNT_KEYS, "last_evaluated", "votes")
 _TEXT_KEYS = ("title", "url", "task", "updated")
 _LIST_KEYS = ("files", "supersedes", "overrides")
 #: What a memory may have beyond Ralph's format.
@@ -22,6 +23,7 @@ _MAX_COUNT = 10**9
 
 
 def extras(memory: Memory) -> Fields:
+    """The fields that a memory has beyond Ralph's format, except its details."""
     fields: Fields = {key: getattr(memory, key) for key in _TEXT_KEYS}
     fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
     fields["links"] = [link_fields(link) for link in memory.links]
@@ -39,42 +41,67 @@ def side_fields(memory: Memory) -> Fields:
 
 
 def link_fields(link: Link) -> Fields:
-    return without_empty({"from" if link.inbound else "to": link.other, "why": link.why})
+    direction = "from" if link.inbound else "to"
+    return without_empty({direction: link.other, "why": link.why})
 
 
 def vote_fields(votes: Votes) -> Fields:
-    if votes[:3] == NO_VOTES[:3] and not votes.ballots:
+    if not (votes.positives or votes.negatives or votes.evaluations or votes.ballots):
         return {}
     ballots = [without_empty({"id": each.id, "vote": each.value, "from": each.source}) for each in votes.ballots]
-    return without_empty(dict(zip(VOTE_KEYS, (*votes[:4], ballots), strict=True)))
+    return without_empty(
+        {
+            "positives": votes.positives,
+            "negatives": votes.negatives,
+            "evaluations": votes.evaluations,
+            "last_evaluated": votes.last_evaluated,
+            "votes": ballots,
+        }
+    )
 
 
 def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     """`memory` with the extras in `fields` added to its own. Doing it twice changes nothing more."""
     if not any(key in fields for key in EXTRA_KEYS):
         return memory
-    changes: Fields = {key: getattr(memory, key) or as_text(fields.get(key)) for key in _TEXT_KEYS}
-    changes |= {key: _joined(getattr(memory, key), tuple(as_texts(fields.get(key)))) for key in _LIST_KEYS}
-    if isinstance(details := fields.get("details"), dict):
+    changes: Fields = {}
+    for key in _TEXT_KEYS:
+        changes[key] = getattr(memory, key) or as_text(fields.get(key))
+    for key in _LIST_KEYS:
+        changes[key] = _union(getattr(memory, key), as_texts(fields.get(key)))
+    details = fields.get("details")
+    if isinstance(details, dict):
         changes["details"] = details | dict(memory.details)
-    links = _joined(memory.links, _links(fields.get("links")))
-    return replace(memory, links=links, votes=_both(memory.votes, read_votes(fields)), **changes)
+    links = _union(memory.links, _read_links(fields.get("links")))
+    votes = _union_of_votes(memory.votes, read_votes(fields))
+    return replace(memory, links=links, votes=votes, **changes)
 
 
 def read_votes(fields: Mapping[str, Any]) -> Votes:
-    ballots = tuple(
-        Ballot(str(item["id"]), -1 if str(item.get("vote")).startswith("-") else 1, as_text(item.get("from")))
-        for item in as_list(fields.get("votes"))
-        if isinstance(item, dict) and item.get("id")
+    return Votes(
+        positives=_as_count(fields.get("positives")),
+        negatives=_as_count(fields.get("negatives")),
+        evaluations=_as_count(fields.get("evaluations")),
+        last_evaluated=as_text(fields.get("last_evaluated")),
+        ballots=_read_ballots(fields.get("votes")),
     )
-    up, down, evaluations = (_count(fields.get(key)) for key in VOTE_KEYS[:3])
-    return Votes(up, down, evaluations, as_text(fields.get("last_evaluated")), ballots)
 
 
 def unreadable_counts(fields: Mapping[str, Any]) -> list[str]:
     """A warning for each vote counter that `read_votes` has to take for 0."""
-    unread = (key for key in VOTE_KEYS[:3] if fields.get(key) is not None and as_number(fields[key]) is None)
-    return [f"{key} is not a number, so it counts as 0" for key in unread]
+    warnings = []
+    for key in _COUNT_KEYS:
+        value = fields.get(key)
+        if value is not None and as_number(value) is None:
+            warnings.append(f"{key} is not a number, so it counts as 0")
+    return warnings
+
+
+def created_text(memory: Memory) -> str | None:
+    """The day of a memory's making, as YYYY-MM-DD."""
+    if memory.created is None:
+        return None
+    return memory.created.isoformat()
 
 
 def core_fields(memory: Memory) -> Fields:
@@ -84,7 +111,7 @@ def core_fields(memory: Memory) -> Fields:
         "memory_type": memory.memory_type.value,
         "content": memory.content,
         "tags": list(memory.tags),
-        "created": memory.created.isoformat() if memory.created else None,
+        "created": created_text(memory),
         "scope": memory.scope.value,
     }
 
@@ -124,6 +151,7 @@ def lower_keys(fields: Mapping[Any, Any]) -> Fields:
 
 
 def as_text(value: object) -> str | None:
+    """A string or a number as trimmed text. None if it is blank, or anything else."""
     if isinstance(value, str | int | float) and not isinstance(value, bool):
         return str(value).strip() or None
     return None
@@ -131,46 +159,83 @@ def as_text(value: object) -> str | None:
 
 def as_texts(value: object) -> list[str]:
     """A list of strings, from a list or from one comma-separated string."""
-    return list(filter(None, map(as_text, value.split(",") if isinstance(value, str) else as_list(value))))
+    if isinstance(value, str):
+        value = value.split(",")
+    return [text for text in map(as_text, as_list(value)) if text]
 
 
 def as_list(value: object) -> list[Any]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if isinstance(value, list):
+        return value
+    if value is None:
+        return []
+    return [value]
 
 
 def as_number(value: object) -> float | None:
+    """A finite number, which may be written as text and with a decimal comma."""
+    text = as_text(value)
+    if text is None:
+        return None
     try:
-        result = float((as_text(value) or "").replace(",", "."))
+        number = float(text.replace(",", "."))
     except ValueError:
         return None
-    return result if abs(result) < float("inf") else None
+    if abs(number) < float("inf"):
+        return number
+    return None
 
 
 def is_true(value: object) -> bool:
     return str(value).strip().lower() in ("true", "yes", "1")
 
 
-def _count(value: object) -> int:
-    return min(_MAX_COUNT, max(0, int(as_number(value) or 0)))
+def _as_count(value: object) -> int:
+    count = int(as_number(value) or 0)
+    return min(_MAX_COUNT, max(0, count))
 
 
-def _links(value: object) -> tuple[Link, ...]:
+def _read_ballots(value: object) -> tuple[Ballot, ...]:
+    ballots = []
+    for item in as_list(value):
+        if isinstance(item, dict) and item.get("id"):
+            vote = -1 if str(item.get("vote")).startswith("-") else 1
+            ballots.append(Ballot(str(item["id"]), vote, as_text(item.get("from"))))
+    return tuple(ballots)
+
+
+def _read_links(value: object) -> list[Link]:
+    """Each link is an object with `to` or `from`, or only the id that it points to."""
+    if isinstance(value, str):
+        value = as_texts(value)
     links = []
-    for item in as_texts(value) if isinstance(value, str) else as_list(value):
-        link = item if isinstance(item, dict) else {"to": item}
-        if other := as_text(link.get("to")) or as_text(link.get("from")):
-            links.append(Link(other, as_text(link.get("why")), inbound=not as_text(link.get("to"))))
-    return tuple(links)
+    for item in as_list(value):
+        if not isinstance(item, dict):
+            item = {"to": item}
+        why = as_text(item.get("why"))
+        if target := as_text(item.get("to")):
+            links.append(Link(target, why))
+        elif origin := as_text(item.get("from")):
+            links.append(Link(origin, why, inbound=True))
+    return links
 
 
-def _joined(own: tuple[Any, ...], others: tuple[Any, ...]) -> tuple[Any, ...]:
+def _union(own: tuple[Any, ...], others: list[Any]) -> tuple[Any, ...]:
     known = set(own)
     return own + tuple(item for item in others if item not in known)
 
 
-def _both(own: Votes, other: Votes) -> Votes:
-    if NO_VOTES in (own, other):
-        return other if own == NO_VOTES else own
-    up, down, evaluations = map(max, own.anonymous[:3], other.anonymous[:3])
-    latest = max(own.last_evaluated or "", other.last_evaluated or "") or None
-    return Votes(up, down, evaluations, latest).including(own.ballots + other.ballots)
+def _union_of_votes(own: Votes, other: Votes) -> Votes:
+    """Every ballot once. Votes without a ballot may be the same ones, so the higher count stands."""
+    if own == NO_VOTES:
+        return other
+    if other == NO_VOTES:
+        return own
+    first, second = own.anonymous, other.anonymous
+    anonymous = Votes(
+        positives=max(first.positives, second.positives),
+        negatives=max(first.negatives, second.negatives),
+        evaluations=max(first.evaluations, second.evaluations),
+        last_evaluated=latest_evaluation(own, other),
+    )
+    return anonymous.including(own.ballots + other.ballots)

@@ -12,50 +12,72 @@ from ralph_mem.formats.text import Splice, join_lines, readable, splice
 from ralph_mem.model.limits import MAX_NESTING, MAX_YAML_VALUES
 
 _BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_NO_LINE_WRAP = 1 << 30
+
+_KEY_LINE = rb"""^["']?(?P<key>[^\s#:"'-][^:"'\n]*)["']?[ \t]*:(?P<inline>[^\n]*)\n"""
+_BLANK_OR_COMMENT_LINES = rb"(?:[ \t\r]*\n|#.*\n)*+"
+_INDENTED_OR_ITEM_LINE = rb"(?:[ \t]+\S|-[ \r\n])[^\n]*\n?"
 # A top-level key and the lines of its value: those that are indented, or list items, up to the last such.
-_KEY = (
-    rb"""(?m)^["']?([^\s#:"'-][^:"'\n]*)["']?[ \t]*:([^\n]*)\n"""
-    rb"((?:(?:[ \t\r]*\n|#.*\n)*+(?:[ \t]+\S|-[ \r\n])[^\n]*\n?)*+)"
+_KEY_BLOCK = rb"(?m)" + _KEY_LINE + rb"(?P<below>(?:" + _BLANK_OR_COMMENT_LINES + _INDENTED_OR_ITEM_LINE + rb")*+)"
+_VALUE_WITH_COMMENT = (
+    rb"""[ \t]*+(?:"[^"]*"|'[^']*'|(?!#)\S++)?+"""  # a quoted string, or the first word
+    rb"(?:[ \t]*+(?!#)\S++)*+"  # further words
+    rb"(?P<comment>[ \t]*#[^\r]*)"
 )
-_TRAILING_COMMENT = rb"""[ \t]*+(?:"[^"]*"|'[^']*'|(?!#)\S++)?+(?:[ \t]*+(?!#)\S++)*+([ \t]*#[^\r]*)"""
+_COMMENT_LINE = rb"(?m)^[ \t]*#.*\n"
+_LIST_ITEM = rb"(?m)^[ \t]*- (.*)"
+_KEY_BEFORE_NO_BREAK_SPACE = r"(?m)^([\w-]+:)\xa0"
 
 
 class _Loader(_BASE_LOADER):  # type: ignore[misc]
     """Leaves `no`, `1.10` and `12:30` as they were typed, where YAML 1.1 would convert them."""
 
     def construct_scalar(self, node: yaml.ScalarNode) -> str | None:
-        return None if not node.style and node.value in ("", "null", "~") else str(node.value)
+        is_plain = not node.style
+        if is_plain and node.value in ("", "null", "~"):
+            return None
+        return str(node.value)
 
 
 def load(source: bytes) -> Fields:
     """Raises ValueError, with the reason, unless `source` is a YAML mapping within the limits."""
-    text = re.sub(r"(?m)^([\w-]+:)\xa0", r"\1 ", readable(source))
+    text = re.sub(_KEY_BEFORE_NO_BREAK_SPACE, r"\1 ", readable(source))
     try:
         _check_limits(text)
         value = YAMLHandler().load(text, Loader=_Loader)
     except yaml.YAMLError as error:
-        raise ValueError(f"not valid YAML ({getattr(error, 'problem', None) or 'unreadable characters'})") from None
+        reason = getattr(error, "problem", None) or "unreadable characters"
+        raise ValueError(f"not valid YAML ({reason})") from None
     if value and not isinstance(value, dict):
         raise ValueError("not a list of keys and values")
     return lower_keys(value or {})
 
 
+def _is_plainly_within_limits(text: str) -> bool:
+    """Whether the text is short, has no alias, and has too few of the signs that can open a level."""
+    openers = sum(map(text.count, "[{-:?"))
+    return len(text) < MAX_YAML_VALUES and "*" not in text and openers < MAX_NESTING
+
+
 def _check_limits(text: str) -> None:
     """Measure the value from its events, before anything is built or any alias is followed."""
-    if len(text) < MAX_YAML_VALUES and "*" not in text and sum(map(text.count, "[{-:?")) < MAX_NESTING:
+    if _is_plainly_within_limits(text):
         return
-    sizes: dict[str | None, tuple[int, int]] = {}
-    opened: list[tuple[str | None, int]] = []
+    size_and_depth_by_anchor: dict[str | None, tuple[int, int]] = {}
+    # The anchor of each collection that is not closed yet, and the count at its start.
+    open_collections: list[tuple[str | None, int]] = []
     count = deepest = 0
     for event in yaml.parse(text, Loader=_Loader):
-        size, depth = sizes.get(event.anchor, (1, 0)) if isinstance(event, yaml.AliasEvent) else (1, 0)
+        size, depth = 1, 0
+        if isinstance(event, yaml.AliasEvent) and event.anchor in size_and_depth_by_anchor:
+            size, depth = size_and_depth_by_anchor[event.anchor]
         count += size
         if isinstance(event, yaml.CollectionStartEvent):
-            opened.append((event.anchor, count))
+            open_collections.append((event.anchor, count))
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, count_before = opened.pop()
-            sizes[anchor] = count - count_before, deepest - len(opened)
-        deepest = max(deepest, len(opened) + depth)
+            anchor, count_before = open_collections.pop()
+            size_and_depth_by_anchor[anchor] = count - count_before, deepest - len(open_collections)
+        deepest = max(deepest, len(open_collections) + depth)
         if deepest > MAX_NESTING:
             raise ValueError(f"nested more than {MAX_NESTING} levels deep")
         if count > MAX_YAML_VALUES:
@@ -65,7 +87,7 @@ def _check_limits(text: str) -> None:
 def dump(fields: Mapping[str, Any], newline: bytes) -> bytes:
     if not fields:
         return b""
-    text = YAMLHandler().export(dict(fields), sort_keys=False, width=1 << 30)
+    text = YAMLHandler().export(dict(fields), sort_keys=False, width=_NO_LINE_WRAP)
     return join_lines(text.split("\n"), newline)
 
 
@@ -74,35 +96,56 @@ def patch(source: bytes, changes: Mapping[str, Any], newline: bytes) -> bytes:
 
     Raises ValueError if the header is written in a way that cannot be edited key by key.
     """
-    blocks = {readable(match[1]).strip().lower(): match for match in re.finditer(_KEY, source)}
+    blocks = {readable(block["key"]).strip().lower(): block for block in re.finditer(_KEY_BLOCK, source)}
     splices = []
     for key, value in changes.items():
-        block = blocks.get(key)
-        new = b"" if value is None else dump({readable(block[1]) if block else key: value}, newline)
-        if block is None:
-            splices.append(Splice(len(source), len(source), new))
-            continue
-        new = _with_trailing_comments(new, block, newline)
-        comments = re.findall(rb"(?m)^[ \t]*#.*\n", b"" if block[2].strip()[:1] in (b"|", b">") else block[3])
-        splices.append(Splice(*block.span(), new + b"".join(comments)))
+        if key in blocks:
+            splices.append(_replacement(blocks[key], value, newline))
+        elif value is not None:
+            splices.append(Splice(len(source), len(source), dump({key: value}, newline)))
     patched = splice(source, splices)
-    expected = {key: value for key, value in load(source).items() if key not in changes}
-    expected |= load(dump({key: value for key, value in changes.items() if value is not None}, b"\n"))
+
+    untouched = {key: value for key, value in load(source).items() if key not in changes}
+    written = {key: value for key, value in changes.items() if value is not None}
+    expected = untouched | load(dump(written, b"\n"))
     if load(patched) != expected:
         raise ValueError("written in a style that cannot be edited one key at a time")
     return patched
 
 
+def _replacement(block: re.Match[bytes], value: object, newline: bytes) -> Splice:
+    """Give a key's block a new value, or none. The key's spelling and the comment lines in it stay."""
+    new = b""
+    if value is not None:
+        new = _with_trailing_comments(dump({readable(block["key"]): value}, newline), block, newline)
+    # In a block scalar, a line that begins with # is text.
+    is_block_scalar = block["inline"].strip().startswith((b"|", b">"))
+    if not is_block_scalar:
+        new += b"".join(re.findall(_COMMENT_LINE, block["below"]))
+    return Splice(block.start(), block.end(), new)
+
+
 def _with_trailing_comments(new: bytes, old: re.Match[bytes], newline: bytes) -> bytes:
     """A key's new lines, with the comments that followed the key and those list items that stay."""
+    _, key_comment = _split_off_comment(old["inline"])
+    comments_by_item = dict(map(_split_off_comment, re.findall(_LIST_ITEM, old["below"])))
+    key_line, *value_lines = new.removesuffix(newline).split(newline)
+    lines = [key_line + key_comment]
+    for line in value_lines:
+        if line.startswith(b"- "):
+            item, _ = _split_off_comment(line.removeprefix(b"- "))
+            line += comments_by_item.get(item, b"")
+        lines.append(line)
+    return newline.join(lines) + newline
 
-    def split(value: bytes) -> tuple[bytes, bytes]:
-        if not (match := re.match(_TRAILING_COMMENT, value)):
-            return value.strip(b" \t\r'\""), b""
-        return value[: match.start(1)].strip(b" \t'\""), match[1] if match[1][:1].isspace() else b"  " + match[1]
 
-    by_item = dict(map(split, re.findall(rb"(?m)^[ \t]*- (.*)", old[3])))
-    lines = new.split(newline)[:-1]
-    comments = [by_item.get(split(line[2:])[0], b"") if line.startswith(b"- ") else b"" for line in lines]
-    comments[:1] = [split(old[2])[1]]
-    return b"".join(line + comment + newline for line, comment in zip(lines, comments, strict=False))
+def _split_off_comment(text: bytes) -> tuple[bytes, bytes]:
+    """The value without its quotes, and the comment after it with the space that sets it apart."""
+    match = re.match(_VALUE_WITH_COMMENT, text)
+    if not match:
+        return text.strip(b" \t\r'\""), b""
+    value = text[: match.start("comment")].strip(b" \t'\"")
+    comment = match["comment"]
+    if not comment[:1].isspace():
+        comment = b"  " + comment
+    return value, comment

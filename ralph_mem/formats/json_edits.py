@@ -14,12 +14,18 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 
 
 class _Member(NamedTuple):
+    """An item of an array, or a key and its value."""
+
     #: None in an array.
     key: str | None
+    #: The white space before it.
     lead: str
+    #: The key and the colon as they are written.
     label: str
+    #: The value as it is written.
     source: str
     value: Any
+    #: The white space after it.
     trail: str
 
 
@@ -31,66 +37,119 @@ def dumps(value: object) -> str:
 def patch(source: str, change: Callable[[Any], Any]) -> str:
     """Rewrite `source` to hold `change(value)`. Raises ValueError if it is not JSON."""
     old = json.loads(source)
-    start, end = _skip(source, 0), len(source.rstrip(" \t\r\n"))
-    first_indent = re.search(r"\r?\n[ \t]+", source)
-    step = first_indent[0].lstrip("\r\n") if first_indent else "  "
-    margin = next((end for end in ("\r\n", "\n") if end in source), "")
-    return source[:start] + _patched(source[start:end], old, change(old), margin, step) + source[end:]
+    start = _skip_space(source, 0)
+    end = len(source.rstrip(" \t\r\n"))
+    patched = _patched(source[start:end], old, change(old), margin=_line_break(source), step=_indent_step(source))
+    return source[:start] + patched + source[end:]
+
+
+def _line_break(source: str) -> str:
+    for line_break in ("\r\n", "\n"):
+        if line_break in source:
+            return line_break
+    return ""
+
+
+def _indent_step(source: str) -> str:
+    """The indent of the first indented line, or two spaces."""
+    if match := re.search(r"\n([ \t]+)", source):
+        return match[1]
+    return "  "
 
 
 def _patched(source: str, old: Any, new: Any, margin: str, step: str) -> str:
-    """`margin` is the white space before this value's member; without a line break, it stays on one line."""
-    if old is new or (old == new and type(old) is type(new)):
+    """The `source` of `old`, changed to hold `new`.
+
+    `margin` is the white space before this value's member; without a line break, it stays on one line.
+    """
+    is_same_type = type(old) is type(new)
+    if old is new or (is_same_type and old == new):
         return source
-    if not (old and new and type(old) is type(new) and isinstance(old, dict | list)):
+    both_have_members = is_same_type and isinstance(old, dict | list) and old and new
+    if not both_have_members:
         return _written(new, margin, step)
+
     members = list(_members(source))
-    lead = members[-1].lead if len(members) > 1 or "\n" in members[-1].lead else " "
+    # New members are set off like the last one, unless that only follows the opening bracket.
+    lead = members[-1].lead
+    if len(members) == 1 and "\n" not in lead:
+        lead = " "
     if isinstance(new, dict):
-        kept = [
-            member._replace(source=_patched(member.source, member.value, new[member.key], member.lead, step))
-            for member in members
-            if member.key in new
-        ]
+        kept = _kept_in_object(members, new, step)
         added = [f"{dumps(key)}: {_written(value, lead, step)}" for key, value in new.items() if key not in old]
     else:
-        kept = []
-        for member in members:
-            if new[len(kept) : len(kept) + 1] == [member.value]:
-                kept.append(member)
+        kept = _kept_in_array(members, new)
         added = [_written(value, lead, step) for value in new[len(kept) :]]
-    parts = [member.lead + member.label + member.source for member in kept] + [lead + text for text in added]
-    return source[0] + members[0].lead + ",".join(parts).lstrip() + members[-1].trail + source[-1]
+
+    parts = [member.lead + member.label + member.source for member in kept]
+    parts += [lead + text for text in added]
+    opening = source[0] + members[0].lead
+    closing = members[-1].trail + source[-1]
+    return opening + ",".join(parts).lstrip() + closing
+
+
+def _kept_in_object(members: list[_Member], new: dict[Any, Any], step: str) -> list[_Member]:
+    """The members whose keys are still in `new`, each patched to hold its new value."""
+    kept = []
+    for member in members:
+        if member.key in new:
+            source = _patched(member.source, member.value, new[member.key], member.lead, step)
+            kept.append(member._replace(source=source))
+    return kept
+
+
+def _kept_in_array(members: list[_Member], new: list[Any]) -> list[_Member]:
+    """The members that, in their old order, make up the start of `new`."""
+    kept: list[_Member] = []
+    for member in members:
+        if len(kept) == len(new):
+            break
+        wanted = new[len(kept)]
+        # The one NaN that `json` reads is not equal to itself.
+        if wanted is member.value or wanted == member.value:
+            kept.append(member)
+    return kept
 
 
 def _written(value: Any, margin: str, step: str) -> str:
-    return json.dumps(value, indent=step).replace("\n", margin) if "\n" in margin else dumps(value)
+    if "\n" not in margin:
+        return dumps(value)
+    return json.dumps(value, indent=step).replace("\n", margin)
 
 
 def _members(source: str) -> Iterator[_Member]:
+    """The members of an object or array that has some."""
     position = 1
     while position < len(source):
-        start = value_start = _skip(source, position)
+        start = value_start = _skip_space(source, position)
         key = None
         if source[0] == "{":
-            key, after_key = _DECODER.raw_decode(source, start)
-            value_start = _skip(source, _skip(source, after_key) + 1)
-        value, end = _DECODER.raw_decode(source, value_start)
-        after = _skip(source, end)
-        lead, label = source[position:start], source[start:value_start]
-        yield _Member(key, lead, label, source[value_start:end], value, source[end:after])
-        position = after + 1
+            key, key_end = _DECODER.raw_decode(source, start)
+            colon = _skip_space(source, key_end)
+            value_start = _skip_space(source, colon + 1)
+        value, value_end = _DECODER.raw_decode(source, value_start)
+        comma_or_bracket = _skip_space(source, value_end)
+        yield _Member(
+            key=key,
+            lead=source[position:start],
+            label=source[start:value_start],
+            source=source[value_start:value_end],
+            value=value,
+            trail=source[value_end:comma_or_bracket],
+        )
+        position = comma_or_bracket + 1
 
 
 def objects_in(line: str) -> Iterator[tuple[int, int, Any]]:
     """Each value on a line, with where it starts and ends. Raises ValueError at the first damage."""
-    position = _skip(line, 0)
+    position = _skip_space(line, 0)
     while position < len(line):
         value, end = _DECODER.raw_decode(line, position)
         yield position, end, value
-        position = _skip(line, end)
+        position = _skip_space(line, end)
 
 
-def _skip(source: str, position: int) -> int:
-    match = _SPACE.match(source, position)
-    return match.end() if match else position
+def _skip_space(source: str, position: int) -> int:
+    if space := _SPACE.match(source, position):
+        return space.end()
+    return position

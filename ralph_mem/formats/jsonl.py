@@ -26,7 +26,11 @@ from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.model.memory import Memory
 
 _LINES_PER_PAGE = 64
+_NO_BREAK_SPACE = b"\xc2\xa0"
+# A JSON string, even one that is never closed. The next two match it so as to pass over what it holds.
 _STRING = rb'"(?:[^"\\]++|\\.)*+"?'
+_STRING_OR_NO_BREAK_SPACE = rb"(?s)(?P<string>" + _STRING + rb")|" + _NO_BREAK_SPACE
+_STRING_OR_BRACKET = rb"(?s)" + _STRING + rb"|(?P<opening>[\[{])|(?P<closing>[\]}])"
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
@@ -56,42 +60,57 @@ class Table(Text):
         for line in self.data.split(b"\n"):
             end = min(end + len(line) + 1, len(self.data))
             checksum = zlib.crc32(line + b"\n", checksum)
-            if end > start and (end == len(self.data) or (line and zlib.crc32(line) % _LINES_PER_PAGE == 0)):
+            ends_page = end == len(self.data) or (line and zlib.crc32(line) % _LINES_PER_PAGE == 0)
+            if ends_page and end > start:
                 # What a page inside a conflict holds depends on markers outside it.
                 key = f"{end - start}:{checksum}:{self.conflict_at(start)}:{self.conflict_at(end)}"
                 yield Page(key, partial(self._memories, Span(start, end), reader))
                 start, checksum = end, 0
 
     def source(self, row: Row) -> bytes:
-        return self.data[slice(*row.span)]
+        return self.at(row.span)
 
     def addition(self, objects: Iterable[bytes]) -> Splice:
+        """The splice that appends these objects, each on a line of its own."""
         lines = b"".join(source + self.newline for source in objects)
-        gap = self.newline if lines and self.data[-1:] not in (b"", b"\n") else b""
-        return Splice(len(self.data), len(self.data), gap + lines)
+        if lines and self.lacks_final_newline:
+            lines = self.newline + lines
+        return Splice(len(self.data), len(self.data), lines)
 
     def removal(self, row: Row) -> Splice:
-        return Splice(*(self.own_line(row) or row.span), b"")
+        span = self.own_line(row) or row.span
+        return Splice(span.start, span.end, b"")
 
     def own_line(self, row: Row) -> Span | None:
         """The row's whole line, unless more than spaces stand beside it."""
-        start, end = line_start(self.data, row.span.start), line_end(self.data, row.span.end)
+        start = line_start(self.data, row.span.start)
+        end = line_end(self.data, row.span.end)
         beside = self.data[start : row.span.start] + self.data[row.span.end : end]
-        return None if beside.replace(b"\xc2\xa0", b"").strip() else Span(start, end)
+        if beside.replace(_NO_BREAK_SPACE, b"").strip():
+            return None
+        return Span(start, end)
 
-    def _is_in_base(self, offset: int) -> bool:
-        """A diff3 conflict shows the old lines too, which neither side need still have."""
-        conflict = self.conflict_at(offset) if self.conflicts else None
-        return bool(conflict and conflict.base and conflict.base.start <= offset < conflict.base.end)
+    def _is_marker_or_base(self, line: bytes, offset: int) -> bool:
+        """Whether a line is a conflict marker, or an old line in a diff3 conflict, which neither side need have."""
+        if line.startswith(_CONFLICT_MARKERS):
+            return True
+        conflict = self.conflict_at(offset)
+        if conflict is None or conflict.base is None:
+            return False
+        return conflict.base.start <= offset < conflict.base.end
 
     def _memories(self, span: Span, reader: RowReader, problems: list[Problem]) -> list[Memory]:
-        return [memory for row in self._rows(span, problems) if (memory := reader(row, problems))]
+        memories = []
+        for row in self._rows(span, problems):
+            if memory := reader(row, problems):
+                memories.append(memory)
+        return memories
 
     def _rows(self, span: Span, problems: list[Problem]) -> Iterator[Row]:
         start = span.start
-        for line in self.data[slice(*span)].split(b"\n"):
-            is_base = self._is_in_base(start)
-            if line.strip() and not is_base and not (self.conflicts and line.startswith(_CONFLICT_MARKERS)):
+        for line in self.at(span).split(b"\n"):
+            is_skipped = self.conflicts and self._is_marker_or_base(line, start)
+            if line.strip() and not is_skipped:
                 yield from _rows_on(line, start, problems)
             start += len(line) + 1
 
@@ -119,8 +138,7 @@ def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[in
     try:
         # Latin-1 has one character for each byte, so positions are byte offsets.
         for first, last, _ in json_edits.objects_in(line.decode("latin-1")):
-            value = json.loads(line[first:last].decode(errors="replace"), parse_constant=lambda _: None)
-            found.append((first, last, orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))))
+            found.append((first, last, _load_leniently(line[first:last])))
     except ValueError as error:
         problems.append(Problem(start, f"skipped: not valid JSON ({getattr(error, 'msg', error)})"))
     else:
@@ -130,17 +148,34 @@ def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[in
     return found
 
 
+def _load_leniently(source: bytes) -> Any:
+    """Read with `json`, then pass the value through orjson, so that it holds only what orjson can write."""
+    value = json.loads(source.decode(errors="replace"), parse_constant=_as_null)
+    return orjson.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def _as_null(_constant: str) -> None:
+    """Read NaN and Infinity as null."""
+
+
 def _with_plain_spaces(source: bytes) -> bytes:
     """Non-breaking spaces between values become as many bytes of the spaces that JSON allows."""
-    return re.sub(rb"(?s)(" + _STRING + rb")|\xc2\xa0", lambda match: match[1] or b"  ", source)
+
+    def replacement(match: re.Match[bytes]) -> bytes:
+        return match["string"] or b"  "
+
+    return re.sub(_STRING_OR_NO_BREAK_SPACE, replacement, source)
 
 
 def is_too_deep(source: bytes) -> bool:
     if source.count(b"[") + source.count(b"{") <= MAX_NESTING:
         return False
     depth = 0
-    for token in re.finditer(rb"(?s)" + _STRING + rb"|([\[{])|([\]}])", source):
-        depth += bool(token[1]) - bool(token[2])
+    for token in re.finditer(_STRING_OR_BRACKET, source):
+        if token["opening"]:
+            depth += 1
+        elif token["closing"]:
+            depth -= 1
         if depth > MAX_NESTING:
             return True
     return False
@@ -154,9 +189,15 @@ def patch(source: bytes, changes: Mapping[str, Any]) -> bytes:
     """An object's source with these fields set, or removed where the value is None."""
 
     def changed(old: Fields) -> Fields:
-        spelling = {key.strip().lower(): key for key in old}
-        spelled = {spelling.get(key, key): value for key, value in changes.items()}
-        return {key: value for key, value in (old | spelled).items() if value is not None or key not in spelled}
+        spellings = {key.strip().lower(): key for key in old}
+        new = dict(old)
+        for name, value in changes.items():
+            key = spellings.get(name, name)
+            if value is None:
+                new.pop(key, None)
+            else:
+                new[key] = value
+        return new
 
     text = _with_plain_spaces(source).decode(errors="surrogateescape")
     return json_edits.patch(text, changed).encode(errors="surrogateescape")

@@ -7,6 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import pairwise
+from operator import attrgetter
 
 from ralph_mem.formats.entries import Entry, read_entries
 from ralph_mem.formats.outline import Outline, Section
@@ -23,12 +24,16 @@ class Document(Text):
     @cached_property
     def entries(self) -> list[Entry]:
         """Every entry, in file order. Reading them adds what is wrong with them to `problems`."""
-        return [entry for stretch in self._stretches for entry in self._read(*stretch, self.problems)]
+        entries = []
+        for section, span in self._stretches:
+            entries += self._read(section, span, self.problems)
+        return entries
 
     def entries_that_may_hold(self, content: str) -> Iterator[Entry]:
         """The entries on every page where the longest line of `content` occurs."""
-        line = max((line.strip() for line in content.split("\n")), key=len)
-        needles = {line.encode(), *(unicodedata.normalize(form, line).encode() for form in ("NFC", "NFD"))}
+        longest = max((line.strip() for line in content.split("\n")), key=len)
+        spellings = {longest, unicodedata.normalize("NFC", longest), unicodedata.normalize("NFD", longest)}
+        needles = [spelling.encode() for spelling in spellings]
         for section, span in self._stretches:
             if any(self.data.find(needle, *span) >= 0 for needle in needles):
                 yield from self._read(section, span, [])
@@ -36,24 +41,35 @@ class Document(Text):
     def has_id(self, memory_id: str) -> bool:
         """Whether a heading spells this id out. The text of another entry may well mention it."""
         needle = memory_id.encode()
-        return needle in self.data and re.search(rb"(?m)^ {0,3}###\W*" + re.escape(needle), self.data) is not None
+        if needle not in self.data:
+            return False
+        heading = rb"(?m)^ {0,3}###\W*" + re.escape(needle)
+        return re.search(heading, self.data) is not None
 
     def pages(self) -> Iterator[Page]:
-        view, masks = memoryview(self.data), self.outline.masks
         for section, span in self._stretches:
-            first = bisect_right(masks, span.start, key=lambda mask: mask.end)
-            last = bisect_left(masks, span.end, key=lambda mask: mask.start)
-            masked = [(mask.start - span.start, mask.end - span.start) for mask in masks[first:last]]
-            setting = f"{section.memory_type} {section.title} {section.created} {masked}"
-            checksum = zlib.crc32(view[span.start : span.end], zlib.crc32(setting.encode()))
-            yield Page(f"{span.end - span.start}:{checksum}", partial(self._memories, section, span))
+            yield Page(self._page_key(section, span), partial(self._memories, section, span))
+
+    def _page_key(self, section: Section, span: Span) -> str:
+        """A checksum of the page's bytes, and of all outside them that decides how they are read."""
+        masks = self.outline.masks
+        first = bisect_right(masks, span.start, key=attrgetter("end"))
+        last = bisect_left(masks, span.end, key=attrgetter("start"))
+        masked = [(mask.start - span.start, mask.end - span.start) for mask in masks[first:last]]
+        surroundings = f"{section.memory_type} {section.title} {section.created} {masked}"
+        checksum = zlib.crc32(surroundings.encode())
+        checksum = zlib.crc32(memoryview(self.data)[span.start : span.end], checksum)
+        return f"{span.end - span.start}:{checksum}"
 
     @cached_property
     def _stretches(self) -> list[tuple[Section, Span]]:
-        cuts, stretches = self.outline.cuts, []
+        """The span of each page: the body of each section, divided at the outline's cuts."""
+        cuts = self.outline.cuts
+        stretches = []
         for section in self.outline.sections:
             inside = cuts[bisect_right(cuts, section.body) : bisect_left(cuts, section.end)]
-            stretches += [(section, Span(*ends)) for ends in pairwise([section.body, *inside, section.end])]
+            for start, end in pairwise([section.body, *inside, section.end]):
+                stretches.append((section, Span(start, end)))
         return stretches
 
     def _read(self, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:

@@ -12,6 +12,9 @@ from ralph_mem.formats.outline import Section
 from ralph_mem.formats.text import Span, Splice, join_lines, line_end, line_start, splice, terminated, with_stray_bytes
 from ralph_mem.model.memory import Memory, MemoryType
 
+# Nothing but white space, up to a heading or the end of the file.
+_SPACE_BEFORE_HEADING_OR_END = rb"\s*?(?:(?<=\n)#{1,3} |\Z)"
+
 
 def remove(document: Document, entries: Iterable[Entry]) -> bytes:
     return document.spliced(removals(document, {entry.span for entry in entries}))
@@ -22,161 +25,236 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
 
     `for_ralph` rewrites them in Ralph's exact form, and moves them to where Ralph reads them.
     """
-    splices, moved, blocks = [], set(), []
-    misplaced = _misplaced_for_ralph(document, changes) if for_ralph else set()
+    splices = []
+    moved_spans = set()
+    moved_blocks = []
+    misplaced = set()
+    if for_ralph:
+        misplaced = _misplaced_for_ralph(document, changes)
     for entry in document.entries:
-        if (memory := changes.get(entry.span)) is None:
+        memory = changes.get(entry.span)
+        if memory is None:
             continue
         block = revised_block(document, entry, memory, exact=for_ralph)
-        stays = ralph.section_type(memory.memory_type) is entry.section.memory_type
-        if stays and entry.span not in misplaced:
-            splices.append(Splice(*entry.span, _set_apart(document, entry, block)))
+        if _changes_section(entry, memory) or entry.span in misplaced:
+            moved_spans.add(entry.span)
+            moved_blocks.append((memory.memory_type, block))
         else:
-            moved.add(entry.span)
-            blocks.append((memory.memory_type, block))
-    data = document.spliced([*splices, *removals(document, moved)])
-    return insert(Document(data), blocks) if blocks else data
+            splices.append(Splice(*entry.span, _set_apart(document, entry, block)))
+    data = document.spliced(splices + removals(document, moved_spans))
+    if not moved_blocks:
+        return data
+    return insert(Document(data), moved_blocks)
+
+
+def _changes_section(entry: Entry, memory: Memory) -> bool:
+    return ralph.section_type(memory.memory_type) is not entry.section.memory_type
 
 
 def _misplaced_for_ralph(document: Document, spans: Container[Span]) -> set[Span]:
     """The entries that Ralph would give the wrong type, or a later quote, if they were rewritten where they are."""
-    significant, misplaced = re.compile(ralph.SIGNIFICANT_LINE), set()
+    significant = re.compile(ralph.SIGNIFICANT_LINE)
+    misplaced = set()
     # Going up the file: where the last search began, and whether a stray quote came before any heading from there.
-    searched_from, is_above_quote = len(document.data), False
+    searched_from = len(document.data)
+    is_above_quote = False
     for entry in reversed([entry for entry in document.entries if entry.span in spans]):
         if following := significant.search(document.data, entry.span.end, searched_from):
-            is_above_quote = not (following["section"] or following["id"])
-        if is_above_quote or not _is_ralphs(document, entry.section):
+            is_above_quote = not ralph.is_heading(following)
+        if is_above_quote or not _has_ralphs_heading(document, entry.section):
             misplaced.add(entry.span)
         searched_from = entry.span.start
     return misplaced
 
 
 def revised_block(document: Document, entry: Entry, memory: Memory, *, exact: bool = False) -> bytes:
-    """An entry's bytes with only the parts that differ in `memory` written anew."""
-    old, newline = entry.memory, document.newline
+    """An entry's bytes with only the parts that differ in `memory` written anew, or with `exact` all parts."""
     # A derived id would change with the text, so it is written down at the first edit.
-    exact = exact or not entry.has_own_id
-    is_requoted = exact or memory.content != old.content
-    is_padded = document.data[slice(*entry.heading)].rstrip(b"\r\n")[-1:].isspace()
-    parts: list[tuple[Span, list[str]]] = []
-    if exact or (memory.id, memory.title) != (old.id, old.title) or (is_requoted and is_padded):
+    parts = _changed_parts(document, entry, memory, everything=exact or not entry.has_own_id)
+    if _touches_conflict(document, entry, memory, [span for span, _ in parts]):
+        raise ConflictError(
+            f"That part of {entry.memory.id} is in a merge conflict. Run `ralph-mem doctor --fix` first."
+        )
+    source = terminated(document.at(entry.span), document.newline)
+
+    def offset_in_source(offset: int) -> int:
+        if offset == entry.span.end:
+            return len(source)  # It may have gained a line end.
+        return offset - entry.span.start
+
+    splices = []
+    for span, lines in parts:
+        new = with_stray_bytes(join_lines(lines, document.newline), source)
+        splices.append(Splice(offset_in_source(span.start), offset_in_source(span.end), new))
+    return splice(source, splices)
+
+
+def _changed_parts(
+    document: Document, entry: Entry, memory: Memory, *, everything: bool
+) -> list[tuple[Span, list[str]]]:
+    """The span and the new lines of the heading, the text and the tags comment, for those that must change."""
+    old = entry.memory
+    is_renamed = (memory.id, memory.title) != (old.id, old.title)
+    is_reworded = memory.content != old.content
+    # Under a padded heading, the trailing spaces of a new text would be read as padding.
+    is_padded = document.at(entry.heading).rstrip(b"\r\n")[-1:].isspace()
+    parts = []
+    if everything or is_renamed or (is_reworded and is_padded):
         parts.append((entry.heading, [ralph.heading_line(memory.id, memory.title)]))
-    if is_requoted:
+    if everything or is_reworded:
         parts.append((entry.body, ralph.quote_lines(memory.content)))
-    if exact or (memory.tags, memory.created) != (old.tags, old.created):
-        unread = [f"<!-- {' | '.join(entry.metadata.unread)} -->"] if entry.metadata.unread else []
-        lines = [*unread, ralph.comment_line(memory)]
+    if everything or (memory.tags, memory.created) != (old.tags, old.created):
+        lines = []
+        if entry.metadata.unread:
+            lines.append(f"<!-- {' | '.join(entry.metadata.unread)} -->")
+        lines.append(ralph.comment_line(memory))
         parts.append((entry.comment or Span(entry.span.end, entry.span.end), lines))
-    if _is_tangled(document, entry, memory, [span for span, _ in parts]):
-        raise ConflictError(f"That part of {old.id} is in a merge conflict. Run `ralph-mem doctor --fix` first.")
-    source = terminated(document.data[slice(*entry.span)], newline)
-
-    def inside(offset: int) -> int:
-        return len(source) if offset == entry.span.end else offset - entry.span.start
-
-    written = ((span, with_stray_bytes(join_lines(lines, newline), source)) for span, lines in parts)
-    return splice(source, (Splice(inside(start), inside(end), new) for (start, end), new in written))
+    return parts
 
 
-def _is_tangled(document: Document, entry: Entry, memory: Memory, changed: list[Span]) -> bool:
-    """Git leaves the lines that both sides have outside its markers, so a tags comment there is theirs too."""
+def _touches_conflict(document: Document, entry: Entry, memory: Memory, changed: list[Span]) -> bool:
+    """Whether an edit would overwrite conflict markers, or lines that the other side shares.
+
+    Git leaves the lines that both sides have outside its markers, so a tags comment there is theirs too.
+    """
     if any(entry.body.start < marker.start < entry.body.end for marker in entry.markers):
         return True
     is_in_conflict = document.conflict_at(entry.span.start) is not None
     is_split = bool(entry.markers) or (is_in_conflict and entry.has_own_id and entry.comment is None)
-    is_moved = ralph.section_type(memory.memory_type) is not entry.section.memory_type
-    return is_split and (is_moved or changed != [entry.body])
+    return is_split and (_changes_section(entry, memory) or changed != [entry.body])
 
 
 def _set_apart(document: Document, entry: Entry, block: bytes) -> bytes:
-    """A list item that becomes a heading needs a blank line above it."""
+    """`block`, with the blank line above it that a list item needs when it becomes a heading."""
     start = entry.span.start
-    is_crowded = entry.is_list_item and start > 0 and _before_blank_lines(document.data, start) == start
-    return document.newline + block if is_crowded else block
+    if entry.is_list_item and start > 0 and not _follows_blank_line(document.data, start):
+        return document.newline + block
+    return block
 
 
 def removals(document: Document, spans: set[Span]) -> list[Splice]:
-    """Where the lines on the two sides of a cut would read as one, a separator is left between them."""
-    gone = [entry for entry in document.entries if entry.span in spans] if spans else []
-    cuts = [_cut(document, entry, b"") for entry in gone]
-    is_clean = [not document.outline.has_open_comment and _ends_at_heading(document, entry) for entry in gone]
-    if all(is_clean):
-        return cuts
-    others = [entry.memory for entry in document.entries if entry.span not in spans]
-    if [entry.memory for entry in Document(document.spliced(cuts)).entries] == others:
-        return cuts
+    """The splices that remove the entries at these spans.
+
+    Where the lines on the two sides of a cut would read as one, a separator is left between them.
+    """
+    if not spans:
+        return []
+    gone = [entry for entry in document.entries if entry.span in spans]
+    plain_cuts = [_cut(document, entry) for entry in gone]
+    if all(_is_safe_to_cut(document, entry) for entry in gone):
+        return plain_cuts
+    expected = [entry.memory for entry in document.entries if entry.span not in spans]
+    remaining = [entry.memory for entry in Document(document.spliced(plain_cuts)).entries]
+    if remaining == expected:
+        return plain_cuts
     separator = join_lines([SEPARATOR], document.newline)
-    return [_cut(document, entry, b"" if clean else separator) for entry, clean in zip(gone, is_clean, strict=True)]
+    cuts = []
+    for entry in gone:
+        if _is_safe_to_cut(document, entry):
+            cuts.append(_cut(document, entry))
+        else:
+            cuts.append(_cut(document, entry, separator))
+    return cuts
+
+
+def _is_safe_to_cut(document: Document, entry: Entry) -> bool:
+    """Whether it is plain, without reading the file again, that removing an entry changes no other."""
+    return not document.outline.has_open_comment and _ends_at_heading(document, entry)
 
 
 def _ends_at_heading(document: Document, entry: Entry) -> bool:
-    return re.compile(rb"\s*?(?:(?<=\n)#{1,3} |\Z)").match(document.data, entry.span.end) is not None
+    return re.compile(_SPACE_BEFORE_HEADING_OR_END).match(document.data, entry.span.end) is not None
 
 
-def _cut(document: Document, entry: Entry, separator: bytes) -> Splice:
-    data, (start, end) = document.data, entry.span
-    kept = b"".join(data[slice(*marker)] for marker in entry.markers) + separator
-    ends_block = not data[end : line_end(data, end)].strip() or _ends_at_heading(document, entry)
-    if not kept and ends_block and _before_blank_lines(data, start) < start:
+def _cut(document: Document, entry: Entry, separator: bytes = b"") -> Splice:
+    """Remove an entry, and one blank line above it if that is then spare. Conflict markers in it stay."""
+    data = document.data
+    start, end = entry.span
+    kept = b"".join(map(document.at, entry.markers)) + separator
+    next_line = data[end : line_end(data, end)]
+    ends_block = not next_line.strip() or _ends_at_heading(document, entry)
+    if not kept and ends_block and _follows_blank_line(data, start):
         start = line_start(data, start - 1)
     return Splice(start, end, kept)
 
 
 def insert(document: Document, blocks: Iterable[tuple[MemoryType, bytes]]) -> bytes:
     """Put entries first in the sections for their types."""
-    data, newline = document.data, document.newline
+    end, newline = len(document.data), document.newline
     by_type: defaultdict[MemoryType, list[bytes]] = defaultdict(list)
     for memory_type, block in blocks:
         by_type[ralph.section_type(memory_type)].append(newline + block)
-    splices, new_sections = [], []
+    splices = []
+    new_sections = []
     for memory_type, group in by_type.items():
-        if (offset := _first_place(document, memory_type)) is None:
+        offset = _insertion_point(document, memory_type)
+        if offset is None:
             heading = join_lines(["", ralph.SECTIONS[memory_type]], newline)
-            new_sections.append(Splice(len(data), len(data), heading + b"".join(group)))
+            new_sections.append(Splice(end, end, heading + b"".join(group)))
         else:
             splices.append(Splice(offset, offset, b"".join(group)))
     splices += new_sections
-    if data[-1:] not in (b"", b"\n") and any(change.start == len(data) for change in splices):
-        splices.insert(0, Splice(len(data), len(data), newline))
+    if document.lacks_final_newline and any(change.start == end for change in splices):
+        splices.insert(0, Splice(end, end, newline))
     return document.spliced(splices)
 
 
-def _first_place(document: Document, memory_type: MemoryType) -> int | None:
+def _insertion_point(document: Document, memory_type: MemoryType) -> int | None:
     """The top of a section, but below all that Ralph would otherwise add to the new entry's text."""
-    data, significant = document.data, re.compile(ralph.SIGNIFICANT_LINE)
     for section in document.outline.sections:
-        if section.memory_type is not memory_type or not _is_ralphs(document, section):
+        if section.memory_type is not memory_type or not _has_ralphs_heading(document, section):
             continue
         if document.conflict_at(section.start):
             # Only one side has this heading.
             continue
-        offset: int | None = section.end
-        for line in significant.finditer(data, section.body, section.end):
-            is_masked = document.outline.mask_at(line.start()) is not None
-            if line["section"] or (line["id"] and not is_masked):
-                offset = None if line["section"] else line.start()
-                break
-        if offset is None or (offset := _outside_conflicts(document, section, offset)) is None:
+        offset = _start_of_entries(document, section)
+        if offset is not None:
+            offset = _outside_conflicts(document, section, offset)
+        if offset is None:
             continue
-        following = significant.search(data, offset)
-        if following is None or following["section"] or following["id"]:
-            return _before_blank_lines(data, offset)
+        following = re.compile(ralph.SIGNIFICANT_LINE).search(document.data, offset)
+        if following is None or ralph.is_heading(following):
+            return _before_blank_lines(document.data, offset)
     return None
 
 
+def _start_of_entries(document: Document, section: Section) -> int | None:
+    """Where a section's first entry of Ralph's begins, or else its end.
+
+    None if Ralph sees another section begin before that, as it does at a heading in a code fence.
+    """
+    for line in re.compile(ralph.SIGNIFICANT_LINE).finditer(document.data, section.body, section.end):
+        if line["section"]:
+            return None
+        if line["id"] and document.outline.mask_at(line.start()) is None:
+            return line.start()
+    return section.end
+
+
 def _outside_conflicts(document: Document, section: Section, offset: int) -> int | None:
-    if (conflict := document.conflict_at(offset)) is None:
+    """`offset`, or the start of the conflict around it. None if no entry can go above that conflict."""
+    conflict = document.conflict_at(offset)
+    if conflict is None:
         return offset
-    opens_with_entry = document.data[slice(*conflict.ours)].lstrip().startswith(b"### ")
-    return conflict.whole.start if opens_with_entry and conflict.whole.start >= section.body else None
+    opens_with_entry = document.at(conflict.ours).lstrip().startswith(b"### ")
+    if opens_with_entry and conflict.whole.start >= section.body:
+        return conflict.whole.start
+    return None
 
 
-def _is_ralphs(document: Document, section: Section) -> bool:
+def _has_ralphs_heading(document: Document, section: Section) -> bool:
     return document.data.startswith(ralph.SECTIONS[section.memory_type].encode(), section.start)
 
 
+def _follows_blank_line(data: bytes, offset: int) -> bool:
+    return _before_blank_lines(data, offset) < offset
+
+
 def _before_blank_lines(data: bytes, offset: int) -> int:
-    while offset > 0 and not data[(previous := line_start(data, offset - 1)) : offset].strip():
+    """The start of the blank lines above `offset`, or `offset` if there are none."""
+    while offset > 0:
+        previous = line_start(data, offset - 1)
+        if data[previous:offset].strip():
+            break
         offset = previous
     return offset

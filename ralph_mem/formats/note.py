@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from operator import attrgetter
 from typing import Any
 
 from ralph_mem.errors import StorageError
@@ -15,6 +16,7 @@ from ralph_mem.formats.fields import (
     as_text,
     as_texts,
     changes_between,
+    created_text,
     extras,
     is_true,
     unreadable_counts,
@@ -37,8 +39,9 @@ from ralph_mem.formats.text import (
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
 
+# The keys that a `Memory` has a field for. All others are its details.
 _MODELLED = {"id", "type", "subtype", "tags", "created", "date", "verbatim", *EXTRA_KEYS}
-_TITLE = r"\s*#\s+(\S.*)"
+_TITLE_LINE = r"\s*#\s+(?P<title>\S.*)"
 
 
 class Note(Text):
@@ -47,11 +50,16 @@ class Note(Text):
         super().__init__(raw)
         self.name = name.encode(errors="replace").decode()
         self.problems = encoding_problems(self.data)
-        found = front_matter(self.data)
-        self.header: Span | None = found[0] if found else None
-        self.body = found[1] if found else 0
+        #: The YAML between the two rules.
+        self.header: Span | None = None
+        #: The offset at which the text begins.
+        self.body = 0
+        #: Why the front matter cannot be edited, and what to do about it.
         self.damage: str | None = None
-        self.fields = self._fields(self.header) if self.header else {}
+        self.fields: Fields = {}
+        if found := front_matter(self.data):
+            self.header, self.body = found
+            self.fields = self._fields(self.header)
         if is_true(self.fields.get("verbatim")):
             self.conflicts = [conflict for conflict in self.conflicts if conflict.whole.start < self.body]
         self.problems += (Problem(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts)
@@ -59,12 +67,13 @@ class Note(Text):
         self.memory = self._memory()
 
     def _fields(self, span: Span) -> Fields:
-        source = Text(self.data[slice(*span)])
+        source = Text(self.at(span))
         try:
             if not source.conflicts:
                 return header.load(source.data)
             self.damage = "in a merge conflict. Run `ralph-mem doctor --fix` first"
-            ours, theirs = source.resolved(lambda each: each.ours), source.resolved(lambda each: each.theirs)
+            ours = source.resolved(attrgetter("ours"))
+            theirs = source.resolved(attrgetter("theirs"))
             return header.load(theirs) | header.load(ours)
         except ValueError as error:
             self.damage = self.damage or f"{error}. Mend it by hand"
@@ -77,62 +86,102 @@ class Note(Text):
             return content.removeprefix("\n").removesuffix("\n")
         # Trailing spaces can be line breaks in Markdown, unless the closing rule shows that every line was padded.
         is_padded = readable(self.data[: self.body]).rstrip("\r\n")[-1:].isspace()
-        return _trimmed("\n".join(map(str.rstrip, content.split("\n"))) if is_padded else content)
+        if is_padded:
+            content = "\n".join(line.rstrip() for line in content.split("\n"))
+        return _trimmed(content)
 
     def _memory(self) -> Memory:
         fields = self.fields
         memory_id = as_text(fields.get("id")) or self.name
-        written_type = (as_text(fields.get("type")) or "").lower()
-        memory_type = MemoryType(written_type) if written_type in NOTE_TYPES else MemoryType.NOTE
-        created = ids.date_in(memory_id)
-        try:
-            if written := as_text(fields.get("created")) or as_text(fields.get("date")):
-                created = parse_date(written)
-        except ValueError as error:
-            self.problems.append(Problem(0, str(error)))
-        self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
-        title = as_text(fields.get("title")) or self._heading(memory_id) or (None if "id" in fields else self.name)
-        tags = distinct_tags(as_texts(fields.get("tags")))
-        details = without_empty({key: value for key, value in fields.items() if key not in _MODELLED})
-        subtype = as_text(fields.get("subtype"))
         memory = Memory(
-            memory_id, memory_type, self.content, tags, created, title=title, subtype=subtype, details=details
+            memory_id,
+            self._memory_type(),
+            self.content,
+            distinct_tags(as_texts(fields.get("tags"))),
+            self._created(memory_id),
+            title=self._title(memory_id),
+            subtype=as_text(fields.get("subtype")),
+            details=without_empty(_unmodelled(fields)),
         )
+        self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
         return with_extras(memory, fields)
+
+    def _memory_type(self) -> MemoryType:
+        written = (as_text(self.fields.get("type")) or "").lower()
+        if written in NOTE_TYPES:
+            return MemoryType(written)
+        return MemoryType.NOTE
+
+    def _created(self, memory_id: str) -> date | None:
+        written = as_text(self.fields.get("created")) or as_text(self.fields.get("date"))
+        if written:
+            try:
+                return parse_date(written)
+            except ValueError as error:
+                self.problems.append(Problem(0, str(error)))
+        return ids.date_in(memory_id)
+
+    def _title(self, memory_id: str) -> str | None:
+        title = as_text(self.fields.get("title")) or self._heading(memory_id)
+        if title is None and "id" not in self.fields:
+            return self.name
+        return title
 
     def _heading(self, memory_id: str) -> str | None:
         """The title above the front matter, or the one that opens a note that we did not write."""
+        heading = None
+        if self.header:
+            heading = re.match(_TITLE_LINE, readable(self.data[: self.header.start]))
         is_ours = "id" in self.fields and OWN_ID.match(memory_id)
-        above = readable(self.data[: self.header.start]) if self.header else ""
-        heading = re.match(_TITLE, above) or (None if is_ours else re.match(_TITLE, self.content))
-        return heading[1].strip() if heading else None
+        if heading is None and not is_ours:
+            heading = re.match(_TITLE_LINE, self.content)
+        if heading is None:
+            return None
+        return heading["title"].strip()
 
     def revised(self, memory: Memory) -> bytes:
         """The file with only what differs in `memory` written anew."""
+        if memory == self.memory:
+            return self.encode(self.data)
         changes = changes_between(_header_fields(self.memory), _header_fields(memory))
-        if (changes or self.header is None) and "id" not in self.fields:
-            is_titled = self._heading(memory.id) and not OWN_ID.match(memory.id)
-            changes = {"id": memory.id, **({} if is_titled else {"title": memory.title}), **changes}
-        return self.changed(changes, memory.content) if memory != self.memory else self.encode(self.data)
+        if "id" not in self.fields and (changes or self.header is None):
+            changes = self._identity_fields(memory) | changes
+        return self.changed(changes, memory.content)
+
+    def _identity_fields(self, memory: Memory) -> Fields:
+        """The id for a note that had none written, and the title, unless a heading will still give that."""
+        if self._heading(memory.id) and not OWN_ID.match(memory.id):
+            return {"id": memory.id}
+        return {"id": memory.id, "title": memory.title}
 
     def changed(self, changes: Mapping[str, Any], content: str) -> bytes:
+        """The file with this text, and with these keys set, or removed where the value is None."""
         splices = []
-        span = self.header or Span(0, 0)
-        if changes and self.damage:
-            raise StorageError(f"The front matter of {self.name}.md is {self.damage}.")
         if changes:
-            try:
-                source = header.patch(self.data[slice(*span)], changes, self.newline)
-            except ValueError as error:
-                raise StorageError(f"The front matter of {self.name}.md is {error}. Mend it by hand.") from None
-            rule = b"---" + self.newline
-            splices.append(Splice(*span, source if self.header else rule + source + rule + self.newline))
+            splices.append(self._header_splice(changes))
         if content != self.content:
-            above = terminated(self.data[span.end : self.body], self.newline) + self.newline * bool(self.header)
-            splices.append(
-                Splice(span.end, len(self.data), above + with_stray_bytes(_body(content, self.newline), self.data))
-            )
+            splices.append(self._body_splice(content))
         return self.spliced(splices)
+
+    def _header_splice(self, changes: Mapping[str, Any]) -> Splice:
+        if self.damage:
+            raise StorageError(f"The front matter of {self.name}.md is {self.damage}.")
+        span = self.header or Span(0, 0)
+        try:
+            source = header.patch(self.at(span), changes, self.newline)
+        except ValueError as error:
+            raise StorageError(f"The front matter of {self.name}.md is {error}. Mend it by hand.") from None
+        if self.header is None:
+            rule = b"---" + self.newline
+            source = rule + source + rule + self.newline
+        return Splice(span.start, span.end, source)
+
+    def _body_splice(self, content: str) -> Splice:
+        body = with_stray_bytes(_body(content, self.newline), self.data)
+        if self.header is None:
+            return Splice(0, len(self.data), body)
+        closing_rule = terminated(self.data[self.header.end : self.body], self.newline)
+        return Splice(self.header.end, len(self.data), closing_rule + self.newline + body)
 
 
 def write_note(memory: Memory) -> bytes:
@@ -141,20 +190,46 @@ def write_note(memory: Memory) -> bytes:
 
 def _trimmed(content: str) -> str:
     """Without the blank lines and final spaces that editors add and remove as they please."""
-    first_line = content.rfind("\n", 0, len(content) - len(content.lstrip())) + 1
+    first_character = len(content) - len(content.lstrip())
+    first_line = content.rfind("\n", 0, first_character) + 1
     return content[first_line:].rstrip()
 
 
 def _body(content: str, newline: bytes) -> bytes:
-    return join_lines(content.split("\n"), newline) if content else b""
+    if not content:
+        return b""
+    return join_lines(content.split("\n"), newline)
 
 
 def _header_fields(memory: Memory) -> Fields:
-    created = memory.created.isoformat() if memory.created else None
-    if (seconds := ids.seconds_in(memory.id)) and ids.date_in(memory.id) == memory.created:
-        created = timestamp(datetime.fromtimestamp(seconds, UTC))
-    needs_verbatim = memory.content != _trimmed(memory.content) or Text(memory.content.encode() + b"\n").conflicts
-    fields: Fields = {"id": memory.id, "type": memory.memory_type.value, "subtype": memory.subtype}
-    fields |= {"title": memory.title, "tags": list(memory.tags), "created": created, "updated": memory.updated}
-    fields |= extras(memory) | {key: value for key, value in memory.details.items() if key not in _MODELLED}
-    return without_empty(fields | {"verbatim": True if needs_verbatim else None})
+    fields: Fields = {
+        "id": memory.id,
+        "type": memory.memory_type.value,
+        "subtype": memory.subtype,
+        "title": memory.title,
+        "tags": list(memory.tags),
+        "created": _created_field(memory),
+        "updated": memory.updated,
+    }
+    fields |= extras(memory)
+    fields |= _unmodelled(memory.details)
+    if _needs_verbatim(memory.content):
+        fields["verbatim"] = True
+    return without_empty(fields)
+
+
+def _unmodelled(fields: Mapping[str, Any]) -> Fields:
+    return {key: value for key, value in fields.items() if key not in _MODELLED}
+
+
+def _created_field(memory: Memory) -> str | None:
+    """The time in the id if that falls on the memory's day, or else the day alone."""
+    seconds = ids.seconds_in(memory.id)
+    if seconds and ids.date_in(memory.id) == memory.created:
+        return timestamp(datetime.fromtimestamp(seconds, UTC))
+    return created_text(memory)
+
+
+def _needs_verbatim(content: str) -> bool:
+    """Whether an ordinary reading would trim this text, or take part of it for a merge conflict."""
+    return content != _trimmed(content) or bool(Text(content.encode() + b"\n").conflicts)

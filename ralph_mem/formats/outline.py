@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from datetime import date
 from enum import Enum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.formats import ralph
@@ -13,16 +14,33 @@ from ralph_mem.model.memory import MemoryType
 
 # A `cut` is one heading in about a hundred, chosen by its id alone. Pages that end at cuts stay the
 # same when an entry is added elsewhere, so the index parses only the page that changed.
-_STRUCTURE = (
-    rb"(?:(?P<cut>### mem-\d++(?:(?<=00)|-..00))|(?: {2,3}(?=## (?:Patterns|Decisions|Fixes|Context)\s))?"
-    rb" ?(?:(?P<heading>##?(?:[ \t]|\xc2\xa0))"
-    rb"|(?P<fence>`{3,}+(?![^\n]*`)|~{3,})|(?P<comment><!--(?! tags:))))"
-)
+_CUT = rb"(?P<cut>### mem-\d++(?:(?<=00)|-..00))"
+# Ralph's own section headings may be indented further than other lines.
+_INDENT = rb"(?: {2,3}(?=## (?:Patterns|Decisions|Fixes|Context)\s))? ?"
+# One or two #, then a space, a tab or a non-breaking space.
+_HEADING = rb"(?P<heading>##?(?:[ \t]|\xc2\xa0))"
+# Backticks open no fence if more follow on the line: that is inline code.
+_FENCE = rb"(?P<fence>`{3,}+(?![^\n]*`)|~{3,})"
+_COMMENT = rb"(?P<comment><!--(?! tags:))"
+_STRUCTURE = rb"(?:%s|%s(?:%s|%s|%s))" % (_CUT, _INDENT, _HEADING, _FENCE, _COMMENT)
 _FIRST_LINE = re.compile(_STRUCTURE)
 _LATER_LINE = re.compile(rb"\n" + _STRUCTURE)
-_OPENING_RULE = rb"\s*+(?P<title># [^\n]*\n\s*+)?---(?:[ \t\r]|\xc2\xa0)*\n"
-_CLOSING_RULE = rb"(?m)^(?:---|\.\.\.)(?:[ \t\r]|\xc2\xa0)*$\n?"
-_SECTION_NAMES = r"(?i)\W*(?:(pattern|decision|fix|context)(?:e?s\b|\W*$))"
+
+# A line with nothing but a fence's character, at least so many times.
+_CLOSING_FENCE = rb"\n {0,3}%c{%d,}+[ \t\r]*+(?![^\n])"
+# What ends a comment, or shows that it was left open.
+_COMMENT_STOP = rb"-->|<!--|\n### mem-"
+# A type's name: in the plural with any words after it, or in the singular alone.
+_SECTION_NAME = r"(?i)\W*(?P<type>pattern|decision|fix|context)(?:e?s\b|\W*$)"
+
+# Front matter.
+_PADDING = rb"(?:[ \t\r]|\xc2\xa0)*"
+_OPENING_RULE = rb"\s*+(?P<title># [^\n]*\n\s*+)?---" + _PADDING + rb"\n"
+_CLOSING_RULE = rb"(?m)^(?:---|\.\.\.)" + _PADDING + rb"$\n?"
+_OPENING_RULE_WITHIN_BYTES = 400
+_LINE_THAT_IS_NO_COMMENT = rb"(?m)^[ \t]*+(?P<text>[^#\s].*)"
+_ANY_KEY = rb"""[\w"'\x80-\xff][^:]*:(?:\s|\xc2\xa0|$)"""
+_USUAL_KEY = rb"(?i)\s*(?:id|type|title|name|tags|created|date):"
 
 
 class Masked(Enum):
@@ -39,8 +57,14 @@ class Mask(NamedTuple):
     kind: Masked
 
 
+_MASK_START = attrgetter("start")
+
+
 class Section(NamedTuple):
+    """A # or ## heading and what follows it. A file's first section is what stands above all headings."""
+
     start: int
+    #: The offset past the heading's line.
     body: int
     end: int
     memory_type: MemoryType = MemoryType.PATTERN
@@ -52,14 +76,16 @@ class Section(NamedTuple):
 class Outline:
     def __init__(self, text: Text) -> None:
         self._data = text.data
-        self._unclosed: dict[int, int] = {}
+        # For each fence character, the shortest fence that is known to have no end.
+        self._shortest_unclosed: dict[int, int] = {}
         self.problems: list[Problem] = []
         self.cuts: list[int] = []
         self.masks: list[Mask] = []
         #: A `<!--` that only a later entry or comment keeps from hiding what follows.
         self.has_open_comment = False
-        header = front_matter(self._data)
-        body = header[1] if header else 0
+        body = 0
+        if found := front_matter(self._data):
+            _, body = found
         self.sections = [Section(0, body, len(self._data))]
         for conflict in text.conflicts:
             self.problems.append(Problem(conflict.whole.start, CONFLICT_MESSAGE))
@@ -67,14 +93,20 @@ class Outline:
         self._scan(body)
 
     def mask_at(self, offset: int) -> Mask | None:
-        index = bisect_right(self.masks, offset, key=lambda mask: mask.start) - 1
-        return self.masks[index] if index >= 0 and offset < self.masks[index].end else None
+        index = bisect_right(self.masks, offset, key=_MASK_START) - 1
+        if index >= 0 and offset < self.masks[index].end:
+            return self.masks[index]
+        return None
 
     def _scan(self, position: int) -> None:
-        data, blocks = self._data, []
+        """Find the cuts, sections, fences and comments. Until it ends, `masks` holds only conflict markers."""
+        data = self._data
+        blocks = []
         match = _FIRST_LINE.match(data, position) or _LATER_LINE.search(data, position)
         while match:
-            start = match.start() + (match.re is _LATER_LINE)
+            start = match.start()
+            if match.re is _LATER_LINE:
+                start += len(b"\n")
             position = line_end(data, start)
             if self.mask_at(start):
                 pass
@@ -82,63 +114,95 @@ class Outline:
                 self.cuts.append(start)
             elif match["heading"]:
                 self._open_section(start, position)
-            elif block := self._fence(start, match["fence"]) if match["fence"] else self._comment(start):
+            elif block := self._fence_or_comment(start, match):
                 blocks.append(block)
                 position = block.end
             match = _LATER_LINE.search(data, position - 1)
-        markers, self.masks = self.masks, blocks
-        self.masks = sorted(blocks + [marker for marker in markers if not self.mask_at(marker.start)])
+        # Conflict markers inside a fence or a comment are part of it.
+        markers = self.masks
+        self.masks = blocks
+        markers_outside = [marker for marker in markers if not self.mask_at(marker.start)]
+        self.masks = sorted(blocks + markers_outside)
 
     def _open_section(self, start: int, body: int) -> None:
         line = readable(self._data[start:body]).strip()
         name = line.strip("#").strip()
-        memory_type, title = _known_type(line, name), None
-        if memory_type is None:
-            is_file_title = not line.startswith("##") and (len(self.sections) == 1 or name.lower() == "memories")
-            memory_type, title = (MemoryType.PATTERN, None) if is_file_title else (MemoryType.CONTEXT, name)
+        is_file_title = not line.startswith("##") and (len(self.sections) == 1 or name.lower() == "memories")
+        title = None
+        if known_type := _known_type(line, name):
+            memory_type = known_type
+        elif is_file_title:
+            memory_type = MemoryType.PATTERN
+        else:
+            memory_type = MemoryType.CONTEXT
+            title = name
         self.sections[-1] = self.sections[-1]._replace(end=start)
         self.sections.append(Section(start, body, len(self._data), memory_type, title, date_within(name)))
 
+    def _fence_or_comment(self, start: int, opening: re.Match[bytes]) -> Mask | None:
+        if opening["fence"]:
+            return self._fence(start, opening["fence"])
+        return self._comment(start)
+
     def _fence(self, start: int, marker: bytes) -> Mask | None:
-        """An unclosed fence is no fence, or one stray line would hide the rest of the file."""
-        if len(marker) < self._unclosed.get(marker[0], len(marker) + 1):
-            closing = re.compile(rb"\n {0,3}%c{%d,}+[ \t\r]*+(?![^\n])" % (marker[0], len(marker)))
-            if match := closing.search(self._data, start):
-                return Mask(start, line_end(self._data, match.end()), Masked.CODE)
-            self._unclosed[marker[0]] = len(marker)
+        """The fence that opens at `start`. An unclosed one is none, or a stray line would hide the rest of the file."""
+        character, length = marker[0], len(marker)
+        shortest_unclosed = self._shortest_unclosed.get(character)
+        if shortest_unclosed is None or length < shortest_unclosed:
+            closing = re.compile(_CLOSING_FENCE % (character, length)).search(self._data, start)
+            if closing:
+                return Mask(start, line_end(self._data, closing.end()), Masked.CODE)
+            self._shortest_unclosed[character] = length
         self.problems.append(Problem(start, "this code fence is never closed, so it is read as text"))
         return None
 
     def _comment(self, start: int) -> Mask | None:
-        opened = self._data.index(b"<!--", start) + len(b"<!--")
-        match = re.compile(rb"-->|<!--|\n### mem-").search(self._data, opened)
-        if match and match[0] == b"-->" and match.start() >= line_end(self._data, start):
-            return Mask(start, line_end(self._data, match.start()), Masked.COMMENT)
-        self.has_open_comment |= bool(match and match[0] != b"-->")
-        return None
+        """The comment that opens at `start`, if it is closed on a later line."""
+        inside = self._data.index(b"<!--", start) + len(b"<!--")
+        stop = re.compile(_COMMENT_STOP).search(self._data, inside)
+        if stop is None:
+            return None
+        if stop[0] != b"-->":
+            self.has_open_comment = True
+            return None
+        if stop.start() < line_end(self._data, start):
+            return None
+        return Mask(start, line_end(self._data, stop.start()), Masked.COMMENT)
 
 
 def _known_type(line: str, name: str) -> MemoryType | None:
     for memory_type, heading in ralph.SECTIONS.items():
         if line.startswith(heading):
             return memory_type
-    match = None if line == ralph.TITLE else re.match(_SECTION_NAMES, name, re.ASCII)
-    return MemoryType(match[1]) if match else None
+    if line == ralph.TITLE:
+        return None  # Spares the usual file the compiling of an expression.
+    if match := re.match(_SECTION_NAME, name, re.ASCII):
+        return MemoryType(match["type"])
+    return None
 
 
 def front_matter(data: bytes) -> tuple[Span, int] | None:
     """The YAML between two leading rules, and where the body starts. Rules around prose are not that."""
-    if b"---" not in data[:400] or not (opening := re.match(_OPENING_RULE, data)):
+    if b"---" not in data[:_OPENING_RULE_WITHIN_BYTES]:
+        return None
+    opening = re.match(_OPENING_RULE, data)
+    if not opening:
         return None
     closing = re.compile(_CLOSING_RULE).search(data, opening.end())
     if not closing:
         return None
     header = data[opening.end() : closing.start()]
     # Below a title, "Note: ..." between two rules is more likely prose.
-    if opening["title"] and not re.match(rb"(?i)\s*(?:id|type|title|name|tags|created|date):", header):
+    if opening["title"] and not re.match(_USUAL_KEY, header):
         return None
-    first = re.search(rb"(?m)^[ \t]*+([^#\s].*)", header)
-    is_yaml = re.match(rb"""[\w"'\x80-\xff][^:]*:(?:\s|\xc2\xa0|$)""", first[1]) if first else not header.strip()
-    if not is_yaml or b"\n### mem-" in header:
+    if not _looks_like_yaml(header) or b"\n### mem-" in header:
         return None
     return Span(opening.end(), closing.start()), closing.end()
+
+
+def _looks_like_yaml(header: bytes) -> bool:
+    """Whether it is blank, or begins with a key once comments are passed over."""
+    first_line = re.search(_LINE_THAT_IS_NO_COMMENT, header)
+    if first_line is None:
+        return not header.strip()
+    return re.match(_ANY_KEY, first_line["text"]) is not None

@@ -18,13 +18,25 @@ BLANK_FILE = ("\n\n".join([TITLE, *SECTIONS.values()]) + "\n").encode()
 ID = r"mem-[0-9]+-[0-9a-f]{4}"
 #: Every line that Ralph acts on. It knows nothing of code fences.
 SIGNIFICANT_LINE = (
-    rf"(?m)^(?:(?P<section>{'|'.join(SECTIONS.values())})|### (?P<id>{ID})|> (?P<text>[^\n]*[^\r\n])"
-    r"|<!-- tags: (?P<tags>[^|\n]*) \| created: [0-9]{4}-[0-9]{2}-[0-9]{2} -->)"
+    r"(?m)^(?:"
+    rf"(?P<section>{'|'.join(SECTIONS.values())})"
+    rf"|### (?P<id>{ID})"
+    r"|> (?P<text>[^\n]*[^\r\n])"
+    r"|<!-- tags: (?P<tags>[^|\n]*) \| created: [0-9]{4}-[0-9]{2}-[0-9]{2} -->"
+    r")"
 ).encode()
 
 
+def is_heading(line: re.Match[bytes]) -> bool:
+    """Whether a match of `SIGNIFICANT_LINE` begins a section or an entry, and so ends the entry above it."""
+    return bool(line["section"] or line["id"])
+
+
 def section_type(memory_type: MemoryType) -> MemoryType:
-    return MemoryType.CONTEXT if memory_type is MemoryType.FACT else memory_type
+    """The type of the section that holds such a memory. Ralph has none for facts."""
+    if memory_type is MemoryType.FACT:
+        return MemoryType.CONTEXT
+    return memory_type
 
 
 def is_id(memory_id: str) -> bool:
@@ -32,8 +44,10 @@ def is_id(memory_id: str) -> bool:
 
 
 def heading_line(memory_id: str, title: str | None) -> str:
-    """Ralph ignores what follows the id, so a title may stand there."""
-    return f"### {memory_id} {title}" if title else f"### {memory_id}"
+    """An entry's heading. Ralph ignores what follows the id, so a title may stand there."""
+    if title:
+        return f"### {memory_id} {title}"
+    return f"### {memory_id}"
 
 
 def quote_lines(content: str) -> list[str]:
@@ -41,8 +55,10 @@ def quote_lines(content: str) -> list[str]:
 
 
 def comment_line(memory: Memory) -> str:
-    created = f" | created: {memory.created.isoformat()}" if memory.created else ""
-    return f"<!-- tags: {', '.join(memory.tags)}{created} -->"
+    tags = ", ".join(memory.tags)
+    if memory.created:
+        return f"<!-- tags: {tags} | created: {memory.created.isoformat()} -->"
+    return f"<!-- tags: {tags} -->"
 
 
 def entry_lines(memory: Memory) -> list[str]:
@@ -60,16 +76,20 @@ class Reading(NamedTuple):
 
 def read_as_ralph(data: bytes) -> Iterator[Reading]:
     types = {heading.encode(): memory_type for memory_type, heading in SECTIONS.items()}
-    memory_type, entry = MemoryType.PATTERN, None
+    memory_type = MemoryType.PATTERN
+    entry: Reading | None = None
     for line in re.finditer(SIGNIFICANT_LINE, data):
-        if line["section"] or line["id"]:
-            if entry and entry.lines:
-                yield entry
-            memory_type = types.get(line["section"], memory_type)
-            entry = Reading(line.start(), memory_type, [], []) if line["id"] else None
+        if entry and entry.lines and is_heading(line):
+            yield entry
+        if line["section"]:
+            memory_type = types[line["section"]]
+            entry = None
+        elif line["id"]:
+            entry = Reading(line.start(), memory_type, lines=[], tags=[])
         elif entry and line["text"]:
             entry.lines.append(line["text"])
         elif entry:
-            entry.tags[:] = filter(None, (tag.strip() for tag in line["tags"].split(b",")))
+            tags = (tag.strip() for tag in line["tags"].split(b","))
+            entry.tags[:] = [tag for tag in tags if tag]
     if entry and entry.lines:
         yield entry

@@ -1,6 +1,7 @@
 """JSONL records as memories: RaiSE's patterns, calibrations and sessions, and the side file's lines."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 from ralph_mem.formats import jsonl
@@ -11,6 +12,7 @@ from ralph_mem.formats.fields import (
     as_text,
     as_texts,
     changes_between,
+    created_text,
     extras,
     is_true,
     stand_in,
@@ -37,30 +39,31 @@ _LAYOUTS = {
     MemoryType.CALIBRATION: "id story name size sp estimated_min actual_min ratio kata_cycle notes created",
     MemoryType.SESSION: "id date type topic outcomes log_path",
 }
+# The keys that a `Memory` has a field for. All others are its details.
 _MODELLED = {"id", "type", "content", "topic", "story", "name", "context", "created", PIN_TAG, *EXTRA_KEYS}
 
 
 def read_record(memory_type: MemoryType, row: jsonl.Row, problems: list[Problem]) -> Memory | None:
+    offset = row.span.start
     spellings = _spellings(memory_type, row.fields)
     fields = {name: row.fields[spelling] for name, spelling in spellings.items()}
     content = _content(memory_type, fields)
-    if not content and not as_text(fields.get("id")):
-        problems.append(Problem(row.span.start, "skipped: a record with neither an id nor text"))
+    memory_id = as_text(fields.get("id"))
+    if not content and not memory_id:
+        problems.append(Problem(offset, "skipped: a record with neither an id nor text"))
         return None
-    remarks = unreadable_counts(fields) + ["this record has no text"] * (not content)
-    problems += (Problem(row.span.start, remark) for remark in remarks)
-    created = None
-    try:
-        created = parse_date(written) if (written := as_text(fields.get("created"))) else None
-    except ValueError as error:
-        problems.append(Problem(row.span.start, str(error)))
-    details = without_empty({key: value for key, value in fields.items() if key not in _MODELLED})
-    memory_id = as_text(fields.get("id")) or ids.derived_record_id(
-        ID_PREFIXES[memory_type], content, str(created), repr(sorted(details.items()))
-    )
-    tags = distinct_tags(as_texts(fields.get("context")) + [PIN_TAG] * is_true(fields.get(PIN_TAG)))
-    subtype = fold(as_text(fields.get("type")) or "") or ("pattern" if memory_type is MemoryType.PATTERN else None)
-    return with_extras(Memory(memory_id, memory_type, content, tags, created, subtype=subtype, details=details), fields)
+    problems += (Problem(offset, remark) for remark in unreadable_counts(fields))
+    if not content:
+        problems.append(Problem(offset, "this record has no text"))
+
+    created = _created(fields, offset, problems)
+    details = without_empty(_unmodelled(fields))
+    if not memory_id:
+        prefix = ID_PREFIXES[memory_type]
+        memory_id = ids.derived_record_id(prefix, content, str(created), repr(sorted(details.items())))
+    subtype = _subtype(memory_type, fields)
+    memory = Memory(memory_id, memory_type, content, _tags(fields), created, subtype=subtype, details=details)
+    return with_extras(memory, fields)
 
 
 def read_side_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
@@ -72,7 +75,8 @@ def read_side_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
 
 
 def record_fields(memory: Memory) -> Fields:
-    created = memory.created.isoformat() if memory.created else None
+    """A memory under RaiSE's keys: first those that `rai` always writes, then the others that have a value."""
+    created = created_text(memory)
     fields: Fields = {"id": memory.id, "type": memory.subtype}
     if memory.memory_type is MemoryType.CALIBRATION:
         story, _, name = memory.content.partition(": ")
@@ -82,22 +86,32 @@ def record_fields(memory: Memory) -> Fields:
     else:
         fields |= {"content": memory.content, "created": created}
     fields["context"] = [tag for tag in memory.tags if fold(tag) != PIN_TAG]
-    fields |= {key: value for key, value in memory.details.items() if key not in _MODELLED}
+    fields |= _unmodelled(memory.details)
+    if memory.pinned:
+        fields[PIN_TAG] = True
     layout = {key: fields.get(key) for key in _LAYOUTS[memory.memory_type].split()}
     if created is None:
-        layout = {key: value for key, value in layout.items() if key not in ("created", "date")}
-    return layout | without_empty(fields | {PIN_TAG: memory.pinned or None}) | extras(memory)
+        layout.pop("created", None)
+        layout.pop("date", None)
+    return layout | without_empty(fields) | extras(memory)
 
 
 def write_record(memory: Memory, source: bytes | None = None) -> bytes:
     """The JSON for a memory. Given the record's earlier `source`, only what differs is changed."""
-    row = next(iter(jsonl.Table(source or b"").rows), None)
-    old = row and read_record(memory.memory_type, row, [])
-    if not (source and row and old):
-        return jsonl.dump(record_fields(memory))
     new = record_fields(memory)
+    if not source:
+        return jsonl.dump(new)
+    rows = jsonl.Table(source).rows
+    if not rows:
+        return jsonl.dump(new)
+    row = rows[0]
+    old = read_record(memory.memory_type, row, [])
+    if old is None:
+        return jsonl.dump(new)
+
     changes = changes_between(record_fields(old), new)
     if old.pinned and not memory.pinned:
+        # The pin may have been written as one of the tags.
         changes["context"] = new.get("context")
     if changes and not as_text(row.fields.get("id")):
         changes["id"] = memory.id
@@ -116,6 +130,41 @@ def _spellings(memory_type: MemoryType, fields: Mapping[str, Any]) -> dict[str, 
 
 def _content(memory_type: MemoryType, fields: Mapping[str, Any]) -> str:
     if memory_type is MemoryType.CALIBRATION:
-        return ": ".join(filter(None, (as_text(fields.get("story")), as_text(fields.get("name")))))
-    value = fields.get("topic" if memory_type is MemoryType.SESSION else "content")
-    return value if isinstance(value, str) else as_text(value) or ""
+        parts = (as_text(fields.get("story")), as_text(fields.get("name")))
+        return ": ".join(part for part in parts if part)
+    key = "topic" if memory_type is MemoryType.SESSION else "content"
+    value = fields.get(key)
+    if isinstance(value, str):
+        return value  # Not trimmed, as `as_text` would.
+    return as_text(value) or ""
+
+
+def _created(fields: Mapping[str, Any], offset: int, problems: list[Problem]) -> date | None:
+    written = as_text(fields.get("created"))
+    if not written:
+        return None
+    try:
+        return parse_date(written)
+    except ValueError as error:
+        problems.append(Problem(offset, str(error)))
+        return None
+
+
+def _tags(fields: Mapping[str, Any]) -> tuple[str, ...]:
+    tags = as_texts(fields.get("context"))
+    if is_true(fields.get(PIN_TAG)):
+        tags.append(PIN_TAG)
+    return distinct_tags(tags)
+
+
+def _subtype(memory_type: MemoryType, fields: Mapping[str, Any]) -> str | None:
+    if written := as_text(fields.get("type")):
+        return fold(written)
+    # A pattern needs a subtype, since one without is taken to live in memories.md.
+    if memory_type is MemoryType.PATTERN:
+        return "pattern"
+    return None
+
+
+def _unmodelled(fields: Mapping[str, Any]) -> Fields:
+    return {key: value for key, value in fields.items() if key not in _MODELLED}

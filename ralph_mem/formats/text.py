@@ -6,12 +6,15 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.model.memory import Memory
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_LE, "utf-16-le"), (codecs.BOM_UTF16_BE, "utf-16-be"))
-_MARKER = rb"(?m)^(?:(<{7}|\|{7}|>{7})(?: [^\n]*)?|(={7}))\r?$\n?"
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+# A line of seven <, | or >, which a label may follow, or of seven = alone.
+_CONFLICT_MARKER = rb"(?m)^(?:(?:<{7}|\|{7}|>{7})(?: [^\n]*)?|={7})\r?$\n?"
+_CONFLICT_START = attrgetter("whole.start")
 CONFLICT_MESSAGE = "merge conflict markers; both sides are read. Run `ralph-mem doctor --fix`"
 NOT_UTF8_MESSAGE = "bytes that are not UTF-8; they are kept, and shown as \ufffd. Save the file as UTF-8"
 
@@ -22,6 +25,8 @@ class Span(NamedTuple):
 
 
 class Splice(NamedTuple):
+    """A change to a text: `replacement` in place of the bytes from `start` to `end`."""
+
     start: int
     end: int
     replacement: bytes
@@ -48,6 +53,8 @@ class Page(NamedTuple):
 
 
 class Conflict(NamedTuple):
+    """What git leaves where a merge failed. Only its diff3 style shows the `base`."""
+
     whole: Span
     ours: Span
     base: Span | None
@@ -67,19 +74,32 @@ class Text:
     """A file's content as UTF-8 `data` with line feeds, and the way back to its own encoding."""
 
     def __init__(self, raw: bytes) -> None:
-        self._mark, self.encoding = next((pair for pair in _MARKS if raw.startswith(pair[0])), (b"", "utf-8"))
-        data = raw[len(self._mark) :]
+        self._mark = _byte_order_mark(raw)
+        self.encoding = _BYTE_ORDER_MARKS.get(self._mark, "utf-8")
+        data = raw.removeprefix(self._mark)
+        # The half character at the end of a UTF-16 file that was cut short.
         self._odd_byte = b""
         if self.encoding != "utf-8":
-            even = len(data) // 2 * 2
-            self._odd_byte = data[even:]
-            data = data[:even].decode(self.encoding, "surrogatepass").encode("utf-8", "surrogatepass")
+            even_length = len(data) - len(data) % 2
+            self._odd_byte = data[even_length:]
+            text = data[:even_length].decode(self.encoding, "surrogatepass")
+            data = text.encode("utf-8", "surrogatepass")
         self._ends_with_returns = b"\n" not in data and data.count(b"\r") > 1
-        self.data = data.replace(b"\r", b"\n") if self._ends_with_returns else data
-        first_end = self.data.find(b"\n")
-        self.newline = b"\r\n" if first_end > 0 and self.data[first_end - 1] == ord("\r") else b"\n"
+        if self._ends_with_returns:
+            data = data.replace(b"\r", b"\n")
+        self.data = data
+        #: The first line's end, which new lines get too.
+        self.newline = b"\r\n" if data.endswith(b"\r\n", 0, line_end(data, 0)) else b"\n"
+
+    def at(self, span: Span) -> bytes:
+        return self.data[span.start : span.end]
+
+    @property
+    def lacks_final_newline(self) -> bool:
+        return bool(self.data) and not self.data.endswith(b"\n")
 
     def encode(self, data: bytes) -> bytes:
+        """`data` as this file would hold it: in its encoding, and after its byte order mark."""
         if self._ends_with_returns and b"\r" not in data:
             data = data.replace(b"\n", b"\r")
         if self.encoding != "utf-8":
@@ -95,14 +115,16 @@ class Text:
         return self.encode(splice(self.data, splices))
 
     def undo_of(self, removals: list[Splice]) -> Undo | None:
-        """None unless the removals are one plain cut."""
+        """How to undo these removals. None unless they are one plain cut."""
         if len(removals) != 1 or removals[0].replacement:
             return None
         start, end, _ = removals[0]
         # Latin-1 turns any bytes into text that JSON can hold.
-        return Undo(start, self.data[start:end].decode("latin-1"), zlib.crc32(splice(self.data, removals)))
+        removed = self.data[start:end].decode("latin-1")
+        return Undo(start, removed, checksum=zlib.crc32(splice(self.data, removals)))
 
     def undone(self, undo: Undo | None) -> bytes | None:
+        """The file's bytes with a removal put back. None if the file has changed since."""
         if undo is None or undo.checksum != zlib.crc32(self.data):
             return None
         return self.spliced([Splice(undo.offset, undo.offset, undo.removed.encode("latin-1"))])
@@ -110,8 +132,12 @@ class Text:
     def rewritten(self, edit: Callable[[str], str]) -> bytes:
         """The file's bytes after an edit by code that knows only text and line feeds."""
         text = self.data.decode(errors="surrogateescape")
-        is_crlf = text.count("\r\n") == text.count("\n") > 0
-        text = edit(text.replace("\r\n", "\n")).replace("\n", "\r\n") if is_crlf else edit(text)
+        is_all_crlf = "\r\n" in text and text.count("\r\n") == text.count("\n")
+        if is_all_crlf:
+            text = edit(text.replace("\r\n", "\n"))
+            text = text.replace("\n", "\r\n")
+        else:
+            text = edit(text)
         return self.encode(text.encode(errors="surrogateescape"))
 
     def line_number(self, offset: int) -> int:
@@ -122,14 +148,18 @@ class Text:
 
     def conflict_at(self, offset: int) -> Conflict | None:
         """The conflict that `offset` lies inside of, past its first byte."""
-        index = bisect_left(self.conflicts, offset, key=lambda conflict: conflict.whole.start) - 1
-        return self.conflicts[index] if index >= 0 and offset < self.conflicts[index].whole.end else None
+        index = bisect_left(self.conflicts, offset, key=_CONFLICT_START) - 1
+        if index >= 0 and offset < self.conflicts[index].whole.end:
+            return self.conflicts[index]
+        return None
 
     def resolved(self, side: Callable[[Conflict], Span | None]) -> bytes:
         """The file's bytes with one side of each conflict in place of the whole."""
-        return self.spliced(
-            Splice(*conflict.whole, self.data[slice(*(side(conflict) or Span(0, 0)))]) for conflict in self.conflicts
-        )
+        splices = []
+        for conflict in self.conflicts:
+            kept = side(conflict) or Span(0, 0)
+            splices.append(Splice(*conflict.whole, self.at(kept)))
+        return self.spliced(splices)
 
     @cached_property
     def _line_feeds(self) -> list[int]:
@@ -137,7 +167,9 @@ class Text:
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
-        return list(_conflicts(self.data)) if b"<<<<<<<" in self.data else []
+        if b"<<<<<<<" not in self.data:
+            return []
+        return list(_conflicts(self.data))
 
 
 class Parsed(NamedTuple):
@@ -147,32 +179,49 @@ class Parsed(NamedTuple):
     pages: Iterable[Page]
 
 
+def _byte_order_mark(raw: bytes) -> bytes:
+    for mark in _BYTE_ORDER_MARKS:
+        if raw.startswith(mark):
+            return mark
+    return b""
+
+
 def _conflicts(data: bytes) -> Iterator[Conflict]:
-    seen: dict[bytes, re.Match[bytes]] = {}
-    for marker in re.finditer(_MARKER, data):
-        sign = (marker[1] or marker[2])[:1]
+    """Each complete set of markers. A marker that is out of order is text."""
+    opening = base = middle = None
+    for match in re.finditer(_CONFLICT_MARKER, data):
+        marker = Span(match.start(), match.end())
+        sign = match[0][:1]
         if sign == b"<":
-            seen = {sign: marker}
-        elif sign == b">" and b"=" in seen:
-            opening, middle, base = seen[b"<"], seen[b"="], seen.get(b"|")
+            opening = marker
+            base = middle = None
+        elif opening is None:
+            continue
+        elif middle is None:
+            if sign == b"=":
+                middle = marker
+            elif sign == b"|" and base is None:
+                base = marker
+        elif sign == b">":
             yield Conflict(
-                whole=Span(opening.start(), marker.end()),
-                ours=Span(opening.end(), (base or middle).start()),
-                base=Span(base.end(), middle.start()) if base else None,
-                theirs=Span(middle.end(), marker.start()),
+                whole=Span(opening.start, marker.end),
+                ours=Span(opening.end, (base or middle).start),
+                base=Span(base.end, middle.start) if base else None,
+                theirs=Span(middle.end, marker.start),
             )
-            seen = {}
-        elif seen and b"=" not in seen:
-            seen.setdefault(sign, marker)
+            opening = None
 
 
 def splice(data: bytes, splices: Iterable[Splice]) -> bytes:
-    view, position = memoryview(data), 0
+    """`data` with these changes made. Insertions at one offset keep their order."""
+    view = memoryview(data)
+    position = 0
     parts: list[bytes | memoryview] = []
-    for start, end, replacement in sorted(splices, key=lambda change: change[:2]):
+    for start, end, replacement in sorted(splices, key=attrgetter("start", "end")):
         parts += (view[position:start], replacement)
         position = max(position, end)
-    return b"".join([*parts, view[position:]])
+    parts.append(view[position:])
+    return b"".join(parts)
 
 
 def readable(data: bytes) -> str:
@@ -185,7 +234,12 @@ def with_stray_bytes(new: bytes, old: bytes) -> bytes:
         return new
     word = re.compile(rb"[^\s,|>]+")
     originals = {readable(each).encode(): each for each in word.findall(old)}
-    return word.sub(lambda match: originals.get(match[0], match[0]), new)
+
+    def original(match: re.Match[bytes]) -> bytes:
+        written: bytes = match[0]
+        return originals.get(written, written)
+
+    return word.sub(original, new)
 
 
 def encoding_problems(data: bytes, offset: int = 0) -> list[Problem]:
@@ -207,8 +261,17 @@ def line_start(data: bytes, offset: int) -> int:
 
 def join_lines(lines: Iterable[str], newline: bytes) -> bytes:
     """End each line. Readers drop one CR before an LF, so a line's own final CR needs a second."""
-    return b"".join(line.encode() + (b"\r\n" if line.endswith("\r") else newline) for line in lines)
+    ended = []
+    for line in lines:
+        if line.endswith("\r"):
+            ended.append(line.encode() + b"\r\n")
+        else:
+            ended.append(line.encode() + newline)
+    return b"".join(ended)
 
 
 def terminated(data: bytes, newline: bytes) -> bytes:
-    return data + newline if data and not data.endswith(b"\n") else data
+    """`data` with a final line end, unless it is empty."""
+    if data and not data.endswith(b"\n"):
+        return data + newline
+    return data

@@ -3,27 +3,50 @@
 import re
 from typing import NamedTuple
 
-_PATH_LIKE = re.compile(r"(?<![\w./:@~\\-])[\w.-]*+(?:(?:/[\w.@+-]++)++|(?<=\w)(?![\w.-]*://))")
+_PATH_LIKE = re.compile(
+    r"(?<![\w./:@~\\-])"  # not in the middle of a word, an absolute path or an address
+    r"[\w.-]*+"  # the first name
+    r"(?:(?:/[\w.@+-]++)++"  # then further names, each after a slash
+    r"|(?<=\w)(?![\w.-]*://))"  # or none, unless the name is a URL's scheme
+)
+_PATH_WITH_LINES = r"(?P<path>.+):(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?"
 
 
 class Citation(NamedTuple):
+    """A file, or some of its lines: PATH, PATH:LINE or PATH:FIRST-LAST."""
+
     path: str
     first: int | None = None
     last: int | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Citation":
-        match = re.fullmatch(r"(.+):([0-9]{1,9})(?:-([0-9]{1,9}))?", text)
+        match = re.fullmatch(_PATH_WITH_LINES, text)
         if not match:
             return cls(text)
-        return cls(match[1], int(match[2]), int(match[3]) if match[3] else None)
+        if not match["last"]:
+            return cls(match["path"], int(match["first"]))
+        return cls(match["path"], int(match["first"]), int(match["last"]))
 
     def __str__(self) -> str:
-        return self.path + (f":{self.first}" if self.first else "") + (f"-{self.last}" if self.last else "")
+        text = self.path
+        if self.first:
+            text += f":{self.first}"
+        if self.last:
+            text += f"-{self.last}"
+        return text
 
 
 def paths_in(text: str) -> list[str]:
     """The words that could be paths. Only the repository's history can say which of them are."""
-    words = (word for word in text.split() if "://" not in word and ("/" in word or "." in word[:-1]))
-    found = (match.rstrip(".").removeprefix("./") for word in words for match in _PATH_LIKE.findall(word))
-    return [path for path in dict.fromkeys(found) if "/" in path or "." in path]
+    paths = []
+    for word in text.split():
+        # A dot at the end of a word only ends a sentence.
+        has_separator = "/" in word or "." in word[:-1]
+        if not has_separator or "://" in word:
+            continue
+        for match in _PATH_LIKE.findall(word):
+            path = match.rstrip(".").removeprefix("./")
+            if "/" in path or "." in path:
+                paths.append(path)
+    return list(dict.fromkeys(paths))

@@ -4,9 +4,14 @@ import re
 
 _START = r"(?<![A-Za-z0-9_-])"
 _HAS_DIGIT_OR_CAPITAL = r"(?=[\w-]{0,200}[0-9A-Z])"
+# Not a variable such as $PASS or <password>, a row of stars, x or dots, or a word such as "secret".
 _NOT_A_PLACEHOLDER = r"(?![$<{%*\[]|(?i:password|passwd|pass|pwd|secret|token|x+|\.+)@)"
+_NOT_A_PORT = r"(?![0-9]+[?#])"
+_URL_USER = r"[^\s/:@]{0,200}+"
+_URL_PASSWORD = r"[^\s/@]{1,200}+"
 
-# Each shape has a hint that must occur in the text. Most texts then need no expression compiled.
+# Each row is a kind, its hints and its shape. One hint must occur in the text, so that most texts
+# need no expression compiled.
 _SHAPES = (
     ("private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"),
     ("AWS access key", ("AKIA", "ASIA"), r"(?<![A-Z0-9])(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
@@ -34,7 +39,7 @@ _SHAPES = (
     ("Python package index token", ("pypi-",), r"pypi-AgE[\w-]{40}"),
     ("Hugging Face token", ("hf_",), rf"{_START}hf_[A-Za-z0-9]{{34}}"),
     ("JSON web token", ("eyJ",), rf"{_START}eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+\.[\w-]{{8}}"),
-    ("password in a URL", ("://",), rf"://[^\s/:@]{{0,200}}+:(?![0-9]+[?#]){_NOT_A_PLACEHOLDER}[^\s/@]{{1,200}}+@"),
+    ("password in a URL", ("://",), rf"://{_URL_USER}:{_NOT_A_PORT}{_NOT_A_PLACEHOLDER}{_URL_PASSWORD}@"),
 )
 
 

@@ -9,7 +9,10 @@ from datetime import UTC, date, datetime
 
 from ralph_mem.errors import ConflictError, NotFoundError
 
+# The start of an id whose number is a time, in Unix seconds.
 _STAMPED = re.compile(r"mem-([1-9][0-9]{8,9})-", re.IGNORECASE)
+_ATTEMPTS_PER_SECOND = 8
+_MAX_IDS_LISTED = 5
 _SUFFIXES = 1 << 16
 # An odd stride visits every suffix once, so that one process does not repeat itself within a second.
 _STRIDE = int.from_bytes(os.urandom(2)) | 1
@@ -21,7 +24,9 @@ def entry_id(now: datetime) -> str:
     """An id of Ralph's shape: Unix seconds and four random hex digits."""
     # The process id sets forked children apart.
     start = zlib.crc32(str(os.getpid()).encode(), _START)
-    return f"mem-{max(0, int(now.timestamp()))}-{(start + next(_serial) * _STRIDE) % _SUFFIXES:04x}"
+    suffix = (start + next(_serial) * _STRIDE) % _SUFFIXES
+    seconds = max(0, int(now.timestamp()))
+    return f"mem-{seconds}-{suffix:04x}"
 
 
 def note_id(now: datetime) -> str:
@@ -31,18 +36,22 @@ def note_id(now: datetime) -> str:
 
 def record_id(prefix: str) -> str:
     """A RaiSE id. The leading letter keeps `rai` from taking it for its counter."""
-    return f"{prefix}-{'abcdef'[os.urandom(1)[0] % 6]}{token()[:9]}"
+    letters = "abcdef"
+    letter = letters[os.urandom(1)[0] % len(letters)]
+    return f"{prefix}-{letter}{token()[:9]}"
 
 
 def token() -> str:
+    """Twelve random hex digits."""
     return os.urandom(6).hex()
 
 
 def derived_entry_id(*parts: str, seconds: int | None = None) -> str:
     """An id that depends on `parts` alone. A leading zero marks a number that is not a time."""
-    hashed = digest(*parts)
-    number = f"0{hashed >> 16:010d}" if seconds is None else max(0, seconds)
-    return f"mem-{number}-{hashed % _SUFFIXES:04x}"
+    number, suffix = divmod(digest(*parts), _SUFFIXES)
+    if seconds is None:
+        return f"mem-0{number:010d}-{suffix:04x}"
+    return f"mem-{max(0, seconds)}-{suffix:04x}"
 
 
 def derived_record_id(prefix: str, *parts: str) -> str:
@@ -52,44 +61,64 @@ def derived_record_id(prefix: str, *parts: str) -> str:
 def digest(*parts: str) -> int:
     """48 bits that stand for `parts`, made without hashlib, whose import would slow every read."""
     data = "\0".join(parts).encode(errors="replace")
-    return zlib.crc32(data) << 16 | zlib.crc32(data[::-1]) >> 16
+    forwards = zlib.crc32(data)
+    backwards = zlib.crc32(data[::-1])
+    return (forwards << 16) | (backwards >> 16)
 
 
 def unused(memory_id: str, is_taken: Callable[[str], bool]) -> str:
     """`memory_id` if it is free, else a new id of the same kind and about the same time."""
     candidate = memory_id
-    for attempt in itertools.count():
-        if not is_taken(candidate):
-            break
-        if memory_id.lower().startswith("mem-"):
-            seconds = seconds_in(memory_id)
-            seconds = None if seconds is None else seconds + attempt // 8
-            candidate = derived_entry_id(token(), seconds=seconds)
-        else:
-            candidate = record_id(memory_id.partition("-")[0].upper())
+    attempt = 0
+    while is_taken(candidate):
+        candidate = _random_id_like(memory_id, seconds_later=attempt // _ATTEMPTS_PER_SECOND)
+        attempt += 1
     return candidate
 
 
+def _random_id_like(memory_id: str, seconds_later: int) -> str:
+    if not memory_id.lower().startswith("mem-"):
+        prefix, _, _ = memory_id.partition("-")
+        return record_id(prefix.upper())
+    seconds = seconds_in(memory_id)
+    if seconds is None:
+        return derived_entry_id(token())
+    return derived_entry_id(token(), seconds=seconds + seconds_later)
+
+
 def seconds_in(memory_id: str) -> int | None:
-    match = _STAMPED.match(memory_id)
-    return int(match[1]) if match else None
+    """The Unix time in an id, if it has one."""
+    if match := _STAMPED.match(memory_id):
+        return int(match[1])
+    return None
 
 
 def date_in(memory_id: str) -> date | None:
     seconds = seconds_in(memory_id)
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).date()
+    if seconds is None:
+        return None
+    return datetime.fromtimestamp(seconds, UTC).date()
 
 
 def resolve_id(name: str, known: Iterable[str]) -> str:
     """The id that `name` is, in any letter case, or else the only one that begins or ends with it."""
-    lowered = name.strip().lower()
-    fitting = {
-        each for each in known if lowered and (each.lower().startswith(lowered) or each.lower().endswith(lowered))
-    }
-    fitting = (fitting & {name}) or {each for each in fitting if each.lower() == lowered} or fitting
+    fitting = _best_fitting(name, known)
     if not fitting:
         raise NotFoundError(f"Memory not found: {name}")
     if len(fitting) > 1:
-        listed = ", ".join(sorted(fitting)[:5]) + (" and more" if len(fitting) > 5 else "")
+        listed = ", ".join(sorted(fitting)[:_MAX_IDS_LISTED])
+        if len(fitting) > _MAX_IDS_LISTED:
+            listed += " and more"
         raise ConflictError(f"{name} is ambiguous: it fits {listed}. Give more of the id.")
     return fitting.pop()
+
+
+def _best_fitting(name: str, known: Iterable[str]) -> set[str]:
+    lowered = name.strip().lower()
+    if not lowered:
+        return set()
+    fitting = {each for each in known if each.lower().startswith(lowered) or each.lower().endswith(lowered)}
+    if name in fitting:
+        return {name}
+    equal_but_for_case = {each for each in fitting if each.lower() == lowered}
+    return equal_but_for_case or fitting

@@ -7,8 +7,8 @@ MAX_FILE_BYTES = 128 * MEBIBYTE
 # For the files that hold one thing: a note, settings, a cited source file.
 MAX_SMALL_FILE_BYTES = 4 * MEBIBYTE
 MAX_TAGS = 100
-# For a tag, and five times as much for a title, a path or a link's reason.
 MAX_TAG_CHARACTERS = 200
+# For a title, a path or a link's reason.
 MAX_LABEL_CHARACTERS = 1000
 MAX_NESTING = 64
 # Counted with aliases expanded.

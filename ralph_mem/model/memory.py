@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
+from operator import attrgetter
 from typing import Any, NamedTuple, Self
 
 from ralph_mem.errors import InvalidInputError
@@ -104,7 +105,8 @@ class Memory:
         now = now or datetime.now(UTC)
         memory_type = MemoryType(memory_type)
         memory_id = ids.note_id(now) if memory_type in NOTE_TYPES else ids.entry_id(now)
-        return cls(memory_id, memory_type, content, (), now.astimezone(UTC).date()).with_tags(tags)
+        memory = cls(memory_id, memory_type, content, created=now.astimezone(UTC).date())
+        return memory.with_tags(tags)
 
     @property
     def pinned(self) -> bool:
@@ -116,10 +118,10 @@ class Memory:
         return self.created or date.min, ids.seconds_in(self.id) or 0
 
     def is_a(self, memory_type: MemoryType) -> bool:
-        """A fact is also context, since that is what Ralph takes it for."""
-        return self.memory_type is memory_type or (
-            self.memory_type is MemoryType.FACT and memory_type is MemoryType.CONTEXT
-        )
+        """Whether it is of this type. A fact is also context, since that is what Ralph takes it for."""
+        if self.memory_type is MemoryType.FACT and memory_type is MemoryType.CONTEXT:
+            return True
+        return self.memory_type is memory_type
 
     def has_any_tag(self, folded_tags: set[str] | frozenset[str]) -> bool:
         return any(fold(tag) in folded_tags for tag in self.tags)
@@ -146,16 +148,23 @@ class Memory:
         memory_type: MemoryType | str | None = None,
     ) -> "Memory":
         """A copy with the given parts changed."""
-        new_type = self.memory_type if memory_type is None else MemoryType(memory_type)
+        memory = self
+        if content is not None:
+            memory = replace(memory, content=content)
+        if memory_type is not None:
+            memory = memory._with_type(MemoryType(memory_type))
         if tags is None:
-            was_fact = self.memory_type is MemoryType.FACT and new_type is not MemoryType.FACT
-            tags = [tag for tag in self.tags if not (was_fact and fold(tag) == FACT_TAG)]
-        return replace(
-            self,
-            memory_type=new_type,
-            content=self.content if content is None else content,
-            subtype=self.subtype if new_type is self.memory_type else None,
-        ).with_tags(tags)
+            tags = memory.tags
+        return memory.with_tags(tags)
+
+    def _with_type(self, memory_type: MemoryType) -> "Memory":
+        """A copy of this type, without what belonged to the old one: its subtype, and a fact's tag."""
+        if memory_type is self.memory_type:
+            return self
+        tags = self.tags
+        if self.memory_type is MemoryType.FACT:
+            tags = tuple(tag for tag in tags if fold(tag) != FACT_TAG)
+        return replace(self, memory_type=memory_type, subtype=None, tags=tags)
 
 
 def fold(text: str) -> str:
@@ -172,15 +181,17 @@ def concept(text: str) -> str:
 
 def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
     """Trim tags and drop repeats. One string is a comma-separated list."""
+    if isinstance(tags, str):
+        tags = tags.split(",")
     spellings: dict[str, str] = {}
-    for tag in tags.split(",") if isinstance(tags, str) else tags:
+    for tag in tags:
         if trimmed := tag.strip():
             spellings.setdefault(fold(trimmed), trimmed)
     return tuple(spellings.values())
 
 
 def newest_first(memories: Iterable[Memory]) -> list[Memory]:
-    return sorted(memories, key=lambda memory: memory.age_order, reverse=True)
+    return sorted(memories, key=attrgetter("age_order"), reverse=True)
 
 
 def timestamp(moment: datetime) -> str:

@@ -33,6 +33,8 @@ DEFINITIONS = {
     },
 }
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
+_EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
+_MAX_DIGITS = 9
 
 
 class Setting(NamedTuple):
@@ -77,16 +79,17 @@ def definition_of(key: str) -> Definition:
 
 def parse_value(key: str, written: object) -> Value:
     """A value of the setting's type, from a TOML value or from what was typed."""
-    kind, text = type(definition_of(key).default), str(written).strip()
+    kind = type(definition_of(key).default)
+    text = str(written).strip()
     if kind is str and isinstance(written, str):
         return text
     if kind is bool and text.lower() in _TRUTH:
         return _TRUTH[text.lower()]
     whole, _, fraction = text.partition(".")
-    if whole.isdecimal() and len(whole) < 10:
-        if kind in (int, float) and not fraction.strip("0"):
+    if whole.isdecimal() and len(whole) <= _MAX_DIGITS:
+        is_whole_number = not fraction.strip("0")
+        if kind in (int, float) and is_whole_number:
             return int(whole)
         if kind is float and fraction.isdecimal():
             return float(text)
-    expected = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
-    raise InvalidInputError(f"{key} must be {expected[kind]}, not {text[:40]!r}.")
+    raise InvalidInputError(f"{key} must be {_EXPECTED[kind]}, not {text[:40]!r}.")

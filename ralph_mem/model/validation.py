@@ -9,23 +9,36 @@ from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX
 from ralph_mem.model.memory import Memory, MemoryType
 
 _LINE_BREAK_OR_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
+#: What would end a tag, or the comment that holds it, in a memories.md.
 UNFIT_FOR_TAG = re.compile(rf"[,|]|-->|{_LINE_BREAK_OR_CONTROL}")
+# Any other part is a label.
+_MAX_CHARACTERS = {"tag": MAX_TAG_CHARACTERS, "text": MAX_TEXT_BYTES}
 
 
 def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = False) -> Memory:
     """Return `memory` if it may be stored. What it already held `before` is not judged again."""
-    old = set(_texts(before)) if before else set()
+    already_held = set()
+    most_tags = MAX_TAGS
+    if before:
+        already_held = set(_texts(before))
+        most_tags = max(MAX_TAGS, len(before.tags))
     for part, text in _texts(memory):
-        if (part, text) not in old:
+        if (part, text) not in already_held:
             check_text(part, text, allow_secret=allow_secret)
-    may_be_empty = (memory.memory_type is MemoryType.NODE and memory.title) or (
-        before and (before.memory_type, before.content, before.title) == (memory.memory_type, "", memory.title)
-    )
-    if not memory.content.strip() and not may_be_empty:
+    if not memory.content.strip() and not _may_be_empty(memory, before):
         raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
-    if len(memory.tags) > max(MAX_TAGS, len(before.tags) if before else 0):
+    if len(memory.tags) > most_tags:
         raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")
     return memory
+
+
+def _may_be_empty(memory: Memory, before: Memory | None) -> bool:
+    """A node needs only a title. A memory that had no text may stay so, while it keeps its type and title."""
+    if memory.memory_type is MemoryType.NODE and memory.title:
+        return True
+    if before is None or before.content:
+        return False
+    return before.memory_type == memory.memory_type and before.title == memory.title
 
 
 def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
@@ -41,7 +54,7 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
     # Before the other refusals, which quote the text.
     if not allow_secret and (kind := credentials.kind_in(text)):
         raise SecretError(f"The {part} looks like it holds a credential ({kind}). Remove it, or pass --allow-secret.")
-    longest = {"tag": MAX_TAG_CHARACTERS, "text": MAX_TEXT_BYTES}.get(part, MAX_LABEL_CHARACTERS)
+    longest = _MAX_CHARACTERS.get(part, MAX_LABEL_CHARACTERS)
     if len(text) > longest:
         raise InvalidInputError(f"The {part} is over the limit of {longest} characters.")
     if part == "tag" and (unfit := UNFIT_FOR_TAG.search(text)):
@@ -52,10 +65,14 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
 
 def credential_in(memory: Memory) -> str | None:
     """The kind of the first credential in any part of a memory."""
-    return next(filter(None, (credentials.kind_in(text) for _, text in _texts(memory))), None)
+    for _, text in _texts(memory):
+        if kind := credentials.kind_in(text):
+            return kind
+    return None
 
 
 def _texts(memory: Memory) -> Iterator[tuple[str, str]]:
+    """Every text in a memory, after the name that messages give to its part."""
     yield "text", memory.content
     yield from (("tag", tag) for tag in memory.tags)
     yield from (("path", path) for path in memory.files)
@@ -65,5 +82,7 @@ def _texts(memory: Memory) -> Iterator[tuple[str, str]]:
         if text:
             yield part, text
     for value in memory.details.values():
-        items = value if isinstance(value, list) else [value]
-        yield from (("text", item) for item in items if isinstance(item, str))
+        if isinstance(value, str):
+            yield "text", value
+        elif isinstance(value, list):
+            yield from (("text", item) for item in value if isinstance(item, str))

@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
+# The standard score of a 95% confidence interval.
+_Z = 1.96
+
 
 class Ballot(NamedTuple):
     """One vote. Its id keeps the same vote from two branches apart in a merge."""
@@ -28,9 +31,11 @@ class Votes(NamedTuple):
         count = self.positives + self.negatives
         if self.positives == 0:
             return 0.0
-        z, share = 1.96, self.positives / count
-        spread: float = z * ((share * (1 - share) + z * z / (4 * count)) / count) ** 0.5
-        return (share + z * z / (2 * count) - spread) / (1 + z * z / count)
+        share = self.positives / count
+        z_squared = _Z * _Z
+        centre = share + z_squared / (2 * count)
+        spread: float = _Z * ((share * (1 - share) + z_squared / (4 * count)) / count) ** 0.5
+        return (centre - spread) / (1 + z_squared / count)
 
     def cast(self, ballot: Ballot, today: date) -> "Votes":
         """Count a ballot in place of any earlier one from its source. A value of 0 only withdraws."""
@@ -41,8 +46,10 @@ class Votes(NamedTuple):
         return votes.including([ballot])._replace(last_evaluated=today.isoformat())
 
     def including(self, ballots: Iterable[Ballot]) -> "Votes":
+        """These votes with the ballots counted in, each id once."""
         known = {ballot.id for ballot in self.ballots}
-        new = tuple({ballot.id: ballot for ballot in ballots if ballot.id not in known}.values())
+        new_by_id = {ballot.id: ballot for ballot in ballots if ballot.id not in known}
+        new = tuple(new_by_id.values())
         return self._counting(new, +1)._replace(ballots=self.ballots + new)
 
     def without(self, ballots: Iterable[Ballot]) -> "Votes":
@@ -56,12 +63,19 @@ class Votes(NamedTuple):
         return self.without(self.ballots)
 
     def _counting(self, ballots: tuple[Ballot, ...], sign: int) -> "Votes":
-        up = sum(ballot.value > 0 for ballot in ballots)
+        """The counters with these ballots added, or with a `sign` of -1 taken away."""
+        up = len([ballot for ballot in ballots if ballot.value > 0])
+        down = len(ballots) - up
         return self._replace(
             positives=max(0, self.positives + sign * up),
-            negatives=max(0, self.negatives + sign * (len(ballots) - up)),
+            negatives=max(0, self.negatives + sign * down),
             evaluations=max(0, self.evaluations + sign * len(ballots)),
         )
 
 
 NO_VOTES = Votes()
+
+
+def latest_evaluation(first: Votes, second: Votes) -> str | None:
+    days = [votes.last_evaluated for votes in (first, second) if votes.last_evaluated]
+    return max(days, default=None)
