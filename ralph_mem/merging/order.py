@@ -1,7 +1,7 @@
 """Putting the survivors of a merge in order."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from itertools import takewhile
 
 from ralph_mem.merging.values import Key
@@ -12,25 +12,38 @@ def merge_order(
     ours: Sequence[Key],
     theirs: Sequence[Key],
     survivors: Collection[Key],
-    goes_first: Callable[[Key], bool] = lambda _: False,
+    leading: Container[Key] = (),
 ) -> list[Key]:
-    """Each side's new keys follow the key that they follow on that side: ours first, then theirs."""
+    """The `survivors` in order. Each side's new keys follow the key that they follow on that side.
+
+    Where both sides added keys at one place, ours come first. But `leading` keys at the start of
+    either side's additions go before the rest of both.
+    """
     shared = set(ours) & set(theirs) & set(survivors)
-    old = shared.intersection(base)
-    is_ours_reordered = [key for key in ours if key in old] != [key for key in base if key in old]
-    is_theirs_reordered = [key for key in theirs if key in old] != [key for key in base if key in old]
-    backbone = [key for key in (theirs if is_theirs_reordered and not is_ours_reordered else ours) if key in shared]
-    our_runs, their_runs = (_runs(side, shared, survivors) for side in (ours, theirs))
-    merged: list[Key] = []
-    for anchor in (None, *backbone):
-        our_run, their_run = our_runs[anchor], their_runs[anchor]
-        our_head, their_head = list(takewhile(goes_first, our_run)), list(takewhile(goes_first, their_run))
-        merged += [] if anchor is None else [anchor]
-        merged += [*our_head, *their_head, *our_run[len(our_head) :], *their_run[len(their_head) :]]
+    our_runs = _runs(ours, shared, survivors)
+    their_runs = _runs(theirs, shared, survivors)
+    merged = _join_runs(our_runs[None], their_runs[None], leading)
+    for anchor in _shared_order(base, ours, theirs, shared):
+        merged.append(anchor)
+        merged += _join_runs(our_runs[anchor], their_runs[anchor], leading)
     return merged
 
 
+def _shared_order(base: Sequence[Key], ours: Sequence[Key], theirs: Sequence[Key], shared: set[Key]) -> list[Key]:
+    """The keys that both sides have: in our order, unless only they have reordered them."""
+    old = shared.intersection(base)
+    base_order = _only(old, base)
+    if _only(old, ours) == base_order and _only(old, theirs) != base_order:
+        return _only(shared, theirs)
+    return _only(shared, ours)
+
+
+def _only(wanted: set[Key], keys: Sequence[Key]) -> list[Key]:
+    return [key for key in keys if key in wanted]
+
+
 def _runs(side: Sequence[Key], shared: set[Key], survivors: Collection[Key]) -> defaultdict[Key | None, list[Key]]:
+    """The survivors that only this side has, by the shared key that they follow. None stands for the start."""
     runs: defaultdict[Key | None, list[Key]] = defaultdict(list)
     anchor = None
     for key in side:
@@ -39,3 +52,12 @@ def _runs(side: Sequence[Key], shared: set[Key], survivors: Collection[Key]) -> 
         elif key in survivors:
             runs[anchor].append(key)
     return runs
+
+
+def _join_runs(ours: list[Key], theirs: list[Key], leading: Container[Key]) -> list[Key]:
+    def is_leading(key: Key) -> bool:
+        return key in leading
+
+    our_head = list(takewhile(is_leading, ours))
+    their_head = list(takewhile(is_leading, theirs))
+    return our_head + their_head + ours[len(our_head) :] + theirs[len(their_head) :]

@@ -13,6 +13,7 @@ class Outcome:
     notices: list[str] = field(default_factory=list)
 
     def conflict(self, name: str, ours: bytes, theirs: bytes, newline: bytes) -> bytes:
+        """Record a conflict over `name`, and return the two sides between git's markers."""
         self.conflicts.append(name)
         parts = (b"<<<<<<< ours", ours, b"=======", theirs, b">>>>>>> theirs")
         return b"".join(terminated(part, newline) for part in parts)

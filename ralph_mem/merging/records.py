@@ -1,7 +1,7 @@
 """Merging three versions of a JSONL file: RaiSE's records, or the side file."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from ralph_mem.formats import jsonl
@@ -12,7 +12,7 @@ from ralph_mem.merging.order import merge_order
 from ralph_mem.merging.outcome import Outcome
 from ralph_mem.merging.values import merge_fields, numbered
 from ralph_mem.model import ids
-from ralph_mem.model.memory import MemoryType
+from ralph_mem.model.memory import Memory, MemoryType
 
 
 class _Line(NamedTuple):
@@ -24,126 +24,178 @@ class _Line(NamedTuple):
     fields: Fields = {}  # noqa: RUF012 (never changed)
 
 
+#: One version of the file: its lines in order, under keys that name the same line in every version.
 _Version = dict[Hashable, _Line]
+#: The id that a merge gave to a record, by the record's old id and its text.
+_Renames = Mapping[tuple[str, str], str]
 
 
 def merge_records(
     memory_type: MemoryType | None, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False
 ) -> Outcome:
-    """`memory_type` is None for the side file.
+    """Merge record by record. `memory_type` is None for the side file.
 
     With `partly_merged`, a line that is alike on both sides is one that git has merged already.
     """
-    tables = [jsonl.Table(data) for data in (base, ours, theirs)]
-    style = tables[1] if tables[1].data else tables[2]
+    our_table, their_table = jsonl.Table(ours), jsonl.Table(theirs)
+    # The result has this file's encoding and line ends.
+    style = our_table if our_table.data else their_table
+    base_lines = list(_lines(jsonl.Table(base), memory_type, style.newline))
+    our_lines = list(_lines(our_table, memory_type, style.newline))
+    their_lines = list(_lines(their_table, memory_type, style.newline))
+
     outcome = Outcome()
-    versions = [list(_lines(table, memory_type, style.newline)) for table in tables]
     if memory_type:
-        versions[2] = _renamed_apart(versions, memory_type, outcome)
-    old, our, their = _keyed(versions)
+        their_lines = _rename_clashing(base_lines, our_lines, their_lines, memory_type, outcome)
+    old, our, their = _match_lines(base_lines, our_lines, their_lines)
+    merger = _LineMerger(outcome, style.newline, is_side_file=memory_type is None)
     merged = {}
     for key in our | their:
-        sides = old.get(key), our.get(key), their.get(key)
-        if partly_merged and sides[1] == sides[2]:
+        if partly_merged and our.get(key) == their.get(key):
             merged[key] = our[key].source
-        elif source := _resolve(*sides, outcome, style.newline, is_side_file=memory_type is None):
+        elif source := merger.merge(old.get(key), our.get(key), their.get(key)):
             merged[key] = source
+
     order = merge_order(list(old), list(our), list(their), merged)
     outcome.data = style.encode(b"".join(merged[key] for key in order))
     return outcome
 
 
 def _lines(table: jsonl.Table, memory_type: MemoryType | None, newline: bytes) -> Iterator[_Line]:
-    rows = iter(table.rows)
-    row, start = next(rows, None), 0
+    """Every line of the file, ended with `newline`."""
+    rows = deque(table.rows)
+    start = 0
     while start < len(table.data):
         end = line_end(table.data, start)
         source = table.data[start:end]
         if table.newline != newline or not source.endswith(b"\n"):
             source = source.rstrip(b"\r\n") + newline
-        is_plain = True
-        while row and row.span.start < end:
-            memory = read_record(memory_type, row, []) if memory_type else read_side_line(row, [])
+        line = _Line(source)
+        while rows and rows[0].span.start < end:
+            row = rows.popleft()
+            memory = _read(row, memory_type)
             if memory and table.own_line(row):
-                yield _Line(source, memory.id, memory.content, row.fields)
-                is_plain = False
-            row = next(rows, None)
-        if is_plain:
-            yield _Line(source)
+                line = _Line(source, memory.id, memory.content, row.fields)
+        yield line
         start = end
 
 
-def _renamed_apart(versions: list[list[_Line]], memory_type: MemoryType, outcome: Outcome) -> list[_Line]:
+def _read(row: jsonl.Row, memory_type: MemoryType | None) -> Memory | None:
+    if memory_type is None:
+        return read_side_line(row, problems=[])
+    return read_record(memory_type, row, problems=[])
+
+
+def _rename_clashing(
+    base: list[_Line], ours: list[_Line], theirs: list[_Line], memory_type: MemoryType, outcome: Outcome
+) -> list[_Line]:
     """Their lines, with a new id for each new record whose id we gave to another."""
-    base, ours, theirs = versions
-    our_new_ids = {line.id for line in ours} - {line.id for line in base}
+    our_new_ids = {line.id for line in ours if line.id} - {line.id for line in base}
     our_records = {(line.id, line.content) for line in ours}
-    renamed = []
+    lines = []
     for line in theirs:
-        if line.id and line.id in our_new_ids and (line.id, line.content) not in our_records:
-            # Derived from the record, so that every clone that makes this merge gives it the same id.
-            changes = {"id": _id_apart(memory_type, line), "original_id": line.id}
-            outcome.notices.append(f"both sides added {line.id}; theirs is now {changes['id']}, so check links to it")
-            line = _Line(jsonl.patch(line.source, changes), changes["id"], line.content, line.fields | changes)
-        renamed.append(line)
-    return renamed
+        if line.id in our_new_ids and (line.id, line.content) not in our_records:
+            renamed = _with_new_id(line, memory_type)
+            outcome.notices.append(f"both sides added {line.id}; theirs is now {renamed.id}, so check links to it")
+            lines.append(renamed)
+        else:
+            lines.append(line)
+    return lines
 
 
-def _id_apart(memory_type: MemoryType, line: _Line) -> str:
-    return ids.derived_record_id(ID_PREFIXES[memory_type], line.id, line.content)
+def _with_new_id(line: _Line, memory_type: MemoryType) -> _Line:
+    # Derived from the record, so that every clone that makes this merge gives it the same id.
+    new_id = ids.derived_record_id(ID_PREFIXES[memory_type], line.id, line.content)
+    changes = {"id": new_id, "original_id": line.id}
+    return _Line(jsonl.patch(line.source, changes), new_id, line.content, line.fields | changes)
 
 
-def _keyed(versions: list[list[_Line]]) -> list[_Version]:
-    # A record that an earlier merge renamed is still known by its old id on a branch from before it.
-    later_ids = {
-        (original, line.content): line.id
-        for version in versions
-        for line in version
-        if (original := as_text(line.fields.get("original_id")))
-    }
-    names = [[later_ids.get((line.id, line.content), line.id) for line in version] for version in versions]
-    contested = {name for each in names for name, count in Counter(each).items() if count > 1}
-
-    def key(name: str, line: _Line) -> Hashable:
-        return (name, line.content if name in contested else None) if name else line.source.strip()
-
-    return [
-        dict(zip(numbered(map(key, each, version)), version, strict=True))
-        for each, version in zip(names, versions, strict=True)
-    ]
+def _match_lines(base: list[_Line], ours: list[_Line], theirs: list[_Line]) -> list[_Version]:
+    """Key the three versions, so that one record has one key in all of them."""
+    renames = _renames(base + ours + theirs)
+    repeated_ids: set[str] = set()
+    for lines in (base, ours, theirs):
+        counts = Counter(_current_id(line, renames) for line in lines)
+        repeated_ids.update(record_id for record_id, count in counts.items() if count > 1)
+    return [_keyed(lines, renames, repeated_ids) for lines in (base, ours, theirs)]
 
 
-def _resolve(
-    base: _Line | None,
-    ours: _Line | None,
-    theirs: _Line | None,
-    outcome: Outcome,
-    newline: bytes,
-    *,
-    is_side_file: bool,
-) -> bytes | None:
-    only = ours or theirs
-    assert only
-    if ours is None or theirs is None:
-        if base is None or base.fields == only.fields:
-            return None if base else only.source
-        if not is_side_file:
-            if changes_between(base.fields, only.fields).keys() <= set(VOTE_KEYS):
-                return None
-            outcome.kept_edit(only.id)
+def _renames(lines: list[_Line]) -> _Renames:
+    renames = {}
+    for line in lines:
+        if original_id := as_text(line.fields.get("original_id")):
+            renames[original_id, line.content] = line.id
+    return renames
+
+
+def _current_id(line: _Line, renames: _Renames) -> str:
+    """A record's id after any renaming by an earlier merge. A branch from before that still has the old one."""
+    return renames.get((line.id, line.content), line.id)
+
+
+def _keyed(lines: list[_Line], renames: _Renames, repeated_ids: set[str]) -> _Version:
+    """A record is known by its id, and also by its text if the id repeats. Any other line is known by its bytes."""
+    names: list[Hashable] = []
+    for line in lines:
+        record_id = _current_id(line, renames)
+        if not record_id:
+            names.append(line.source.strip())
+        elif record_id in repeated_ids:
+            names.append((record_id, line.content))
+        else:
+            names.append((record_id, None))
+    return dict(zip(numbered(names), lines, strict=True))
+
+
+class _LineMerger:
+    """Merges the versions of one line at a time, and reports to `outcome`. A result of None drops the line."""
+
+    def __init__(self, outcome: Outcome, newline: bytes, *, is_side_file: bool) -> None:
+        self._outcome = outcome
+        self._newline = newline
+        self._is_side_file = is_side_file
+
+    def merge(self, base: _Line | None, ours: _Line | None, theirs: _Line | None) -> bytes | None:
+        if ours and theirs:
+            return self._on_both_sides(base, ours, theirs)
+        only = ours or theirs
+        assert only
+        if base is None:
             return only.source
-        # There a missing line says only that the memory has no fields left.
-        ours, theirs = only, _Line(b"", only.id, "", {"id": only.id})
-    if not ours.id or (base and base.source == theirs.source):
-        return ours.source
-    if base and base.source == ours.source:
-        return theirs.source
-    merged = merge_fields(base and base.fields, ours.fields, theirs.fields)
-    if is_side_file and without_empty(merged.ours).keys() == {"id"}:
-        return None
-    our_line, their_line = (
-        jsonl.patch(ours.source, changes_between(ours.fields, fields)) for fields in merged.versions
-    )
-    outcome.kept_ours(ours.id, merged.overruled)
-    is_settled = our_line == their_line or not theirs.source
-    return our_line if is_settled else outcome.conflict(ours.id, our_line, their_line, newline)
+        return self._deleted_on_one_side(base, only)
+
+    def _deleted_on_one_side(self, base: _Line, kept: _Line) -> bytes | None:
+        if base.fields == kept.fields:
+            return None
+        if self._is_side_file:
+            # There a missing line says only that the memory has no fields left.
+            emptied = _Line(source=b"", id=kept.id, fields={"id": kept.id})
+            return self._on_both_sides(base, kept, emptied)
+        changed_keys = set(changes_between(base.fields, kept.fields))
+        if changed_keys.issubset(VOTE_KEYS):
+            return None
+        self._outcome.kept_edit(kept.id)
+        return kept.source
+
+    def _on_both_sides(self, base: _Line | None, ours: _Line, theirs: _Line) -> bytes | None:
+        if not ours.id:
+            return ours.source
+        if base is None:
+            return self._field_by_field(None, ours, theirs)
+        if theirs.source == base.source:
+            return ours.source
+        if ours.source == base.source:
+            return theirs.source
+        return self._field_by_field(base.fields, ours, theirs)
+
+    def _field_by_field(self, base: Fields | None, ours: _Line, theirs: _Line) -> bytes | None:
+        merged = merge_fields(base, ours.fields, theirs.fields)
+        if self._is_side_file and without_empty(merged.ours).keys() == {"id"}:
+            return None
+        our_way = jsonl.patch(ours.source, changes_between(ours.fields, merged.ours))
+        their_way = jsonl.patch(ours.source, changes_between(ours.fields, merged.theirs))
+        self._outcome.kept_ours(ours.id, merged.overruled)
+        is_theirs_deleted = not theirs.source
+        if our_way == their_way or is_theirs_deleted:
+            return our_way
+        return self._outcome.conflict(ours.id, our_way, their_way, self._newline)

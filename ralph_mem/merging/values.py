@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from difflib import SequenceMatcher
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, read_votes, vote_fields
 from ralph_mem.model.memory import fold
-from ralph_mem.model.votes import Votes
+from ralph_mem.model.votes import Votes, latest_evaluation
 
 Value = TypeVar("Value")
 Key = TypeVar("Key", bound=Hashable)
@@ -25,14 +26,25 @@ class MergedFields(NamedTuple):
     #: The other keys that both sides changed, each of which has our value.
     overruled: list[str]
 
-    @property
-    def versions(self) -> tuple[Fields, Fields]:
-        return self.ours, self.theirs
+
+class _Edit(NamedTuple):
+    """New lines in place of the base's lines from `start` up to `end`."""
+
+    start: int
+    end: int
+    lines: tuple[str, ...]
 
 
 def pick(base: Value, ours: Value, theirs: Value) -> Value:
     """The side that changed; ours if both did."""
-    return theirs if ours == base else ours
+    if ours == base:
+        return theirs
+    return ours
+
+
+def sides_disagree(base: object, ours: object, theirs: object) -> bool:
+    """Whether both sides changed a value, and in different ways. If not, `pick` loses nothing."""
+    return base not in (ours, theirs) and ours != theirs
 
 
 def numbered(keys: Iterable[Key]) -> list[tuple[Key, int]]:
@@ -46,13 +58,14 @@ def numbered(keys: Iterable[Key]) -> list[tuple[Key, int]]:
 
 
 def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> MergedFields:
-    """`base` is None for a memory that both sides added."""
+    """Merge a memory key by key. `base` is None for a memory that both sides added."""
+    base_fields = base or {}
     merged: Fields = {}
-    disputed: Fields = {}
+    their_disputed_texts: Fields = {}
     overruled = []
     for key in {**ours, **theirs}:
-        old, our, their = (base or {}).get(key), ours.get(key), theirs.get(key)
-        if old in (our, their) or our == their:
+        old, our, their = base_fields.get(key), ours.get(key), theirs.get(key)
+        if not sides_disagree(old, our, their):
             merged[key] = pick(old, our, their)
         elif key in _TAG_KEYS:
             merged[key] = _merge_sets(as_texts(old), as_texts(our), as_texts(their))
@@ -61,55 +74,97 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
         elif key == "updated":
             merged[key] = max(str(our or ""), str(their or ""))
         elif key in _TEXT_KEYS:
-            joined = merge_text(str(old or ""), str(our or ""), str(their or "")) if old else None
-            merged[key], disputed[key] = (our, their) if joined is None else (joined, joined)
+            merged[key] = _merge_text_field(old, our, their)
+            if merged[key] is None:
+                merged[key] = our
+                their_disputed_texts[key] = their
+        elif our is None:
+            merged[key] = their
         else:
-            merged[key] = their if our is None else our
-            overruled += [key] * (key not in VOTE_KEYS and None not in (our, their))
+            merged[key] = our
+            if their is not None and key not in VOTE_KEYS:
+                overruled.append(key)
     merged |= _merge_votes(base, ours, theirs)
-    return MergedFields(merged, merged | disputed, overruled)
+    return MergedFields(ours=merged, theirs=merged | their_disputed_texts, overruled=overruled)
+
+
+def _merge_text_field(base: object, ours: object, theirs: object) -> str | None:
+    """None if the two edits clash, or if there was no text for both to start from."""
+    if not base:
+        return None
+    return merge_text(str(base), str(ours or ""), str(theirs or ""))
 
 
 def _merge_sets(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
-    old, our, their = (dict(zip(numbered(map(_identity, each)), each, strict=True)) for each in (base, ours, theirs))
-    chosen = (pick(old.get(key), our.get(key), their.get(key)) for key in our | their)
-    return [item for item in chosen if item is not None]
+    """What either side added, and what neither removed."""
+    old, our, their = _by_identity(base), _by_identity(ours), _by_identity(theirs)
+    merged = []
+    for key in our | their:
+        item = pick(old.get(key), our.get(key), their.get(key))
+        if item is not None:
+            merged.append(item)
+    return merged
+
+
+def _by_identity(items: list[Any]) -> dict[Hashable, Any]:
+    keys = numbered(_identity(item) for item in items)
+    return dict(zip(keys, items, strict=True))
 
 
 def _identity(item: object) -> str:
-    """A link is the same link whatever its reason, and a tag whatever its case."""
+    """What an item is known by. A link is the same link whatever its reason, and a tag whatever its case."""
     if isinstance(item, dict):
         return repr(sorted((key, value) for key, value in item.items() if key != "why"))
     return fold(str(item))
 
 
 def _merge_votes(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Fields:
-    """Ballots merge as a set. The counts without a ballot, which `rai` makes, add up against the base."""
+    """A value for every vote key, with None for those to remove.
+
+    Ballots merge as a set. The counts without a ballot, which `rai` makes, add up against the base.
+    """
     old, our, their = read_votes(base or {}), read_votes(ours), read_votes(theirs)
-    if old in (our, their):
-        return {key: (theirs if our == old else ours).get(key) for key in VOTE_KEYS}
-    counts = zip(old.anonymous[:3], our.anonymous[:3], their.anonymous[:3], strict=True)
-    up, down, evaluations = (max(a, b) if base is None else max(0, a + b - before) for before, a, b in counts)
-    latest = max(our.last_evaluated or "", their.last_evaluated or "") or None
+    if our == old:
+        return {key: theirs.get(key) for key in VOTE_KEYS}
+    if their == old:
+        return {key: ours.get(key) for key in VOTE_KEYS}
+
+    def merge_count(old_count: int, our_count: int, their_count: int) -> int:
+        if base is None:
+            # Nothing shows which of the votes both sides have counted.
+            return max(our_count, their_count)
+        return max(0, our_count + their_count - old_count)
+
     ballots = _merge_sets(list(old.ballots), list(our.ballots), list(their.ballots))
-    return dict.fromkeys(VOTE_KEYS) | vote_fields(Votes(up, down, evaluations, latest).including(ballots))
+    old, our, their = old.anonymous, our.anonymous, their.anonymous
+    anonymous = Votes(
+        positives=merge_count(old.positives, our.positives, their.positives),
+        negatives=merge_count(old.negatives, our.negatives, their.negatives),
+        evaluations=merge_count(old.evaluations, our.evaluations, their.evaluations),
+        last_evaluated=latest_evaluation(our, their),
+    )
+    return dict.fromkeys(VOTE_KEYS) | vote_fields(anonymous.including(ballots))
 
 
 def merge_text(base: str, ours: str, theirs: str) -> str | None:
     """Both sides' changes, or None if they touch the same or neighbouring lines."""
-    if base in (ours, theirs) or ours == theirs:
+    if not sides_disagree(base, ours, theirs):
         return pick(base, ours, theirs)
     lines = base.split("\n")
-    edits = sorted(dict.fromkeys([*_edits(lines, ours), *_edits(lines, theirs)]), key=lambda edit: edit[:2])
-    for (_, end, _), (next_start, _, _) in pairwise(edits):
-        if next_start <= end:
+    distinct_edits = dict.fromkeys(_edits(lines, ours) + _edits(lines, theirs))
+    edits = sorted(distinct_edits, key=attrgetter("start", "end"))
+    for edit, following in pairwise(edits):
+        if following.start <= edit.end:
             return None
-    for start, end, replacement in reversed(edits):
-        lines[start:end] = replacement
+    for edit in reversed(edits):
+        lines[edit.start : edit.end] = edit.lines
     return "\n".join(lines)
 
 
-def _edits(base: list[str], text: str) -> list[tuple[int, int, tuple[str, ...]]]:
+def _edits(base: list[str], text: str) -> list[_Edit]:
     lines = text.split("\n")
-    opcodes = SequenceMatcher(None, base, lines).get_opcodes()
-    return [(start, end, tuple(lines[first:last])) for tag, start, end, first, last in opcodes if tag != "equal"]
+    edits = []
+    for operation, base_start, base_end, start, end in SequenceMatcher(None, base, lines).get_opcodes():
+        if operation != "equal":
+            edits.append(_Edit(base_start, base_end, tuple(lines[start:end])))
+    return edits
