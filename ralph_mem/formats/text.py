@@ -233,11 +233,10 @@ def with_stray_bytes(new: bytes, old: bytes) -> bytes:
     if "\ufffd".encode() not in new:
         return new
     word = re.compile(rb"[^\s,|>]+")
-    originals = {readable(each).encode(): each for each in word.findall(old)}
+    originals: dict[bytes, bytes] = {readable(each).encode(): each for each in word.findall(old)}
 
     def original(match: re.Match[bytes]) -> bytes:
-        written: bytes = match[0]
-        return originals.get(written, written)
+        return originals.get(match[0], match[0])
 
     return word.sub(original, new)
 
