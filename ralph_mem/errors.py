@@ -37,6 +37,10 @@ class LimitError(StorageError):
     """A file is larger than the stated limit."""
 
 
+class GitError(StorageError):
+    """git failed, or could not be run. The message has its reason."""
+
+
 class LockTimeoutError(StorageError, TimeoutError):
     """Another process held a lock for longer than we wait."""
 

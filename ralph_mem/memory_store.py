@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Self
 
 from ralph_mem.errors import InvalidInputError, NotFoundError, warn_by_default
-from ralph_mem.files import writing
 from ralph_mem.formats import ralph
 from ralph_mem.model import validation
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
 from ralph_mem.stores.base import Stored
-from ralph_mem.stores.layout import MEMORIES, side_file_beside
+from ralph_mem.stores.door import CallersDoor
+from ralph_mem.stores.layout import MEMORIES
 from ralph_mem.stores.markdown import MarkdownStore
 
 
@@ -45,9 +45,9 @@ class MarkdownMemoryStore:
     def init(self, force: bool = False) -> None:
         """Write a blank file. Raises `AlreadyExistsError` if there is one, unless `force`."""
         if force:
-            self._for_writing().clear(lambda _stored: None, lambda _before, _after: None, afresh=True)
+            self._store().clear(keep=None, keep_file=None, afresh=True)
         else:
-            self._for_writing().create()
+            self._store().create()
 
     def load(self) -> list[Memory]:
         """Every memory in file order; none if there is no file."""
@@ -55,7 +55,7 @@ class MarkdownMemoryStore:
 
     def append(self, memory: Memory) -> Memory:
         """Store a memory and return it as stored: with a new id if another entry has its own."""
-        [added] = self._for_writing().add([Stored(_checked(memory.revised()))])
+        [added] = self._store().add([Stored(_checked(memory.revised()))])
         return added.memory
 
     def get(self, id: str) -> Memory | None:
@@ -70,19 +70,19 @@ class MarkdownMemoryStore:
         memory_type: MemoryType | str | None = None,
     ) -> Memory:
         """Change the given parts of one entry, and return it. Raises `NotFoundError` if there is none."""
-        new_tags = None if tags is None else distinct_tags(tags)
+        if tags is not None:
+            tags = distinct_tags(tags)
 
         def change(old: Memory) -> Memory:
-            return _checked(old.revised(content=content, tags=new_tags, memory_type=memory_type), old)
+            return _checked(old.revised(content=content, tags=tags, memory_type=memory_type), old)
 
-        updated = self._for_writing().update({id}, change) if self.exists() else []
-        if not updated:
-            raise NotFoundError(f"Memory not found: {id}")
-        return updated[0]
+        if self.exists() and (updated := self._store().update({id}, change)):
+            return updated[0]
+        raise NotFoundError(f"Memory not found: {id}")
 
     def delete(self, id: str) -> bool:
         """Remove one entry, and say whether it was there."""
-        return self.exists() and bool(self._for_writing().remove({id}, keep=lambda _stored: None))
+        return self.exists() and bool(self._store().remove({id}, keep=None))
 
     def search(self, query: str) -> list[Memory]:
         """The memories whose text or tags contain `query`, in any letter case."""
@@ -97,14 +97,7 @@ class MarkdownMemoryStore:
         return [memory for memory in self.load() if memory.has_any_tag(wanted)]
 
     def _store(self) -> MarkdownStore:
-        return MarkdownStore(self.path, Scope.PROJECT, self.lock_timeout, warn_by_default)
-
-    def _for_writing(self) -> MarkdownStore:
-        for folder in {self.path.parent, side_file_beside(self.path).parent}:
-            # Any other folder is the caller's, and so is its .gitignore.
-            if folder.absolute().parts[-2:] == Path(MEMORIES).parent.parts:
-                writing.hide_from_git(folder, writing.WORKING_FILES)
-        return self._store()
+        return MarkdownStore(self.path, Scope.PROJECT, CallersDoor(self.lock_timeout), warn_by_default)
 
 
 def _checked(memory: Memory, before: Memory | None = None) -> Memory:

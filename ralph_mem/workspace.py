@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import (
     DEFAULT_PATTERN_TYPE,
     SIGNAL_TYPES,
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ralph_mem.editing.tasks import Review
     from ralph_mem.exchange.diff import Difference
     from ralph_mem.exchange.importing import Report
+    from ralph_mem.formats.tasks import Task
     from ralph_mem.model.settings import Setting
     from ralph_mem.rai.network import Graph, Node
     from ralph_mem.rai.querying import Concept
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from ralph_mem.recall.links import Detail, Hub
     from ralph_mem.recall.ranking import Hit
     from ralph_mem.stores.archive import Archived
-    from ralph_mem.stores.tasks import Task
     from ralph_mem.upkeep.findings import Finding
     from ralph_mem.upkeep.gc import Candidate
     from ralph_mem.upkeep.status import Status
@@ -97,7 +97,6 @@ class Workspace:
 
         project = self._project(will_write=True)
         store = project.store(_scope(scope) or Scope.PROJECT)
-        store.ready(store.markdown)
         if force:
             removing.clear(project, store.files.scope, "init --force", afresh=True)
         else:
@@ -227,13 +226,13 @@ class Workspace:
         from ralph_mem.editing import changing
 
         project = self._project(will_write=True)
-        return changing.vote(project, project.find(id, _scope(scope)), value, source)
+        return changing.vote(project, project.index.find(id, _scope(scope)), value, source)
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
         from ralph_mem.editing import linking
 
         project = self._project(will_write=True)
-        ends = project.find(source), project.find(target)
+        ends = project.index.find(source), project.index.find(target)
         linking.link(project, *ends, why)
         return ends
 
@@ -261,11 +260,16 @@ class Workspace:
 
         `exact` is Ralph's substring search. `local` leaves out what other worktrees have added.
         """
-        from ralph_mem.recall.search import search
+        from ralph_mem.recall.request import Request
+        from ralph_mem.recall.search import search, search_exactly
 
-        limit = None if limit is None else _count("limit", limit)
-        wanted = _filter(types, tags, scope)
-        return search(self._project(), query, wanted, limit=limit, exact=exact, semantic=semantic, local=local)
+        if limit is not None:
+            limit = _count("limit", limit)
+        wanted = _filter(types, tags, scope)._replace(superseded=False)
+        request = Request(query.encode(errors="replace").decode(), wanted=wanted, semantic=semantic, local=local)
+        if exact:
+            return search_exactly(self._project(), request, limit)
+        return search(self._project(), request, limit)
 
     def prime(
         self,
@@ -289,25 +293,25 @@ class Workspace:
 
         That is markdown, json or quiet, in at most four bytes for each token of `budget`.
         """
-        from ralph_mem.recall import prime
+        from ralph_mem.recall.prime import files_meant, prime
+        from ralph_mem.recall.request import Request
 
-        project, wanted = self._project(), _filter(types, tags, scope)
+        project = self._project()
+        wanted = _filter(types, tags, scope)._replace(superseded=False)
         if recent is not None:
             days = min(_count("recent", recent), project.today.toordinal() - 1)
             wanted = wanted._replace(since=project.today - timedelta(days))
-        request = prime.Request(
-            task=task or (project.current_task.text if project.current_task else ""),
-            files=prime.files_meant(project, [files] if isinstance(files, str) else files, changed=changed),
-            wanted=wanted,
-            budget=_count("budget", budget or 0),
-            format=format,
-            focus=focus,
-            hubs=project.settings.is_on("auto_context") if hubs is None else hubs,
-            guide=guide,
-            semantic=semantic,
-            local=local,
-        )
-        return _given(project, prime.prime(project, request))
+        if not task and project.tasks.current:
+            task = project.tasks.current.text
+        if isinstance(files, str):
+            files = [files]
+        if hubs is None:
+            hubs = project.settings.is_on("auto_context")
+        paths = files_meant(project, files, changed=changed)
+        request = Request(task or "", paths, wanted, semantic=semantic, local=local)
+        budget = _count("budget", budget or 0)
+        briefing = prime(project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide)
+        return _given(project, briefing)
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
@@ -343,7 +347,7 @@ class Workspace:
         return tasks.review(self._project(), id)
 
     def task_list(self) -> builtins.list[Task]:
-        return self._project().tasks
+        return self._project().tasks.all
 
     # RaiSE's records and graph
 
@@ -536,7 +540,8 @@ class Workspace:
         """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""
         from ralph_mem.project import privacy
 
-        return privacy.shareable_scope(self._project(), _path(path), _scope(scope))
+        project = self._project()
+        return privacy.shareable_scope(project.files.values(), _path(path), _scope(scope), project.notify)
 
     def config_list(self) -> builtins.list[Setting]:
         return self._project().settings.all()
@@ -580,7 +585,7 @@ class Workspace:
 
 
 def _given(project: Project, briefing: Briefing) -> Briefing:
-    if project.current_task:
+    if project.tasks.current:
         from ralph_mem.editing import tasks
 
         tasks.note_primed(project, briefing.memories)

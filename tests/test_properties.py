@@ -16,9 +16,9 @@ from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note, write_note
 from ralph_mem.formats.records import read_record, write_record
 from ralph_mem.formats.text import join_lines
-from ralph_mem.index.sources import parse
-from ralph_mem.merging.files import merge_file
 from ralph_mem.recall.briefing import Packer
+from ralph_mem.stores.driver import merge_file
+from ralph_mem.stores.kinds import KINDS
 from tests.driving import as_ralph_reads, is_one_insertion
 
 LINES = [
@@ -60,8 +60,8 @@ def with_entry(data, memory):
 
 @given(any_bytes)
 def test_any_bytes_parse_and_render_back_unchanged(data):
-    for kind in ("markdown", "note", "side", "pattern", "calibration", "session"):
-        text, problems, pages = parse(kind, data, "name")
+    for kind in KINDS:
+        text, problems, pages = kind.parse(data, "name")
         assert all(memory.id for page in pages for memory in page.read(problems))
         assert text.spliced([]) == data
 

@@ -12,12 +12,14 @@ from typing import NamedTuple
 from ralph_mem.agents.edits import Edit, JsonServer, TomlServer
 from ralph_mem.agents.registry import AGENTS
 from ralph_mem.errors import InvalidInputError, MissingExtraError, NotFoundError, StorageError
-from ralph_mem.files import reading, writing
+from ralph_mem.files import reading, updating, writing
 from ralph_mem.formats.text import Text
 from ralph_mem.git import driver
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.project.context import Project
+from ralph_mem.stores.kinds import MERGE_PATTERNS
+from ralph_mem.stores.layout import MEMORIES
 
 
 class Step(NamedTuple):
@@ -34,7 +36,7 @@ class Wiring(NamedTuple):
 
 def survey(project: Project) -> list[Wiring]:
     checkout = project.checkout
-    is_wired = checkout is not None and driver.is_registered(checkout) and driver.is_asked_for(checkout)
+    is_wired = checkout is not None and driver.is_registered(checkout) and driver.is_asked_for(checkout, MEMORIES)
     wirings = [Wiring("git", checkout is not None, ["merge driver"] * is_wired)]
     for name, agent in AGENTS.items():
         is_found = any((project.root / sign).exists() for sign in agent.signs)
@@ -83,18 +85,24 @@ def _git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     checkout = project.checkout
     if checkout is None:
         raise NotFoundError(f"{project.root} is not in a git repository. Run `git init` first.")
-    plan = _plan(project, driver.with_attributes, driver.without_attributes, remove=remove, dry_run=dry_run)
+    plan = _plan(
+        project,
+        partial(driver.with_attributes, MERGE_PATTERNS),
+        partial(driver.without_attributes, MERGE_PATTERNS),
+        remove=remove,
+        dry_run=dry_run,
+    )
     steps = _carry_out(project, {".gitattributes": plan}, dry_run=dry_run)
     was_registered = driver.is_registered(checkout)
     if not dry_run:
         driver.unregister(checkout) if remove else driver.register(checkout)
-    if not (dry_run or remove) and (overruled := driver.overruled(checkout)):
+    if not (dry_run or remove) and (overruled := driver.overruled(checkout, MERGE_PATTERNS)):
         project.warn(overruled)
     action = "unchanged" if was_registered != remove else "removed" if remove else "created"
     return [*steps, Step(f"git config merge.{driver.NAME}", action)]
 
 
-def _carry_out(project: Project, plans: dict[str, writing.Transform], *, dry_run: bool) -> list[Step]:
+def _carry_out(project: Project, plans: dict[str, updating.Transform], *, dry_run: bool) -> list[Step]:
     """Every file is worked out before any is written, so one that cannot be parsed leaves all as they were."""
     paths = {relative: _inside(project, relative) for relative in plans}
     steps = []
@@ -104,7 +112,7 @@ def _carry_out(project: Project, plans: dict[str, writing.Transform], *, dry_run
         action = "unchanged" if new == old else "created" if old is None else "removed" if new is None else "updated"
         steps.append(Step(relative, action))
     for relative, action in () if dry_run else steps:
-        writing.update(paths[relative], plans[relative])
+        updating.update(paths[relative], plans[relative])
         with suppress(OSError):
             for folder in Path(relative).parents[:-1] if action == "removed" else ():
                 (project.root / folder).rmdir()
@@ -112,15 +120,15 @@ def _carry_out(project: Project, plans: dict[str, writing.Transform], *, dry_run
 
 
 def _plan(
-    project: Project, install: writing.Transform, uninstall: writing.Transform, *, remove: bool, dry_run: bool
-) -> writing.Transform:
+    project: Project, install: updating.Transform, uninstall: updating.Transform, *, remove: bool, dry_run: bool
+) -> updating.Transform:
     """Taking our part out cannot tell an empty `{}` or a missing final newline that was there before.
 
     So where it would not give back the original, that is kept, filed under what we made of it.
     """
 
     def original_of(installed: bytes | None) -> Path | None:
-        return project.cache_file(f"setup-{ids.digest((installed or b'').hex()):012x}")
+        return project.cache.file(f"setup-{ids.digest((installed or b'').hex()):012x}")
 
     def installing(old: bytes | None) -> bytes | None:
         new = install(old)

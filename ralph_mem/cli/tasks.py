@@ -14,8 +14,8 @@ from ralph_mem.cli.stdin import text_or_stdin
 from ralph_mem.cli.tables import Row, memory_row, table
 from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
+from ralph_mem.formats.tasks import Task, task_fields
 from ralph_mem.model.memory import Memory
-from ralph_mem.stores.tasks import Task, task_fields
 
 if TYPE_CHECKING:
     from ralph_mem.editing.tasks import Review

@@ -17,8 +17,8 @@ from ralph_mem.cli.results import ChangedMemories, Result, present
 from ralph_mem.cli.tables import Row, summary, table
 from ralph_mem.cli.wording import UNDO, counted, wiped_message
 from ralph_mem.formats import render
+from ralph_mem.formats.tasks import task_fields
 from ralph_mem.model.memory import MemoryType
-from ralph_mem.stores.tasks import task_fields
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.gc import Candidate

@@ -94,11 +94,12 @@ def mcp() -> None:
 @click.argument("path")
 def merge_driver(base_file: Path, ours: Path, theirs: Path, path: str) -> int:
     """Merge three versions of a memory file into OURS. Git runs this; see `setup git`."""
-    from ralph_mem.git import driver
+    from ralph_mem.git.driver import CONFLICT_EXIT
+    from ralph_mem.stores import driver
 
     outcome = driver.run(base_file, ours, theirs, PurePath(path))
     for message in outcome.notices:
         output.notice(f"ralph-mem: {path}: {message}")
     for name in outcome.conflicts:
         output.notice(f"ralph-mem: {path}: conflict in {name}")
-    return driver.CONFLICT_EXIT if outcome.conflicts else 0
+    return CONFLICT_EXIT if outcome.conflicts else 0

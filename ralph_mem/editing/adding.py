@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph_mem.errors import InvalidInputError, RalphMemError
 from ralph_mem.formats import render, snippet
 from ralph_mem.formats.fields import as_texts, side_fields, with_extras
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model import validation
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, NOTE_TYPES, SIGNAL_TYPES, Memory, Scope, timestamp
@@ -33,7 +33,7 @@ def add(
 ) -> Memory:
     """Store a new memory, or put its tags and options on the one that already has its text."""
     memory = replace(
-        memory, scope=scope or Scope.PROJECT, task=project.current_task.id if project.current_task else None
+        memory, scope=scope or Scope.PROJECT, task=project.tasks.current.id if project.tasks.current else None
     )
     if memory.memory_type in NOTE_TYPES:
         memory = replace(memory, updated=timestamp(project.now))
@@ -129,7 +129,9 @@ def snippet_text(project: Project, description: str, files: tuple[str, ...], cod
     """The description and the code, which is copied from the first cited file unless it is given."""
     citation = Citation.parse(files[0]) if files else None
     if code is None and citation:
-        lines = project.citations.lines_of(citation.path)
+        from ralph_mem.project.code import lines_of
+
+        lines = lines_of(project.root, citation.path)
         if lines is None:
             raise InvalidInputError(f"Cannot copy from {citation.path}: it is not a readable file in the project.")
         last = citation.last or citation.first or len(lines)
@@ -144,7 +146,7 @@ def snippet_text(project: Project, description: str, files: tuple[str, ...], cod
 
 
 def _overriding(project: Project, memory: Memory, name: str, scope: Scope | None) -> Memory:
-    target = project.find(name)
+    target = project.index.find(name)
     if scope is None and target.scope is not Scope.GLOBAL:
         memory = replace(memory, scope=Scope.PERSONAL)
     if memory.scope.rank >= target.scope.rank:
@@ -158,7 +160,7 @@ def _overriding(project: Project, memory: Memory, name: str, scope: Scope | None
 
 
 def _superseding(project: Project, memory: Memory, name: str) -> Memory:
-    target = project.find(name)
+    target = project.index.find(name)
     if memory.scope is Scope.PROJECT and target.scope is not Scope.PROJECT:
         raise InvalidInputError(
             f"{target.id} is {target.scope}, and a committed file must not name it. Pass --scope {target.scope}."
@@ -171,7 +173,8 @@ def _superseding(project: Project, memory: Memory, name: str) -> Memory:
 def _closest(project: Project, memory: Memory) -> Memory | None:
     words = words_of(memory)
     probe = sorted(query_terms(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
-    matches = project.ask(lambda catalog: catalog.matches(probe, Filter(superseded=False), 10))
+    with project.index.open(for_hint=True) as catalog:
+        matches = catalog.matches(probe, Filter(superseded=False), 10)
     likeness, closest = max(
         ((overlap(words, words_of(other)), other) for _, other in matches),
         key=lambda pair: (pair[0], pair[1].id),

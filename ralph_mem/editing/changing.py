@@ -39,7 +39,7 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
     store = project.store(memory.scope)
     if memory.branch:
         store.annotate(memory, change)
-        return project.find(memory.id, memory.scope)
+        return project.index.find(memory.id, memory.scope)
     for updated in store.update([memory], change):
         return updated
     raise NotFoundError(f"Memory not found: {memory.id}")

@@ -1,7 +1,6 @@
 """Changing a setting."""
 
 from ralph_mem.errors import InvalidInputError
-from ralph_mem.files import writing
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import Setting, definition_of, parse_value
 from ralph_mem.project.context import Project
@@ -14,11 +13,7 @@ def set_value(project: Project, key: str, written: object, scope: Scope | None) 
     if is_private and scope is Scope.PROJECT:
         raise InvalidInputError(f"{key} cannot be set in a committed file. Use --scope personal or --scope global.")
     value, files = parse_value(key, written), project.files[scope]
-    if scope is Scope.PROJECT:
-        writing.hide_from_git(files.settings.parent, writing.WORKING_FILES)
-    else:
-        files.make_private()
-    settings_file.write(files.settings, key, value, project.lock_timeout)
+    settings_file.write(project.store(scope).door, files.settings, key, value)
     in_force = project.settings.get(key)
     if in_force.scope and in_force.scope.rank < scope.rank:
         project.notify(f"The {in_force.scope} value of {key} still overrides this one.")

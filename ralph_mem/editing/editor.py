@@ -23,8 +23,7 @@ from ralph_mem.stores.base import Stored
 
 def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool) -> None:
     store = project.store(scope)
-    path = store.markdown.path
-    base = reading.read_shared(path, project.lock_timeout) or ralph.BLANK_FILE
+    base = store.markdown.read() or ralph.BLANK_FILE
     removal = removing.new_removal(project, scope)
     with _edited(project, editor, base) as edited:
         if edited == base:
@@ -40,11 +39,10 @@ def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool
             if gone := [entry for entry in before.entries if entry.memory.id not in kept]:
                 side = store.markdown.side_file()
                 stored = [store.markdown.stored(before, entry, side) for entry in gone]
-                removal.keep(stored, lambda _memory: "removed in the editor")
+                removal.keep(stored, "removed in the editor")
             return merged
 
-        store.ready(store.markdown)
-        writing.rewrite(path, transform, project.lock_timeout)
+        store.markdown.rewrite(transform)
 
 
 def _merged(project: Project, base: bytes, edited: bytes, current: bytes) -> bytes:

@@ -37,9 +37,9 @@ def _with_link(new: Link, memory: Memory) -> Memory:
 
 def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory]:
     """Remove the link from the first to the other, or failing that, the link back. The other may be gone."""
-    one = project.find(name)
+    one = project.index.find(name)
     try:
-        other = project.find(other_name)
+        other = project.index.find(other_name)
     except NotFoundError:
         other = stand_in(resolve_id(other_name, (link.other for link in one.links)))
     for source, target in ((one, other), (other, one)):

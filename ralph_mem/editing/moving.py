@@ -58,4 +58,4 @@ def one_at_a_time(project: Project) -> AbstractContextManager[None]:
     """For work that holds one file's lock while it takes another's, or that decides before it locks."""
     files = project.files[Scope.PERSONAL]
     files.make_private()
-    return locks.exclusive(files.folder / "upkeep", project.lock_timeout)
+    return locks.exclusive(files.folder / "upkeep", project.store(Scope.PERSONAL).door.lock_timeout)

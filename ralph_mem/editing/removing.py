@@ -1,6 +1,5 @@
 """Removing memories, into the archive or for good."""
 
-import shutil
 from functools import partial
 
 from ralph_mem.editing.changing import find_own
@@ -9,9 +8,10 @@ from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
 from ralph_mem.formats.markdown import Document
-from ralph_mem.index.catalog import Catalog, Filter
+from ralph_mem.index.catalog import Catalog
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.project.context import Project, cache_folder_of
+from ralph_mem.project.context import Project
 from ralph_mem.stores import layout
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
@@ -29,7 +29,7 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
     def keep(stored: list[Stored]) -> None:
         if spare_pinned and any(item.memory.pinned for item in stored):
             raise ConflictError("A memory was pinned while it was being collected. Try again.")
-        removal.keep(stored, lambda memory: by_id[memory.id])
+        removal.keep(stored, by_id)
 
     return project.store(scope).remove(reasons, keep)
 
@@ -54,7 +54,7 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
     """Delete a memory, or an archived one, and every copy of it that we have made."""
     try:
         memory = find_own(project, name, scope)
-        project.store(memory.scope).remove([memory], keep=lambda _stored: None)
+        project.store(memory.scope).remove([memory], keep=None)
         _report_revived(project, memory)
     except NotFoundError:
         memory = latest_named(project, name, scope)[1].memory
@@ -67,9 +67,7 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
             if entries := [entry for entry in document.entries if entry.memory.id == memory.id]:
                 scrubbed = item.held._replace(before=markdown_edits.remove(document, entries))
                 shelf.revise(removal, {item.line: snapshot_line(item, scrubbed)})
-    siblings = project.checkout.siblings() if project.checkout else []
-    for folder in filter(None, [project.cache_folder, *map(cache_folder_of, siblings)]):
-        shutil.rmtree(folder, ignore_errors=True)
+    project.cache.clear()
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
     if (project.root / layout.GRAPH_INDEX).exists():
@@ -82,14 +80,13 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
 def clear(project: Project, scope: Scope, reason: str, *, afresh: bool) -> list[Memory]:
     """`afresh` starts memories.md again, prose and all. Otherwise every file loses its memories alone."""
     removal, store = new_removal(project, scope), project.store(scope)
-    keep = partial(removal.keep, reason=lambda _memory: reason)
+    keep = partial(removal.keep, reason=reason)
 
     def keep_file(before: bytes, after: bytes) -> None:
         removal.keep_file(Snapshot(scope, before, after), reason)
 
     removed = []
     for each in [store.markdown] if afresh else store.existing():
-        store.ready(each)
         removed += (
             store.markdown.clear(keep, keep_file, afresh=afresh) if each is store.markdown else each.remove(None, keep)
         )

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from ralph_mem.editing.adding import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
-from ralph_mem.files import writing
 from ralph_mem.formats.fields import side_fields
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
@@ -110,9 +109,8 @@ def _restore_file(project: Project, snapshot: Snapshot) -> bool:
         return outcome.data
 
     store = project.store(snapshot.scope)
-    store.ready(store.markdown)
     with suppress(ConflictError):
-        writing.rewrite(store.markdown.path, transform, project.lock_timeout)
+        store.markdown.rewrite(transform)
         return True
     project.warn(f"The earlier prose of {store.markdown.path} conflicts with today's, so it stays in the archive.")
     return False

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError
-from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.formats.tasks import Task
+from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids, validation
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, timestamp
 from ralph_mem.project.context import Project
-from ralph_mem.stores.tasks import Task
 
 
 class Review(NamedTuple):
@@ -26,18 +26,18 @@ def start(project: Project, text: str) -> Task:
     # It is personal, and what the human asked may well quote a credential.
     validation.check_text("text", text, allow_secret=True)
     task = Task(f"task-{ids.token()}", text, timestamp(project.now), checkout=str(project.root))
-    project.task_store.revise(lambda old: _ended(project, old), new=[task])
+    project.tasks.revise(lambda old: _ended(project, old), new=[task])
     return task
 
 
 def end(project: Project) -> Task:
     task = _current(project)
-    project.task_store.revise(lambda old: _ended(project, old))
+    project.tasks.revise(lambda old: _ended(project, old))
     return _ended(project, task)
 
 
 def review(project: Project, name: str | None) -> Review:
-    by_id = {task.id: task for task in project.tasks}
+    by_id = {task.id: task for task in project.tasks.all}
     try:
         task = by_id[resolve_id(name, by_id)] if name else _current(project)
     except NotFoundError:
@@ -53,12 +53,12 @@ def review(project: Project, name: str | None) -> Review:
 
 
 def note_primed(project: Project, memories: Sequence[Memory]) -> None:
-    task = project.current_task
+    task = project.tasks.current
     given = [memory.id for memory in memories]
     if task is None or set(given) <= set(task.primed):
         return
     try:
-        project.task_store.revise(
+        project.tasks.revise(
             lambda old: replace(old, primed=tuple(dict.fromkeys([*old.primed, *given]))) if old.id == task.id else old
         )
     except StorageError as error:
@@ -66,9 +66,9 @@ def note_primed(project: Project, memories: Sequence[Memory]) -> None:
 
 
 def _current(project: Project) -> Task:
-    if project.current_task is None:
+    if project.tasks.current is None:
         raise NotFoundError('No current task. Start one with `ralph-mem task start "what was asked"`.')
-    return project.current_task
+    return project.tasks.current
 
 
 def _ended(project: Project, task: Task) -> Task:

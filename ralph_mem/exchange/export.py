@@ -9,11 +9,11 @@ from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.dates import parse_date
 from ralph_mem.formats.fields import all_fields, from_fields, lower_keys
-from ralph_mem.index.catalog import Filter
+from ralph_mem.formats.tasks import read_task, task_fields
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
-from ralph_mem.stores.tasks import read_task, task_fields
 
 _FORMAT = "ralph-mem"
 _VERSION = 1
@@ -21,7 +21,7 @@ _VERSION = 1
 
 def export(project: Project, scope: Scope | None) -> dict[str, Any]:
     memories = project.ask(lambda catalog: catalog.memories(Filter(scope=scope, hidden=True)), local=True)
-    tasks = project.tasks if scope in (None, Scope.PERSONAL) else []
+    tasks = project.tasks.all if scope in (None, Scope.PERSONAL) else []
     return {
         "format": _FORMAT,
         "version": _VERSION,

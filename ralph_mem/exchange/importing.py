@@ -14,7 +14,7 @@ from ralph_mem.exchange.readers.contents import Contents, opened
 from ralph_mem.files import reading
 from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats.text import Text
-from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids, validation
 from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
@@ -50,10 +50,10 @@ def import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: b
     new, repeats, differing = _sorted_out(acceptable, existing, contents.has_derived_ids)
     for twin in differing:
         project.notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
-    tasks = {task.id for task in contents.tasks} - {task.id for task in project.tasks}
+    tasks = {task.id for task in contents.tasks} - {task.id for task in project.tasks.all}
     if not dry_run:
         if tasks:
-            project.task_store.revise(new=contents.tasks)
+            project.tasks.revise(new=contents.tasks)
         new = _write(project, new, repeats)
     links = sum(len(memory.links) for memory in new)
     links += sum(len(set(source.links) - set(twin.links)) for twin, source in repeats.items())

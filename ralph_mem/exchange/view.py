@@ -12,11 +12,12 @@ from markdown_it import MarkdownIt
 from ralph_mem.files import writing
 from ralph_mem.files.templates import template
 from ralph_mem.formats import render
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import DEFINITIONS, Setting, spelled
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import shareable_scope
+from ralph_mem.project.settings import layered_settings
 from ralph_mem.rai import velocity
 from ralph_mem.rai.inference import learned_from
 from ralph_mem.recall import links
@@ -27,7 +28,7 @@ _MAX_RENDERED = 50_000
 
 
 def write(project: Project, output: Path | None, scope: Scope | None) -> Path:
-    scope = shareable_scope(project, output, scope)
+    scope = shareable_scope(project.files.values(), output, scope, project.notify)
     if output is None:
         project.files[Scope.PERSONAL].make_private()
     path = output or project.files[Scope.PERSONAL].page(scope)
@@ -68,7 +69,12 @@ def _data(project: Project, scope: Scope | None) -> dict[str, Any]:
             for each in sorted(calibrations, key=lambda calibration: calibration.age_order)
             if (ratio := velocity.velocity_of(each))
         ],
-        "settings": [_setting(each) for each in project.settings_from([scope] if scope else list(Scope)).all()],
+        "settings": [
+            _setting(each)
+            for each in layered_settings(
+                [project.files[scope]] if scope else project.files.values(), project.warn
+            ).all()
+        ],
     }
 
 

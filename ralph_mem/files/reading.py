@@ -56,7 +56,10 @@ def stamp(path: Path | str) -> str | None:
     except OSError:
         return None
     # A second change within one tick of the file system's clock would leave the time as it is.
-    tick = _CLOCK_TICK_NS if status.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
+    tick = _CLOCK_TICK_NS
+    if status.st_ctime_ns % _SECOND_NS == 0:
+        # This file system keeps whole seconds, or as FAT does, every other one.
+        tick = 2 * _SECOND_NS
     if sys.platform == "win32" or time.time_ns() - status.st_ctime_ns < tick:
         return ""
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"

@@ -3,60 +3,17 @@
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.files import locks
 from ralph_mem.files.paths import as_storage_error, real_target
-from ralph_mem.files.reading import check_size, read
+from ralph_mem.files.reading import read
 from ralph_mem.model import ids
-
-#: From a file's bytes to its new bytes. None stands for no file. It may be called more than once.
-Transform = Callable[[bytes | None], bytes | None]
 
 EVERYTHING = ("*",)
 WORKING_FILES = ("/*.lock", ".*.tmp")
-_ATTEMPTS = 20
-
-
-def rewrite(path: Path, transform: Transform, timeout: float) -> None:
-    with locks.exclusive(path, timeout):
-        update(path, transform)
-
-
-def update(path: Path, transform: Transform) -> None:
-    """Transform a file whose lock, if it has one, the caller holds.
-
-    Editors and git take no lock. If one changed the file meanwhile, this starts again from its bytes.
-    """
-    target = real_target(path)
-    for _ in range(_ATTEMPTS):
-        old = read(target)
-        new = transform(old)
-        if new == old or _swap(target, old, new):
-            return
-    raise StorageError(f"{path} keeps being changed by another program. Nothing was written; try again.")
-
-
-def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
-    with as_storage_error("write", path):
-        if old is not None and not os.access(path, os.W_OK):
-            raise StorageError(f"Cannot write {path}: the file is read-only.")
-        if new is None:
-            if read(path) != old:
-                return False
-            path.unlink()
-        else:
-            check_size(path, len(new))
-            # Under the lock one name is enough, and the next write clears what a killed one left.
-            with _staged(path, new, f".{path.name[:200]}.tmp") as temporary:
-                if read(path) != old:
-                    return False
-                temporary.replace(path)
-        _sync_folder(path.parent)
-    return True
 
 
 def overwrite(path: Path, data: bytes | None) -> None:
@@ -66,9 +23,9 @@ def overwrite(path: Path, data: bytes | None) -> None:
         if data is None:
             path.unlink(missing_ok=True)
             return
-        with _staged(target, data, f".{ids.token()}.tmp") as temporary:
+        with staged(target, data, f".{ids.token()}.tmp") as temporary:
             temporary.replace(target)
-        _sync_folder(target.parent)
+        sync_folder(target.parent)
 
 
 def hide_from_git(folder: Path, patterns: Sequence[str]) -> None:
@@ -84,8 +41,10 @@ def hide_from_git(folder: Path, patterns: Sequence[str]) -> None:
     if old is None and "*" not in missing:
         # It hides itself too, or an untracked copy would block the merge that brings another.
         missing.append("/.gitignore")
-    gap = b"\n" if old and not old.endswith(b"\n") else b""
-    overwrite(ignore_file, (old or b"") + gap + "".join(f"{line}\n" for line in missing).encode())
+    kept = old or b""
+    if kept and not kept.endswith(b"\n"):
+        kept += b"\n"
+    overwrite(ignore_file, kept + "".join(f"{line}\n" for line in missing).encode())
 
 
 def link(path: Path, target: str) -> None:
@@ -97,7 +56,7 @@ def link(path: Path, target: str) -> None:
 
 
 @contextmanager
-def _staged(path: Path, data: bytes, name: str) -> Iterator[Path]:
+def staged(path: Path, data: bytes, name: str) -> Iterator[Path]:
     """A synced file beside `path` that holds `data` and has its mode and owner."""
     temporary = path.with_name(name)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,7 +81,7 @@ def _copy_permissions(source: Path, copy: Path) -> None:
             os.chown(copy, status.st_uid, status.st_gid)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     # Windows and some network file systems cannot sync a folder. The rename has happened regardless.
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)

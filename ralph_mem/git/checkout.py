@@ -1,18 +1,20 @@
-"""A git checkout, read from git's own files where that saves starting a process."""
+"""A git checkout: where its parts are, read from git's own files, and the means to run git in it."""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ralph_mem.errors import StorageError
+from ralph_mem.errors import GitError
 
 # Git sets these for its hooks. They would aim a command for one worktree at another.
 _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 # What HEAD names in a repository that keeps its references in a table, which only git can read.
 _IN_A_TABLE = "refs/heads/.invalid"
+#: The exit status with which most of git's queries answer "there is none". A failure gives 128 or more.
+NONE_FOUND = (1,)
 
 
 class Checkout:
@@ -22,7 +24,7 @@ class Checkout:
         self.top = top
         self.git_dir = git_dir
         common = _read(git_dir / "commondir")
-        self.common_dir = Path(os.path.normpath(git_dir / common)) if common else git_dir
+        self.common_dir = Path(os.path.normpath(git_dir / common))
         self.is_linked = bool(common)
 
     @classmethod
@@ -30,7 +32,8 @@ class Checkout:
         for top in (root, *root.parents):
             git_dir = top / ".git"
             if os.path.isfile(git_dir):
-                git_dir = Path(os.path.realpath(top / _read(git_dir).removeprefix("gitdir:").strip()))
+                named = _read(git_dir).removeprefix("gitdir:").strip()
+                git_dir = Path(os.path.realpath(top / named))
             if os.path.isfile(git_dir / "HEAD"):
                 return cls(root, top, git_dir)
         return None
@@ -53,18 +56,8 @@ class Checkout:
 
     def siblings(self) -> list["Checkout"]:
         """The repository's other checkouts that still exist, the main one first."""
-        found = [self.main] if self.main else []
-        registry = self.common_dir / "worktrees"
-        for name in sorted(os.listdir(registry)) if self.has_worktrees else ():
-            pointer = Path(os.path.normpath(registry / name / _read(registry / name / "gitdir")))
-            if os.path.isfile(pointer):
-                found.append(self._at(pointer.parent, registry / name))
-        return [checkout for checkout in found if checkout.git_dir != self.git_dir]
-
-    @cached_property
-    def _reference(self) -> str | None:
-        head = _read(self.git_dir / "HEAD")
-        return head.removeprefix("ref:").strip() if head.startswith("ref:") else None
+        checkouts = (self.main, *self._linked_checkouts())
+        return [each for each in checkouts if each is not None and each.git_dir != self.git_dir]
 
     @cached_property
     def head(self) -> str:
@@ -74,20 +67,25 @@ class Checkout:
         if commit := _read(self.common_dir / self._reference):
             return commit
         if self._reference == _IN_A_TABLE:
-            return self.ask("rev-parse", "--verify", "--quiet", "HEAD").decode().strip()
-        before, found, _ = f"{_read(self.common_dir / 'packed-refs')}\n".partition(f" {self._reference}\n")
-        return before.rpartition("\n")[2] if found else ""
+            return self.line("rev-parse", "--verify", "--quiet", "HEAD", empty_on=NONE_FOUND)
+        packed = _read(self.common_dir / "packed-refs") + "\n"
+        before, found, _ = packed.partition(f" {self._reference}\n")
+        if not found:
+            return ""
+        return before.rpartition("\n")[2]
 
     @property
     def branch(self) -> str:
-        if self._reference is None:
-            return f"detached at {self.head[:7]}"
+        name = (self._reference or "").removeprefix("refs/heads/")
         if self._reference == _IN_A_TABLE:
-            return os.fsdecode(self.ask("branch", "--show-current")).strip() or f"detached at {self.head[:7]}"
-        return self._reference.removeprefix("refs/heads/")
+            name = self.line("branch", "--show-current")
+        return name or f"detached at {self.head[:7]}"
 
-    def run(self, *arguments: str, given: str = "") -> bytes:
-        """Run git in the project's folder and return what it prints."""
+    def run(self, *arguments: str, given: str = "", empty_on: Container[int] = ()) -> bytes:
+        """Run git in the project's folder and return what it prints.
+
+        The exit statuses in `empty_on` are an answer of nothing. Any other failure raises `GitError`.
+        """
         import subprocess
 
         environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
@@ -95,35 +93,45 @@ class Checkout:
         try:
             done = subprocess.run(command, cwd=self.root, env=environ, input=os.fsencode(given), capture_output=True)
         except OSError as error:
-            raise StorageError(f"Cannot run git: {error.strerror}.") from error
+            raise GitError(f"Cannot run git: {error.strerror}.") from error
+        if done.returncode in empty_on:
+            return b""
         if done.returncode:
-            raise StorageError(f"git {arguments[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+            reason = " ".join(done.stderr.decode(errors="replace").split())
+            raise GitError(f"git {arguments[0]} failed: {reason}")
         return done.stdout
 
-    def ask(self, *arguments: str) -> bytes:
-        """As `run`, for questions that git answers with a failure when the answer is nothing."""
-        try:
-            return self.run(*arguments)
-        except StorageError:
-            return b""
+    def line(self, *arguments: str, empty_on: Container[int] = ()) -> str:
+        """As `run`, for a command that prints one value."""
+        return os.fsdecode(self.run(*arguments, empty_on=empty_on)).strip()
 
-    def paths(self, command: str, *arguments: str) -> list[str]:
-        return [os.fsdecode(path) for path in self.ask(command, "-z", *arguments).split(b"\0") if path]
+    def paths(self, command: str, *arguments: str, given: str = "", empty_on: Container[int] = ()) -> list[str]:
+        """As `run`, for a command that takes `-z` and prints a list."""
+        output = self.run(command, "-z", *arguments, given=given, empty_on=empty_on)
+        return [os.fsdecode(path) for path in output.split(b"\0") if path]
 
-    def file_at(self, revision: str, path: str) -> bytes:
-        """A file's bytes in a commit, or in an index stage such as ":1". Empty if it is not there."""
-        return self.ask("cat-file", "blob", f"{revision}:./{path}")
+    @cached_property
+    def _reference(self) -> str | None:
+        """The branch's reference that HEAD names. None if HEAD is detached."""
+        head = _read(self.git_dir / "HEAD")
+        if not head.startswith("ref:"):
+            return None
+        return head.removeprefix("ref:").strip()
 
-    def ignored(self, paths: Iterable[str]) -> set[str]:
-        return set(os.fsdecode(self.ask("check-ignore", "--", *paths)).splitlines())
-
-    def changed_files(self) -> list[str]:
-        """What `git status` reports, relative to the project's folder."""
-        prefix = self.root.relative_to(self.top).as_posix() + "/"
-        lines = self.paths("status", "--porcelain", "--no-renames", "--untracked-files=all", ".")
-        return [line[3:].removeprefix(prefix) for line in lines]
+    def _linked_checkouts(self) -> list["Checkout"]:
+        if not self.has_worktrees:
+            return []
+        registry = self.common_dir / "worktrees"
+        checkouts = []
+        for name in sorted(os.listdir(registry)):
+            git_dir = registry / name
+            pointer = Path(os.path.normpath(git_dir / _read(git_dir / "gitdir")))
+            if os.path.isfile(pointer):
+                checkouts.append(self._at(pointer.parent, git_dir))
+        return checkouts
 
     def _at(self, top: Path, git_dir: Path) -> "Checkout":
+        """The same project in another checkout."""
         return Checkout(top / self.root.relative_to(self.top), top, git_dir)
 
 

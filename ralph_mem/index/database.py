@@ -1,17 +1,18 @@
-"""The SQLite index: a cache of the files, which is checked against them before every answer."""
+"""The connection to the index. A damaged index is built again, and failing that, one is built in memory."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ralph_mem.errors import Warn
 from ralph_mem.index import rows
 from ralph_mem.index.sources import Source
 
 Answer = TypeVar("Answer")
+Row = Sequence[Any]
 
 _BUSY_SECONDS = 2.0
 # The index is sound, but not to be had just now.
@@ -24,61 +25,89 @@ _UNAVAILABLE = {
     sqlite3.SQLITE_FULL,
     sqlite3.SQLITE_IOERR,
 }
+# The low byte of an extended result code is the primary one.
+_PRIMARY_CODE = 0xFF
 
 
-def consult(
-    path: Path | None, sources: Sequence[Source], question: Callable[[sqlite3.Connection], Answer], warn: Warn
-) -> Answer:
-    """Answer from the index at `path`. A damaged one is built again; failing that, one is built in memory."""
-    for _ in range(2 if path and not os.path.islink(path) else 0):
-        try:
-            return _answer(str(path), sources, question, warn)
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _UNAVAILABLE:
-                break
+class Database:
+    def __init__(self, path: Path | None, sources: Sequence[Source], warn: Warn, warn_of_lag: Warn) -> None:
+        """It is brought up to date with `sources` at the first query. Without a `path` it is kept in memory."""
+        self._path = path
+        if path and os.path.islink(path):
+            self._path = None
+        self._sources = sources
+        self._warn = warn
+        self._warn_of_lag = warn_of_lag
+        self._connection: sqlite3.Connection | None = None
+        self._was_rebuilt = False
+
+    def query(self, sql: str, values: Mapping[str, object], read: Callable[[Iterable[Row]], Answer]) -> Answer:
+        """What `read` makes of the query's rows. It may raise `DatabaseError` for one that is damaged."""
+        while True:
+            try:
+                return read(self._connected().execute(sql, values))
+            except sqlite3.DatabaseError as error:
+                if self._path is None:
+                    raise
+                self._recover(error)
+
+    def close(self) -> None:
+        if self._connection is not None:
+            self._connection.close()
+            self._connection = None
+
+    def _connected(self) -> sqlite3.Connection:
+        """A connection inside a read transaction, so that all of its answers agree."""
+        if self._connection is not None:
+            return self._connection
+        connection = sqlite3.connect(self._path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None)
+        self._connection = connection
+        rows.define_functions(connection)
+        connection.execute("PRAGMA mmap_size = 268435456")
+        connection.execute("BEGIN")
+        if not _is_current(connection, self._sources):
+            connection.execute("ROLLBACK")
+            self._refresh(connection)
+            connection.execute("BEGIN")
+        for (warnings,) in connection.execute("SELECT warnings FROM sources WHERE warnings NOT NULL ORDER BY key"):
+            for warning in warnings.split("\n"):
+                self._warn(warning)
+        return connection
+
+    def _refresh(self, connection: sqlite3.Connection) -> None:
+        from ralph_mem.index import refresh
+
+        # A power cut can then damage the index, which costs one rebuild. A killed process cannot.
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute("BEGIN IMMEDIATE")
+        if not _is_created(connection):
+            refresh.create(connection)
+        refresh.Refresh(connection, self._warn_of_lag).run(self._sources)
+        connection.execute("COMMIT")
+
+    def _recover(self, error: sqlite3.DatabaseError) -> None:
+        """Make ready for another try: with a new file after the first damage, and otherwise in memory."""
+        self.close()
+        is_damaged = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE not in _UNAVAILABLE
+        if is_damaged:
             for suffix in ("", "-journal"):
                 with suppress(OSError):
-                    os.unlink(f"{path}{suffix}")
-    return _answer(":memory:", sources, question, warn)
+                    os.unlink(f"{self._path}{suffix}")
+        if self._was_rebuilt or not is_damaged:
+            self._path = None
+        self._was_rebuilt = True
 
 
-def _answer(
-    location: str, sources: Sequence[Source], question: Callable[[sqlite3.Connection], Answer], warn: Warn
-) -> Answer:
-    with closing(sqlite3.connect(location, timeout=_BUSY_SECONDS, isolation_level=None)) as database:
-        database.execute("PRAGMA mmap_size = 268435456")
-        database.execute("BEGIN")
-        if not _is_current(database, sources):
-            database.execute("ROLLBACK")
-            _refresh(database, sources)
-            database.execute("BEGIN")
-        for (warnings,) in database.execute("SELECT warnings FROM sources WHERE warnings NOT NULL ORDER BY key"):
-            for warning in warnings.split("\n"):
-                warn(warning)
-        return question(database)
-
-
-def _is_created(database: sqlite3.Connection) -> bool:
-    (version,) = database.execute("PRAGMA user_version").fetchone()
+def _is_created(connection: sqlite3.Connection) -> bool:
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version not in (0, rows.VERSION):
         raise sqlite3.DatabaseError("the index is of another version")
     return bool(version)
 
 
-def _is_current(database: sqlite3.Connection, sources: Sequence[Source]) -> bool:
-    if not _is_created(database):
+def _is_current(connection: sqlite3.Connection, sources: Sequence[Source]) -> bool:
+    if not _is_created(connection):
         return False
-    known = dict(database.execute("SELECT key, stamp FROM sources"))
+    known = dict(connection.execute("SELECT key, stamp FROM sources"))
+    # An empty stamp proves nothing, so it is made to equal none that is stored.
     return known == {source.key: source.stamp or None for source in sources}
-
-
-def _refresh(database: sqlite3.Connection, sources: Sequence[Source]) -> None:
-    from ralph_mem.index import refresh
-
-    # A power cut can then damage the index, which costs one rebuild. A killed process cannot.
-    database.execute("PRAGMA synchronous = OFF")
-    database.execute("BEGIN IMMEDIATE")
-    if not _is_created(database):
-        refresh.create(database)
-    refresh.refresh(database, sources)
-    database.execute("COMMIT")

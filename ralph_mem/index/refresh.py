@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
-from ralph_mem.errors import LimitError, LockTimeoutError, StorageError
+from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
+from ralph_mem.formats.text import Parsed
 from ralph_mem.index import rows
-from ralph_mem.index.sources import SIDE, Source
+from ralph_mem.index.sources import Source
 from ralph_mem.model.memory import Memory
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
 # in two. These rows stand for the memories yet to come, and keep such a word's weight above zero.
 _BALLAST_ROWS = 50
 _BALLAST_TEXT = "ballast " * 30
+# After this many new pages, merging FTS5's segments pays for itself.
+_PAGES_TO_OPTIMIZE = 100
 
 
 def create(database: Connection) -> None:
@@ -23,107 +26,120 @@ def create(database: Connection) -> None:
     database.execute(f"PRAGMA user_version = {rows.VERSION}")
 
 
-def refresh(database: Connection, sources: Sequence[Source]) -> None:
-    _Refresh(database).run(sources)
+class Refresh:
+    """One pass over the sources, inside the caller's transaction."""
 
-
-class _Refresh:
-    def __init__(self, database: Connection) -> None:
-        self._database = database
+    def __init__(self, database: Connection, warn_of_lag: Warn) -> None:
+        self._execute = database.execute
+        self._execute_many = database.executemany
+        self._warn_of_lag = warn_of_lag
         #: The ids whose searched words must be worked out again, since a side file adds to them.
         self._annotated: set[str] = set()
         self._new_pages: list[int] = []
 
     def run(self, sources: Sequence[Source]) -> None:
-        execute = self._database.execute
-        known = {key: (number, stamp) for number, key, stamp in execute("SELECT id, key, stamp FROM sources")}
+        known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
         for source in sources:
             number, stamp = known.pop(source.key, (None, None))
             if number is None:
-                number = execute("INSERT INTO sources (key) VALUES (?)", (source.key,)).lastrowid
+                number = self._execute("INSERT INTO sources (key, stamp) VALUES (?, '')", (source.key,)).lastrowid
             if not source.stamp or source.stamp != stamp:
-                execute(
-                    "UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?", (*self._read(number, source), number)
-                )
+                self._mirror(number, source)
         for number, _ in known.values():
-            self._drop(page for (page,) in execute("SELECT id FROM pages WHERE source = ?", (number,)).fetchall())
-            execute("DELETE FROM sources WHERE id = ?", (number,))
+            self._drop(self._pages_of(number))
+            self._execute("DELETE FROM sources WHERE id = ?", (number,))
         self._index_words()
 
-    def _read(self, number: int, source: Source) -> tuple[str, str | None]:
-        """Mirror one source. Returns the stamp to remember it by, and its warnings."""
-        execute = self._database.execute
-        old_pages = defaultdict(list)
-        for page_id, key, position in execute(
-            # A page with a problem is read again each time, as its warnings have line numbers.
-            "SELECT id, iif(is_sound, key, NULL), position FROM pages WHERE source = ?",
-            (number,),
-        ):
-            old_pages[key].append((page_id, position))
+    def _mirror(self, number: int, source: Source) -> None:
         try:
-            text, problems, pages = source.read()
-        except (LimitError, LockTimeoutError):
+            parsed = source.read()
+        except LockTimeoutError as error:
+            if not source.may_lag:
+                raise
+            self._warn_of_lag(f"{source.path} is taken as it was last read. {error}")
+            return
+        except LimitError:
             raise
         except StorageError as error:
-            self._drop(page_id for group in old_pages.values() for page_id, _ in group)
-            return "", _storable(str(error))
-        for position, page in enumerate(pages):
+            self._drop(self._pages_of(number))
+            self._remember(number, "", [str(error)])
+            return
+        self._mirror_pages(number, source, parsed)
+        self._remember(number, source.stamp, parsed.text.describe(source.path, parsed.problems))
+
+    def _remember(self, number: int, stamp: str, warnings: list[str]) -> None:
+        text = _storable("\n".join(warnings)) or None
+        self._execute("UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?", (stamp, text, number))
+
+    def _mirror_pages(self, number: int, source: Source, parsed: Parsed) -> None:
+        """Parse the pages that are new, which adds to `parsed.problems`, and drop those that are gone."""
+        old_pages = defaultdict(list)
+        # A page with a problem is read again each time, as its warnings have line numbers.
+        listing = "SELECT id, iif(is_sound, key, NULL), position FROM pages WHERE source = ?"
+        for page_id, key, position in self._execute(listing, (number,)):
+            old_pages[key].append((page_id, position))
+        for position, page in enumerate(parsed.pages):
             if old_pages.get(page.key):
                 page_id, old_position = old_pages[page.key].pop()
                 if position != old_position:
-                    execute("UPDATE pages SET position = ? WHERE id = ?", (position, page_id))
+                    self._execute("UPDATE pages SET position = ? WHERE id = ?", (position, page_id))
                 continue
-            problems_before = len(problems)
-            memories = page.read(problems)
-            values = (number, page.key, position, len(problems) == problems_before)
-            self._insert(
-                execute("INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", values).lastrowid or 0, source, memories
+            problems_before = len(parsed.problems)
+            memories = page.read(parsed.problems)
+            is_sound = len(parsed.problems) == problems_before
+            cursor = self._execute(
+                "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", (number, page.key, position, is_sound)
             )
-        self._drop(page_id for group in old_pages.values() for page_id, _ in group)
-        return source.stamp, _storable("\n".join(text.describe(source.path, problems))) or None
+            self._insert(cursor.lastrowid or 0, source, memories)
+        for left_over in old_pages.values():
+            self._drop(page_id for page_id, _ in left_over)
 
     def _insert(self, page: int, source: Source, memories: list[Memory]) -> None:
-        many = self._database.executemany
-        if source.kind == SIDE:
-            many(
-                "INSERT INTO annotations VALUES (?, ?, ?, ?)",
-                [(page, source.tier, m.id, rows.packed(m)) for m in memories],
-            )
+        if source.kind.is_annotations:
+            lines = [(page, source.tier, memory.id, rows.packed(memory)) for memory in memories]
+            self._insert_rows("annotations", lines)
             self._annotated.update(memory.id for memory in memories)
         else:
-            where = (page, source.tier, source.scope.rank, source.branch and _storable(source.branch))
-            many(
-                f"INSERT INTO memories VALUES ({', '.join('?' * 14)})",
-                [where + rows.memory_columns(m) for m in memories],
-            )
+            place = (page, source.tier, source.scope.rank, source.branch and _storable(source.branch))
+            self._insert_rows("memories", [place + rows.memory_columns(memory) for memory in memories])
             self._new_pages.append(page)
-        edges = [(page, source.tier, memory.id, *edge) for memory in memories for edge in rows.edges_of(memory)]
-        many("INSERT INTO edges VALUES (?, ?, ?, ?, ?, ?)", edges)
+        edges: list[tuple[object, ...]] = []
+        for memory in memories:
+            edges += ((page, source.tier, memory.id, *edge) for edge in rows.edges_of(memory))
+        self._insert_rows("edges", edges)
+
+    def _insert_rows(self, table: str, values: Sequence[tuple[object, ...]]) -> None:
+        if values:
+            slots = ", ".join("?" * len(values[0]))
+            self._execute_many(f"INSERT INTO {table} VALUES ({slots})", values)
+
+    def _pages_of(self, number: int) -> list[int]:
+        return [page for (page,) in self._execute("SELECT id FROM pages WHERE source = ?", (number,))]
 
     def _drop(self, pages: Iterable[int]) -> None:
-        execute = self._database.execute
         for page in pages:
-            self._annotated.update(name for (name,) in execute("SELECT id FROM annotations WHERE page = ?", (page,)))
-            execute("DELETE FROM words WHERE rowid IN (SELECT rowid FROM memories WHERE page = ?)", (page,))
+            annotated = self._execute("SELECT id FROM annotations WHERE page = ?", (page,))
+            self._annotated.update(memory_id for (memory_id,) in annotated)
+            self._execute("DELETE FROM words WHERE rowid IN (SELECT rowid FROM memories WHERE page = ?)", (page,))
             for table in ("memories", "annotations", "edges"):
-                execute(f"DELETE FROM {table} WHERE page = ?", (page,))
-            execute("DELETE FROM pages WHERE id = ?", (page,))
+                self._execute(f"DELETE FROM {table} WHERE page = ?", (page,))
+            self._execute("DELETE FROM pages WHERE id = ?", (page,))
 
     def _index_words(self) -> None:
         """This comes last, when each memory can be read together with its side file's line."""
-        execute = self._database.execute
-        wanted: list[tuple[str, object]] = [("page", page) for page in self._new_pages]
-        wanted += [("id", memory_id) for memory_id in self._annotated]
-        for column, value in wanted:
-            found = execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,)).fetchall()
-            words = [(row[0], *rows.searched_words(rows.read_memory(row[1:]))) for row in found]
-            self._database.executemany(
-                "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", words
-            )
-        if len(self._new_pages) > 100:
-            execute("INSERT INTO words (words) VALUES ('optimize')")
+        for page in self._new_pages:
+            self._index_words_where("page", page)
+        for memory_id in self._annotated:
+            self._index_words_where("id", memory_id)
+        if len(self._new_pages) > _PAGES_TO_OPTIMIZE:
+            self._execute("INSERT INTO words (words) VALUES ('optimize')")
+
+    def _index_words_where(self, column: str, value: object) -> None:
+        found = self._execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
+        words = [(rowid, *rows.searched_words(rows.read_memory(columns))) for rowid, *columns in found]
+        self._execute_many("INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", words)
 
 
 def _storable(text: str) -> str:
-    """A path may hold bytes that are not UTF-8, which SQLite refuses."""
+    """`text` without the bytes of a path that are not UTF-8, which SQLite refuses."""
     return text.encode(errors="replace").decode()

@@ -1,13 +1,14 @@
 """The index's tables, and how a memory is kept in them."""
 
 import re
+import sqlite3
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
 from ralph_mem.model import ids
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 from ralph_mem.model.votes import NO_VOTES
 from ralph_mem.model.words import indexable
 
@@ -48,6 +49,9 @@ COLUMNS = """
 TAG_SEPARATOR = "\x1f"
 _SCOPES = list(Scope)
 _TYPES = {kind.value: kind for kind in MemoryType}
+# Most texts have none of these, and then need no expression.
+_REFERENCE_HINTS = ("mem-", "[[", "PAT-", "CAL-", "SES-", "BASE-")
+# An id, or a [[title]] or [[title|label]].
 _REFERENCE = (
     r"\b(mem-[0-9]+-[0-9A-Za-z]+(?:-\w+)*|(?:PAT|CAL|SES|BASE)(?:-\w+)+)"
     r"|\[\[([^\[\]\n|]+)(?:\|[^\[\]\n]*)?\]\]"
@@ -56,17 +60,29 @@ _LONGEST_HEADLINE = 200
 _SEARCHED_DETAILS = ("outcomes", "notes", "learned_from")
 
 
+def define_functions(connection: sqlite3.Connection) -> None:
+    """SQLite folds the case of ASCII only. The second argument of each function is folded already."""
+    connection.create_function("holds_text", 2, _holds_text)
+    connection.create_function("shares_tag", 2, _shares_tag)
+
+
+def _holds_text(column: str, folded: str) -> bool:
+    return folded in fold(column)
+
+
+def _shares_tag(column: str, folded: str) -> bool:
+    return not set(folded.split(TAG_SEPARATOR)).isdisjoint(fold(column).split(TAG_SEPARATOR))
+
+
 def memory_columns(memory: Memory) -> tuple[Any, ...]:
     """The columns of `memories` from `concept` on."""
-    # Two sessions or calibrations with one name are still two events.
-    event = (str(memory.created), repr(memory.details)) if memory.memory_type in SIGNAL_TYPES else ()
     return (
-        ids.digest(text, *event) if (text := concept(memory.content)) else None,
-        concept(memory.title) if memory.title else None,
+        _concept_digest(memory),
+        concept(memory.title or "") or None,
         memory.pinned,
         memory.id,
         memory.memory_type.value,
-        memory.created.isoformat() if memory.created else None,
+        memory.created and memory.created.isoformat(),
         TAG_SEPARATOR.join(memory.tags),
         memory.title,
         _rest(memory),
@@ -74,12 +90,23 @@ def memory_columns(memory: Memory) -> tuple[Any, ...]:
     )
 
 
+def _concept_digest(memory: Memory) -> int | None:
+    """What the copies of one memory in two scopes share."""
+    text = concept(memory.content)
+    if not text:
+        return None
+    if memory.memory_type in SIGNAL_TYPES:
+        # Two sessions or calibrations with one name are still two events.
+        return ids.digest(text, str(memory.created), repr(memory.details))
+    return ids.digest(text)
+
+
 def _rest(memory: Memory) -> str | None:
     """What the other columns do not hold. Most memories have nothing, and are read without orjson."""
     others = (memory.links, memory.files, memory.task, memory.url, memory.updated, memory.supersedes)
-    if not (any(others) or memory.overrides or memory.subtype or memory.details or memory.votes != NO_VOTES):
-        return None
-    return packed(memory)
+    if any(others) or memory.overrides or memory.subtype or memory.details or memory.votes != NO_VOTES:
+        return packed(memory)
+    return None
 
 
 def packed(memory: Memory) -> str:
@@ -91,21 +118,27 @@ def packed(memory: Memory) -> str:
 
 
 def read_memory(row: Sequence[Any]) -> Memory:
-    scope, branch, memory_id, kind, created, tags, title, rest, content, side_lines = row
-    memory = Memory(
-        memory_id,
-        _TYPES[kind],
-        content,
-        tuple(tags.split(TAG_SEPARATOR)) if tags else (),
-        date.fromisoformat(created) if created else None,
-        scope=_SCOPES[scope],
-        title=title,
-        branch=branch,
-    )
-    return _with_extras(memory, rest, side_lines) if rest or side_lines else memory
+    """The memory in a row of `COLUMNS`. Raises `DatabaseError` if the row is damaged."""
+    try:
+        scope, branch, memory_id, memory_type, created, tags, title, rest, content, side_lines = row
+        memory = Memory(
+            memory_id,
+            _TYPES[memory_type],
+            content,
+            tuple(filter(None, tags.split(TAG_SEPARATOR))),
+            created and date.fromisoformat(created),
+            scope=_SCOPES[scope],
+            title=title,
+            branch=branch,
+        )
+        if rest or side_lines:
+            return _unpacked_into(memory, rest, side_lines)
+        return memory
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise sqlite3.DatabaseError("a row of the index is damaged") from error
 
 
-def _with_extras(memory: Memory, rest: str | None, side_lines: str | None) -> Memory:
+def _unpacked_into(memory: Memory, rest: str | None, side_lines: str | None) -> Memory:
     import orjson
 
     from ralph_mem.formats.fields import with_extras
@@ -113,28 +146,45 @@ def _with_extras(memory: Memory, rest: str | None, side_lines: str | None) -> Me
     if rest:
         fields = orjson.loads(rest)
         memory = with_extras(replace(memory, subtype=fields.get("subtype")), fields)
-    for line in side_lines.split("\n") if side_lines else ():
-        memory = with_extras(memory, orjson.loads(line))
+    if side_lines:
+        for line in side_lines.split("\n"):
+            memory = with_extras(memory, orjson.loads(line))
     return memory
 
 
 def searched_words(memory: Memory) -> tuple[str, str, str]:
-    """The columns of `words`. A short first line with more below it serves as a title."""
-    first_line, _, more = memory.content.partition("\n")
-    title = memory.title or (first_line if more and len(first_line) < _LONGEST_HEADLINE else "")
+    """The columns of `words`."""
     details = (str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details)
     return (
-        indexable(title),
+        indexable(memory.title or _headline(memory.content)),
         indexable(" ".join([*memory.tags, *memory.files])),
         indexable(" ".join([memory.content, *details])),
     )
 
 
+def _headline(content: str) -> str:
+    """A short first line with more below it, which serves as a title."""
+    first_line, _, more = content.partition("\n")
+    if more and len(first_line) < _LONGEST_HEADLINE:
+        return first_line
+    return ""
+
+
 def edges_of(memory: Memory) -> Iterator[tuple[str, str, str | None]]:
     """The kind, target and reason of each way in which a memory points at another."""
-    yield from (("from" if link.inbound else "to", link.other, link.why) for link in memory.links)
-    yield from (("supersedes", target, None) for target in memory.supersedes)
-    yield from (("overrides", target, None) for target in memory.overrides)
-    if any(hint in memory.content for hint in ("mem-", "[[", "PAT-", "CAL-", "SES-", "BASE-")):
-        for memory_id, title in dict.fromkeys(re.findall(_REFERENCE, memory.content)):
-            yield ("mention", memory_id, None) if memory_id else ("title", concept(title), None)
+    for link in memory.links:
+        if link.inbound:
+            yield "from", link.other, link.why
+        else:
+            yield "to", link.other, link.why
+    for target in memory.supersedes:
+        yield "supersedes", target, None
+    for target in memory.overrides:
+        yield "overrides", target, None
+    if not any(hint in memory.content for hint in _REFERENCE_HINTS):
+        return
+    for memory_id, title in dict.fromkeys(re.findall(_REFERENCE, memory.content)):
+        if memory_id:
+            yield "mention", memory_id, None
+        else:
+            yield "title", concept(title), None

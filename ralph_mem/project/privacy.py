@@ -1,39 +1,107 @@
-"""What may go into a file that the user names for output."""
+"""Keeping private memory out of what git commits, and a clone's files out of what is trusted.
+
+Where git cannot answer, each guard takes the safe side and gives git's reason.
+"""
 
 import os
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
-from ralph_mem.errors import InvalidInputError
+from ralph_mem.errors import GitError, InvalidInputError, StorageError, Warn
+from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.model.memory import Scope
-from ralph_mem.project.context import Project
+from ralph_mem.stores.kinds import KINDS
+from ralph_mem.stores.layout import ScopeFiles
 
 
-def shareable_scope(project: Project, path: Path | None, scope: Scope | None) -> Scope | None:
+class TrackedFiles:
+    """The files in a private scope's folder that git tracks. Git is asked once."""
+
+    def __init__(self, files: ScopeFiles, project_checkout: Checkout | None) -> None:
+        self._files = files
+        self._project_checkout = project_checkout
+
+    def refuse(self, path: Path) -> None:
+        try:
+            is_tracked = path in self._tracked
+        except GitError as error:
+            raise GitError(f"Cannot tell whether git tracks {path}, so it is not written. {error}") from None
+        if is_tracked:
+            raise StorageError(
+                f"git tracks {path}, so personal memory would be committed. Run `git rm --cached` on it."
+            )
+
+    @cached_property
+    def _tracked(self) -> set[Path]:
+        folder = self._files.folder
+        if self._files.scope is Scope.GLOBAL and not self._is_in_project(folder):
+            # People keep their home folder in a repository of their own, on purpose.
+            return set()
+        checkout = _checkout_that_sees(Path(os.path.realpath(folder)))
+        if checkout is None:
+            return set()
+        return {folder / relative for relative in questions.tracked(checkout, ".")}
+
+    def _is_in_project(self, folder: Path) -> bool:
+        main = self._project_checkout and self._project_checkout.main
+        return main is not None and folder.is_relative_to(main.root)
+
+
+def came_with_clone(files: ScopeFiles) -> bool:
+    """Whether a scope's settings file is one that git tracks, and so may be anyone's."""
+    if files.scope is not Scope.PERSONAL:
+        return files.scope is Scope.PROJECT
+    real = Path(os.path.realpath(files.settings))
+    checkout = _checkout_that_sees(real.parent)
+    return checkout is not None and bool(questions.tracked(checkout, f":(icase){real.name}"))
+
+
+def shareable_scope(
+    all_files: Iterable[ScopeFiles], path: Path | None, scope: Scope | None, notify: Warn
+) -> Scope | None:
     """The scope to which a file written at `path` must keep, so that nothing private is committed."""
-    if path and _holds_memory(project, path):
-        raise InvalidInputError(f"{path} is one of the memory files, so it is not overwritten. Choose another.")
-    if scope is Scope.PROJECT or path is None or not would_commit(path):
+    if path is None:
         return scope
+    if any(_holds_memory(files, path) for files in all_files):
+        raise InvalidInputError(f"{path} is one of the memory files, so it is not overwritten. Choose another.")
+    if scope is Scope.PROJECT:
+        return scope
+    try:
+        if not would_commit(path):
+            return scope
+        risk = f"git does not ignore {path}"
+    except GitError as error:
+        notify(str(error))
+        risk = f"git cannot say whether it ignores {path}"
     if scope:
-        raise InvalidInputError(f"git does not ignore {path}, so {scope} memory cannot go there. Choose another place.")
-    project.notify(f"git does not ignore {path}, so personal and global memory is left out of it.")
+        raise InvalidInputError(f"{risk}, so {scope} memory cannot go there. Choose another place.")
+    notify(f"{risk}, so personal and global memory is left out of it.")
     return Scope.PROJECT
 
 
 def would_commit(path: Path) -> bool:
     """Whether git could pick up a file written there."""
     real = Path(os.path.realpath(path))
-    checkout = Checkout.around(next(folder for folder in real.parents if folder.is_dir()))
-    if checkout is None or real.is_relative_to(checkout.common_dir):
-        return False
-    return not checkout.ignored([str(real)])
+    checkout = _checkout_that_sees(next(folder for folder in real.parents if folder.is_dir()))
+    return checkout is not None and not questions.ignored(checkout, [str(real)])
 
 
-def _holds_memory(project: Project, path: Path) -> bool:
-    real = Path(os.path.realpath(path))
-    for files in project.files.values():
-        ours = (files.memories, files.side_file, files.settings, files.tasks, *files.records.values())
-        if real in map(Path.resolve, ours) or real.parent == files.notes.resolve():
-            return True
-    return False
+def _checkout_that_sees(folder: Path) -> Checkout | None:
+    """The checkout that could commit a folder's files. Nothing inside git's own folder is ever committed."""
+    checkout = Checkout.around(folder)
+    if checkout is None or folder.is_relative_to(checkout.common_dir):
+        return None
+    return checkout
+
+
+def _holds_memory(files: ScopeFiles, path: Path) -> bool:
+    real = os.path.realpath(path)
+    if os.path.dirname(real) == os.path.realpath(files.notes):
+        return True
+    ours = [os.fspath(files.settings), os.fspath(files.tasks)]
+    for kind in KINDS:
+        if not kind.is_one_memory:
+            ours += kind.paths(files)
+    return real in map(os.path.realpath, ours)

@@ -6,7 +6,7 @@ from pathlib import Path
 from ralph_mem.files import writing
 from ralph_mem.formats.fields import vote_fields, without_empty
 from ralph_mem.formats.records import record_fields
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import PIN_TAG, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import shareable_scope
@@ -44,7 +44,7 @@ def build(project: Project, output: Path | None) -> Graph:
     path = output or project.root / layout.GRAPH_INDEX
     if output is None:
         writing.hide_from_git(layout.checked_folder(path.parent), (*writing.WORKING_FILES, f"/{path.name}"))
-    graph = assemble(project, shareable_scope(project, path, None))
+    graph = assemble(project, shareable_scope(project.files.values(), path, None, project.notify))
     writing.overwrite(path, graph.to_json())
     return graph
 

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import groupby
 from typing import Any, NamedTuple
 
 from ralph_mem.formats import render
-from ralph_mem.index.catalog import Catalog, Edge, Filter
+from ralph_mem.index.catalog import Catalog, Edge
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 
 HUB_COUNT = 10
@@ -38,24 +38,31 @@ class Detail(NamedTuple):
         for written, link in zip(document.get("links", ()), self.memory.links, strict=True):
             written["title"] = render.label(self.neighbours[link.other])
         for key, memories in (("hides", self.hides), ("learned", self.learned), ("namesakes", self.namesakes)):
-            document |= {key: list(map(render.memory_json, memories))} if memories else {}
+            if memories:
+                document[key] = list(map(render.memory_json, memories))
         return document
 
 
 def hubs(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_COUNT) -> list[Hub]:
     """The memories with the most links in either direction, the newer first on a tie."""
-    counts = link_counts(catalog.edges())
+    ids_by_count = defaultdict(list)
+    for memory_id, count in link_counts(catalog.edges()).most_common():
+        ids_by_count[count].append(memory_id)
     wanted = Filter(scope=scope, superseded=False)
     found: list[Hub] = []
-    for count, group in groupby(counts.most_common(), key=lambda pair: pair[1]):
+    for count, memory_ids in ids_by_count.items():
         if len(found) >= limit:
             break
-        tied = (memory for memory_id, _ in group for memory in catalog.with_id(memory_id, wanted)[:1])
-        eligible = (
-            memory for memory in tied if (memory.memory_type, memory.subtype) != (MemoryType.NODE, RETIRED_NODE)
-        )
-        found += (Hub(memory, count) for memory in sorted(eligible, key=_last_touched, reverse=True))
+        tied = []
+        for memory_id in memory_ids:
+            tied += catalog.with_id(memory_id, wanted)[:1]
+        newer_first = sorted(tied, key=_last_touched, reverse=True)
+        found += (Hub(memory, count) for memory in newer_first if not _is_retired_node(memory))
     return found[:limit]
+
+
+def _is_retired_node(memory: Memory) -> bool:
+    return memory.memory_type is MemoryType.NODE and memory.subtype == RETIRED_NODE
 
 
 def link_counts(edges: Iterable[Edge]) -> Counter[str]:
@@ -66,30 +73,39 @@ def _last_touched(memory: Memory) -> tuple[object, ...]:
     return memory.updated or memory.age_order[0].isoformat(), memory.age_order, memory.id
 
 
-def links_by_id(edges: Iterable[Edge]) -> dict[str, list[Link]]:
+def _links_by_id(edges: list[Edge]) -> dict[str, list[Link]]:
+    """Each memory's own links, then those that point at it."""
     links = defaultdict(list)
     for source, target, why in edges:
         links[source].append(Link(target, why))
+    for source, target, why in edges:
         if target != source:
             links[target].append(Link(source, why, inbound=True))
-    return {memory_id: sorted(found, key=lambda link: link.inbound) for memory_id, found in links.items()}
+    return links
 
 
 def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) -> list[Detail]:
-    links = links_by_id(catalog.edges())
+    links = _links_by_id(catalog.edges())
     found = []
-    for memory in [catalog.find(name, scope) for name in names]:
-        own = tuple(links.get(memory.id, ()))
-        neighbours = {link.other: catalog.with_id(link.other)[0] for link in own}
-        learned = _learned_in(catalog, memory) if memory.memory_type is MemoryType.SESSION else []
-        hides, namesakes = catalog.hidden_by(memory), catalog.namesakes(memory)
-        found.append(Detail(replace(memory, links=own), neighbours, hides, learned, namesakes))
+    for name in names:
+        memory = catalog.find(name, scope)
+        own_links = tuple(links.get(memory.id, ()))
+        detail = Detail(
+            memory=replace(memory, links=own_links),
+            neighbours={link.other: catalog.with_id(link.other)[0] for link in own_links},
+            hides=catalog.hidden_by(memory),
+            learned=_learned_in(catalog, memory),
+            namesakes=catalog.namesakes(memory),
+        )
+        found.append(detail)
     return found
 
 
-def _learned_in(catalog: Catalog, session: Memory) -> list[Memory]:
-    names = names_of(session)
-    return [each for each in catalog.memories(Filter(types=[MemoryType.PATTERN])) if names & origins_of(each)]
+def _learned_in(catalog: Catalog, memory: Memory) -> list[Memory]:
+    if memory.memory_type is not MemoryType.SESSION:
+        return []
+    names = names_of(memory)
+    return [pattern for pattern in catalog.memories(Filter(types=[MemoryType.PATTERN])) if names & origins_of(pattern)]
 
 
 def names_of(session: Memory) -> set[str]:

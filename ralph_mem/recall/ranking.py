@@ -2,12 +2,13 @@
 
 import heapq
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.votes import Votes
+from ralph_mem.project.staleness import Staleness
 
 _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.
@@ -26,7 +27,9 @@ class Hit(NamedTuple):
 
     @property
     def staleness(self) -> float:
-        return _STALE if self.memory.stale else 1.0
+        if self.memory.stale:
+            return _STALE
+        return 1.0
 
     @property
     def score(self) -> float:
@@ -45,7 +48,9 @@ def freshness(memory: Memory, today: date) -> float:
 def approval(votes: Votes) -> float:
     """1 without votes. Each up-vote raises it, towards 1.41, and each down-vote lowers it, towards 0."""
     odds = 2 * (votes.positives + 1) / (votes.positives + votes.negatives + 2)
-    return float(odds**0.5) if odds > 1 else odds
+    if odds > 1:
+        return float(odds**0.5)
+    return odds
 
 
 def is_failure_log(memory: Memory) -> bool:
@@ -63,16 +68,21 @@ def weighed(relevance: float, memory: Memory, today: date) -> Hit:
     return Hit(memory, relevance, recency, approval(memory.votes))
 
 
-def best_first(hits: Iterable[Hit], check: Callable[[Memory], Memory]) -> Iterator[Hit]:
+def best_first(hits: Iterable[Hit], staleness: Staleness) -> Iterator[Hit]:
     """Hits in order of score. Citations are checked only as a hit comes up, as that can only lower it."""
-    ordered = sorted(hits, key=lambda hit: (hit.memory.age_order, hit.memory.id), reverse=True)
+    ordered = sorted(hits, key=_newness, reverse=True)
     heap = [(-hit.score, position, False, hit) for position, hit in enumerate(ordered)]
     heapq.heapify(heap)
     while heap:
         _, position, is_checked, hit = heapq.heappop(heap)
         if not is_checked:
-            hit = hit._replace(memory=check(hit.memory))
+            hit = hit._replace(memory=staleness.checked(hit.memory))
             if hit.memory.stale:
                 heapq.heappush(heap, (-hit.score, position, True, hit))
                 continue
         yield hit
+
+
+def _newness(hit: Hit) -> tuple[object, ...]:
+    """What settles a tie in score."""
+    return hit.memory.age_order, hit.memory.id

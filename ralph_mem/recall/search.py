@@ -1,60 +1,46 @@
-"""Ranked search over every scope."""
+"""Ranked search over every scope, for someone who wants the best there is."""
 
 from itertools import islice
 
-from ralph_mem.index.catalog import Filter
 from ralph_mem.model.memory import Memory, newest_first
-from ralph_mem.model.words import query_terms
 from ralph_mem.project.context import Project
+from ralph_mem.project.staleness import Staleness
+from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
+from ralph_mem.recall.request import Request
 
 # Votes and age reorder this many of the best matches, or twice the limit if that is more.
 _POOL = 25
-# A match inside a word ranks below the matches of whole words.
-_SUBSTRING_RELEVANCE = 0.5
-_LENGTH_EXPONENT = 0.2
-_LONG = 2000
-
-Scored = list[tuple[float, Memory]]
+# A match inside a word has this share of the relevance of the weakest match of whole words.
+_SUBSTRING_SHARE = 0.5
 
 
-def search(
-    project: Project, query: str, wanted: Filter, *, limit: int | None, exact: bool, semantic: bool | None, local: bool
-) -> list[Hit]:
-    wanted = wanted._replace(superseded=False)
-    query = query.encode(errors="replace").decode()
-    if exact or not query.strip():
-        found = project.ask(lambda catalog: catalog.containing(query if exact else "", wanted), local=local)
-        return [Hit(project.citations.checked(memory), 1.0) for memory in newest_first(found)[:limit]]
-
-    count = None if limit is None else max(_POOL, 2 * limit)
-    scored = relevant(project, query, wanted, count, semantic=semantic, local=local)
-    if not scored or limit is None:
-        floor = min((relevance for relevance, _ in scored), default=1.0) * _SUBSTRING_RELEVANCE
-        matched = {memory for _, memory in scored}
-        found = project.ask(lambda catalog: catalog.containing(query, wanted), local=local)
-        scored += [(floor, memory) for memory in found if memory not in matched]
-    hits = (weighed(relevance, memory, project.today) for relevance, memory in scored)
-    return list(islice(best_first(hits, project.citations.checked), limit))
+def search(project: Project, request: Request, limit: int | None) -> list[Hit]:
+    """Matches inside words are added where there is no `limit`, or no other match."""
+    if not request.text.strip():
+        return search_exactly(project, request._replace(text=""), limit)
+    if limit is not None:
+        request = request._replace(pool=max(_POOL, 2 * limit))
+    hits = recall(project, request)
+    if not hits or limit is None:
+        hits += _inside_words(project, request, hits)
+    return list(islice(best_first(hits, Staleness(project)), limit))
 
 
-def relevant(
-    project: Project, text: str, wanted: Filter, count: int | None, *, semantic: bool | None, local: bool
-) -> Scored:
-    """At least the `count` memories most relevant to `text`, each with its relevance from 0 to 1."""
-    terms = query_terms(text)
-    if not (project.settings.is_on("semantic") if semantic is None else semantic):
-        return scaled(project.ask(lambda catalog: catalog.matches(terms, wanted, count), local=local))
-    from ralph_mem.recall.semantic import fused
-
-    matches, memories = project.ask(
-        lambda catalog: (catalog.matches(terms, wanted, None), catalog.memories(wanted)), local=local
-    )
-    return fused(project, text, scaled(matches), memories)
+def search_exactly(project: Project, request: Request, limit: int | None) -> list[Hit]:
+    """Ralph's substring search, the newest first."""
+    staleness = Staleness(project)
+    found = newest_first(_containing(project, request))[:limit]
+    return [Hit(staleness.checked(memory), 1.0) for memory in found]
 
 
-def scaled(matches: Scored) -> Scored:
-    """With the best at 1. BM25 takes length for padding, but a longer memory mostly has more to say."""
-    adjusted = [(score * min(len(memory.content) + 1, _LONG) ** _LENGTH_EXPONENT, memory) for score, memory in matches]
-    top = max((score for score, _ in adjusted), default=1.0)
-    return [(score / top, memory) for score, memory in adjusted]
+def _inside_words(project: Project, request: Request, hits: list[Hit]) -> list[Hit]:
+    relevance = _SUBSTRING_SHARE * min((hit.relevance for hit in hits), default=1.0)
+    matched = {hit.memory for hit in hits}
+    found = _containing(project, request)
+    return [weighed(relevance, memory, project.today) for memory in found if memory not in matched]
+
+
+def _containing(project: Project, request: Request) -> list[Memory]:
+    with project.index.open(local=request.local) as catalog:
+        return catalog.containing(request.text, request.wanted)

@@ -116,7 +116,7 @@ def _vectors(project: Project, model: _Model, texts: Sequence[str]) -> Vectors:
 @contextmanager
 def _vector_cache(project: Project) -> Iterator[sqlite3.Connection]:
     """The cache, whose failures cost only time."""
-    path = project.cache_file("vectors.db")
+    path = project.cache.file("vectors.db")
     create = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
     try:
         database = sqlite3.connect(path or ":memory:")

@@ -2,7 +2,7 @@
 
 import base64
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -58,14 +58,14 @@ class Removal:
         self._path = archive.folder / f"{time.time_ns()}-{ids.token()}.jsonl"
         self._lines: dict[bytes, None] = {}
 
-    def keep(self, stored: list[Stored], reason: Callable[[Memory], str]) -> None:
-        self._write(
-            [
-                {"reason": reason(memory), "memory": all_fields(memory)}
-                | without_empty(_packed("source", source) | {"undo": undo})
-                for memory, source, undo in stored
-            ]
-        )
+    def keep(self, stored: list[Stored], reason: str | Mapping[str, str]) -> None:
+        """`reason` is one for all, or one for each id."""
+        records = []
+        for memory, source, undo in stored:
+            why = reason if isinstance(reason, str) else reason[memory.id]
+            origin = without_empty(_packed("source", source) | {"undo": undo})
+            records.append({"reason": why, "memory": all_fields(memory)} | origin)
+        self._write(records)
 
     def keep_file(self, snapshot: Snapshot, reason: str) -> None:
         texts = _packed("before", snapshot.before) | _packed("after", snapshot.after)
@@ -101,8 +101,9 @@ class Archive:
         """Replace lines of a removal, or drop those that map to None. An emptied removal goes."""
         with locks.exclusive(self.folder, self._lock_timeout):
             lines = (reading.read(removal, limit=_MAX_REMOVAL_BYTES) or b"").split(b"\n")
-            kept = [new + b"\n" for line in lines if (new := replacements.get(line.strip(), line))]
-            writing.overwrite(removal, b"".join(kept) or None)
+            revised = (replacements.get(line.strip(), line) for line in lines)
+            kept = b"".join(line + b"\n" for line in revised if line)
+            writing.overwrite(removal, kept or None)
 
 
 def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:
@@ -112,26 +113,31 @@ def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:
 
 
 def _item(line: bytes, fields: Fields) -> Item:
-    held: Stored | Snapshot
-    if "memory" in fields:
-        held = Stored(
-            from_fields(fields["memory"]),
-            _unpacked("source", fields),
-            Undo(*fields["undo"]) if "undo" in fields else None,
-        )
-    else:
-        held = Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
-    return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), held)
+    return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), _held(fields))
+
+
+def _held(fields: Fields) -> Stored | Snapshot:
+    if "memory" not in fields:
+        return Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
+    undo = None
+    if "undo" in fields:
+        undo = Undo(*fields["undo"])
+    return Stored(from_fields(fields["memory"]), _unpacked("source", fields), undo)
 
 
 def _packed(key: str, data: bytes | None) -> Fields:
+    """Bytes as a field: as text where they are UTF-8, or else in Base64."""
+    if data is None:
+        return {key: None}
     try:
-        return {key: None if data is None else data.decode()}
+        return {key: data.decode()}
     except UnicodeDecodeError:
-        return {f"{key}_base64": base64.b64encode(data or b"").decode()}
+        return {f"{key}_base64": base64.b64encode(data).decode()}
 
 
 def _unpacked(key: str, fields: Fields) -> bytes | None:
     if f"{key}_base64" in fields:
         return base64.b64decode(fields[f"{key}_base64"])
-    return None if fields.get(key) is None else str(fields[key]).encode()
+    if fields.get(key) is None:
+        return None
+    return str(fields[key]).encode()

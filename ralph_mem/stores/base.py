@@ -12,6 +12,7 @@ from ralph_mem.errors import ConflictError, Warn
 from ralph_mem.formats.text import Undo
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope
+from ralph_mem.stores.door import Door
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
 Change = Callable[[Memory], Memory]
@@ -36,15 +37,11 @@ class Added(NamedTuple):
 
 
 class Store(ABC):
-    def __init__(self, path: Path, scope: Scope, lock_timeout: float, warn: Warn) -> None:
+    def __init__(self, path: Path, scope: Scope, door: Door, warn: Warn) -> None:
         self.path = path
         self.scope = scope
-        self.lock_timeout = lock_timeout
-        self.warn = warn
-
-    @abstractmethod
-    def load(self) -> list[Memory]:
-        """Every memory, in file order."""
+        self._door = door
+        self._warn = warn
 
     @abstractmethod
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
@@ -58,7 +55,7 @@ class Store(ABC):
         """Change the memories with these ids, and return those that were there as they now are."""
 
     @abstractmethod
-    def remove(self, memory_ids: Collection[str] | None, keep: Keep) -> list[Memory]:
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         """Remove the memories with these ids, or all for None, and return those that were there."""
 
     def _admit(
@@ -68,26 +65,21 @@ class Store(ABC):
         is_taken: Callable[[str], bool],
         unless_repeated: bool,
     ) -> list[Added]:
-        def key(memory: Memory) -> object:
-            return repeat_key(memory), None if unless_repeated else memory.id
-
-        def is_twin(one: Memory, other: Memory) -> bool:
-            # One list item under two headings is two memories, told apart by their titles alone.
-            return unless_repeated or None in (one.title, other.title) or one.title == other.title
-
-        held = defaultdict(list)
-        for memory in existing:
-            held[key(memory)].append(memory)
+        """For each incoming memory, the one that is already there, or itself with an id that is free."""
+        held = _HeldMemories(existing, by_text_alone=unless_repeated)
         new_ids: set[str] = set()
+
+        def is_used(candidate: str) -> bool:
+            return candidate in new_ids or is_taken(candidate)
+
         outcomes = []
-        for memory, *_ in incoming:
-            if twin := next((each for each in reversed(held[key(memory)]) if is_twin(each, memory)), None):
+        for item in incoming:
+            if twin := held.twin_of(item.memory):
                 outcomes.append(Added(replace(twin, scope=self.scope), is_new=False))
                 continue
-            free_id = ids.unused(memory.id, lambda candidate: candidate in new_ids or is_taken(candidate))
-            stored = replace(memory, id=free_id, scope=self.scope)
-            held[key(memory)].append(stored)
-            new_ids.add(free_id)
+            stored = replace(item.memory, id=ids.unused(item.memory.id, is_used), scope=self.scope)
+            held.note(item.memory, stored)
+            new_ids.add(stored.id)
             outcomes.append(Added(stored, is_new=True))
         return outcomes
 
@@ -106,11 +98,38 @@ class Store(ABC):
                 )
 
 
+class _HeldMemories:
+    """Finds the memory that an incoming one would repeat: by its text alone, or by its text, id and title."""
+
+    def __init__(self, existing: Iterable[Memory], *, by_text_alone: bool) -> None:
+        self._by_text_alone = by_text_alone
+        self._by_key: defaultdict[object, list[Memory]] = defaultdict(list)
+        for memory in existing:
+            self.note(memory, memory)
+
+    def note(self, incoming: Memory, stored: Memory) -> None:
+        self._by_key[self._key(incoming)].append(stored)
+
+    def twin_of(self, memory: Memory) -> Memory | None:
+        for other in reversed(self._by_key[self._key(memory)]):
+            # One list item under two headings is two memories, told apart by their titles alone.
+            if self._by_text_alone or None in (memory.title, other.title) or memory.title == other.title:
+                return other
+        return None
+
+    def _key(self, memory: Memory) -> object:
+        if self._by_text_alone:
+            return repeat_key(memory)
+        return repeat_key(memory), memory.id
+
+
 def same_memory(one: Memory, other: Memory) -> bool:
     return (repeat_key(one), one.tags, one.title) == (repeat_key(other), other.tags, other.title)
 
 
 def repeat_key(memory: Memory) -> tuple[str, ...]:
     """What two memories share when one is an exact repeat of the other."""
-    label = (memory.title or "", *memory.files) if memory.memory_type in NOTE_TYPES else ()
-    return memory.memory_type, unicodedata.normalize("NFC", memory.content.strip()), *label
+    key = (memory.memory_type, unicodedata.normalize("NFC", memory.content.strip()))
+    if memory.memory_type in NOTE_TYPES:
+        return (*key, memory.title or "", *memory.files)
+    return key

@@ -9,15 +9,19 @@ from ralph_mem.errors import StorageError
 from ralph_mem.files.paths import real_target
 from ralph_mem.model.memory import MemoryType, Scope
 
+MEMORIES_FILE = "memories.md"
+SIDE_FILE = "memories.meta.jsonl"
+NOTES_FOLDER = "notes"
+
 # Relative to the project's root.
-MEMORIES = ".ralph/agent/memories.md"
+AGENT_FOLDER = ".ralph/agent"
+MEMORIES = f"{AGENT_FOLDER}/{MEMORIES_FILE}"
 OLD_MEMORIES = ".agent/memories.md"
 PROJECT_SETTINGS = ".ralph/memory.toml"
 RAISE_FOLDER = ".raise/rai/memory"
 PERSONAL_FOLDER = ".raise/rai/personal"
 GRAPH_INDEX = f"{RAISE_FOLDER}/index.json"
 
-SIDE_FILE = "memories.meta.jsonl"
 RECORD_FILES = {
     MemoryType.PATTERN: "patterns.jsonl",
     MemoryType.CALIBRATION: "calibration.jsonl",
@@ -39,7 +43,10 @@ def find_root(start: Path, environ: Mapping[str, str]) -> Path:
 def global_folder(environ: Mapping[str, str]) -> Path:
     if named := environ.get("RAI_HOME"):
         return Path(os.path.realpath(os.path.expanduser(named)))
-    home = environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+    home_variable = "HOME"
+    if os.name == "nt":
+        home_variable = "USERPROFILE"
+    home = environ.get(home_variable) or os.path.expanduser("~")
     return Path(os.path.realpath(os.path.join(home, ".rai")))
 
 
@@ -58,7 +65,7 @@ class ScopeFiles:
     @classmethod
     def private(cls, scope: Scope, folder: Path) -> "ScopeFiles":
         records = {kind: folder / name for kind, name in RECORD_FILES.items()}
-        return cls(scope, folder / "memories.md", records, folder / "memory.toml")
+        return cls(scope, folder / MEMORIES_FILE, records, folder / "memory.toml")
 
     @classmethod
     def project(cls, locate: Callable[[str], Path]) -> "ScopeFiles":
@@ -72,7 +79,7 @@ class ScopeFiles:
 
     @cached_property
     def notes(self) -> Path:
-        return checked_folder(self.side_file.with_name("notes"), depth=2)
+        return checked_folder(self.side_file.with_name(NOTES_FOLDER), depth=2)
 
     @property
     def tasks(self) -> Path:
@@ -83,6 +90,7 @@ class ScopeFiles:
         return self.folder / f"view-{scope or 'all'}.html"
 
     def make_private(self) -> None:
+        """Create the folder, hidden from git."""
         from ralph_mem.files import writing
 
         writing.hide_from_git(self.folder, writing.EVERYTHING)
@@ -93,7 +101,7 @@ def side_file_beside(memories: Path) -> Path:
     # A dangling link would otherwise make any folder's `notes` ours to read and wipe.
     if target != memories and not target.exists() and target.parent.name != memories.parent.name:
         raise StorageError(f"{memories} is a symlink to {target}, which does not exist. Remove the link.")
-    return target.with_name(SIDE_FILE if target.name == "memories.md" else f"{target.stem}.meta.jsonl")
+    return target.with_name(f"{target.stem}.meta.jsonl")
 
 
 def note_files(folder: Path) -> list[str]:

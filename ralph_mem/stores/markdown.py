@@ -1,13 +1,15 @@
 """The store for memories.md and its side file."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, time
 from typing import TYPE_CHECKING
 
 from ralph_mem.errors import AlreadyExistsError
-from ralph_mem.files import locks, reading, writing
+from ralph_mem.files import reading
+from ralph_mem.files.updating import Transform
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
 from ralph_mem.formats.fields import Fields, side_fields, stand_in
@@ -29,19 +31,43 @@ KeepFile = Callable[[bytes, bytes], None]
 
 
 class MarkdownStore(Store):
+    def read(self) -> bytes:
+        """The file's bytes; empty if there is none."""
+        return reading.read_shared(self.path, self._door.lock_timeout) or b""
+
     def side_file(self) -> "SideFile":
         from ralph_mem.stores.side import SideFile  # Loads orjson.
 
         return SideFile(side_file_beside(self.path))
 
     def load(self) -> list[Memory]:
-        document = Document(reading.read_shared(self.path, self.lock_timeout) or b"")
+        """Every memory, in file order."""
+        document = Document(self.read())
         side = self.side_file()
         memories = [self._whole(entry, side) for entry in document.entries]
         for warning in document.describe(self.path, document.problems):
-            self.warn(warning)
-        side.report(self.warn)
+            self._warn(warning)
+        side.report(self._warn)
         return memories
+
+    def stored(self, document: Document, entry: Entry, side: "SideFile") -> Stored:
+        return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
+
+    def locked(self) -> AbstractContextManager[None]:
+        """The lock of the file, which covers its side file too."""
+        return self._door.locked(self.path, side_file_beside(self.path))
+
+    def rewrite(self, transform: Transform) -> None:
+        """Change the file as a whole."""
+        with self.locked():
+            self._door.update(self.path, transform)
+
+    def put_extras(self, extras_by_id: dict[str, Fields]) -> None:
+        """Inside `locked`, make the side file's line for each id hold these extras."""
+        if extras_by_id:
+            from ralph_mem.stores.side import with_lines  # Loads orjson.
+
+            self._door.update(side_file_beside(self.path), with_lines(extras_by_id))
 
     def create(self) -> None:
         def transform(data: bytes | None) -> bytes:
@@ -49,7 +75,7 @@ class MarkdownStore(Store):
                 raise AlreadyExistsError(f"{self.path} already exists. Use --force to start it afresh.")
             return ralph.BLANK_FILE
 
-        writing.rewrite(self.path, transform, self.lock_timeout)
+        self.rewrite(transform)
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
@@ -57,139 +83,181 @@ class MarkdownStore(Store):
 
         def transform(data: bytes | None) -> bytes | None:
             document = Document(data or ralph.BLANK_FILE)
-            if len(incoming) > _FEW:
-                existing = [entry.memory for entry in document.entries]
-                is_taken = {memory.id for memory in existing}.__contains__
-                outcomes[:] = self._admit(incoming, existing, is_taken, unless_repeated)
-            else:
-                likely = (e.memory for item in incoming for e in document.entries_that_may_hold(item[0].content))
-                outcomes[:] = self._admit(incoming, likely, document.has_id, unless_repeated)
+            outcomes[:] = self._admit_to(document, incoming, unless_repeated)
             new = self._new_among(outcomes, incoming)
-            as_it_was = document.undone(new[0].undo) if len(new) == 1 else None
-            # The side file first: a line without its entry is harmless, and the reverse has lost something.
-            self._put_extras({item.memory.id: _line_for(item, is_in_place=bool(as_it_was)) for item in new})
-            if as_it_was:
-                return as_it_was
-            # Ralph would add an entry that it cannot see to the text of the one above it.
-            new.sort(key=lambda item: ralph.is_id(item.memory.id))
-            blocks = [(item.memory.memory_type, _block(item, document.newline)) for item in new]
-            return markdown_edits.insert(document, blocks) if blocks else data
+            if not new:
+                return data
+            return self._with_entries(document, new)
 
-        writing.rewrite(self.path, transform, self.lock_timeout)
+        self.rewrite(transform)
         return outcomes
 
     def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
         updated: dict[str, Memory] = {}
 
         def transform(data: bytes | None) -> bytes | None:
-            document, side = Document(data or b""), self.side_file()
+            document = Document(data or b"")
+            side = self.side_file()
             updated.clear()
-            revisions, side_lines = {}, {}
+            revisions = {}
+            side_lines = {}
             for entry in self._find(document, memory_ids):
                 old = self._whole(entry, side)
-                new = updated[old.id] = updated.get(old.id) or change(old)
-                # A title stays where it is: in the heading if it was written there, else in the side file.
-                in_heading = entry.memory.title is not None
-                if _core(new) != _core(old) or (in_heading and new.title != old.title):
-                    revisions[entry.span] = new if in_heading else replace(new, title=None)
+                if old.id not in updated:
+                    updated[old.id] = change(old)
+                new = updated[old.id]
+                in_file, in_side_file = _split_title(entry, new)
+                if _core(new) != _core(old) or in_file.title != entry.memory.title:
+                    revisions[entry.span] = in_file
                 if new != old:
-                    side_lines[new.id] = side_fields(replace(new, title=None) if in_heading else new)
-            revised = markdown_edits.revise(document, revisions) if revisions else data
-            side.put(side_lines)
-            return revised
+                    side_lines[new.id] = side_fields(in_side_file)
+            if revisions:
+                data = markdown_edits.revise(document, revisions)
+            self.put_extras(side_lines)
+            return data
 
-        writing.rewrite(self.path, transform, self.lock_timeout)
+        self.rewrite(transform)
         return list(updated.values())
 
-    def remove(self, memory_ids: Collection[str] | None, keep: Keep) -> list[Memory]:
-        return self._remove(memory_ids, keep, lambda _before, _after: None, afresh=False)
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
+        return self._remove(memory_ids, keep, None, afresh=False)
 
-    def clear(self, keep: Keep, keep_file: KeepFile, *, afresh: bool) -> list[Memory]:
+    def clear(self, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool) -> list[Memory]:
         """Remove every entry. `afresh` takes the prose as well, and leaves a blank file."""
         return self._remove(None, keep, keep_file, afresh=afresh)
 
+    def annotate(self, memory_id: str, change: Change) -> None:
+        """Change the side file's line for a memory that lives somewhere else."""
+        with self.locked():
+            line = self.side_file().annotate(stand_in(memory_id))
+            self.put_extras({memory_id: side_fields(change(line))})
+
+    def _admit_to(self, document: Document, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
+        if len(incoming) > _FEW:
+            existing = [entry.memory for entry in document.entries]
+            taken = {memory.id for memory in existing}
+            return self._admit(incoming, existing, taken.__contains__, unless_repeated)
+        likely: list[Memory] = []
+        for item in incoming:
+            likely += (entry.memory for entry in document.entries_that_may_hold(item.memory.content))
+        return self._admit(incoming, likely, document.has_id, unless_repeated)
+
+    def _with_entries(self, document: Document, new: list[Stored]) -> bytes:
+        """The file with these entries. Their lines in the side file are written here.
+
+        Those come first, because a line without its entry is harmless and the reverse has lost something.
+        """
+        as_it_was = None
+        if len(new) == 1:
+            as_it_was = document.undone(new[0].undo)
+        lines = {item.memory.id: _line_for(item, is_in_place=bool(as_it_was)) for item in new}
+        self.put_extras({memory_id: fields for memory_id, fields in lines.items() if fields})
+        if as_it_was:
+            return as_it_was
+        # Ralph would add an entry that it cannot see to the text of the one above it, so those go on top.
+        ordered = sorted(new, key=_is_seen_by_ralph)
+        blocks = [(item.memory.memory_type, _block(item, document.newline)) for item in ordered]
+        return markdown_edits.insert(document, blocks)
+
     def _remove(
-        self, memory_ids: Collection[str] | None, keep: Keep, keep_file: KeepFile, *, afresh: bool
+        self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
     ) -> list[Memory]:
         removed: list[Stored] = []
 
         def transform(data: bytes | None) -> bytes | None:
-            document, side = Document(data or b""), self.side_file()
-            entries = document.entries if memory_ids is None else self._find(document, memory_ids)
+            document = Document(data or b"")
+            side = self.side_file()
+            entries = self._find(document, memory_ids)
             cuts = markdown_edits.removals(document, {entry.span for entry in entries})
-            undo = document.undo_of(cuts) if memory_ids else None
+            undo = None
+            if memory_ids:
+                undo = document.undo_of(cuts)
             removed[:] = [self.stored(document, entry, side)._replace(undo=undo) for entry in entries]
-            remainder = ralph.BLANK_FILE if afresh else data and document.spliced(cuts)
-            if removed:
+            remainder = data
+            if afresh:
+                remainder = ralph.BLANK_FILE
+            elif data:
+                remainder = document.spliced(cuts)
+            if keep and removed:
                 keep(removed)
-            if data and data != remainder:
+            if keep_file and data and data != remainder:
                 keep_file(data, remainder or b"")
             return remainder
 
-        with locks.exclusive(self.path, self.lock_timeout):
-            writing.update(self.path, transform)
-            self.side_file().put({item.memory.id: {} for item in removed})
+        with self.locked():
+            self._door.update(self.path, transform)
+            self.put_extras({item.memory.id: {} for item in removed})
         return [item.memory for item in removed]
 
-    def annotate(self, memory_id: str, change: Change) -> None:
-        """Change the side file's line for a memory that lives somewhere else."""
-        with locks.exclusive(self.path, self.lock_timeout):
-            side = self.side_file()
-            side.put({memory_id: side_fields(change(side.annotate(stand_in(memory_id))))})
-
-    def _put_extras(self, extras_by_id: dict[str, Fields]) -> None:
-        # Most adds have none, and need not read the side file.
-        if needed := {memory_id: fields for memory_id, fields in extras_by_id.items() if fields}:
-            self.side_file().put(needed)
-
-    def _find(self, document: Document, memory_ids: Collection[str]) -> list[Entry]:
+    def _find(self, document: Document, memory_ids: Collection[str] | None) -> list[Entry]:
+        if memory_ids is None:
+            return document.entries
         entries = [entry for entry in document.entries if entry.memory.id in memory_ids]
         self._refuse_shared_ids(entry.memory for entry in entries)
         return entries
 
-    def stored(self, document: Document, entry: Entry, side: "SideFile") -> Stored:
-        return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
-
     def _whole(self, entry: Entry, side: "SideFile") -> Memory:
         memory = side.annotate(entry.memory)
-        return memory if memory.scope is self.scope else replace(memory, scope=self.scope)
+        if memory.scope is self.scope:
+            return memory
+        return replace(memory, scope=self.scope)
 
 
 def _core(memory: Memory) -> tuple[object, ...]:
+    """What Ralph's format holds."""
     return memory.id, memory.memory_type, memory.content, memory.tags, memory.created
 
 
+def _split_title(entry: Entry, memory: Memory) -> tuple[Memory, Memory]:
+    """The memory as the file is to hold it, and as the side file is. A title stays in the heading if it is there."""
+    untitled = replace(memory, title=None)
+    if entry.memory.title is None:
+        return untitled, memory
+    return memory, untitled
+
+
+def _is_seen_by_ralph(item: Stored) -> bool:
+    return ralph.is_id(item.memory.id)
+
+
 def _with_fit_id(memory: Memory) -> Memory:
+    """The memory with an id that a heading can hold."""
     if OWN_ID.fullmatch(memory.id):
         return memory
-    midnight = datetime.combine(memory.created, time(), UTC) if memory.created else None
-    seconds = int(midnight.timestamp()) if midnight else None
+    seconds = None
+    if memory.created:
+        seconds = int(datetime.combine(memory.created, time(), UTC).timestamp())
     return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
 
 def _line_for(item: Stored, *, is_in_place: bool) -> Fields:
-    """A title that the file itself gives needs no line."""
-    memory, source, _ = item
-    is_list_item = is_in_place and not (source or b"").lstrip().startswith(b"###")
-    return side_fields(replace(memory, title=None) if is_list_item or _has_title_in_heading(memory, source) else memory)
+    """The side file's line for a new entry. It leaves out a title that the file itself gives."""
+    is_list_item = is_in_place and not (item.source or b"").lstrip().startswith(b"###")
+    if is_list_item or _has_title_in_heading(item):
+        return side_fields(replace(item.memory, title=None))
+    return side_fields(item.memory)
 
 
-def _has_title_in_heading(memory: Memory, source: bytes | None) -> bool:
-    return bool(memory.title) and any(old.title == memory.title for old in _read_alone(memory, source))
+def _has_title_in_heading(item: Stored) -> bool:
+    title = item.memory.title
+    return bool(title) and any(old.title == title for old in _read_alone(item))
 
 
 def _block(item: Stored, newline: bytes) -> bytes:
+    """A new entry's bytes: those that it had before if they still say the same, or else Ralph's form."""
     memory, source, _ = item
     is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
-    if source and is_ralphs and list(map(_core, _read_alone(memory, source))) == [_core(memory)]:
+    if source and is_ralphs and list(map(_core, _read_alone(item))) == [_core(memory)]:
         return terminated(source, newline)
-    title = memory.title if _has_title_in_heading(memory, source) else None
-    return join_lines(ralph.entry_lines(replace(memory, title=title)), newline)
+    if not _has_title_in_heading(item):
+        memory = replace(memory, title=None)
+    return join_lines(ralph.entry_lines(memory), newline)
 
 
-def _read_alone(memory: Memory, source: bytes | None) -> Iterable[Memory]:
+def _read_alone(item: Stored) -> list[Memory]:
     """What an entry's earlier bytes would be read as, at the top of its section."""
-    if not source or not source.startswith(b"###"):
+    if not item.source or not item.source.startswith(b"###"):
         return []
-    heading = ralph.SECTIONS[ralph.section_type(memory.memory_type)]
-    return [entry.memory for entry in Document(f"{heading}\n".encode() + source).entries if not entry.markers]
+    heading = ralph.SECTIONS[ralph.section_type(item.memory.memory_type)]
+    document = Document(f"{heading}\n".encode() + item.source)
+    return [entry.memory for entry in document.entries if not entry.markers]

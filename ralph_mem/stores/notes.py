@@ -1,13 +1,13 @@
 """The store for a folder of snippets, notes and nodes, one file each. One lock guards the folder."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ralph_mem.errors import ConflictError, StorageError
-from ralph_mem.files import locks, reading, writing
+from ralph_mem.files import reading
 from ralph_mem.formats.note import Note, write_note
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
@@ -22,33 +22,18 @@ class NoteStore(Store):
     #: Told how many files an `add` has written so far, since thousands take a while.
     on_written: Callable[[int], None] | None = None
 
-    def load(self) -> list[Memory]:
-        memories = []
-        for path, note in self.notes():
-            memories.append(self._memory(note))
-            for warning in note.describe(path, note.problems):
-                self.warn(warning)
-        return memories
-
-    def notes(self, paths: Iterable[Path] | None = None) -> Iterator[tuple[Path, Note]]:
-        # Only we write notes under a lock, and always by renaming, so a reader needs none.
-        for path in map(Path, note_files(self.path)) if paths is None else paths:
-            try:
-                if not path.is_symlink() and (data := reading.read(path, MAX_SMALL_FILE_BYTES)) is not None:
-                    yield path, Note(data, path.stem)
-            except StorageError as error:
-                self.warn(str(error))
-
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
-        with locks.exclusive(self.path, self.lock_timeout):
-            existing = [note.memory for _, note in self.notes()]
+        with self._door.locked(self.path):
+            existing = [note.memory for note in self._all_notes().values()]
             taken = {memory.id for memory in existing}
-            outcomes = self._admit(
-                incoming, existing, lambda name: name in taken or self._path_of(name).exists(), unless_repeated
-            )
-            for count, (memory, source, _) in enumerate(self._new_among(outcomes, incoming), start=1):
-                writing.update(self._path_of(memory.id), partial(_created, memory, source))
+
+            def is_taken(memory_id: str) -> bool:
+                return memory_id in taken or self._path_of(memory_id).exists()
+
+            outcomes = self._admit(incoming, existing, is_taken, unless_repeated)
+            for count, item in enumerate(self._new_among(outcomes, incoming), start=1):
+                self._door.update(self._path_of(item.memory.id), partial(_created, item))
                 if self.on_written:
                     self.on_written(count)
         return outcomes
@@ -60,40 +45,57 @@ class NoteStore(Store):
             if data is None:
                 return None
             note = Note(data, name)
-            new = updated[note.memory.id] = change(self._memory(note))
+            new = change(self._memory(note))
+            updated[note.memory.id] = new
             return note.revised(replace(new, scope=note.memory.scope))
 
-        with locks.exclusive(self.path, self.lock_timeout):
-            for path, _ in self._find(memory_ids):
-                writing.update(path, partial(transform, path.stem))
+        with self._door.locked(self.path):
+            for path in self._find(memory_ids):
+                self._door.update(path, partial(transform, path.stem))
         return list(updated.values())
 
-    def remove(self, memory_ids: Collection[str] | None, keep: Keep) -> list[Memory]:
-        def stored(note: Note) -> Stored:
-            return Stored(self._memory(note), note.encode(note.data))
-
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         def transform(kept: Stored, name: str, data: bytes | None) -> None:
-            if data is not None and data != kept.source:
-                keep([stored(Note(data, name))])
+            # An editor may have changed the note since it was kept.
+            if keep and data is not None and data != kept.source:
+                keep([self._stored(Note(data, name))])
 
-        with locks.exclusive(self.path, self.lock_timeout):
-            found = {
-                path: stored(note) for path, note in (self.notes() if memory_ids is None else self._find(memory_ids))
-            }
-            if found:
+        with self._door.locked(self.path):
+            found = {path: self._stored(note) for path, note in self._find(memory_ids).items()}
+            if keep and found:
                 keep(list(found.values()))
             for path, kept in found.items():
-                writing.update(path, partial(transform, kept, path.stem))
+                self._door.update(path, partial(transform, kept, path.stem))
         return [item.memory for item in found.values()]
 
-    def _find(self, memory_ids: Collection[str]) -> list[tuple[Path, Note]]:
-        """A note is nearly always in the file named after its id, which spares reading the others."""
+    def _find(self, memory_ids: Collection[str] | None) -> dict[Path, Note]:
+        """The notes with these ids, or all for None."""
+        if memory_ids is None:
+            return self._all_notes()
+        # A note is nearly always in the file named after its id, which spares reading the others.
         named = [self._path_of(name) for name in memory_ids if re.fullmatch(_FIT_FOR_FILE_NAME, name)]
-        found = [(path, note) for path, note in self.notes(named) if note.memory.id == path.stem]
+        found = {path: note for path, note in self._notes_at(named).items() if note.memory.id == path.stem}
         if len(found) < len(memory_ids):
-            found = [(path, note) for path, note in self.notes() if note.memory.id in memory_ids]
-        self._refuse_shared_ids(note.memory for _, note in found)
+            found = {path: note for path, note in self._all_notes().items() if note.memory.id in memory_ids}
+        self._refuse_shared_ids(note.memory for note in found.values())
         return found
+
+    def _all_notes(self) -> dict[Path, Note]:
+        return self._notes_at(map(Path, note_files(self.path)))
+
+    def _notes_at(self, paths: Iterable[Path]) -> dict[Path, Note]:
+        notes = {}
+        for path in paths:
+            if path.is_symlink():
+                continue
+            try:
+                data = reading.read(path, MAX_SMALL_FILE_BYTES)
+            except StorageError as error:
+                self._warn(str(error))
+                continue
+            if data is not None:
+                notes[path] = Note(data, path.stem)
+        return notes
 
     def _path_of(self, memory_id: str) -> Path:
         return self.path / f"{memory_id}.md"
@@ -101,17 +103,21 @@ class NoteStore(Store):
     def _memory(self, note: Note) -> Memory:
         return replace(note.memory, scope=self.scope)
 
+    def _stored(self, note: Note) -> Stored:
+        return Stored(self._memory(note), note.encode(note.data))
+
 
 def _with_fit_id(memory: Memory) -> Memory:
+    """The memory with an id that can name a file."""
     if re.fullmatch(_FIT_FOR_FILE_NAME, memory.id):
         return memory
     return replace(memory, id=ids.derived_entry_id(memory.id, memory.content))
 
 
-def _created(memory: Memory, source: bytes | None, data: bytes | None) -> bytes:
+def _created(item: Stored, data: bytes | None) -> bytes:
     if data is not None:
-        raise ConflictError(f"Another program has just created {memory.id}.md. Try again.")
-    if source is None:
-        return write_note(memory)
-    note = Note(source, memory.id)
-    return note.revised(replace(memory, scope=note.memory.scope))
+        raise ConflictError(f"Another program has just created {item.memory.id}.md. Try again.")
+    if item.source is None:
+        return write_note(item.memory)
+    note = Note(item.source, item.memory.id)
+    return note.revised(replace(item.memory, scope=note.memory.scope))

@@ -1,16 +1,15 @@
 """All the stores of one scope, addressed by memory rather than by file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn
-from ralph_mem.files import writing
 from ralph_mem.formats.fields import stand_in
-from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.door import Door
 from ralph_mem.stores.layout import ScopeFiles
 from ralph_mem.stores.markdown import MarkdownStore
 
@@ -18,34 +17,34 @@ if TYPE_CHECKING:
     from ralph_mem.stores.notes import NoteStore
     from ralph_mem.stores.records import RecordStore
 
-_Item = TypeVar("_Item")
-
 
 class ScopeStore:
-    def __init__(
-        self, files: ScopeFiles, lock_timeout: float, warn: Warn, check_private: Callable[[Path], None]
-    ) -> None:
-        """`check_private` raises if a private file is one that git would commit."""
+    def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
         self.files = files
-        self._check_private = check_private
-        self._options = (files.scope, lock_timeout, warn)
-        self.markdown = MarkdownStore(files.memories, *self._options)
+        self.door = door
+        self._warn = warn
+        self.markdown = MarkdownStore(files.memories, files.scope, door, warn)
 
     @cached_property
     def records(self) -> "dict[MemoryType, RecordStore]":
         from ralph_mem.stores.records import RecordStore  # Loads orjson.
 
-        return {kind: RecordStore(path, *self._options, kind) for kind, path in self.files.records.items()}
+        return {
+            memory_type: RecordStore(path, self.files.scope, self.door, self._warn, memory_type)
+            for memory_type, path in self.files.records.items()
+        }
 
     @cached_property
     def notes(self) -> "NoteStore":
         from ralph_mem.stores.notes import NoteStore  # Loads YAML.
 
-        return NoteStore(self.files.notes, *self._options)
+        return NoteStore(self.files.notes, self.files.scope, self.door, self._warn)
 
     def existing(self) -> list[Store]:
         stores: list[Store] = [store for store in (self.markdown, *self.records.values()) if store.path.exists()]
-        return [*stores, self.notes] if self.files.notes.is_dir() else stores
+        if self.files.notes.is_dir():
+            stores.append(self.notes)
+        return stores
 
     def home_of(self, memory: Memory) -> Store:
         if memory.memory_type in NOTE_TYPES:
@@ -54,57 +53,51 @@ class ScopeStore:
             return self.records[memory.memory_type]
         return self.markdown
 
-    def ready(self, store: Store) -> None:
-        """See that git will not pick up what a write to this store leaves behind."""
-        if self.files.scope is not Scope.PROJECT:
-            self._check_private(store.path)
-            self.files.make_private()
-            return
-        for folder in {store.path.parent, self._real_folder(store)}:
-            writing.hide_from_git(folder, writing.WORKING_FILES)
-
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
-        outcomes: dict[int, Added] = {}
-        for store, group in self._by_home(enumerate(incoming), lambda item: item[1].memory):
-            added = store.add([item for _, item in group], unless_repeated=unless_repeated)
-            outcomes.update(zip((position for position, _ in group), added, strict=True))
-        return [outcomes[position] for position in range(len(incoming))]
+        """The outcomes are in the order of `incoming`."""
+        homes = [self.home_of(item.memory) for item in incoming]
+        outcomes = {}
+        for store in dict.fromkeys(homes):
+            group = [item for item, home in zip(incoming, homes, strict=True) if home is store]
+            outcomes[store] = iter(store.add(group, unless_repeated=unless_repeated))
+        return [next(outcomes[home]) for home in homes]
 
     def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
         updated = []
-        for store, group in self._by_home(memories, lambda memory: memory):
-            self._absorb_side_lines(store, group)
-            updated += store.update({memory.id for memory in group}, change)
+        for store, memory_ids in self._ids_by_home(memories).items():
+            self._take_over_side_lines(store, memory_ids)
+            updated += store.update(memory_ids, change)
         return updated
 
-    def remove(self, memories: Iterable[Memory], keep: Keep) -> list[Memory]:
+    def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:
         removed = []
-        for store, group in self._by_home(memories, lambda memory: memory):
-            self._absorb_side_lines(store, group)
-            removed += store.remove({memory.id for memory in group}, keep)
+        for store, memory_ids in self._ids_by_home(memories).items():
+            self._take_over_side_lines(store, memory_ids)
+            removed += store.remove(memory_ids, keep)
         return removed
 
     def annotate(self, memory: Memory, change: Change) -> None:
         """Keep a vote or link for another worktree's memory here, by id."""
-        self.ready(self.markdown)
         self.markdown.annotate(memory.id, change)
 
-    def _absorb_side_lines(self, store: Store, memories: list[Memory]) -> None:
-        """A record or note that was voted on from another branch takes that line over once it is here."""
+    def _take_over_side_lines(self, store: Store, memory_ids: set[str]) -> None:
+        """Move the side file's lines into the records or notes that they are about.
+
+        Such a line was written while the memory was still on another branch.
+        """
         if store is self.markdown:
             return
         side = self.markdown.side_file()
+        for memory_id in memory_ids:
+            if memory_id in side and store.update({memory_id}, side.annotate):
+                self.markdown.annotate(memory_id, _emptied)
+
+    def _ids_by_home(self, memories: Iterable[Memory]) -> dict[Store, set[str]]:
+        groups = defaultdict(set)
         for memory in memories:
-            if memory.id in side and store.update({memory.id}, side.annotate):
-                self.annotate(memory, lambda line: stand_in(line.id))
+            groups[self.home_of(memory)].add(memory.id)
+        return groups
 
-    def _by_home(self, items: Iterable[_Item], memory_of: Callable[[_Item], Memory]) -> list[tuple[Store, list[_Item]]]:
-        groups: defaultdict[Store, list[_Item]] = defaultdict(list)
-        for item in items:
-            groups[self.home_of(memory_of(item))].append(item)
-        for store in groups:
-            self.ready(store)
-        return list(groups.items())
 
-    def _real_folder(self, store: Store) -> Path:
-        return self.files.side_file.parent if store is self.markdown else store.path.parent
+def _emptied(line: Memory) -> Memory:
+    return stand_in(line.id)

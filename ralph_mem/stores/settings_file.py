@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ralph_mem.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.files import reading
 from ralph_mem.formats.text import Text, encoding_problems, readable
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.settings import Value, parse_value
+
+if TYPE_CHECKING:
+    from ralph_mem.stores.door import Door
 
 
 def read(path: Path, warn: Warn) -> dict[str, Value]:
@@ -26,22 +29,20 @@ def read(path: Path, warn: Warn) -> dict[str, Value]:
         try:
             values[key] = parse_value(key, value)
         except InvalidInputError as error:
-            line = text.line_number(max(0, text.data.lower().find(key.rpartition(".")[2].encode())))
-            warn(f"{path}:{line}: skipped: {error}")
+            warn(f"{path}:{_line_of(key, text)}: skipped: {error}")
     return values
 
 
-def write(path: Path, key: str, value: Value, lock_timeout: float) -> None:
+def write(door: "Door", path: Path, key: str, value: Value) -> None:
     """Set one key. Comments, order and other keys stay."""
     import tomlkit
 
-    from ralph_mem.files import writing
-
     def edit(source: str) -> str:
         try:
-            table: Any = (document := tomlkit.parse(source))
+            document = tomlkit.parse(source)
         except ValueError as error:
             raise StorageError(f"{path} is not valid TOML: {error}. Mend it by hand.") from None
+        table: Any = document
         *parents, name = key.split(".")
         for parent in parents:
             table = table.setdefault(_spelling(table, parent), tomlkit.table())
@@ -50,7 +51,10 @@ def write(path: Path, key: str, value: Value, lock_timeout: float) -> None:
         table[_spelling(table, name)] = value
         return tomlkit.dumps(document)
 
-    writing.rewrite(path, lambda data: Text(data or b"").rewritten(edit), lock_timeout)
+    def transform(data: bytes | None) -> bytes:
+        return Text(data or b"").rewritten(edit)
+
+    door.rewrite(path, transform)
 
 
 def _parsed(path: Path, text: Text) -> dict[str, Any]:
@@ -66,6 +70,12 @@ def _parsed(path: Path, text: Text) -> dict[str, Any]:
         raise StorageError(f"{path} is nested too deeply.") from None
 
 
+def _line_of(key: str, text: Text) -> int:
+    """The first line that has the key's last part."""
+    name = key.rpartition(".")[2]
+    return text.line_number(max(0, text.data.lower().find(name.encode())))
+
+
 def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
     for name, value in document.items():
         if isinstance(value, dict):
@@ -75,4 +85,5 @@ def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
 
 
 def _spelling(table: Mapping[str, Any], name: str) -> str:
+    """The key as the user wrote it, in whatever letter case."""
     return next((key for key in table if key.lower() == name), name)

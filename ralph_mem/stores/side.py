@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import reduce
 from pathlib import Path
 
 from ralph_mem.errors import Warn
-from ralph_mem.files import reading, writing
+from ralph_mem.files import reading
+from ralph_mem.files.updating import Transform
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
 from ralph_mem.formats.text import Splice
@@ -14,7 +14,7 @@ from ralph_mem.model.memory import Memory
 
 
 class SideFile:
-    """The file as it was read, and the means to change it."""
+    """The file as it was read."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -29,36 +29,41 @@ class SideFile:
         return memory_id in self._rows
 
     def annotate(self, memory: Memory) -> Memory:
-        return reduce(with_extras, (row.fields for row in self._rows.get(memory.id, ())), memory)
+        for row in self._rows.get(memory.id, ()):
+            memory = with_extras(memory, row.fields)
+        return memory
 
-    def put(self, extras_by_id: Mapping[str, Fields]) -> None:
-        """Make each id's line hold these extras. An emptied line goes.
 
-        The emptied file stays, or a branch that changed it would meet git's delete conflict.
-        """
+def with_lines(extras_by_id: Mapping[str, Fields]) -> Transform:
+    """The change that makes each id's line hold these extras. An emptied line goes.
 
-        def transform(data: bytes | None) -> bytes | None:
-            table = jsonl.Table(data or b"")
-            rows_by_id = _rows_by_id(table)
-            splices: list[Splice] = []
-            new_lines = []
-            for memory_id, fields in extras_by_id.items():
-                if rows := rows_by_id.get(memory_id):
-                    # In a merge conflict an id has a line on each side, and both get the change.
-                    splices += (_revision(table, row, fields) for row in rows)
-                elif fields:
-                    new_lines.append(jsonl.dump({"id": memory_id, **fields}))
-            return table.spliced([*splices, table.addition(new_lines)]) if splices or new_lines else data
+    The emptied file stays, or a branch that changed it would meet git's delete conflict.
+    """
 
-        if extras_by_id:
-            writing.update(self.path, transform)
+    def transform(data: bytes | None) -> bytes | None:
+        table = jsonl.Table(data or b"")
+        rows_by_id = _rows_by_id(table)
+        splices: list[Splice] = []
+        new_lines = []
+        for memory_id, fields in extras_by_id.items():
+            if rows := rows_by_id.get(memory_id):
+                # In a merge conflict an id has a line on each side, and both get the change.
+                splices += (_revision(table, row, fields) for row in rows)
+            elif fields:
+                new_lines.append(jsonl.dump({"id": memory_id, **fields}))
+        if not (splices or new_lines):
+            return data
+        return table.spliced([*splices, table.addition(new_lines)])
+
+    return transform
 
 
 def _revision(table: jsonl.Table, row: jsonl.Row, fields: Fields) -> Splice:
-    if not fields and row.fields.keys() <= {"id", *EXTRA_KEYS}:
+    has_unknown_keys = bool(row.fields.keys() - {"id", *EXTRA_KEYS})
+    if not fields and not has_unknown_keys:
         return table.removal(row)
-    changes = changes_between(side_fields(with_extras(stand_in(""), row.fields)), fields)
-    return Splice(*row.span, jsonl.patch(table.source(row), changes))
+    old_fields = side_fields(with_extras(stand_in(""), row.fields))
+    return Splice(*row.span, jsonl.patch(table.source(row), changes_between(old_fields, fields)))
 
 
 def _rows_by_id(table: jsonl.Table) -> dict[str, list[jsonl.Row]]:

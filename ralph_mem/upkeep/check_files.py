@@ -1,22 +1,18 @@
 """Checks of the memory files themselves: damage, conflicts, shared ids and credentials."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.files import locks, reading, writing
-from ralph_mem.formats import jsonl, markdown_edits
-from ralph_mem.formats.markdown import Document
-from ralph_mem.formats.note import Note
-from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Splice, Text, readable, terminated
-from ralph_mem.model import credentials, ids, validation
+from ralph_mem.formats import repairs
+from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Text, readable
+from ralph_mem.model import credentials, validation
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import same_memory
-from ralph_mem.stores.records import RecordStore
+from ralph_mem.stores.kinds import KINDS, Examined, FileKind
 from ralph_mem.upkeep.conflicts import resolved
 from ralph_mem.upkeep.findings import Finding
 
@@ -29,79 +25,56 @@ class FileChecks:
         self._store = project.store(scope)
 
     def findings(self) -> Iterator[Finding]:
-        checks: list[Callable[[], Iterator[Finding]]] = [self._markdown, self._side_file, self._notes, self._settings]
-        checks += (partial(self._records, store) for store in self._store.records.values())
-        for check in checks:
+        for kind in KINDS:
             try:
-                yield from check()
+                yield from self._of_kind(kind)
             except StorageError as error:
                 yield Finding("unreadable", str(error))
+        warnings: list[str] = []
+        settings_file.read(self._store.files.settings, warnings.append)
+        for warning in warnings:
+            yield Finding("settings", warning)
 
-    def mending(self, path: Path, mend: Callable[[bytes], bytes], guard: Path | None = None) -> Fix:
-        """A fix that rewrites one file. `guard` names the file whose lock covers it, if not its own."""
+    def mending(self, kind: FileKind, path: Path, mend: Callable[[bytes], bytes]) -> Fix:
+        """A fix that rewrites one file."""
+
+        def transform(data: bytes | None) -> bytes | None:
+            return data and mend(data)
 
         def fix() -> None:
-            owners = (store for store in self._store.records.values() if store.path == path)
-            self._store.ready(next(owners, self._store.markdown))
-            with locks.exclusive(guard or path, self._project.lock_timeout):
-                writing.update(path, lambda data: data and mend(data))
+            with self._store.door.locked(kind.locked_path(path, self._store.files)):
+                self._store.door.update(path, transform)
 
         return fix
 
-    def _markdown(self) -> Iterator[Finding]:
-        path = self._store.markdown.path
-        document = Document(reading.read_shared(path, self._project.lock_timeout) or b"")
-        found = [(path, document.line_number(entry.span.start), entry.memory) for entry in document.entries]
-        yield from self._damage(path, document, document.problems)
-        if not document.conflicts:
-            yield from _shared_ids(found, self.mending(path, _entries_apart))
-        yield from _credentials(path, document)
-
-    def _side_file(self) -> Iterator[Finding]:
-        path = self._store.files.side_file
-        table = jsonl.Table(reading.read(path) or b"")
-        if table.rows or table.problems:
-            yield from self._damage(path, table, table.problems, guard=self._store.markdown.path)
-            yield from _credentials(path, table)
-
-    def _records(self, store: RecordStore) -> Iterator[Finding]:
-        path = store.path
-        table = jsonl.Table(reading.read_shared(path, self._project.lock_timeout) or b"")
-        found = [(path, table.line_number(row.span.start), memory) for row, memory in store.records(table)]
-        yield from self._damage(path, table, table.problems)
-        if not table.conflicts:
-            yield from _shared_ids(found, self.mending(path, partial(_records_apart, store)))
-        for _, line, memory in found:
-            if kind := validation.credential_in(memory):
-                yield _credential(kind, path, line)
-        if table.data[-1:] not in (b"", b"\n"):
-            message = "no final newline, so `rai` would join its next record to this one"
-            fix = self.mending(path, _with_final_newline)
-            yield Finding(
-                "no-final-newline", message, path, table.line_number(len(table.data)), is_fault=False, fix=fix
-            )
-
-    def _notes(self) -> Iterator[Finding]:
-        folder = self._store.files.notes
-        if not folder.is_dir():
-            return
+    def _of_kind(self, kind: FileKind) -> Iterator[Finding]:
+        located = []
+        fixes = {}
+        for path in map(Path, kind.paths(self._store.files)):
+            try:
+                file = kind.examine(kind.read(path, self._store.door.lock_timeout), path.stem)
+            except StorageError as error:
+                yield Finding("unreadable", str(error))
+                continue
+            yield from self._damage(kind, path, file.text, file.problems)
+            yield from _credentials(path, file)
+            if kind.needs_final_newline and file.text.data[-1:] not in (b"", b"\n"):
+                message = "no final newline, so `rai` would join its next record to this one"
+                fix = self.mending(kind, path, repairs.with_final_newline)
+                line = file.text.line_number(len(file.text.data))
+                yield Finding("no-final-newline", message, path, line, is_fault=False, fix=fix)
+            if kind.is_one_memory or not (file.text.conflicts or kind.is_annotations):
+                located += [(path, file.text.line_number(offset), memory) for offset, memory in file.memories]
+                fixes[path] = self.mending(kind, path, partial(kind.with_distinct_ids, name=path.stem))
         # The note whose file is named after the id comes first, and so keeps it.
-        notes = sorted(self._store.notes.notes(), key=lambda pair: pair[0].stem != pair[1].memory.id)
-        for path, note in notes:
-            yield from self._damage(path, note, note.problems, guard=folder)
-            yield from _credentials(path, note)
-        for finding in _shared_ids([(path, 1, note.memory) for path, note in notes], None):
-            assert finding.path
-            yield replace(finding, fix=self.mending(finding.path, partial(_note_apart, finding.path), folder))
+        located.sort(key=lambda each: each[0].stem != each[2].id)
+        yield from _shared_ids(located, fixes)
 
-    def _settings(self) -> Iterator[Finding]:
-        warnings: list[str] = []
-        settings_file.read(self._store.files.settings, warnings.append)
-        return (Finding("settings", warning) for warning in warnings)
-
-    def _damage(self, path: Path, text: Text, problems: list[Problem], guard: Path | None = None) -> Iterator[Finding]:
-        fix = self.mending(path, partial(resolved, self._project, path), guard)
-        is_mendable = bool(text.conflicts) and resolved(self._project, path, raw := text.encode(text.data)) != raw
+    def _damage(self, kind: FileKind, path: Path, text: Text, problems: list[Problem]) -> Iterator[Finding]:
+        resolve = partial(resolved, self._project, kind, path)
+        fix = self.mending(kind, path, resolve)
+        raw = text.encode(text.data)
+        is_mendable = bool(text.conflicts) and resolve(raw) != raw
         for offset, message in sorted(set(problems)):
             line = text.line_number(offset)
             if message != CONFLICT_MESSAGE:
@@ -113,7 +86,7 @@ class FileChecks:
                 yield Finding("conflict", f"merge conflict markers: {advice}", path, line)
 
 
-def _shared_ids(found: Iterable[tuple[Path, int, Memory]], fix: Fix | None) -> Iterator[Finding]:
+def _shared_ids(found: Iterable[tuple[Path, int, Memory]], fixes: dict[Path, Fix]) -> Iterator[Finding]:
     first_with_id: dict[str, tuple[Path, int, Memory]] = {}
     for path, line, memory in found:
         first_path, first_line, first = first_with_id.setdefault(memory.id, (path, line, memory))
@@ -121,58 +94,22 @@ def _shared_ids(found: Iterable[tuple[Path, int, Memory]], fix: Fix | None) -> I
             where = f"line {first_line}" if path == first_path else first_path.name
             is_typed_twice = memory.id.startswith("mem-0") and same_memory(first, memory)
             message = f"duplicate id {memory.id}, also at {where}"
-            yield Finding("duplicate-id", message, path, line, is_fault=not is_typed_twice, fix=fix)
+            yield Finding("duplicate-id", message, path, line, is_fault=not is_typed_twice, fix=fixes[path])
 
 
-def _credentials(path: Path, text: Text) -> Iterator[Finding]:
-    """Prose is committed too, so every line counts."""
-    whole = readable(text.data)
-    for number, line in enumerate(whole.split("\n") if credentials.kind_in(whole) else (), start=1):
-        if kind := credentials.kind_in(line):
-            yield _credential(kind, path, number)
+def _credentials(path: Path, file: Examined) -> Iterator[Finding]:
+    """Prose is committed too, so every line counts. So do the parsed memories, where escapes hide the text."""
+    whole = readable(file.text.data)
+    if credentials.kind_in(whole):
+        for number, line in enumerate(whole.split("\n"), start=1):
+            if kind := credentials.kind_in(line):
+                yield _credential(kind, path, number)
+    if path.suffix == ".jsonl":
+        for offset, memory in file.memories:
+            if kind := validation.credential_in(memory):
+                yield _credential(kind, path, file.text.line_number(offset))
 
 
 def _credential(kind: str, path: Path, line: int) -> Finding:
     message = f"looks like a credential ({kind}). Revoke it, then use `edit` or `delete --purge`"
     return Finding("credential", message, path, line)
-
-
-def _entries_apart(data: bytes) -> bytes:
-    """Drop exact copies, then give a new id to each entry whose id an earlier one has."""
-    document = Document(data)
-    firsts: dict[Memory, object] = {}
-    copies = [entry for entry in document.entries if firsts.setdefault(entry.memory, entry) is not entry]
-    document = Document(markdown_edits.remove(document, copies))
-    taken, seen, changes = {entry.memory.id for entry in document.entries}, set(), {}
-    for entry in document.entries:
-        if entry.memory.id in seen and not entry.markers:
-            changes[entry.span] = replace(entry.memory, id=ids.unused(entry.memory.id, taken.__contains__))
-            taken.add(changes[entry.span].id)
-        seen.add(entry.memory.id)
-    return markdown_edits.revise(document, changes)
-
-
-def _records_apart(store: RecordStore, data: bytes) -> bytes:
-    table = jsonl.Table(data)
-    records = store.records(table)
-    taken, splices = {memory.id for _, memory in records}, []
-    seen: dict[str, set[bytes]] = {}
-    for row, memory in records:
-        source = table.source(row)
-        if source in seen.get(memory.id, ()):
-            splices.append(table.removal(row))
-        elif memory.id in seen:
-            changes = {"id": ids.unused(memory.id, taken.__contains__), "original_id": memory.id}
-            splices.append(Splice(*row.span, jsonl.patch(source, changes)))
-        seen.setdefault(memory.id, set()).add(source)
-    return table.spliced(splices)
-
-
-def _note_apart(path: Path, data: bytes) -> bytes:
-    note = Note(data, path.stem)
-    return note.changed({"id": path.stem}, note.content)
-
-
-def _with_final_newline(data: bytes) -> bytes:
-    text = Text(data)
-    return text.encode(terminated(text.data, text.newline))

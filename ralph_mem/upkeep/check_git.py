@@ -10,6 +10,7 @@ from ralph_mem.git import driver
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import layout
+from ralph_mem.stores.kinds import MERGE_PATTERNS
 from ralph_mem.upkeep.findings import Finding
 
 _SYMLINK_MODE = "120000"
@@ -31,8 +32,8 @@ def findings(project: Project) -> Iterator[Finding]:
         elif relative.startswith(layout.PERSONAL_FOLDER) and not relative.endswith((".gitignore", ".gitkeep")):
             message = f"a personal file that git tracks. Run `git rm --cached {relative}`"
             yield Finding("tracked-personal", message, project.root / relative)
-    is_asked_for, is_registered = driver.is_asked_for(checkout), driver.is_registered(checkout)
-    if is_registered and (overruled := driver.overruled(checkout)):
+    is_asked_for, is_registered = driver.is_asked_for(checkout, layout.MEMORIES), driver.is_registered(checkout)
+    if is_registered and (overruled := driver.overruled(checkout, MERGE_PATTERNS)):
         yield Finding("no-merge-driver", overruled, is_fault=False)
     elif is_asked_for and not is_registered:
         message = "the merge driver is not registered in this clone. Run `ralph-mem setup git`"
@@ -47,6 +48,5 @@ def share_lock(project: Project) -> None:
     store = project.store(Scope.PROJECT)
     memories = store.markdown.path
     if len(locks.lock_files(memories)) > 1:
-        store.ready(store.markdown)
-        with locks.exclusive(memories, project.lock_timeout):
+        with store.markdown.locked():
             writing.link(locks.lock_beside(memories), os.path.realpath(locks.lock_beside(real_target(memories))))

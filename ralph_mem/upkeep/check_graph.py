@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ralph_mem.editing.restoring import archived
 from ralph_mem.errors import StorageError
-from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import would_commit

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from ralph_mem.editing.moving import relink
 from ralph_mem.errors import ConflictError
-from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import Entry
 from ralph_mem.formats.fields import side_fields, stand_in
@@ -20,6 +19,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import layout
+from ralph_mem.stores.kinds import MARKDOWN
 from ralph_mem.upkeep.check_files import FileChecks
 from ralph_mem.upkeep.findings import Finding
 
@@ -28,8 +28,8 @@ _LINK_PATH = rb"(?m)^(?:/|\.\./|[A-Za-z]:[\\/])[^\n]*\bagent[\\/]memories\.md\r?
 
 def findings(project: Project) -> Iterator[Finding]:
     path = project.files[Scope.PROJECT].memories
-    document = Document(reading.read_shared(path, project.lock_timeout) or b"")
-    mending = partial(FileChecks(project, Scope.PROJECT).mending, path)
+    document = Document(project.store(Scope.PROJECT).markdown.read())
+    mending = partial(FileChecks(project, Scope.PROJECT).mending, MARKDOWN, path)
     if document.encoding != "utf-8":
         message = "saved as UTF-16, which Ralph cannot read"
         yield Finding("utf-16", message, path, 1, is_fault=False, fix=mending(lambda data: Text(data).data))
@@ -85,13 +85,12 @@ def _rewrite_for_ralph(project: Project) -> None:
             if entry:
                 changes[entry.span] = new = _in_ralphs_form(entry.memory, taken, project.today)
                 renamed.update({entry.memory.id: new.id} if new.id != entry.memory.id else {})
-        side.put({new: side_fields(side.annotate(stand_in(old))) for old, new in renamed.items()})
+        store.markdown.put_extras({new: side_fields(side.annotate(stand_in(old))) for old, new in renamed.items()})
         return markdown_edits.revise(document, changes, for_ralph=True) if changes else data
 
-    store.ready(store.markdown)
-    with locks.exclusive(store.markdown.path, project.lock_timeout):
-        writing.update(store.markdown.path, transform)
-        store.markdown.side_file().put({old: {} for old in renamed})
+    with store.markdown.locked():
+        store.door.update(store.markdown.path, transform)
+        store.markdown.put_extras({old: {} for old in renamed})
     for old_id, new_id in renamed.items():
         relink(project, old_id, new_id, Scope)
 
@@ -129,7 +128,6 @@ def _adopt(project: Project, old_path: Path) -> None:
 
     def move(old: bytes | None) -> None:
         if old:
-            writing.rewrite(store.markdown.path, partial(merged_with, old), project.lock_timeout)
+            store.markdown.rewrite(partial(merged_with, old))
 
-    store.ready(store.markdown)
-    writing.update(old_path, move)
+    store.door.update(old_path, move)

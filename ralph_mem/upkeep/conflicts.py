@@ -5,31 +5,32 @@ from pathlib import Path
 
 from ralph_mem.errors import ConflictError
 from ralph_mem.formats.text import Text
-from ralph_mem.merging.files import merge_file
+from ralph_mem.git.questions import file_at
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.project.context import Project
+from ralph_mem.stores.kinds import MARKDOWN, FileKind
 
 
-def resolved(project: Project, path: Path, data: bytes) -> bytes:
+def resolved(project: Project, kind: FileKind, path: Path, data: bytes) -> bytes:
     """`data` itself if nothing in it can be resolved. What was written since the merge is kept."""
     text = Text(data)
     if not text.conflicts:
         return data
     relative = Path(os.path.relpath(path, project.root)).as_posix()
     auto_merge, *stages = (
-        project.checkout.file_at(revision, relative) if project.checkout else b""
+        file_at(project.checkout, revision, relative) if project.checkout and path.is_relative_to(project.root) else b""
         for revision in ("AUTO_MERGE", ":1", ":2", ":3")
     )
-    is_note = path.parent.name == "notes"
+    is_note = kind.is_one_memory
     if is_note and not any(stages) and not all(conflict.base for conflict in text.conflicts):
         # With no sign of a merge, the markers may be what the note is about.
         return data
     base = stages[0] or text.resolved(lambda conflict: conflict.base)
     ours, theirs = _sides(text)
     try:
-        if path.suffix == ".md" and not is_note and any(stages) and (left := Text(auto_merge)).conflicts:
+        if kind is MARKDOWN and any(stages) and (left := Text(auto_merge)).conflicts:
             ours, theirs = map(_true_side, _sides(left), (ours, theirs), stages[1:])
-        merged = merge_file(path, base, ours, theirs, partly_merged=True).data
+        merged = kind.merge(path.stem, base, ours, theirs, partly_merged=True).data
     except ConflictError:
         return data
     is_better = any(now < before for now, before in zip(_still_marked(merged), _still_marked(data), strict=True))

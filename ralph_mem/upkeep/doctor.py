@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ralph_mem.editing.moving import relink
 from ralph_mem.errors import RalphMemError, StorageError
-from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope, concept
 from ralph_mem.project.context import Project

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from ralph_mem.editing import removing
 from ralph_mem.editing.moving import one_at_a_time
 from ralph_mem.formats import render
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.similarity import NearDuplicates
 from ralph_mem.project.context import Project
-from ralph_mem.recall import search
 from ralph_mem.recall.links import link_counts
+from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import approval, freshness, is_run_log
+from ralph_mem.recall.request import Request
 
 _MOST_PER_ADD = 5
 
@@ -90,7 +91,9 @@ def protected_ids(project: Project, memories: Sequence[Memory]) -> set[str | Non
 
     Also the newest of a line of replacements, while an older one is there to come back.
     """
-    current = {task.id for task in project.tasks if not task.ended and task.checkout and os.path.isdir(task.checkout)}
+    current = {
+        task.id for task in project.tasks.all if not task.ended and task.checkout and os.path.isdir(task.checkout)
+    }
     protected: set[str | None] = project.ask(
         lambda catalog: {memory.id for memory in memories if catalog.held_back_by(memory)}, local=True
     )
@@ -110,9 +113,9 @@ class _Valuer:
         )
         self._current = {memory.id for memory in current}
         self._links = link_counts(edges)
-        task = project.current_task
-        matches = search.relevant(project, task.text, wanted, None, semantic=False, local=True) if task else []
-        self._relevance = {memory.id: relevance for relevance, memory in matches}
+        task = project.tasks.current
+        matches = recall(project, Request(task.text, wanted=wanted, semantic=False, local=True)) if task else []
+        self._relevance = {hit.memory.id: hit.relevance for hit in matches}
         self._twins: dict[str, str] = {}
         near_duplicates = NearDuplicates(memories)
         # Of two near-duplicates, the one seen second is the redundant one.
@@ -138,7 +141,7 @@ class _Valuer:
             ),
             (1 + math.log2(1 + links), f"{links} linked" if links else "no links"),
             (1 + 2 * relevance, "matches the task" if relevance else "unrelated to the task")
-            if self._project.current_task
+            if self._project.tasks.current
             else None,
         ]
         weights, reasons = zip(*filter(None, factors), strict=True)

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
-from ralph_mem.index.catalog import EVERYTHING
+from ralph_mem.formats.tasks import Task
+from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project.context import Project
-from ralph_mem.stores.tasks import Task
 from ralph_mem.upkeep import doctor
 from ralph_mem.upkeep.findings import Finding
 
@@ -21,4 +21,4 @@ def status(project: Project) -> Status:
     counts: dict[Scope, Counter[MemoryType]] = {scope: Counter() for scope in Scope}
     for memory in project.ask(lambda catalog: catalog.memories(EVERYTHING), local=True):
         counts[memory.scope][memory.memory_type] += 1
-    return Status(counts, project.current_task, doctor.examine(project))
+    return Status(counts, project.tasks.current, doctor.examine(project))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.editing.adding import merge_repeat_into
-from ralph_mem.index.catalog import Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.similarity import NearDuplicates
 from ralph_mem.project.context import Project

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from ralph_mem import LockTimeoutError, MarkdownMemoryStore, Memory, StorageError, Workspace
-from ralph_mem.files import writing
+from ralph_mem.stores.door import Door
 from tests.driving import TOP, entry, memory_file
 
 WRITER = """
@@ -110,7 +110,7 @@ def test_a_change_made_after_our_read_is_not_overwritten(tmp_path):
         seen.append(data)
         return data + b"ours\n"
 
-    writing.rewrite(path, transform, timeout=1)
+    Door(lock_timeout=1).rewrite(path, transform)
     assert path.read_bytes() == b"first\nby an editor\nours\n"
 
 

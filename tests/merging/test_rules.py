@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import pytest
 
-from ralph_mem.merging.files import merge_file
+from ralph_mem.stores.driver import merge_file
 from tests.branches import add, diverge, merge
 from tests.driving import Folder
 

@@ -12,10 +12,10 @@ from typing import Any
 
 from ralph_mem.errors import StorageError
 from ralph_mem.files.paths import as_storage_error
+from ralph_mem.formats.tasks import Task
 from ralph_mem.formats.text import readable
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, timestamp
-from ralph_mem.stores.tasks import Task
 
 Row = dict[str, Any]
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from ralph_mem.exchange.readers.contents import Contents, Database, Row, from_row, moment, words
 from ralph_mem.formats import snippet
+from ralph_mem.formats.tasks import Task
 from ralph_mem.model import ids
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory, MemoryType, timestamp
-from ralph_mem.stores.tasks import Task
 
 TABLES = {"key_fact", "key_snippet", "research_note"}
 _TITLE_LENGTH = 80

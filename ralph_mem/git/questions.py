@@ -1,0 +1,72 @@
+"""What we ask git. Paths are relative to the project's folder. Where git cannot answer, `GitError` says why."""
+
+import os
+from collections.abc import Iterable, Sequence
+
+from ralph_mem.git.checkout import NONE_FOUND, Checkout
+
+#: With these, `git log` prints only the paths that its commits touch.
+PATHS_ONLY = ("--format=", "--name-only", "--no-renames", "--relative")
+
+
+def tracked(checkout: Checkout, *pathspecs: str) -> list[str]:
+    return checkout.paths("ls-files", "--", *pathspecs)
+
+
+def ignored(checkout: Checkout, paths: Iterable[str]) -> set[str]:
+    """Those of `paths` that git ignores. It refuses to judge one that lies beyond a symlink, so those are left out."""
+    asked = [path for path in paths if not _lies_beyond_symlink(checkout, path)]
+    given = "".join(f"{path}\0" for path in asked)
+    return set(checkout.paths("check-ignore", "--stdin", given=given, empty_on=NONE_FOUND))
+
+
+def changed_files(checkout: Checkout) -> list[str]:
+    """What `git status` reports."""
+    prefix = checkout.root.relative_to(checkout.top).as_posix() + "/"
+    lines = checkout.paths("status", "--porcelain", "--no-renames", "--untracked-files=all", ".")
+    return [line[len("XY ") :].removeprefix(prefix) for line in lines]
+
+
+def commit_named(checkout: Checkout, revision: str) -> str:
+    """Empty if there is no such commit."""
+    arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return checkout.line(*arguments, empty_on=NONE_FOUND)
+
+
+def merge_base(checkout: Checkout, one: str, other: str) -> str:
+    """Empty if the two commits share no history, or if one is empty, as a branch is before its first."""
+    if not (one and other):
+        return ""
+    return checkout.line("merge-base", one, other, empty_on=NONE_FOUND)
+
+
+def files_under(checkout: Checkout, commit: str, *folders: str) -> list[str]:
+    return checkout.paths("ls-tree", "-r", "--name-only", commit, "--", *folders)
+
+
+def file_at(checkout: Checkout, revision: str, path: str) -> bytes:
+    """A file's bytes in a commit, or in an index stage such as ":1". Empty if it is not there."""
+    return files_at(checkout, revision, [path])[0]
+
+
+def files_at(checkout: Checkout, revision: str, paths: Sequence[str]) -> list[bytes]:
+    """As `file_at` for each path, from one git process. No path may hold a line feed."""
+    output = checkout.run("cat-file", "--batch", given="".join(f"{revision}:./{path}\n" for path in paths))
+    contents = []
+    position = 0
+    for _ in paths:
+        # A header ends in the size, or in "missing". A line feed follows the content.
+        start = output.index(b"\n", position) + 1
+        size = output[position:start].split()[-1]
+        if size.isdigit():
+            contents.append(output[start : start + int(size)])
+            position = start + int(size) + 1
+        else:
+            contents.append(b"")
+            position = start
+    return contents
+
+
+def _lies_beyond_symlink(checkout: Checkout, path: str) -> bool:
+    folder = (checkout.root / path).parent
+    return os.path.realpath(folder) != os.fspath(folder)

@@ -1,0 +1,78 @@
+"""A project's index: which files it mirrors, and the way to its catalog."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ralph_mem.errors import Warn, ignore
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.index.catalog import Catalog
+from ralph_mem.index.database import Database
+from ralph_mem.index.filters import Filter
+from ralph_mem.index.sources import Source, scope_sources
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.stores.layout import ScopeFiles
+
+# Every project on the machine shares the global files, so a lock held there must not stop this one.
+_GLOBAL_LOCK_SECONDS = 2.0
+_HINT_LOCK_SECONDS = 0.2
+
+
+class Index:
+    """Never open it while holding a file's lock: bringing it up to date may read that file."""
+
+    def __init__(
+        self,
+        files: Mapping[Scope, ScopeFiles],
+        checkout: Checkout | None,
+        locate: Callable[[], Path | None],
+        lock_timeout: float,
+        warn: Warn,
+    ) -> None:
+        """The other worktrees of `checkout` are mirrored too. `locate` gives the database's path, if it has one."""
+        self._files = files
+        self._checkout = checkout
+        self._locate = locate
+        self._lock_timeout = lock_timeout
+        self._warn = warn
+
+    @contextmanager
+    def open(self, *, local: bool = False, for_hint: bool = False) -> Iterator[Catalog]:
+        """The catalog of the files as they now are. Keep the block short: no other process can update it meanwhile.
+
+        `local` leaves out what other worktrees have added. `for_hint` is for a question that the command could do
+        without: a locked file is then taken as it was last read.
+        """
+        sources = self._sources(for_hint)
+        path = None
+        if sources:
+            path = self._locate()
+        warn_of_lag = self._warn
+        if for_hint:
+            warn_of_lag = ignore
+        with closing(Database(path, sources, self._warn, warn_of_lag)) as database:
+            yield Catalog(database, local=local)
+
+    def memories(self, wanted: Filter, *, local: bool = False) -> list[Memory]:
+        with self.open(local=local) as catalog:
+            return catalog.memories(wanted)
+
+    def find(self, name: str, scope: Scope | None = None) -> Memory:
+        with self.open() as catalog:
+            return catalog.find(name, scope)
+
+    def _sources(self, for_hint: bool) -> list[Source]:
+        timeout = self._lock_timeout
+        if for_hint:
+            timeout = min(timeout, _HINT_LOCK_SECONDS)
+        sources: list[Source] = []
+        for scope, files in self._files.items():
+            if scope is Scope.GLOBAL:
+                sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)
+            else:
+                sources += scope_sources(files, timeout, self._warn, may_lag=for_hint)
+        if self._checkout and self._checkout.has_worktrees:
+            from ralph_mem.index.worktrees import sibling_sources
+
+            sources += sibling_sources(self._checkout, self._files[Scope.PROJECT], timeout, self._warn)
+        return sources

@@ -1,0 +1,71 @@
+"""Which memories a question is about, and that as SQL. This is where one scope hides another."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from ralph_mem.index import rows
+from ralph_mem.model.memory import Memory, MemoryType, Scope, fold
+
+# In these, `m` is the memory in question, `o` another one, and `e` an edge from `o`.
+# An edge counts only if its owner exists, since a side file's line can outlive its entry.
+_OWNER = "JOIN memories o ON o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier"
+_IS_ABOVE = "o.tier < m.tier AND o.scope = ifnull(:scope, o.scope)"
+_IS_VISIBLE = f"""
+    NOT EXISTS (SELECT 1 FROM memories o WHERE o.id = m.id AND {_IS_ABOVE})
+    AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.concept = m.concept AND {_IS_ABOVE})
+    AND NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_IS_ABOVE})
+"""
+# Another worktree only adds to what is seen here, so it supersedes only the memories of other worktrees.
+_IS_CURRENT = f"""
+    NOT EXISTS (
+        SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'supersedes'
+        AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
+    )
+"""
+
+
+class Filter(NamedTuple):
+    types: Sequence[MemoryType] = ()
+    tags: Sequence[str] = ()
+    scope: Scope | None = None
+    since: date | None = None
+    #: Include what a higher scope hides.
+    hidden: bool = False
+    #: Include what another memory supersedes.
+    superseded: bool = True
+
+    def admits(self, memory: Memory) -> bool:
+        """By type, tags and scope, for memories that are not in the index."""
+        has_type = not self.types or any(map(memory.is_a, self.types))
+        has_tag = not self.tags or memory.has_any_tag(set(map(fold, self.tags)))
+        return has_type and has_tag and self.scope in (None, memory.scope)
+
+    def condition(self) -> str:
+        """SQL about the memory `m`. It takes `values`."""
+        conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)"]
+        if self.types:
+            conditions.append(f"m.type IN ({self._type_names()})")
+        if self.since:
+            conditions.append(f"m.created >= '{self.since.isoformat()}'")
+        if self.tags:
+            conditions.append("shares_tag(m.tags, :tags)")
+        if not self.hidden:
+            conditions.append(_IS_VISIBLE)
+        if not self.superseded:
+            conditions.append(_IS_CURRENT)
+        return " AND ".join(conditions)
+
+    def values(self, last_tier: int) -> dict[str, object]:
+        tags = fold(rows.TAG_SEPARATOR.join(self.tags)).encode(errors="replace").decode()
+        return {"last_tier": last_tier, "scope": self.scope and self.scope.rank, "tags": tags}
+
+    def _type_names(self) -> str:
+        types = set(self.types)
+        if MemoryType.CONTEXT in types:
+            types.add(MemoryType.FACT)
+        return ", ".join(f"'{memory_type.value}'" for memory_type in types)
+
+
+EVERYTHING = Filter(hidden=True)
+CURRENT = Filter(superseded=False)

@@ -1,0 +1,64 @@
+"""The one way in which a memory file changes: past the guards, under the lock, and by replacing it whole."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ralph_mem.files import locks, updating, writing
+from ralph_mem.files.updating import Transform
+from ralph_mem.stores.layout import AGENT_FOLDER
+
+
+class Door:
+    """For files that git may commit. It sees that git ignores the lock and temporary files beside them."""
+
+    def __init__(self, lock_timeout: float) -> None:
+        self.lock_timeout = lock_timeout
+
+    def rewrite(self, path: Path, transform: Transform) -> None:
+        """Change one file under its own lock."""
+        with self.locked(path):
+            self.update(path, transform)
+
+    @contextmanager
+    def locked(self, path: Path, *covered: Path) -> Iterator[None]:
+        """Hold the lock of a file or folder. `covered` are other files that may change under the same lock."""
+        for each in (path, *covered):
+            self._hide_from_git(each.parent)
+            self._check(each)
+        with locks.exclusive(path, self.lock_timeout):
+            yield
+
+    def update(self, path: Path, transform: Transform) -> None:
+        """Change one file, inside `locked`."""
+        self._check(path)
+        updating.update(path, transform)
+
+    def _hide_from_git(self, folder: Path) -> None:
+        writing.hide_from_git(folder, writing.WORKING_FILES)
+
+    def _check(self, path: Path) -> None:
+        """Raise if this file must not be written."""
+
+
+class PrivateDoor(Door):
+    """For the files in `folder`, none of which git may commit."""
+
+    def __init__(self, lock_timeout: float, folder: Path, refuse_tracked: Callable[[Path], None]) -> None:
+        super().__init__(lock_timeout)
+        self._folder = folder
+        self._refuse_tracked = refuse_tracked
+
+    def _hide_from_git(self, folder: Path) -> None:
+        writing.hide_from_git(self._folder, writing.EVERYTHING)
+
+    def _check(self, path: Path) -> None:
+        self._refuse_tracked(path)
+
+
+class CallersDoor(Door):
+    """For a file wherever a program chose to keep it. Unless that is Ralph's folder, its .gitignore is not ours."""
+
+    def _hide_from_git(self, folder: Path) -> None:
+        if folder.absolute().match(AGENT_FOLDER):
+            super()._hide_from_git(folder)

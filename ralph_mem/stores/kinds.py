@@ -1,0 +1,293 @@
+"""The table of the kinds of memory file: how each is named, read, merged and checked.
+
+The index, other worktrees, `diff`, the merge driver and `doctor` all work from `KINDS`. Parsers are imported
+where they are used, because a search of an index that is up to date needs none.
+"""
+
+from __future__ import annotations
+
+import os
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from ralph_mem.errors import LimitError, StorageError, Warn
+from ralph_mem.files import reading
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.stores import layout
+from ralph_mem.stores.layout import ScopeFiles
+
+if TYPE_CHECKING:
+    from ralph_mem.formats.jsonl import RowReader
+    from ralph_mem.formats.text import Parsed, Problem, Text
+    from ralph_mem.merging.outcome import Outcome
+
+
+class Examined:
+    """A file read whole: all that is wrong with it, and each memory with the offset at which it starts."""
+
+    def __init__(self, text: Text, memories: list[tuple[int, Memory]], problems: list[Problem]) -> None:
+        self.text = text
+        self.memories = memories
+        self.problems = problems
+
+
+class FileKind(ABC):
+    """In every method, `name` is the file's name without its suffix."""
+
+    #: The folder that holds the project's files of this kind, relative to the root.
+    folder: str
+    #: Their pattern in .gitattributes.
+    merge_pattern: str
+    #: Memories are listed in this order of their files.
+    listing_order = 3
+    #: Each file is one memory, named after its id.
+    is_one_memory = False
+    #: It holds no memories of its own, only more fields for those in other files.
+    is_annotations = False
+    #: Another program appends lines to it, and does not look whether the last one has ended.
+    needs_final_newline = False
+
+    @abstractmethod
+    def paths(self, files: ScopeFiles) -> list[str]:
+        """Where a scope keeps this kind. The files need not exist."""
+
+    @abstractmethod
+    def is_named(self, path: PurePath) -> bool:
+        """Whether the end of `path` is that of such a file."""
+
+    @abstractmethod
+    def parse(self, data: bytes, name: str) -> Parsed:
+        """The file as pages, each of which is parsed only when it is read."""
+
+    @abstractmethod
+    def examine(self, data: bytes, name: str) -> Examined: ...
+
+    @abstractmethod
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        """With `partly_merged`, what is alike on both sides is what git has merged already."""
+
+    def with_distinct_ids(self, data: bytes, name: str) -> bytes:
+        """The file, mended so that its memories share no id with an earlier one."""
+        return data
+
+    def read(self, path: Path, lock_timeout: float) -> bytes:
+        """Empty if there is no such file."""
+        return reading.read_shared(path, lock_timeout) or b""
+
+    def locked_path(self, path: Path, files: ScopeFiles) -> Path:
+        """The file or folder whose lock covers `path`."""
+        return path
+
+
+class _Markdown(FileKind):
+    folder = layout.AGENT_FOLDER
+    merge_pattern = layout.MEMORIES
+    listing_order = 0
+
+    def paths(self, files: ScopeFiles) -> list[str]:
+        return [os.fspath(files.memories)]
+
+    def is_named(self, path: PurePath) -> bool:
+        return path.name == layout.MEMORIES_FILE
+
+    def parse(self, data: bytes, name: str) -> Parsed:
+        from ralph_mem.formats.markdown import Document
+        from ralph_mem.formats.text import Parsed
+
+        document = Document(data)
+        return Parsed(document, document.problems, document.pages())
+
+    def examine(self, data: bytes, name: str) -> Examined:
+        from ralph_mem.formats.markdown import Document
+
+        document = Document(data)
+        return Examined(document, [(entry.span.start, entry.memory) for entry in document.entries], document.problems)
+
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        from ralph_mem.merging.markdown import merge_markdown
+
+        return merge_markdown(base, ours, theirs)
+
+    def with_distinct_ids(self, data: bytes, name: str) -> bytes:
+        from ralph_mem.formats import repairs
+
+        return repairs.entries_with_distinct_ids(data)
+
+
+class _Notes(FileKind):
+    folder = f"{layout.AGENT_FOLDER}/{layout.NOTES_FOLDER}"
+    merge_pattern = f"{folder}/*.md"
+    listing_order = 2
+    is_one_memory = True
+
+    def paths(self, files: ScopeFiles) -> list[str]:
+        return layout.note_files(files.notes)
+
+    def is_named(self, path: PurePath) -> bool:
+        return path.parent.name == layout.NOTES_FOLDER and path.suffix.lower() == ".md"
+
+    def parse(self, data: bytes, name: str) -> Parsed:
+        from ralph_mem.formats.note import Note
+        from ralph_mem.formats.text import Page, Parsed
+
+        note = Note(data, name)
+        page = Page(f"{len(data)}:{zlib.crc32(data)}", lambda _problems: [note.memory])
+        return Parsed(note, note.problems, [page])
+
+    def examine(self, data: bytes, name: str) -> Examined:
+        from ralph_mem.formats.note import Note
+
+        note = Note(data, name)
+        return Examined(note, [(0, note.memory)], note.problems)
+
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        from ralph_mem.merging.notes import merge_note
+
+        return merge_note(name, base, ours, theirs)
+
+    def with_distinct_ids(self, data: bytes, name: str) -> bytes:
+        from ralph_mem.formats import repairs
+
+        return repairs.note_named_after_file(data, name)
+
+    def read(self, path: Path, lock_timeout: float) -> bytes:
+        # Only we write notes under a lock, and always by renaming, so a reader needs none.
+        try:
+            return reading.read(path, MAX_SMALL_FILE_BYTES) or b""
+        except LimitError as error:
+            # One note too large is a damaged part, which must not stop the rest from being read.
+            raise StorageError(str(error)) from None
+
+    def locked_path(self, path: Path, files: ScopeFiles) -> Path:
+        return files.notes
+
+
+class _JsonLines(FileKind):
+    #: The type of its records. The side file has none.
+    memory_type: MemoryType | None = None
+
+    @abstractmethod
+    def _row_reader(self) -> RowReader: ...
+
+    def parse(self, data: bytes, name: str) -> Parsed:
+        from ralph_mem.formats.jsonl import Table
+        from ralph_mem.formats.text import Parsed
+
+        table = Table(data)
+        return Parsed(table, table.problems, table.pages(self._row_reader()))
+
+    def examine(self, data: bytes, name: str) -> Examined:
+        from ralph_mem.formats.jsonl import Table
+
+        table = Table(data)
+        read_row = self._row_reader()
+        memories = []
+        for row in table.rows:
+            if memory := read_row(row, table.problems):
+                memories.append((row.span.start, memory))
+        return Examined(table, memories, table.problems)
+
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        from ralph_mem.merging.records import merge_records
+
+        return merge_records(self.memory_type, base, ours, theirs, partly_merged=partly_merged)
+
+
+class _SideFile(_JsonLines):
+    folder = layout.AGENT_FOLDER
+    merge_pattern = f"{folder}/{layout.SIDE_FILE}"
+    is_annotations = True
+
+    def paths(self, files: ScopeFiles) -> list[str]:
+        return [os.fspath(files.side_file)]
+
+    def is_named(self, path: PurePath) -> bool:
+        return path.name == layout.SIDE_FILE
+
+    def locked_path(self, path: Path, files: ScopeFiles) -> Path:
+        return files.memories
+
+    def _row_reader(self) -> RowReader:
+        from ralph_mem.formats.records import read_side_line
+
+        return read_side_line
+
+
+class _Records(_JsonLines):
+    """One of RaiSE's files."""
+
+    memory_type: MemoryType
+    merge_pattern = f"{layout.RAISE_FOLDER}/**/*.jsonl"
+    needs_final_newline = True
+
+    def __init__(self, memory_type: MemoryType, listing_order: int = FileKind.listing_order) -> None:
+        self.memory_type = memory_type
+        self.listing_order = listing_order
+        self._file = layout.RECORD_FILES[memory_type]
+        self.folder = f"{layout.RAISE_FOLDER}/{self._file}".rpartition("/")[0]
+
+    def paths(self, files: ScopeFiles) -> list[str]:
+        return [os.fspath(files.records[self.memory_type])]
+
+    def is_named(self, path: PurePath) -> bool:
+        return path.match(self._file)
+
+    def with_distinct_ids(self, data: bytes, name: str) -> bytes:
+        from ralph_mem.formats import repairs
+
+        return repairs.records_with_distinct_ids(data, self.memory_type)
+
+    def _row_reader(self) -> RowReader:
+        from ralph_mem.formats.records import read_record
+
+        return partial(read_record, self.memory_type)
+
+
+MARKDOWN = _Markdown()
+NOTES = _Notes()
+PATTERNS = _Records(MemoryType.PATTERN, listing_order=1)
+KINDS: tuple[FileKind, ...] = (
+    MARKDOWN,
+    _SideFile(),
+    NOTES,
+    PATTERNS,
+    _Records(MemoryType.CALIBRATION),
+    _Records(MemoryType.SESSION),
+)
+MERGE_PATTERNS = tuple(dict.fromkeys(kind.merge_pattern for kind in KINDS))
+
+
+def memory_files(files: ScopeFiles, warn: Warn) -> Iterator[tuple[FileKind, str]]:
+    """The kind and path of each file that may hold a scope's memory."""
+    for kind in KINDS:
+        try:
+            paths = kind.paths(files)
+        except StorageError as error:
+            warn(str(error))
+            continue
+        for path in paths:
+            yield kind, path
+
+
+def kind_at(relative: PurePath) -> FileKind | None:
+    """The kind of the project's file at this path from the root, if it is a memory file."""
+    for kind in KINDS:
+        if relative.parent.as_posix() == kind.folder and kind.is_named(relative):
+            return kind
+    return None
+
+
+def kind_of(path: PurePath) -> FileKind:
+    """The kind of a file that git hands to the merge driver, which may lie anywhere and have any name."""
+    # Backwards, since a note can be called memories.md.
+    for kind in reversed(KINDS):
+        if kind.is_named(path):
+            return kind
+    if path.suffix == ".jsonl":
+        return PATTERNS
+    return MARKDOWN
