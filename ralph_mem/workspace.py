@@ -454,7 +454,7 @@ class Workspace:
             concepts = querying.concept_lookup(graph, query, _lowered(edge_types))
         else:
             concepts = querying.keyword_search(graph.nodes, query, project.today)
-        return querying.of_kinds(concepts, _lowered(types), _lowered(subtypes))
+        return querying.of_types(concepts, _lowered(types), _lowered(subtypes))
 
     def graph_list(
         self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
@@ -462,7 +462,9 @@ class Workspace:
         from ralph_mem.rai import querying
 
         nodes = querying.graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
-        return [node for node in nodes if "scope" in node.metadata or not memory_only]
+        if memory_only:
+            return [node for node in nodes if node.is_memory]
+        return nodes
 
     def graph_validate(self, index: StrPath | None = None) -> builtins.list[Finding]:
         from ralph_mem.upkeep import check_graph
@@ -528,7 +530,8 @@ class Workspace:
     def export(self, *, scope: str | None = None) -> dict[str, Any]:
         from ralph_mem.exchange.export import export
 
-        return export(self._project(), _scope(scope))
+        project = self._project()
+        return export(project.index, project.tasks, _scope(scope))
 
     def view(self, output: StrPath | None = None, *, scope: str | None = None) -> Path:
         """Write one HTML page that shows the memory, and return its path."""

@@ -11,9 +11,11 @@ from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.filters import Filter
 from ralph_mem.merging.values import numbered
 from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
-from ralph_mem.stores.kinds import KINDS, kind_at
+from ralph_mem.stores.kinds import KINDS, FileKind, kind_at
 
+# In the order in which they are listed.
 _CHANGES = ("added", "changed", "voted", "removed")
 
 
@@ -26,43 +28,79 @@ class Difference(NamedTuple):
 
 
 def diff(project: Project, revision: str) -> list[Difference]:
-    checkout = project.checkout
-    if checkout is None:
+    if project.checkout is None:
         raise NotFoundError(f"{project.root} is not in a git repository, so there is no revision to compare with.")
-    commit = questions.commit_named(checkout, revision)
-    if not commit and (revision != "HEAD" or checkout.head):
-        raise NotFoundError(f"Revision not found: {revision}")
-    old = _by_id(_memories_at(checkout, commit) if commit else [])
-    new = _by_id(project.ask(lambda catalog: catalog.memories(Filter(scope=Scope.PROJECT, hidden=True)), local=True))
-    found = [Difference("removed", memory) for key, memory in old.items() if key not in new]
-    for key, memory in new.items():
-        if (before := old.get(key)) is None:
+    old = _memories_at(project.checkout, revision)
+    new = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True), local=True)
+    return sorted(_differences(old, new), key=_listing_order)
+
+
+def _differences(old: list[Memory], new: list[Memory]) -> list[Difference]:
+    old_by_id = _by_id(old)
+    new_by_id = _by_id(new)
+    found = [Difference("removed", memory) for key, memory in old_by_id.items() if key not in new_by_id]
+    for key, memory in new_by_id.items():
+        before = old_by_id.get(key)
+        if before is None:
             found.append(Difference("added", memory))
             continue
         if replace(before, votes=memory.votes, updated=memory.updated) != memory:
             found.append(Difference("changed", memory, before))
-        if before.votes[:3] != memory.votes[:3]:
+        if _counters(before.votes) != _counters(memory.votes):
             found.append(Difference("voted", memory, before))
-    return sorted(found, key=lambda difference: _CHANGES.index(difference.change))
+    return found
 
 
 def _by_id(memories: list[Memory]) -> dict[tuple[str, int], Memory]:
-    return dict(zip(numbered(memory.id for memory in memories), memories, strict=True))
+    """Memories that share an id are told apart by their order."""
+    keys = numbered(memory.id for memory in memories)
+    return dict(zip(keys, memories, strict=True))
 
 
-def _memories_at(checkout: Checkout, commit: str) -> list[Memory]:
-    kinds = {}
-    for path in questions.files_under(checkout, commit, *{kind.folder for kind in KINDS}):
-        kind = kind_at(PurePosixPath(path))
-        if kind and "\n" not in path:
-            kinds[path] = kind
-    paths = sorted(kinds, key=lambda path: kinds[path].listing_order)
+def _counters(votes: Votes) -> tuple[int, int, int]:
+    return votes.positives, votes.negatives, votes.evaluations
+
+
+def _listing_order(difference: Difference) -> int:
+    return _CHANGES.index(difference.change)
+
+
+def _memories_at(checkout: Checkout, revision: str) -> list[Memory]:
+    commit = questions.commit_named(checkout, revision)
+    if commit:
+        return _memories_in_commit(checkout, commit)
+    if revision == "HEAD" and not checkout.head:
+        # Nothing has been committed yet.
+        return []
+    raise NotFoundError(f"Revision not found: {revision}")
+
+
+def _memories_in_commit(checkout: Checkout, commit: str) -> list[Memory]:
+    files = _memory_files(checkout, commit)
+    contents = questions.files_at(checkout, commit, [path for _, path in files])
     memories: list[Memory] = []
     side_lines: dict[str, Fields] = {}
-    for path, data in zip(paths, questions.files_at(checkout, commit, paths), strict=True):
-        found = [memory for _, memory in kinds[path].examine(data, PurePosixPath(path).stem).memories]
-        if kinds[path].is_annotations:
-            side_lines |= {line.id: side_fields(line) for line in found}
-        else:
-            memories += found
+    for (kind, path), data in zip(files, contents, strict=True):
+        for _, memory in kind.examine(data, PurePosixPath(path).stem).memories:
+            if kind.is_annotations:
+                side_lines[memory.id] = side_fields(memory)
+            else:
+                memories.append(memory)
     return [with_extras(memory, side_lines.get(memory.id, {})) for memory in memories]
+
+
+def _memory_files(checkout: Checkout, commit: str) -> list[tuple[FileKind, str]]:
+    """The kind and path of each memory file in a commit, in the order in which the index lists them."""
+    folders = {kind.folder for kind in KINDS}
+    files = []
+    for path in questions.files_under(checkout, commit, *folders):
+        kind = kind_at(PurePosixPath(path))
+        # `files_at` cannot ask for a path that holds a line feed.
+        if kind and "\n" not in path:
+            files.append((kind, path))
+    return sorted(files, key=_file_order)
+
+
+def _file_order(file: tuple[FileKind, str]) -> int:
+    kind, _ = file
+    return kind.listing_order

@@ -2,63 +2,54 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from ralph_mem.errors import StorageError, Warn
 from ralph_mem.files import reading
-from ralph_mem.formats.fields import as_text, as_texts
+from ralph_mem.formats.fields import as_texts
 from ralph_mem.formats.note import Note
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.rai.markdown import Document, table_rows
 from ralph_mem.rai.network import Graph, Node, Relation
 
-_MAX_CONTENT = 1000
+# Such as E1, or a tracker's KEY-2.
+_EPIC_ID = r"(?:E|[A-Z]+-)\d+"
+_STORY_ID = r"[FS]\d+\.\d+"
+_GUARDRAIL_HEADING_LEVEL = 3
+# The key in a skill's metadata, and the edge to each skill that it names.
+_SKILL_EDGES = {"raise.prerequisites": "needs_context", "raise.next": "related_to"}
 
-
-class _Source:
-    def __init__(self, relative: str, note: Note) -> None:
-        self.path = relative
-        self.folder = Path(relative).parent.name
-        self.fields = note.fields
-        self.text = note.content
-        self.title = next((heading for level, heading, _ in self.sections() if level == 1), "")
-        self._created = note.memory.created.isoformat() if note.memory.created else ""
-
-    def sections(self) -> Iterator[tuple[int, str, str]]:
-        """Each heading's level and text, and what stands between it and the next."""
-        parts = re.split(r"(?m)^(#{1,6})[ \t]+(.*)$", self.text)
-        for marks, heading, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
-            yield len(marks), heading.strip(), body.strip()
-
-    def section(self, name: str) -> str:
-        return next((body for _, heading, body in self.sections() if heading.lower().startswith(name)), "")
-
-    def node(self, kind: str, node_id: str, content: str, **metadata: Any) -> Node:
-        return Node(node_id, kind, content.strip()[:_MAX_CONTENT], self.path, self._created, metadata)
-
-
-_Found = Iterator[Node | Relation]
+_GraphParts = Iterator[Node | Relation]
 
 
 def read_documents(root: Path, warn: Warn) -> Graph:
-    """Its edges may name nodes that do not exist."""
+    """The graph of the documents alone. Its edges may name nodes that do not exist."""
     nodes: dict[str, Node] = {}
     edges = []
-    for pattern, reader in _READERS:
-        for path in sorted(root.glob(pattern)):
-            for found in reader(source) if (source := _open(root, path, warn)) else ():
-                if isinstance(found, Node):
-                    nodes[found.id] = found
-                else:
-                    edges.append(found)
+    for part in _graph_parts(root, warn):
+        if isinstance(part, Node):
+            nodes[part.id] = part
+        else:
+            edges.append(part)
     return Graph(list(nodes.values()), edges)
 
 
-def _open(root: Path, path: Path, warn: Warn) -> _Source | None:
+def _graph_parts(root: Path, warn: Warn) -> _GraphParts:
+    for pattern, parts_of in _READERS:
+        for path in sorted(root.glob(pattern)):
+            document = _read(root, path, warn)
+            if document:
+                yield from parts_of(document)
+
+
+def _read(root: Path, path: Path, warn: Warn) -> Document | None:
+    """None if it cannot be read, or is a symlink to anything but the project's own Markdown."""
     real = Path(os.path.realpath(path))
+    if not real.is_relative_to(root) or real.suffix != ".md":
+        return None
     try:
-        data = reading.read(real, MAX_SMALL_FILE_BYTES) if real.is_relative_to(root) and real.suffix == ".md" else None
+        data = reading.read(real, MAX_SMALL_FILE_BYTES)
     except StorageError as error:
         warn(str(error))
         return None
@@ -67,22 +58,12 @@ def _open(root: Path, path: Path, warn: Warn) -> _Source | None:
     note = Note(data, path.stem)
     for warning in note.describe(path, note.problems):
         warn(warning)
-    return _Source(os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace"), note)
-
-
-def _rows(markdown: str) -> Iterator[list[str]]:
-    """The cells of each table row below a header."""
-    is_below_header = False
-    for line in markdown.split("\n"):
-        if not line.lstrip().startswith("|"):
-            is_below_header = False
-        elif not line.strip("|:- \t"):
-            is_below_header = True
-        elif is_below_header:
-            yield [cell.strip() for cell in line.strip().strip("|").split("|")]
+    relative = os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
+    return Document(relative, note)
 
 
 def _plain(cell: str) -> str:
+    """A cell's text without the emphasis, code marks or link around it."""
     return re.sub(r"^\[([^\]]*)\]\(.*\)$", r"\1", cell.strip("*` "))
 
 
@@ -91,94 +72,114 @@ def _slug(name: str) -> str:
 
 
 def _summary(cells: list[str]) -> str:
-    return " - ".join(filter(None, map(_plain, cells)))
+    return _joined(map(_plain, cells))
 
 
-def _requirements(source: _Source) -> _Found:
-    for _, heading, body in source.sections():
-        if match := re.match(r"(RF-\d+):\s*(.*)", heading):
-            yield source.node("requirement", f"req-{match[1].lower()}", f"{match[2]}. {body}", title=match[2])
+def _joined(texts: Iterable[str]) -> str:
+    return " - ".join(text for text in texts if text)
 
 
-def _outcomes(source: _Source) -> _Found:
-    for cells in _rows(source.text):
-        if cells[0].startswith("**"):
-            yield source.node("outcome", f"outcome-{_slug(cells[0])}", _summary(cells), title=_plain(cells[0]))
+def _requirements(document: Document) -> _GraphParts:
+    for section in document.sections:
+        if match := re.match(r"(RF-\d+):\s*(.*)", section.heading):
+            name, title = match.groups()
+            yield document.node("requirement", f"req-{name.lower()}", f"{title}. {section.body}", title=title)
 
 
-def _guardrails(source: _Source) -> _Found:
-    for level, heading, body in source.sections():
-        for name, *cells in _rows(body) if level == 3 else ():
-            yield source.node("guardrail", f"guardrail-{_slug(name)}", _summary(cells), section=heading)
+def _outcomes(document: Document) -> _GraphParts:
+    for cells in table_rows(document.text):
+        name = cells[0]
+        if name.startswith("**"):
+            yield document.node("outcome", f"outcome-{_slug(name)}", _summary(cells), title=_plain(name))
 
 
-def _releases(source: _Source) -> _Found:
-    for first, *cells in _rows(source.text):
-        if (name := _plain(first).lower()).startswith("rel-"):
-            yield source.node("release", name, _summary(cells))
-            for epic in re.findall(r"\b(?:E|[A-Z]+-)\d+\b", cells[-1] if cells else ""):
-                yield Relation("part_of", f"epic-{epic.lower()}", name)
+def _guardrails(document: Document) -> _GraphParts:
+    for section in document.sections:
+        if section.level != _GUARDRAIL_HEADING_LEVEL:
+            continue
+        for name, *cells in table_rows(section.body):
+            yield document.node("guardrail", f"guardrail-{_slug(name)}", _summary(cells), section=section.heading)
 
 
-def _backlog(source: _Source) -> _Found:
-    if source.title.lower().startswith("backlog:"):
-        name = source.title.partition(":")[2].strip()
-        yield source.node("project", f"project-{_slug(name)}", f"Project backlog for {name}", name=name)
-    for first, *cells in _rows(source.text):
-        if re.fullmatch(r"(?:E|[A-Z]+-)\d+", name := _plain(first)):
-            yield source.node("epic", f"epic-{name.lower()}", _summary(cells[:2]), epic_id=name)
+def _releases(document: Document) -> _GraphParts:
+    for first, *cells in table_rows(document.text):
+        release = _plain(first).lower()
+        if not release.startswith("rel-"):
+            continue
+        yield document.node("release", release, _summary(cells))
+        if not cells:
+            continue
+        for epic in re.findall(rf"\b{_EPIC_ID}\b", cells[-1]):
+            yield Relation("part_of", f"epic-{epic.lower()}", release)
 
 
-def _epic(source: _Source) -> _Found:
-    epic = f"epic-{source.folder.partition('-')[0].lower()}"
-    objective = source.section("objective").partition("\n|")[0]
-    yield source.node("epic", epic, f"{source.title or source.folder}. {objective}", title=source.title)
-    for first, *cells in _rows(source.text):
-        if re.fullmatch(r"[FS]\d+\.\d+", name := _plain(first)):
-            yield source.node("story", f"story-{_slug(name)}", f"{name}: {_summary(cells)}", story_id=name)
-            yield Relation("part_of", f"story-{_slug(name)}", epic)
+def _backlog(document: Document) -> _GraphParts:
+    if document.title.lower().startswith("backlog:"):
+        project = document.title.partition(":")[2].strip()
+        yield document.node("project", f"project-{_slug(project)}", f"Project backlog for {project}", name=project)
+    for first, *cells in table_rows(document.text):
+        epic = _plain(first)
+        if re.fullmatch(_EPIC_ID, epic):
+            yield document.node("epic", f"epic-{epic.lower()}", _summary(cells[:2]), epic_id=epic)
 
 
-def _decision(source: _Source) -> _Found:
-    if name := as_text(source.fields.get("id")):
-        title = as_text(source.fields.get("title")) or source.title
-        content = " - ".join(filter(None, [title, source.section("decisi")]))
-        yield source.node(
-            "decision", f"decision-{_slug(name)}", content, title=title, status=as_text(source.fields.get("status"))
-        )
+def _epic(document: Document) -> _GraphParts:
+    # The folder's name is like e1-auth.
+    number, _, _ = document.folder.partition("-")
+    epic_node = f"epic-{number.lower()}"
+    objective, _, _table = document.body_under("objective").partition("\n|")
+    yield document.node("epic", epic_node, f"{document.title or document.folder}. {objective}", title=document.title)
+    for first, *cells in table_rows(document.text):
+        story = _plain(first)
+        if re.fullmatch(_STORY_ID, story):
+            story_node = f"story-{_slug(story)}"
+            yield document.node("story", story_node, f"{story}: {_summary(cells)}", story_id=story)
+            yield Relation("part_of", story_node, epic_node)
 
 
-def _principles(source: _Source) -> _Found:
-    for _, heading, body in source.sections():
-        if match := re.match(r"§\d+\.\s*(.+)", heading):
-            yield source.node("principle", f"principle-{_slug(match[1])}", f"{match[1]}. {body}", title=match[1])
+def _decision(document: Document) -> _GraphParts:
+    name = document.field("id")
+    if not name:
+        return
+    title = document.field("title") or document.title
+    # The prefix fits both "Decision" and "Decisión".
+    content = _joined([title, document.body_under("decisi")])
+    yield document.node("decision", f"decision-{_slug(name)}", content, title=title, status=document.field("status"))
 
 
-def _skill(source: _Source) -> _Found:
-    name = f"/{as_text(source.fields.get('name')) or source.folder}"
-    metadata = written if isinstance(written := source.fields.get("metadata"), dict) else {}
-    yield source.node("skill", name, as_text(source.fields.get("description")) or source.title)._replace(
-        metadata=metadata
-    )
-    for key, kind in (("raise.prerequisites", "needs_context"), ("raise.next", "related_to")):
-        yield from (Relation(kind, name, f"/{other.lstrip('/')}") for other in as_texts(metadata.get(key)))
+def _principles(document: Document) -> _GraphParts:
+    for section in document.sections:
+        if match := re.match(r"§\d+\.\s*(.+)", section.heading):
+            title = match[1]
+            yield document.node("principle", f"principle-{_slug(title)}", f"{title}. {section.body}", title=title)
 
 
-def _module(source: _Source) -> _Found:
-    name = as_text(source.fields.get("name")) or Path(source.path).stem
-    yield source.node("module", f"mod-{name}", as_text(source.fields.get("purpose")) or source.title or name)
-    yield from (
-        Relation("depends_on", f"mod-{name}", f"mod-{other}") for other in as_texts(source.fields.get("depends_on"))
-    )
+def _skill(document: Document) -> _GraphParts:
+    skill = f"/{document.field('name') or document.folder}"
+    metadata = document.fields.get("metadata")
+    if not isinstance(metadata, dict):
+        metadata = {}
+    node = document.node("skill", skill, document.field("description") or document.title)
+    yield node._replace(metadata=metadata)
+    for key, edge_type in _SKILL_EDGES.items():
+        for other in as_texts(metadata.get(key)):
+            yield Relation(edge_type, skill, f"/{other.lstrip('/')}")
 
 
-def _architecture(source: _Source) -> _Found:
-    name = Path(source.path).stem
-    yield source.node("architecture", f"arch-{_slug(name)}", source.text or name, title=source.title)
+def _module(document: Document) -> _GraphParts:
+    name = document.field("name") or document.stem
+    yield document.node("module", f"mod-{name}", document.field("purpose") or document.title or name)
+    for other in as_texts(document.fields.get("depends_on")):
+        yield Relation("depends_on", f"mod-{name}", f"mod-{other}")
+
+
+def _architecture(document: Document) -> _GraphParts:
+    name = document.stem
+    yield document.node("architecture", f"arch-{_slug(name)}", document.text or name, title=document.title)
 
 
 # Where two files describe one node, the later here wins.
-_READERS: list[tuple[str, Callable[[_Source], _Found]]] = [
+_READERS: list[tuple[str, Callable[[Document], _GraphParts]]] = [
     ("governance/prd.md", _requirements),
     ("governance/vision.md", _outcomes),
     ("governance/guardrails.md", _guardrails),

@@ -13,8 +13,10 @@ from ralph_mem.files import reading
 from ralph_mem.formats.text import Text
 from ralph_mem.model.limits import MAX_FILE_BYTES
 
-# It holds every memory again, indented, with up to ten inferred edges for each.
+# The index holds every memory again, indented, with up to ten inferred edges for each.
 _MAX_INDEX_BYTES = 4 * MAX_FILE_BYTES
+# An edge's other keys are its metadata.
+_EDGE_KEYS = ("type", "weight", "source", "target", "key")
 
 
 class Node(NamedTuple):
@@ -25,6 +27,11 @@ class Node(NamedTuple):
     #: Empty if the source gives no date.
     created: str
     metadata: Mapping[str, Any]
+
+    @property
+    def is_memory(self) -> bool:
+        """Whether it stands for a memory. A node from a document has no scope."""
+        return "scope" in self.metadata
 
 
 class Relation(NamedTuple):
@@ -41,33 +48,53 @@ class Graph:
     edges: list[Relation] = field(default_factory=list)
 
     def to_json(self) -> bytes:
-        keys: Counter[tuple[str, str]] = Counter()
-        edges = []
-        for kind, source, target, weight, metadata in self.edges:
-            ends = {"source": source, "target": target, "key": keys[source, target]}
-            edges.append({"type": kind, "weight": weight, **(metadata or {}), **ends})
-            keys[source, target] += 1
         nodes = [node._asdict() for node in self.nodes]
-        document = {"directed": True, "multigraph": True, "graph": {}, "nodes": nodes, "edges": edges}
+        document = {"directed": True, "multigraph": True, "graph": {}, "nodes": nodes, "edges": self._edge_fields()}
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+
+    def _edge_fields(self) -> list[dict[str, Any]]:
+        """An edge's key is the number of earlier edges from its source to its target."""
+        earlier: Counter[tuple[str, str]] = Counter()
+        written = []
+        for edge in self.edges:
+            ends = (edge.source, edge.target)
+            fields = {"type": edge.type, "weight": edge.weight, **(edge.metadata or {})}
+            fields |= {"source": edge.source, "target": edge.target, "key": earlier[ends]}
+            written.append(fields)
+            earlier[ends] += 1
+        return written
 
 
 def read_index(path: Path) -> Graph:
-    if (data := reading.read(path, _MAX_INDEX_BYTES)) is None:
+    data = reading.read(path, _MAX_INDEX_BYTES)
+    if data is None:
         raise NotFoundError(f"There is no index at {path}. Write one with `ralph-mem graph build`.")
     try:
         document = orjson.loads(Text(data).data)
-        return Graph([_node(each) for each in document["nodes"]], [_relation(each) for each in document["edges"]])
+        nodes = [_node(fields) for fields in document["nodes"]]
+        edges = [_relation(fields) for fields in document["edges"]]
     except (ValueError, LookupError, TypeError, AttributeError):
         raise StorageError(f"{path} is not a node-link index. Write it again with `ralph-mem graph build`.") from None
+    return Graph(nodes, edges)
 
 
 def _node(fields: dict[str, Any]) -> Node:
-    kind, content, source, created = (str(fields.get(key) or "") for key in Node._fields[1:5])
-    return Node(str(fields["id"]), kind, content, source, created, dict(fields.get("metadata") or {}))
+    return Node(
+        id=str(fields["id"]),
+        type=str(fields.get("type") or ""),
+        content=str(fields.get("content") or ""),
+        source_file=str(fields.get("source_file") or ""),
+        created=str(fields.get("created") or ""),
+        metadata=dict(fields.get("metadata") or {}),
+    )
 
 
 def _relation(fields: dict[str, Any]) -> Relation:
-    metadata = {key: value for key, value in fields.items() if key not in ("type", "weight", "source", "target", "key")}
-    ends = str(fields["source"]), str(fields["target"])
-    return Relation(str(fields.get("type")), *ends, float(fields.get("weight", 1.0)), metadata or None)
+    metadata = {key: value for key, value in fields.items() if key not in _EDGE_KEYS}
+    return Relation(
+        type=str(fields.get("type")),
+        source=str(fields["source"]),
+        target=str(fields["target"]),
+        weight=float(fields.get("weight", 1.0)),
+        metadata=metadata or None,
+    )

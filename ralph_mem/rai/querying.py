@@ -1,8 +1,8 @@
 """Querying the graph with RaiSE's own formula."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from datetime import date
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ from ralph_mem.rai.network import Graph, Node, read_index
 _HALF_LIFE_DAYS = 30
 _RECENCY_WEIGHT = 0.3
 _RELEVANCE_WEIGHT = 0.7
+_SCORE_DECIMALS = 4
+_DATE_LENGTH = len("YYYY-MM-DD")
 
 
 class Concept(NamedTuple):
@@ -28,20 +30,19 @@ def graph_for(project: Project, index: Path | None, scope: Scope | None, *, with
     if index is None:
         return assemble(project, scope, with_edges=with_edges)
     graph = read_index(index)
-    return Graph([node for node in graph.nodes if scope in (None, node.metadata.get("scope", "project"))], graph.edges)
+    if scope is None:
+        return graph
+    nodes = [node for node in graph.nodes if node.metadata.get("scope", Scope.PROJECT) == scope]
+    return Graph(nodes, graph.edges)
 
 
-def of_kinds(concepts: list[Concept], types: Sequence[str], subtypes: Sequence[str]) -> list[Concept]:
-    return [
-        concept
-        for concept in concepts
-        if (not types or concept.node.type in types)
-        and (not subtypes or concept.node.metadata.get("sub_type") in subtypes)
-    ]
-
-
-def wilson_modifier(votes: Votes) -> float:
-    return votes.wilson if votes.evaluations and votes.positives + votes.negatives else 1.0
+def of_types(concepts: list[Concept], types: Sequence[str], subtypes: Sequence[str]) -> list[Concept]:
+    """An empty list of types or of subtypes admits every one."""
+    if types:
+        concepts = [concept for concept in concepts if concept.node.type in types]
+    if subtypes:
+        concepts = [concept for concept in concepts if concept.node.metadata.get("sub_type") in subtypes]
+    return concepts
 
 
 def keyword_search(nodes: Iterable[Node], query: str, today: date) -> list[Concept]:
@@ -49,31 +50,53 @@ def keyword_search(nodes: Iterable[Node], query: str, today: date) -> list[Conce
     keywords = fold(query).split()
     concepts = []
     for node in nodes:
-        # RaiSE searches the content alone; its documentation expects tags to match as well.
-        searched = fold(
-            "\n".join([node.content, *as_texts(node.metadata.get("context")), str(node.metadata.get("title", ""))])
-        )
-        found = sum(keyword in searched for keyword in keywords)
+        text = _searched_text(node)
+        found = [keyword for keyword in keywords if keyword in text]
         if found or any(keyword in node.type for keyword in keywords):
-            concepts.append(Concept(node, round(_score(node, found / len(keywords), today), 4)))
-    return sorted(concepts, key=lambda concept: -concept.score)
+            score = _score(node, len(found) / len(keywords), today)
+            concepts.append(Concept(node, round(score, _SCORE_DECIMALS)))
+    return sorted(concepts, key=attrgetter("score"), reverse=True)
 
 
 def concept_lookup(graph: Graph, node_id: str, edge_types: Sequence[str]) -> list[Concept]:
-    """The node with this id, then its direct neighbours, each scored by the weight of its edge."""
+    """The node with this id, then its direct neighbours, each scored by the weight of its heaviest edge."""
     nodes = {node.id: node for node in graph.nodes}
     weights = {node_id: 1.0}
-    for edge in sorted(graph.edges, key=lambda each: -each.weight):
-        if node_id in (edge.source, edge.target) and (not edge_types or edge.type in edge_types):
-            weights.setdefault(edge.target if edge.source == node_id else edge.source, edge.weight)
+    for edge in sorted(graph.edges, key=attrgetter("weight"), reverse=True):
+        if edge_types and edge.type not in edge_types:
+            continue
+        if edge.source == node_id:
+            weights.setdefault(edge.target, edge.weight)
+        elif edge.target == node_id:
+            weights.setdefault(edge.source, edge.weight)
     return [Concept(nodes[name], weight) for name, weight in weights.items() if name in nodes]
+
+
+def _searched_text(node: Node) -> str:
+    """The content, the tags and the title. RaiSE searches the content alone, but documents that tags match too."""
+    tags = as_texts(node.metadata.get("context"))
+    title = str(node.metadata.get("title", ""))
+    return fold("\n".join([node.content, *tags, title]))
 
 
 def _score(node: Node, relevance: float, today: date) -> float:
     if is_true(node.metadata.get(PIN_TAG)) or is_true(node.metadata.get("base")):
         return relevance
-    age = 0
-    with suppress(ValueError):
-        age = max(0, (today - date.fromisoformat(node.created[:10])).days)
-    recency: float = 0.5 ** (age / _HALF_LIFE_DAYS)
-    return (_RECENCY_WEIGHT * recency + _RELEVANCE_WEIGHT * relevance) * wilson_modifier(read_votes(node.metadata))
+    recency: float = 0.5 ** (_age_in_days(node, today) / _HALF_LIFE_DAYS)
+    return (_RECENCY_WEIGHT * recency + _RELEVANCE_WEIGHT * relevance) * _vote_factor(read_votes(node.metadata))
+
+
+def _age_in_days(node: Node, today: date) -> int:
+    """A node without a date counts as new."""
+    try:
+        created = date.fromisoformat(node.created[:_DATE_LENGTH])
+    except ValueError:
+        return 0
+    return max(0, (today - created).days)
+
+
+def _vote_factor(votes: Votes) -> float:
+    """RaiSE's Wilson modifier. It leaves the score of a node without votes as it is."""
+    if votes.evaluations and (votes.positives or votes.negatives):
+        return votes.wilson
+    return 1.0

@@ -1,7 +1,6 @@
 """Making RaiSE's three kinds of record."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from datetime import date
 
 from ralph_mem.errors import InvalidInputError
@@ -16,26 +15,38 @@ def pattern(
 ) -> Memory:
     if not subtype.strip():
         raise InvalidInputError("The pattern's type is empty. Use one such as process or technical.")
-    memory = _record(MemoryType.PATTERN, content, {"learned_from": source}, today)
-    return replace(memory, subtype=subtype.strip().lower()).with_tags([*distinct_tags(tags), *[PIN_TAG] * foundational])
+    all_tags = list(distinct_tags(tags))
+    if foundational:
+        all_tags.append(PIN_TAG)
+    memory = _record(MemoryType.PATTERN, content, subtype, {"learned_from": source}, today)
+    return memory.with_tags(all_tags)
 
 
 def calibration(story: str, name: str | None, details: Fields, today: date) -> Memory:
-    estimated, actual = details["estimated_min"], details["actual_min"]
+    estimated = details["estimated_min"]
+    actual = details["actual_min"]
     if actual <= 0 or (estimated is not None and estimated <= 0):
         raise InvalidInputError("Minutes must be above 0.")
-    ratio = estimated and round(estimated / actual, 1)
-    content = ": ".join(filter(None, [story.strip(), name and name.strip()]))
-    return _record(MemoryType.CALIBRATION, content, details | {"ratio": ratio}, today)
+    if estimated is not None:
+        details = details | {"ratio": round(estimated / actual, 1)}
+    parts = [story.strip(), (name or "").strip()]
+    content = ": ".join(part for part in parts if part)
+    return _record(MemoryType.CALIBRATION, content, "", details, today)
 
 
 def session(topic: str | None, subtype: str, details: Fields, today: date) -> Memory:
-    details = details | {"outcomes": as_texts(details["outcomes"]), "stories": as_texts(details["stories"]) or None}
-    topic = topic or " ".join(details["stories"] or ()) or f"{subtype} session"
-    return replace(_record(MemoryType.SESSION, topic, details, today), subtype=subtype.strip().lower() or None)
+    stories = as_texts(details["stories"])
+    details = details | {"outcomes": as_texts(details["outcomes"]), "stories": stories}
+    topic = topic or " ".join(stories) or f"{subtype} session"
+    return _record(MemoryType.SESSION, topic, subtype, details, today)
 
 
-def _record(memory_type: MemoryType, content: str, details: Fields, today: date) -> Memory:
+def _record(memory_type: MemoryType, content: str, subtype: str, details: Fields, today: date) -> Memory:
     return Memory(
-        ids.record_id(ID_PREFIXES[memory_type]), memory_type, content, (), today, details=without_empty(details)
+        ids.record_id(ID_PREFIXES[memory_type]),
+        memory_type,
+        content,
+        created=today,
+        subtype=subtype.strip().lower() or None,
+        details=without_empty(details),
     )

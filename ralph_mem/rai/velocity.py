@@ -1,8 +1,10 @@
 """Velocity by story size: how estimates have compared with the time that the work took."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.errors import NotFoundError
@@ -10,6 +12,7 @@ from ralph_mem.formats.fields import as_number, as_text
 from ralph_mem.model.memory import Memory
 
 SIZES = ("XS", "S", "M", "L", "XL")
+_FEWEST_FOR_SPREAD = 2
 _FEWEST_FOR_TREND = 4
 
 
@@ -37,9 +40,15 @@ class Prediction(NamedTuple):
 
 def velocity_of(calibration: Memory) -> float | None:
     """From the minutes where both are there, since RaiSE rounds the stored ratio to one decimal."""
-    estimated, actual = (as_number(calibration.details.get(key)) or 0 for key in ("estimated_min", "actual_min"))
-    ratio = estimated / actual if estimated > 0 and actual > 0 else as_number(calibration.details.get("ratio"))
-    return ratio if ratio and 0 < ratio < float("inf") else None
+    estimated = as_number(calibration.details.get("estimated_min")) or 0
+    actual = as_number(calibration.details.get("actual_min")) or 0
+    if estimated > 0 and actual > 0:
+        ratio = estimated / actual
+    else:
+        ratio = as_number(calibration.details.get("ratio")) or 0
+    if 0 < ratio < math.inf:
+        return ratio
+    return None
 
 
 def size_of(calibration: Memory) -> str:
@@ -47,36 +56,66 @@ def size_of(calibration: Memory) -> str:
 
 
 def profiles(calibrations: Sequence[Memory]) -> list[Profile]:
+    """One for each size that occurs: the usual sizes from small to large, then any others."""
     by_size = defaultdict(list)
     for calibration in calibrations:
         by_size[size_of(calibration)].append(calibration)
-    sizes = [size for size in SIZES if size in by_size] + sorted(by_size.keys() - SIZES)
-    return [_profile(size, by_size[size]) for size in sizes]
+    usual_sizes = [size for size in SIZES if size in by_size]
+    other_sizes = sorted(by_size.keys() - SIZES)
+    return [_profile(size, by_size[size]) for size in usual_sizes + other_sizes]
 
 
 def predict(calibrations: Sequence[Memory], size: str | None, estimate: float) -> Prediction:
     """By the stories of that size, or by all where none of that size had an estimate."""
-    same_size = [calibration for calibration in calibrations if size and size_of(calibration) == size.upper()]
-    for profile in (_profile((size or "").upper(), same_size), _profile("all", calibrations)):
-        if profile.median:
-            spread = profile.spread and (estimate / profile.spread[1], estimate / profile.spread[0])
-            return Prediction(estimate / profile.median, spread, profile)
-    raise NotFoundError("No calibration has an estimate yet. Record one with `ralph-mem signal emit-calibration`.")
+    size = (size or "").upper()
+    profile = _profile(size, [calibration for calibration in calibrations if size_of(calibration) == size])
+    if not profile.median:
+        profile = _profile("all", calibrations)
+    if not profile.median:
+        raise NotFoundError("No calibration has an estimate yet. Record one with `ralph-mem signal emit-calibration`.")
+    spread = None
+    if profile.spread:
+        slow, fast = profile.spread
+        spread = (estimate / fast, estimate / slow)
+    return Prediction(estimate / profile.median, spread, profile)
 
 
 def _profile(size: str, calibrations: Sequence[Memory]) -> Profile:
-    in_order = sorted(calibrations, key=lambda calibration: calibration.age_order)
-    ratios = list(filter(None, map(velocity_of, in_order)))
-    minutes = list(filter(None, (as_number(each.details.get("actual_min")) for each in in_order)))
-    quartiles = statistics.quantiles(ratios, n=4, method="inclusive") if len(ratios) > 1 else None
-    half = len(ratios) // 2
-    has_trend = len(ratios) >= _FEWEST_FOR_TREND
+    velocities = []
+    minutes = []
+    for calibration in sorted(calibrations, key=attrgetter("age_order")):
+        velocity = velocity_of(calibration)
+        if velocity:
+            velocities.append(velocity)
+        actual = as_number(calibration.details.get("actual_min"))
+        if actual:
+            minutes.append(actual)
     return Profile(
         size,
         stories=len(calibrations),
-        estimated=len(ratios),
-        median=statistics.median(ratios) if ratios else None,
-        spread=(quartiles[0], quartiles[2]) if quartiles else None,
-        trend=statistics.median(ratios[-half:]) / statistics.median(ratios[:half]) if has_trend else None,
-        median_minutes=statistics.median(minutes) if minutes else None,
+        estimated=len(velocities),
+        median=_median(velocities),
+        spread=_outer_quartiles(velocities),
+        trend=_trend(velocities),
+        median_minutes=_median(minutes),
     )
+
+
+def _median(values: list[float]) -> float | None:
+    if not values:
+        return None
+    return statistics.median(values)
+
+
+def _outer_quartiles(values: list[float]) -> tuple[float, float] | None:
+    if len(values) < _FEWEST_FOR_SPREAD:
+        return None
+    first, _, third = statistics.quantiles(values, n=4, method="inclusive")
+    return first, third
+
+
+def _trend(oldest_first: list[float]) -> float | None:
+    if len(oldest_first) < _FEWEST_FOR_TREND:
+        return None
+    half = len(oldest_first) // 2
+    return statistics.median(oldest_first[-half:]) / statistics.median(oldest_first[:half])

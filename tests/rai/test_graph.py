@@ -60,3 +60,24 @@ def test_validate_fails_on_each_kind_of_fault(folder, files, kind):
     for path, text in files:
         folder.write(path, text)
     assert kind in [finding["kind"] for finding in folder.json("graph", "validate", status=1)]
+
+
+@pytest.mark.parametrize(
+    ("scope", "ralphs", "raises"),
+    [
+        ("project", ".ralph/agent", ".raise/rai/memory"),
+        ("personal", ".raise/rai/personal", ".raise/rai/personal"),
+        ("global", "~/.rai", "~/.rai"),
+    ],
+)
+def test_a_node_names_the_usual_place_of_its_file(folder, scope, ralphs, raises):
+    memory = folder.memory
+    note = memory.add("A note", "note", scope=scope)
+    expected = {
+        note.id: f"{ralphs}/notes/{note.id}.md",
+        memory.add("An entry", scope=scope).id: f"{ralphs}/memories.md",
+        memory.pattern_add("A record", scope=scope).id: f"{raises}/patterns.jsonl",
+        memory.emit_calibration("S1", actual=5, scope=scope).id: f"{raises}/calibration.jsonl",
+        memory.emit_session("Work", scope=scope).id: f"{raises}/sessions/index.jsonl",
+    }
+    assert {node.id: node.source_file for node in memory.graph_list()} == expected

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
-from ralph_mem.exchange.readers.contents import Contents, Database, Row, from_row, moment, words
+from ralph_mem.exchange.readers.contents import Contents
+from ralph_mem.exchange.readers.database import Database, Row
+from ralph_mem.exchange.readers.rows import cell_text, cell_time, memory_from_row
 from ralph_mem.formats import snippet
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model import ids
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory, MemoryType, timestamp
 
+#: A database with any of these is RA.Aid's.
 TABLES = {"key_fact", "key_snippet", "research_note"}
 _TITLE_LENGTH = 80
 
@@ -16,32 +19,54 @@ _TITLE_LENGTH = 80
 def read(database: Database) -> Contents:
     tasks = {row.get("id"): _task(row) for row in database.rows("human_input")}
     contents = Contents("an RA.Aid database", tasks=list(tasks.values()), has_derived_ids=True)
-    for table, reader in (("key_fact", _fact), ("key_snippet", _snippet), ("research_note", _note)):
+    for table, read_row in (("key_fact", _fact), ("key_snippet", _snippet), ("research_note", _note)):
         for row in database.rows(table):
+            memory = read_row(row)
             task = tasks.get(row.get("human_input_id"))
-            contents.memories.append(replace(reader(row), task=task.id if task else None))
+            if task:
+                memory = replace(memory, task=task.id)
+            contents.memories.append(memory)
     return contents
 
 
 def _task(row: Row) -> Task:
-    started = moment(row.get("created_at"), None)
-    when = timestamp(started) if started else "unknown"
-    identity = ids.digest(*(words(row.get(key)) for key in ("id", "created_at", "content")))
-    return Task(f"task-{identity:012x}", words(row.get("content")), started=when, ended=when)
+    text = cell_text(row.get("content"))
+    digest = ids.digest(cell_text(row.get("id")), cell_text(row.get("created_at")), text)
+    created = cell_time(row.get("created_at"), zone=None)
+    when = "unknown"
+    if created:
+        when = timestamp(created)
+    return Task(f"task-{digest:012x}", text, started=when, ended=when)
 
 
 def _fact(row: Row) -> Memory:
-    return from_row("key_fact", row, MemoryType.FACT, words(row.get("content")), None)
+    return memory_from_row("key_fact", row, MemoryType.FACT, cell_text(row.get("content")), zone=None)
 
 
 def _snippet(row: Row) -> Memory:
-    path, line = words(row.get("filepath")).strip(), row.get("line_number")
-    content = snippet.compose(words(row.get("description")), words(row.get("snippet")), path)
-    citation = Citation(path, line if isinstance(line, int) and line > 0 else None)
-    return replace(from_row("key_snippet", row, MemoryType.SNIPPET, content, None), files=(str(citation),) * bool(path))
+    path = cell_text(row.get("filepath")).strip()
+    content = snippet.compose(cell_text(row.get("description")), cell_text(row.get("snippet")), path)
+    memory = memory_from_row("key_snippet", row, MemoryType.SNIPPET, content, zone=None)
+    if not path:
+        return memory
+    citation = Citation(path, _line_number(row))
+    return replace(memory, files=(str(citation),))
+
+
+def _line_number(row: Row) -> int | None:
+    line = row.get("line_number")
+    if isinstance(line, int) and line > 0:
+        return line
+    return None
 
 
 def _note(row: Row) -> Memory:
-    content = words(row.get("content"))
-    title = " ".join(content.strip().partition("\n")[0].lstrip("#").split())[:_TITLE_LENGTH]
-    return replace(from_row("research_note", row, MemoryType.NOTE, content, None), title=title or None)
+    content = cell_text(row.get("content"))
+    memory = memory_from_row("research_note", row, MemoryType.NOTE, content, zone=None)
+    return replace(memory, title=_title_of(content))
+
+
+def _title_of(content: str) -> str | None:
+    first_line, _, _ = content.strip().partition("\n")
+    words = first_line.lstrip("#").split()
+    return " ".join(words)[:_TITLE_LENGTH] or None

@@ -8,67 +8,100 @@ from typing import Any
 
 import orjson
 
-from ralph_mem.exchange.readers.contents import Contents, Database, Row, from_row, words
+from ralph_mem.exchange.readers.contents import Contents
+from ralph_mem.exchange.readers.database import Database, Row
+from ralph_mem.exchange.readers.rows import cell_text, memory_from_row
 from ralph_mem.formats.fields import as_list
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TEXT_BYTES
 from ralph_mem.model.memory import PIN_TAG, Link, Memory, MemoryType
 from ralph_mem.model.validation import UNFIT_FOR_TAG
 
+#: A database with all of these is RA-H's.
 TABLES = {"nodes", "edges"}
+_TEXT_COLUMNS = ("description", "source", "content", "notes", "chunk")
 
 
 def read(database: Database) -> Contents:
-    contents = Contents("an RA-H database", has_derived_ids=True)
-    tags = defaultdict(list)
-    for assignment in _dimensions(database):
-        tags[assignment.get("node_id")].append(UNFIT_FOR_TAG.sub(" ", words(assignment.get("dimension"))))
-    nodes = {row.get("id"): _node(row, tags[row.get("id")], contents) for row in database.rows("nodes")}
-    links = defaultdict(list)
-    for row in database.rows("edges"):
-        source, target = (row.get(f"{end}_node_id", row.get(f"{end}_id")) for end in ("from", "to"))
-        if source in nodes and target in nodes:
-            links[source].append(Link(nodes[target].id, _explanation(row)))
-        else:
-            contents.skipped.append(f"edge {row.get('id')}: one of its nodes does not exist")
-    contents.memories = [replace(node, links=tuple(links[number])) for number, node in nodes.items()]
-    return contents
+    skipped: list[str] = []
+    tags = _tags_by_node(database)
+    nodes = {}
+    for row in database.rows("nodes"):
+        number = row.get("id")
+        nodes[number] = _node(row, _text(row, skipped), tags[number])
+    links = _links_by_node(database, nodes, skipped)
+    memories = [replace(node, links=tuple(links[number])) for number, node in nodes.items()]
+    return Contents("an RA-H database", memories, skipped=skipped, has_derived_ids=True)
 
 
-def _dimensions(database: Database) -> Iterator[Row]:
-    yield from database.rows("node_dimensions")
-    # The upgrade to the 2026 schema drops that table and leaves this.
-    for snapshot in () if "node_dimensions" in database.tables else database.rows("dimension_migration_snapshots"):
-        yield from (item for item in as_list(_json(snapshot.get("payload"))) if isinstance(item, dict))
+def _tags_by_node(database: Database) -> defaultdict[object, list[str]]:
+    tags: defaultdict[object, list[str]] = defaultdict(list)
+    for assignment in _dimension_assignments(database):
+        tag = UNFIT_FOR_TAG.sub(" ", cell_text(assignment.get("dimension")))
+        tags[assignment.get("node_id")].append(tag)
+    return tags
 
 
-def _node(row: Row, tags: list[str], contents: Contents) -> Memory:
-    parts: list[str] = []
-    for column in ("description", "source", "content", "notes", "chunk"):
-        part = words(row.get(column))
-        if len("\n\n".join([*parts, part]).encode()) > MAX_TEXT_BYTES:
-            contents.skipped.append(f"the {column} of node {row.get('id')}: too long for a memory")
-        elif part.strip() and not any(part in earlier for earlier in parts):
-            parts = [*(earlier for earlier in parts if earlier not in part), part]
-    return replace(
-        from_row("nodes", row, MemoryType.NODE, "\n\n".join(parts), UTC),
+def _dimension_assignments(database: Database) -> Iterator[Row]:
+    if "node_dimensions" in database.tables:
+        yield from database.rows("node_dimensions")
+        return
+    # The upgrade to the 2026 schema drops that table and leaves a snapshot of it.
+    for snapshot in database.rows("dimension_migration_snapshots"):
+        for assignment in as_list(_json(snapshot.get("payload"))):
+            if isinstance(assignment, dict):
+                yield assignment
+
+
+def _node(row: Row, text: str, tags: list[str]) -> Memory:
+    if row.get("is_pinned") == 1:
+        tags = [*tags, PIN_TAG]
+    node = replace(
+        memory_from_row("nodes", row, MemoryType.NODE, text, UTC),
         title=_label(row.get("title")) or "Untitled node",
         url=_label(row.get("link")),
         subtype=_label(row.get("type")),
-    ).with_tags(tags + [PIN_TAG] * (row.get("is_pinned") == 1))
+    )
+    return node.with_tags(tags)
 
 
-def _explanation(row: Row) -> str | None:
-    context = _json(row.get("context"))
-    in_context = context.get("explanation") if isinstance(context, dict) else None
-    return _label(row.get("explanation") or in_context or row.get("description"))
+def _text(row: Row, skipped: list[str]) -> str:
+    """A node's text columns joined, without any that another one contains."""
+    parts: list[str] = []
+    for column in _TEXT_COLUMNS:
+        part = cell_text(row.get(column))
+        if len("\n\n".join([*parts, part]).encode()) > MAX_TEXT_BYTES:
+            skipped.append(f"the {column} of node {row.get('id')}: too long for a memory")
+        elif part.strip() and not any(part in earlier for earlier in parts):
+            parts = [earlier for earlier in parts if earlier not in part]
+            parts.append(part)
+    return "\n\n".join(parts)
 
 
-def _label(value: object) -> str | None:
-    return " ".join(words(value).split())[:MAX_LABEL_CHARACTERS] or None
+def _links_by_node(database: Database, nodes: dict[Any, Memory], skipped: list[str]) -> defaultdict[object, list[Link]]:
+    links: defaultdict[object, list[Link]] = defaultdict(list)
+    for row in database.rows("edges"):
+        source = row.get("from_node_id", row.get("from_id"))
+        target = row.get("to_node_id", row.get("to_id"))
+        if source in nodes and target in nodes:
+            links[source].append(Link(nodes[target].id, _explanation(row)))
+        else:
+            skipped.append(f"edge {row.get('id')}: one of its nodes does not exist")
+    return links
 
 
-def _json(value: object) -> Any:
+def _explanation(edge: Row) -> str | None:
+    context = _json(edge.get("context"))
+    if not isinstance(context, dict):
+        context = {}
+    return _label(edge.get("explanation") or context.get("explanation") or edge.get("description"))
+
+
+def _label(cell: object) -> str | None:
+    return " ".join(cell_text(cell).split())[:MAX_LABEL_CHARACTERS] or None
+
+
+def _json(cell: object) -> Any:
     try:
-        return orjson.loads(words(value))
+        return orjson.loads(cell_text(cell))
     except orjson.JSONDecodeError:
         return None
