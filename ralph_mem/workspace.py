@@ -17,7 +17,6 @@ from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import (
     DEFAULT_PATTERN_TYPE,
-    SIGNAL_TYPES,
     Memory,
     MemoryType,
     Scope,
@@ -93,19 +92,16 @@ class Workspace:
 
     def init(self, *, force: bool = False, scope: str | None = None) -> Path:
         """Create memories.md, set up the merge driver in a repository, and return the file's path."""
-        from ralph_mem.editing import removing
+        from ralph_mem.editing import initializing
 
         project = self._project(will_write=True)
-        store = project.store(_scope(scope) or Scope.PROJECT)
-        if force:
-            removing.clear(project, store.files.scope, "init --force", afresh=True)
-        else:
-            store.markdown.create()
-        if project.checkout and store.files.scope is Scope.PROJECT:
+        chosen = _scope(scope) or Scope.PROJECT
+        path = initializing.create_file(project, chosen, force=force)
+        if project.checkout and chosen is Scope.PROJECT:
             from ralph_mem.agents import setup
 
             setup.try_git(project)
-        return store.markdown.path
+        return path
 
     def add(
         self,
@@ -128,15 +124,12 @@ class Workspace:
         """
         from ralph_mem.editing import adding
 
-        project, kind = self._project(will_write=True), MemoryType(memory_type)
-        if kind in SIGNAL_TYPES:
-            raise InvalidInputError(f"A {kind} is recorded with `ralph-mem signal emit-{kind}`.")
-        cited = adding.cited(project, files)
-        if kind is MemoryType.SNIPPET:
-            content = adding.snippet_text(project, content, cited, code)
-        memory = Memory.new(kind, content, tags, now=project.now)
-        memory = replace(memory, title=_trimmed(title), url=_trimmed(url), files=cited)
-        return adding.add(
+        project = self._project(will_write=True)
+        kind = MemoryType(memory_type)
+        memory = adding.new_memory(
+            project, kind, content, tags, title=_trimmed(title), url=_trimmed(url), files=files, code=code
+        )
+        return _add_and_collect(
             project, memory, _scope(scope), supersedes=supersedes, overrides=overrides, allow_secret=allow_secret
         )
 
@@ -169,11 +162,16 @@ class Workspace:
         """Change the given parts of one memory, and return it."""
         from ralph_mem.editing import changing
 
-        project, new_tags = self._project(will_write=True), None if tags is None else distinct_tags(tags)
+        project = self._project(will_write=True)
+        new_tags = None
+        if tags is not None:
+            new_tags = distinct_tags(tags)
 
         def revise(memory: Memory) -> Memory:
             memory = memory.revised(content=content, tags=new_tags, memory_type=memory_type)
-            return memory if title is None else replace(memory, title=_trimmed(title))
+            if title is None:
+                return memory
+            return replace(memory, title=_trimmed(title))
 
         return changing.edit(project, changing.find_own(project, id, _scope(scope)), revise, allow_secret=allow_secret)
 
@@ -194,7 +192,16 @@ class Workspace:
         """Move a memory to the archive, or with `purge` keep no copy. Returns what was deleted."""
         from ralph_mem.editing import removing
 
-        return (removing.purge if purge else removing.delete)(self._project(will_write=True), id, _scope(scope))
+        project = self._project(will_write=True)
+        if not purge:
+            return removing.delete(project, id, _scope(scope))
+        memory = removing.purge(project, id, _scope(scope))
+        if (project.root / layout.GRAPH_INDEX).exists():
+            from ralph_mem.rai import building
+
+            # RaiSE's index.json holds a copy of the text too.
+            building.build(project, None)
+        return memory
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive, or without an `id`, all that the last removal took."""
@@ -333,18 +340,21 @@ class Workspace:
     def task_start(self, text: str) -> Task:
         from ralph_mem.editing import tasks
 
-        return tasks.start(self._project(), text)
+        project = self._project()
+        return tasks.start(project.tasks, text, project.now)
 
     def task_end(self) -> Task:
         from ralph_mem.editing import tasks
 
-        return tasks.end(self._project())
+        project = self._project()
+        return tasks.end(project.tasks, project.now)
 
     def task_show(self, id: str | None = None) -> Review:
         """A task, by default the current one, with the memories primed and added during it."""
         from ralph_mem.editing import tasks
 
-        return tasks.review(self._project(), id)
+        project = self._project()
+        return tasks.review(project.tasks, project.index, id)
 
     def task_list(self) -> builtins.list[Task]:
         return self._project().tasks.all
@@ -364,12 +374,11 @@ class Workspace:
         allow_secret: bool = False,
     ) -> Memory:
         """Store a pattern in RaiSE's patterns.jsonl. `source` is the story that it was learned from."""
-        from ralph_mem.editing import adding
         from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         memory = signals.pattern(content, subtype, tags, source, project.today, foundational=foundational)
-        return adding.add(project, memory, _scope(scope), overrides=overrides, allow_secret=allow_secret)
+        return _add_and_collect(project, memory, _scope(scope), overrides=overrides, allow_secret=allow_secret)
 
     def emit_calibration(
         self,
@@ -386,14 +395,13 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record how many minutes a story took, and how many it was thought to need."""
-        from ralph_mem.editing import adding
         from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         details = {"size": size.upper(), "sp": points, "estimated_min": estimated, "actual_min": actual}
         details |= {"kata_cycle": kata, "notes": notes, "session": session}
         memory = signals.calibration(story, name, details, project.today)
-        return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
+        return _add_and_collect(project, memory, _scope(scope) or Scope.PERSONAL)
 
     def emit_session(
         self,
@@ -408,14 +416,13 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record a work session."""
-        from ralph_mem.editing import adding
         from ralph_mem.rai import signals
 
         project = self._project(will_write=True)
         details: dict[str, Any] = {"outcomes": [*distinct_tags(outcomes)], "stories": [*distinct_tags(stories)]}
         details |= {"log_path": log, "duration_min": minutes or None, "session": session}
         memory = signals.session(topic, subtype, details, project.today)
-        return adding.add(project, memory, _scope(scope) or Scope.PERSONAL)
+        return _add_and_collect(project, memory, _scope(scope) or Scope.PERSONAL)
 
     def velocity(self) -> builtins.list[Profile]:
         from ralph_mem.rai import velocity
@@ -496,8 +503,13 @@ class Workspace:
         """Archive the least valuable memories of each type that is over its limit, or over `keep`."""
         from ralph_mem.upkeep import gc
 
-        project, keep = self._project(will_write=True), None if keep is None else _count("keep", keep)
-        return gc.collect(project, _scope(scope) or Scope.PROJECT, _types(types), keep, judge, dry_run=dry_run)
+        project = self._project(will_write=True)
+        if keep is not None:
+            keep = _count("keep", keep)
+        chosen = _scope(scope) or Scope.PROJECT
+        return gc.collect(
+            project, chosen, _types(types), keep=keep, judge=judge, environ=self._environment, dry_run=dry_run
+        )
 
     def tidy(self, *, apply: bool = False, types: Names = (), scope: str | None = None) -> builtins.list[Proposal]:
         """Propose a clean-up. With `apply`, the proposals whose `action` is archive are carried out."""
@@ -509,7 +521,7 @@ class Workspace:
         """Archive every memory of one scope."""
         from ralph_mem.editing import removing
 
-        return removing.clear(self._project(will_write=True), _scope(scope) or Scope.PROJECT, "wiped", afresh=False)
+        return removing.wipe(self._project(will_write=True), _scope(scope) or Scope.PROJECT)
 
     def diff(self, revision: str = "HEAD") -> builtins.list[Difference]:
         from ralph_mem.exchange.diff import diff
@@ -572,12 +584,18 @@ class Workspace:
         """In a worktree whose memories.md is a symlink, link the lock file too, so that Ralph's writes are safe."""
         from ralph_mem.upkeep import check_git
 
-        check_git.share_lock(self._project())
+        check_git.share_lock(self._project().store(Scope.PROJECT).markdown)
+
+    @property
+    def _environment(self) -> Mapping[str, str]:
+        if self._environ is None:
+            return os.environ
+        return self._environ
 
     def _project(self, *, will_write: bool = False) -> Project:
         return Project(
             self.root,
-            os.environ if self._environ is None else self._environ,
+            self._environment,
             self._clock().astimezone(UTC) if self._clock else datetime.now(UTC),
             self._on_warning,
             self._on_notice,
@@ -587,11 +605,31 @@ class Workspace:
         )
 
 
+def _add_and_collect(
+    project: Project,
+    memory: Memory,
+    scope: Scope | None,
+    *,
+    supersedes: str | None = None,
+    overrides: str | None = None,
+    allow_secret: bool = False,
+) -> Memory:
+    """Store a memory. If it is new and its type has a limit, garbage collection follows."""
+    from ralph_mem.editing import adding
+
+    added = adding.add(project, memory, scope, supersedes=supersedes, overrides=overrides, allow_secret=allow_secret)
+    if added.is_new and project.settings.number(f"limits.{memory.memory_type}"):
+        from ralph_mem.upkeep import gc
+
+        gc.after_adding(project, added.memory)
+    return added.memory
+
+
 def _given(project: Project, briefing: Briefing) -> Briefing:
     if project.tasks.current:
         from ralph_mem.editing import tasks
 
-        tasks.note_primed(project, briefing.memories)
+        tasks.note_primed(project.tasks, briefing.memories, project.warn)
     return briefing
 
 

@@ -1,32 +1,30 @@
 """Changing one memory: its text, tags, type and votes."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.formats import snippet
-from ralph_mem.index.catalog import Catalog
 from ralph_mem.model import ids, validation
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
 from ralph_mem.model.votes import Ballot
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change
+from ralph_mem.stores.scope import ScopeStore
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     """A memory whose file is ours to write."""
-
-    def lookup(catalog: Catalog) -> tuple[Memory, list[Memory]]:
-        found = catalog.find(name, scope)
-        return found, catalog.namesakes(found)
-
-    memory, namesakes = project.ask(lookup)
+    with project.index.open() as catalog:
+        memory = catalog.find(name, scope)
+        namesakes = catalog.namesakes(memory)
     if memory.branch:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
     # A store guards only against the ids that it holds twice itself.
-    home_of = project.store(memory.scope).home_of
-    if any(home_of(other) is not home_of(memory) for other in namesakes):
+    store = project.store(memory.scope)
+    if any(store.home_of(other) is not store.home_of(memory) for other in namesakes):
         raise ConflictError(
             f"Memories in different files share the id {memory.id}, so nothing was changed. "
             "Run `ralph-mem doctor --fix` to give each its own."
@@ -35,54 +33,76 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
 
 
 def update(project: Project, memory: Memory, change: Change) -> Memory:
-    """For another worktree's memory, `change` may only touch votes and links, which are kept here by id."""
+    """Store a change to one memory, and return it as it now is.
+
+    For another worktree's memory, `change` may only touch votes and links, which are kept here by id.
+    """
     store = project.store(memory.scope)
     if memory.branch:
         store.annotate(memory, change)
         return project.index.find(memory.id, memory.scope)
-    for updated in store.update([memory], change):
-        return updated
-    raise NotFoundError(f"Memory not found: {memory.id}")
+    updated = store.update([memory], change)
+    if not updated:
+        raise NotFoundError(f"Memory not found: {memory.id}")
+    return updated[0]
 
 
-def edited(project: Project, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
+def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
     """What an edit makes of a memory: revised, dated and checked, but not yet stored."""
     new = revise(old)
     if new == old:
         return old
-    if old.memory_type is new.memory_type is MemoryType.SNIPPET and snippet.split(new.content)[1] is None:
-        # New text without code is a new description.
-        block = old.content.removeprefix(snippet.split(old.content)[0]).lstrip("\n")
-        new = replace(new, content="\n\n".join(filter(None, [new.content, block])))
-    updated = timestamp(project.now) if new.memory_type in NOTE_TYPES else None
-    store = project.store(old.scope)
-    # Ralph ignores the tags of an entry that has no date.
-    created = new.created or (project.today if store.home_of(new) is store.markdown else None)
+    if old.memory_type is new.memory_type is MemoryType.SNIPPET:
+        new = replace(new, content=_keeping_code(old.content, new.content))
+    updated = None
+    if new.memory_type in NOTE_TYPES:
+        updated = timestamp(now)
+    created = new.created
+    if created is None and store.home_of(new) is store.markdown:
+        # Ralph ignores the tags of an entry that has no date.
+        created = now.date()
     return validation.check(replace(new, created=created, updated=updated), before=old, allow_secret=allow_secret)
 
 
 def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool) -> Memory:
+    """Store an edit. A new type may move the memory to another file, where it may get another id."""
     store = project.store(memory.scope)
-    change = partial(edited, project, revise, allow_secret=allow_secret)
+    change = partial(edited, store, project.now, revise, allow_secret=allow_secret)
     preview = change(memory)
     if store.home_of(preview) is store.home_of(memory):
         return update(project, memory, change)
-    if SIGNAL_TYPES & {memory.memory_type, preview.memory_type}:
+    if memory.memory_type in SIGNAL_TYPES or preview.memory_type in SIGNAL_TYPES:
         raise InvalidInputError(f"A {memory.memory_type} cannot become a {preview.memory_type}.")
     moved = move(project, memory, memory.scope, change)
     if moved.id != memory.id:
-        # Another scope's memory with the old id would be the one that its own scope means.
-        namesakes = project.ask(lambda catalog: catalog.with_id(memory.id), local=True)
-        relink(project, memory.id, moved.id, set(Scope) - {other.scope for other in namesakes})
+        # In a scope that has its own memory with the old id, links to that id mean that memory.
+        with project.index.open(local=True) as catalog:
+            scopes_with_old_id = {other.scope for other in catalog.with_id(memory.id)}
+        relink(project, memory.id, moved.id, set(Scope) - scopes_with_old_id)
     return moved
 
 
 def vote(project: Project, memory: Memory, value: int, source: str | None) -> Memory:
     if value not in (-1, 0, 1):
         raise InvalidInputError(f"A vote is 1, 0 or -1, not {value}.")
-    if source := source and source.strip():
+    source = (source or "").strip()
+    if source:
         validation.check_text("vote's source", source)
     ballot = Ballot(ids.token(), value, source or None)
-    if memory.votes.cast(ballot, project.today) == memory.votes:
+
+    def with_vote(old: Memory) -> Memory:
+        return replace(old, votes=old.votes.cast(ballot, project.today))
+
+    if with_vote(memory).votes == memory.votes:
         return memory
-    return update(project, memory, lambda old: replace(old, votes=old.votes.cast(ballot, project.today)))
+    return update(project, memory, with_vote)
+
+
+def _keeping_code(old_text: str, new_text: str) -> str:
+    """A snippet's text after an edit. New text without code is a new description for the old code."""
+    _, new_code = snippet.split(new_text)
+    if new_code is not None:
+        return new_text
+    old_description, _ = snippet.split(old_text)
+    code_block = old_text.removeprefix(old_description).lstrip("\n")
+    return "\n\n".join(part for part in (new_text, code_block) if part)

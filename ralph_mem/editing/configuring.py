@@ -8,13 +8,19 @@ from ralph_mem.stores import settings_file
 
 
 def set_value(project: Project, key: str, written: object, scope: Scope | None) -> Setting:
-    is_private = definition_of(key).is_private
-    scope = scope or (Scope.PERSONAL if is_private else Scope.PROJECT)
-    if is_private and scope is Scope.PROJECT:
-        raise InvalidInputError(f"{key} cannot be set in a committed file. Use --scope personal or --scope global.")
-    value, files = parse_value(key, written), project.files[scope]
-    settings_file.write(project.store(scope).door, files.settings, key, value)
+    scope = _scope_for(key, scope)
+    value = parse_value(key, written)
+    store = project.store(scope)
+    settings_file.write(store.door, store.files.settings, key, value)
     in_force = project.settings.get(key)
     if in_force.scope and in_force.scope.rank < scope.rank:
         project.notify(f"The {in_force.scope} value of {key} still overrides this one.")
     return Setting(key, value, scope)
+
+
+def _scope_for(key: str, chosen: Scope | None) -> Scope:
+    if not definition_of(key).is_private:
+        return chosen or Scope.PROJECT
+    if chosen is Scope.PROJECT:
+        raise InvalidInputError(f"{key} cannot be set in a committed file. Use --scope personal or --scope global.")
+    return chosen or Scope.PERSONAL

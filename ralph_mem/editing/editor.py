@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ralph_mem.editing import changing, removing
-from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError, RalphMemError
+from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError, RalphMemError, Warn
 from ralph_mem.files import reading, writing
 from ralph_mem.formats import ralph
 from ralph_mem.formats.markdown import Document
@@ -19,48 +19,40 @@ from ralph_mem.model import ids, validation
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
+from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.stores.markdown import MarkdownStore
 
 
 def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool) -> None:
-    store = project.store(scope)
-    base = store.markdown.read() or ralph.BLANK_FILE
+    """Edit all of a scope's memories.md. The entries that the user removes are archived."""
+    markdown = project.store(scope).markdown
+    base = markdown.read() or ralph.BLANK_FILE
     removal = removing.new_removal(project, scope)
-    with _edited(project, editor, base) as edited:
-        if edited == base:
+    with _saved_in_editor(editor, base, project.files[Scope.PERSONAL]) as saved:
+        if saved == base:
             return
-        known = {entry.memory.id: entry.memory for entry in Document(base).entries}
-        for entry in Document(edited).entries:
-            validation.check(entry.memory, before=known.get(entry.memory.id), allow_secret=allow_secret)
+        _check_entries(base, saved, allow_secret=allow_secret)
 
         def transform(current: bytes | None) -> bytes:
-            merged = edited if current in (None, base) else _merged(project, base, edited, current or b"")
-            kept = {entry.memory.id for entry in Document(merged).entries}
-            before = Document(current or b"")
-            if gone := [entry for entry in before.entries if entry.memory.id not in kept]:
-                side = store.markdown.side_file()
-                stored = [store.markdown.stored(before, entry, side) for entry in gone]
-                removal.keep(stored, "removed in the editor")
+            merged = _merged(base, saved, current, project.warn)
+            if removed := _removed_entries(markdown, current or b"", merged):
+                removal.keep(removed, "removed in the editor")
             return merged
 
-        store.markdown.rewrite(transform)
-
-
-def _merged(project: Project, base: bytes, edited: bytes, current: bytes) -> bytes:
-    outcome = merge_markdown(base, edited, current)
-    if outcome.conflicts:
-        raise ConflictError(f"Someone else changed {', '.join(outcome.conflicts)} while you were editing.")
-    for notice in outcome.notices:
-        project.warn(notice)
-    return outcome.data
+        markdown.rewrite(transform)
 
 
 def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bool) -> Memory:
-    with _edited(project, editor, f"{memory.content}\n".encode()) as edited:
-        text = readable(Text(edited).data)
-        text = (text if "\r" in memory.content else text.replace("\r\n", "\n")).removesuffix("\n")
+    """Edit one memory's text."""
+    with _saved_in_editor(editor, f"{memory.content}\n".encode(), project.files[Scope.PERSONAL]) as saved:
+        text = readable(Text(saved).data)
+        if "\r" not in memory.content:
+            text = text.replace("\r\n", "\n")
+        text = text.removesuffix("\n")
 
         def revise(current: Memory) -> Memory:
-            if (merged := merge_text(memory.content, text, current.content)) is None:
+            merged = merge_text(memory.content, text, current.content)
+            if merged is None:
                 raise ConflictError(f"Someone else changed the text of {memory.id} while you were editing.")
             return current.revised(content=merged)
 
@@ -69,15 +61,44 @@ def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bo
         except NotFoundError:
             if text == memory.content:
                 raise
-        kept = changing.edited(project, revise, memory, allow_secret=allow_secret)
+        store = project.store(memory.scope)
+        kept = changing.edited(store, project.now, revise, memory, allow_secret=allow_secret)
         project.warn(f"{memory.id} was deleted while you were editing it; the edit is kept")
-        return project.store(memory.scope).add([Stored(kept)])[0].memory
+        [added] = store.add([Stored(kept)])
+        return added.memory
+
+
+def _check_entries(base: bytes, saved: bytes, *, allow_secret: bool) -> None:
+    before = {entry.memory.id: entry.memory for entry in Document(base).entries}
+    for entry in Document(saved).entries:
+        validation.check(entry.memory, before=before.get(entry.memory.id), allow_secret=allow_secret)
+
+
+def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> bytes:
+    """What the user saved, with what others have written since `base`."""
+    if current is None or current == base:
+        return saved
+    outcome = merge_markdown(base, saved, current)
+    if outcome.conflicts:
+        raise ConflictError(f"Someone else changed {', '.join(outcome.conflicts)} while you were editing.")
+    for notice in outcome.notices:
+        warn(notice)
+    return outcome.data
+
+
+def _removed_entries(markdown: MarkdownStore, before: bytes, after: bytes) -> list[Stored]:
+    kept = {entry.memory.id for entry in Document(after).entries}
+    document = Document(before)
+    removed = [entry for entry in document.entries if entry.memory.id not in kept]
+    if not removed:
+        return []
+    side = markdown.side_file()
+    return [markdown.stored(document, entry, side) for entry in removed]
 
 
 @contextmanager
-def _edited(project: Project, editor: str, data: bytes) -> Iterator[bytes]:
-    """What the user saved. The draft is kept unless all that is done with it succeeds."""
-    personal = project.files[Scope.PERSONAL]
+def _saved_in_editor(editor: str, data: bytes, personal: ScopeFiles) -> Iterator[bytes]:
+    """Open a draft of `data`, and give what the user saved. If the block fails, a changed draft is kept."""
     personal.make_private()
     draft = personal.folder / f"draft-{ids.token()}.md"
     writing.overwrite(draft, data)
@@ -93,7 +114,13 @@ def _edited(project: Project, editor: str, data: bytes) -> Iterator[bytes]:
 
 
 def _run(editor: str, draft: Path) -> None:
-    quoted = subprocess.list2cmdline([draft]) if os.name == "nt" else shlex.quote(str(draft))
-    # Through the shell, as git does, since the variable may hold arguments.
-    if status := subprocess.call(f"{editor} {quoted}", shell=True):
+    # It runs through the shell, as it does for git, since the variable may hold arguments.
+    status = subprocess.call(f"{editor} {_quoted(draft)}", shell=True)
+    if status:
         raise InvalidInputError(f"The editor ({editor}) ended with status {status}.")
+
+
+def _quoted(path: Path) -> str:
+    if os.name == "nt":
+        return subprocess.list2cmdline([path])
+    return shlex.quote(str(path))

@@ -11,28 +11,25 @@ from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Link, Memory, Scope
 from ralph_mem.project.context import Project
 
+_PRIVACY = {Scope.PROJECT: 0, Scope.GLOBAL: 1, Scope.PERSONAL: 2}
+
 
 def link(project: Project, source: Memory, target: Memory, why: str | None) -> None:
     if source.id == target.id:
         raise InvalidInputError("A memory cannot be linked to itself.")
-    if why := why and why.strip():
+    why = (why or "").strip() or None
+    if why:
         validation.check_text("link's reason", why)
     # The more private end holds the link, so that no committed file names a private memory.
-    privacy = [Scope.PROJECT, Scope.GLOBAL, Scope.PERSONAL].index
-    is_inbound = privacy(target.scope) > privacy(source.scope)
-    holder, other = (target, source) if is_inbound else (source, target)
-    attach(project, holder, Link(other.id, why or None, is_inbound))
+    if _PRIVACY[target.scope] > _PRIVACY[source.scope]:
+        attach(project, target, Link(source.id, why, inbound=True))
+    else:
+        attach(project, source, Link(target.id, why))
 
 
 def attach(project: Project, holder: Memory, new: Link) -> None:
+    """Store a link with `holder`. If it has that link already, only a new reason is taken."""
     update(project, holder, partial(_with_link, new))
-
-
-def _with_link(new: Link, memory: Memory) -> Memory:
-    same = [old for old in memory.links if old._replace(why=new.why) == new]
-    if not same:
-        return replace(memory, links=(*memory.links, new))
-    return replace(memory, links=tuple(new if old == same[0] and new.why else old for old in memory.links))
 
 
 def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory]:
@@ -43,17 +40,38 @@ def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory
     except NotFoundError:
         other = stand_in(resolve_id(other_name, (link.other for link in one.links)))
     for source, target in ((one, other), (other, one)):
-        removed = False
-        for holder, unwanted in ((source, Link(target.id)), (target, Link(source.id, inbound=True))):
-            if _without_link(unwanted, holder) != holder:
-                after = update(project, holder, partial(_without_link, unwanted))
-                if _without_link(unwanted, after) != after:
-                    raise ConflictError(f"This link was made in another worktree. Remove it on {holder.branch}.")
-                removed = True
-        if removed:
+        source_held_it = _detach(project, source, Link(target.id))
+        target_held_it = _detach(project, target, Link(source.id, inbound=True))
+        if source_held_it or target_held_it:
             return source, target
     raise NotFoundError(f"No link was made between {one.id} and {other.id}. One that is in the text goes with `edit`.")
 
 
+def _detach(project: Project, holder: Memory, unwanted: Link) -> bool:
+    """Remove a link from `holder`, and return whether it had one."""
+    if not _matching_links(holder, unwanted):
+        return False
+    after = update(project, holder, partial(_without_link, unwanted))
+    if _matching_links(after, unwanted):
+        raise ConflictError(f"This link was made in another worktree. Remove it on {holder.branch}.")
+    return True
+
+
+def _with_link(new: Link, memory: Memory) -> Memory:
+    matching = _matching_links(memory, new)
+    if not matching:
+        return replace(memory, links=(*memory.links, new))
+    if not new.why:
+        return memory
+    replacements = {matching[0]: new}
+    return replace(memory, links=tuple(replacements.get(old, old) for old in memory.links))
+
+
 def _without_link(unwanted: Link, memory: Memory) -> Memory:
-    return replace(memory, links=tuple(link for link in memory.links if link._replace(why=None) != unwanted))
+    matching = _matching_links(memory, unwanted)
+    return replace(memory, links=tuple(link for link in memory.links if link not in matching))
+
+
+def _matching_links(memory: Memory, wanted: Link) -> list[Link]:
+    """The memory's links with the same other end and direction, whatever their reason."""
+    return [link for link in memory.links if link.other == wanted.other and link.inbound == wanted.inbound]

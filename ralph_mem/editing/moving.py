@@ -1,45 +1,47 @@
 """Moving a memory to another file, so that a kill leaves two copies and never none."""
 
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
-from ralph_mem.editing.adding import merge_repeat_into
+from ralph_mem.editing.locking import one_at_a_time
+from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
-from ralph_mem.files import locks
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change, Stored
+from ralph_mem.stores.scope import ScopeStore
 
 
 def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memory:
-    """The copy is made under the original's lock, so that a vote cannot slip between."""
-    origin, destination = project.store(memory.scope), project.store(scope)
-    arrived: list[Memory] = []
+    """Put the changed memory in its file in `scope`, remove the original, and return the copy.
 
-    def copy(stored: list[Stored]) -> None:
-        old, source, _ = stored[0]
-        new = change(old)
-        is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
-        [(copied, is_new)] = destination.add([Stored(new, source if is_same_format else None)], unless_repeated=True)
-        arrived[:] = [copied] if is_new else destination.update([copied], lambda twin: merge_repeat_into(twin, new))
-        if not arrived:
-            raise ConflictError(f"{copied.id} was deleted while {old.id} was being moved onto it. Try again.")
+    The copy is made under the original's lock, so that a vote cannot slip between.
+    """
+    origin = project.store(memory.scope)
+    destination = project.store(scope)
+    moved: Memory | None = None
 
-    with one_at_a_time(project):
+    def copy(leaving: list[Stored]) -> None:
+        nonlocal moved
+        moved = _copy(leaving[0], change, origin, destination)
+
+    with one_at_a_time(project.store(Scope.PERSONAL)):
         origin.remove([memory], copy)
-    if not arrived:
+    if moved is None:
         raise NotFoundError(f"Memory not found: {memory.id}")
-    if arrived[0].id != memory.id:
-        project.notify(f"{memory.id} is now {arrived[0].id}.")
-    return arrived[0]
+    if moved.id != memory.id:
+        project.notify(f"{memory.id} is now {moved.id}.")
+    return moved
 
 
 def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:
     """Make the memories in these scopes that name a memory use its new id."""
 
     def renamed(name: str) -> str:
-        return new_id if name == old_id else name
+        if name == old_id:
+            return new_id
+        return name
 
     def change(memory: Memory) -> Memory:
         return replace(
@@ -49,13 +51,24 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
             overrides=tuple(map(renamed, memory.overrides)),
         )
 
-    holders = project.ask(lambda catalog: catalog.pointing_at(old_id), local=True)
+    with project.index.open(local=True) as catalog:
+        holders = catalog.pointing_at(old_id)
     for scope in scopes:
         project.store(scope).update([memory for memory in holders if memory.scope is scope], change)
 
 
-def one_at_a_time(project: Project) -> AbstractContextManager[None]:
-    """For work that holds one file's lock while it takes another's, or that decides before it locks."""
-    files = project.files[Scope.PERSONAL]
-    files.make_private()
-    return locks.exclusive(files.folder / "upkeep", project.store(Scope.PERSONAL).door.lock_timeout)
+def _copy(original: Stored, change: Change, origin: ScopeStore, destination: ScopeStore) -> Memory:
+    """Store the changed memory in `destination`, or merge it into one there that has its text."""
+    old = original.memory
+    new = change(old)
+    source = None
+    is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
+    if is_same_format:
+        source = original.source
+    [added] = destination.add([Stored(new, source)], unless_repeated=True)
+    if added.is_new:
+        return added.memory
+    merged = destination.update([added.memory], partial(merge_repeat_into, repeat=new))
+    if not merged:
+        raise ConflictError(f"{added.memory.id} was deleted while {old.id} was being moved onto it. Try again.")
+    return merged[0]

@@ -5,32 +5,33 @@ from dataclasses import replace
 from ralph_mem.editing.linking import attach
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import InvalidInputError
+from ralph_mem.index.access import Index
 from ralph_mem.model import validation
 from ralph_mem.model.memory import Link, Memory, Scope
 from ralph_mem.project.context import Project
 
+_NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
+
 
 def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
-    if to is None and memory.scope is Scope.GLOBAL:
-        raise InvalidInputError(f"{memory.id} is already global. Name the scope to move it to with --to.")
-    scope = to or list(Scope)[memory.scope.rank + 1]
-    if scope is memory.scope:
-        raise InvalidInputError(f"{memory.id} is already in the {scope} scope.")
-    validation.check(memory, before=memory if scope is Scope.PERSONAL else None, allow_secret=allow_secret)
-    found = project.ask(
-        lambda catalog: {
-            name: catalog.with_id(name)
-            for name in (*(link.other for link in memory.links), *memory.supersedes, *memory.overrides)
-        }
-    )
-    in_scope = {name for name, others in found.items() if any(other.scope is scope for other in others)}
-    private = {
-        name: others[0] for name, others in found.items() if others and scope is Scope.PROJECT and name not in in_scope
-    }
+    scope = _destination(memory, to)
+    if scope is Scope.PERSONAL:
+        # No one new gets to see it, so what it already holds is not held against it.
+        validation.check(memory, before=memory, allow_secret=allow_secret)
+    else:
+        validation.check(memory, allow_secret=allow_secret)
+
+    in_destination: set[str] = set()
+    private: dict[str, Memory] = {}
+    for name, others in _named_by(project.index, memory).items():
+        if any(other.scope is scope for other in others):
+            in_destination.add(name)
+        elif others and scope is Scope.PROJECT:
+            private[name] = others[0]
 
     def change(old: Memory) -> Memory:
         # Within one scope nothing is hidden, so there an override can only supersede.
-        retired = [name for name in old.overrides if name in in_scope]
+        retired = [name for name in old.overrides if name in in_destination]
         return replace(
             old,
             links=tuple(link for link in old.links if link.other not in private),
@@ -38,10 +39,28 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
             overrides=tuple(name for name in old.overrides if name not in retired),
         )
 
-    for each in memory.links:
-        if each.other in private:
-            attach(project, private[each.other], Link(memory.id, each.why, not each.inbound))
+    # A link with a private memory is handed over to that end.
+    for link in memory.links:
+        if link.other in private:
+            attach(project, private[link.other], Link(memory.id, link.why, not link.inbound))
     moved = move(project, memory, scope, change)
     if moved.id != memory.id and memory.scope is not Scope.PROJECT:
         relink(project, memory.id, moved.id, [memory.scope])
     return moved
+
+
+def _destination(memory: Memory, chosen: Scope | None) -> Scope:
+    if chosen is memory.scope:
+        raise InvalidInputError(f"{memory.id} is already in the {chosen} scope.")
+    if chosen:
+        return chosen
+    if memory.scope is Scope.GLOBAL:
+        raise InvalidInputError(f"{memory.id} is already global. Name the scope to move it to with --to.")
+    return _NEXT_SCOPE[memory.scope]
+
+
+def _named_by(index: Index, memory: Memory) -> dict[str, list[Memory]]:
+    """The memories with each id that this one links to, supersedes or overrides."""
+    linked = [link.other for link in memory.links]
+    with index.open() as catalog:
+        return {name: catalog.with_id(name) for name in (*linked, *memory.supersedes, *memory.overrides)}

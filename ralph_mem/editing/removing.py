@@ -3,18 +3,18 @@
 from functools import partial
 
 from ralph_mem.editing.changing import find_own
-from ralph_mem.editing.restoring import all_shelved, latest_named
-from ralph_mem.errors import ConflictError, NotFoundError
+from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_named
+from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
 from ralph_mem.formats.markdown import Document
-from ralph_mem.index.catalog import Catalog
+from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
-from ralph_mem.stores import layout
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
+from ralph_mem.stores.markdown import MarkdownStore
 
 
 def new_removal(project: Project, scope: Scope) -> Removal:
@@ -24,70 +24,87 @@ def new_removal(project: Project, scope: Scope) -> Removal:
 def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare_pinned: bool = False) -> list[Memory]:
     """Remove memories of one scope as one removal, which `restore --last` undoes."""
     removal = new_removal(project, scope)
-    by_id = {memory.id: reason for memory, reason in reasons.items()}
+    reasons_by_id = {memory.id: reason for memory, reason in reasons.items()}
 
     def keep(stored: list[Stored]) -> None:
         if spare_pinned and any(item.memory.pinned for item in stored):
             raise ConflictError("A memory was pinned while it was being collected. Try again.")
-        removal.keep(stored, by_id)
+        removal.keep(stored, reasons_by_id)
 
     return project.store(scope).remove(reasons, keep)
 
 
 def delete(project: Project, name: str, scope: Scope | None) -> Memory:
     memory = find_own(project, name, scope)
-    for removed in archive(project, memory.scope, {memory: "deleted"}):
-        _report_revived(project, removed)
-        return removed
-    raise NotFoundError(f"Memory not found: {name}")
-
-
-def _report_revived(project: Project, removed: Memory) -> None:
-    def revived(catalog: Catalog) -> list[str]:
-        return [name for name in removed.supersedes if catalog.with_id(name, Filter(superseded=False))]
-
-    for name in project.ask(revived, local=True) if removed.supersedes else ():
-        project.notify(f"{name}, which it superseded, is current again.")
+    removed = archive(project, memory.scope, {memory: "deleted"})
+    if not removed:
+        raise NotFoundError(f"Memory not found: {name}")
+    _report_current_again(project.index, removed[0], project.notify)
+    return removed[0]
 
 
 def purge(project: Project, name: str, scope: Scope | None) -> Memory:
-    """Delete a memory, or an archived one, and every copy of it that we have made."""
+    """Delete a memory, or an archived one, and its copies in the archive, the cache and the pages of `view`."""
     try:
         memory = find_own(project, name, scope)
         project.store(memory.scope).remove([memory], keep=None)
-        _report_revived(project, memory)
+        _report_current_again(project.index, memory, project.notify)
     except NotFoundError:
-        memory = latest_named(project, name, scope)[1].memory
-    for shelf, removal, item in all_shelved(project):
-        if isinstance(item.held, Stored):
-            if (item.held.memory.id, item.held.memory.scope) == (memory.id, memory.scope):
-                shelf.revise(removal, {item.line: None})
-        elif item.held.scope is memory.scope:
-            document = Document(item.held.before)
-            if entries := [entry for entry in document.entries if entry.memory.id == memory.id]:
-                scrubbed = item.held._replace(before=markdown_edits.remove(document, entries))
-                shelf.revise(removal, {item.line: snapshot_line(item, scrubbed)})
+        _, memory = latest_named(project, name, scope)
+    for entry in archive_entries(project):
+        _purge_from(entry, memory)
     project.cache.clear()
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
-    if (project.root / layout.GRAPH_INDEX).exists():
-        from ralph_mem.rai import building
-
-        building.build(project, None)
     return memory
 
 
-def clear(project: Project, scope: Scope, reason: str, *, afresh: bool) -> list[Memory]:
-    """`afresh` starts memories.md again, prose and all. Otherwise every file loses its memories alone."""
-    removal, store = new_removal(project, scope), project.store(scope)
-    keep = partial(removal.keep, reason=reason)
-
-    def keep_file(before: bytes, after: bytes) -> None:
-        removal.keep_file(Snapshot(scope, before, after), reason)
-
+def wipe(project: Project, scope: Scope) -> list[Memory]:
+    """Archive every memory of a scope. The prose in memories.md stays."""
+    reason = "wiped"
+    removal = new_removal(project, scope)
+    scope_store = project.store(scope)
     removed = []
-    for each in [store.markdown] if afresh else store.existing():
-        removed += (
-            store.markdown.clear(keep, keep_file, afresh=afresh) if each is store.markdown else each.remove(None, keep)
-        )
+    for store in scope_store.existing():
+        if store is scope_store.markdown:
+            removed += _clear(scope_store.markdown, removal, reason, afresh=False)
+        else:
+            removed += store.remove(None, partial(removal.keep, reason=reason))
     return removed
+
+
+def start_afresh(project: Project, scope: Scope, reason: str) -> None:
+    """Archive all of a scope's memories.md, prose included, and leave a blank file."""
+    _clear(project.store(scope).markdown, new_removal(project, scope), reason, afresh=True)
+
+
+def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
+    def keep_file(before: bytes, after: bytes) -> None:
+        removal.keep_file(Snapshot(markdown.scope, before, after), reason)
+
+    return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
+
+
+def _report_current_again(index: Index, removed: Memory, notify: Warn) -> None:
+    if not removed.supersedes:
+        return
+    with index.open(local=True) as catalog:
+        current = [name for name in removed.supersedes if catalog.with_id(name, Filter(superseded=False))]
+    for name in current:
+        notify(f"{name}, which it superseded, is current again.")
+
+
+def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:
+    """Drop an entry of the archive that is this memory, or cut the memory out of an archived file."""
+    if entry.scope is not memory.scope:
+        return
+    item = entry.item
+    if isinstance(item.held, Stored):
+        if item.held.memory.id == memory.id:
+            entry.archive.revise(entry.removal, {item.line: None})
+        return
+    document = Document(item.held.before)
+    copies = [each for each in document.entries if each.memory.id == memory.id]
+    if copies:
+        scrubbed = item.held._replace(before=markdown_edits.remove(document, copies))
+        entry.archive.revise(entry.removal, {item.line: snapshot_line(item, scrubbed)})

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.editing.adding import merge_repeat_into
-from ralph_mem.errors import ConflictError, NotFoundError
+from ralph_mem.editing.repeats import merge_repeat_into
+from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.formats.fields import side_fields
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.archive import Archive, Archived, Item, Snapshot
 from ralph_mem.stores.base import Added, Stored
+from ralph_mem.stores.markdown import MarkdownStore
+from ralph_mem.stores.scope import ScopeStore
 
 
 class ArchiveEntry(NamedTuple):
@@ -23,81 +24,119 @@ class ArchiveEntry(NamedTuple):
     removal: Path
     item: Item
 
+    @property
+    def scope(self) -> Scope:
+        if isinstance(self.item.held, Stored):
+            return self.item.held.memory.scope
+        return self.item.held.scope
+
+    def is_for_another_checkout(self, root: Path) -> bool:
+        """Whether it was removed from the project's files in a checkout other than `root` that still exists."""
+        return self.scope is Scope.PROJECT and self.item.checkout != str(root) and os.path.isdir(self.item.checkout)
+
 
 def archived(project: Project, is_wanted: Callable[[Memory], bool]) -> list[Archived]:
     """What can be restored, the latest removal first."""
-    items = (shelved.item for shelved in all_shelved(project))
-    return [
-        Archived(i.held.memory, i.reason, i.removed)
-        for i in items
-        if isinstance(i.held, Stored) and is_wanted(i.held.memory)
-    ]
+    found = []
+    for entry in archive_entries(project):
+        item = entry.item
+        if isinstance(item.held, Stored) and is_wanted(item.held.memory):
+            found.append(Archived(item.held.memory, item.reason, item.removed))
+    return found
 
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
-    return _bring_back(project, [latest_named(project, name, scope)[0]])
+    entry, _ = latest_named(project, name, scope)
+    return _bring_back(project, [entry])
 
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
     fallback: list[ArchiveEntry] = []
-    for shelf, removal in _removals(project):
-        group = [
-            ArchiveEntry(shelf, removal, item) for item in shelf.items(removal) if scope in (None, _scope_of(item))
-        ]
-        if group and group[0].item.checkout == str(project.root):
-            return _bring_back(project, group)
-        if group and not fallback and not _is_for_another_checkout(project, group[0].item):
-            fallback = group
+    for removal in _removals(project):
+        entries = [entry for entry in removal if scope in (None, entry.scope)]
+        if not entries:
+            continue
+        if entries[0].item.checkout == str(project.root):
+            return _bring_back(project, entries)
+        if not fallback and not entries[0].is_for_another_checkout(project.root):
+            fallback = entries
     if not fallback:
         raise NotFoundError("Nothing to restore in this checkout. `ralph-mem list --archived` shows all removals.")
     return _bring_back(project, fallback)
 
 
-def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[ArchiveEntry, Stored]:
-    latest: dict[str, tuple[ArchiveEntry, Stored]] = {}
-    for shelved in sorted(all_shelved(project), key=lambda each: _is_for_another_checkout(project, each.item)):
-        if isinstance(held := shelved.item.held, Stored) and scope in (None, held.memory.scope):
-            latest.setdefault(held.memory.id, (shelved, held))
+def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[ArchiveEntry, Memory]:
+    """The latest archived copy of a memory. One that is for another checkout counts only if there is no other."""
+
+    def is_for_another_checkout(entry: ArchiveEntry) -> bool:
+        return entry.is_for_another_checkout(project.root)
+
+    latest: dict[str, tuple[ArchiveEntry, Memory]] = {}
+    for entry in sorted(archive_entries(project), key=is_for_another_checkout):
+        held = entry.item.held
+        if isinstance(held, Stored) and scope in (None, entry.scope):
+            latest.setdefault(held.memory.id, (entry, held.memory))
     return latest[resolve_id(name, latest)]
 
 
-def all_shelved(project: Project) -> Iterator[ArchiveEntry]:
-    return (
-        ArchiveEntry(shelf, removal, item) for shelf, removal in _removals(project) for item in shelf.items(removal)
-    )
+def archive_entries(project: Project) -> Iterator[ArchiveEntry]:
+    """All that the personal and global archives hold, the latest removal first."""
+    for removal in _removals(project):
+        yield from removal
 
 
-def _is_for_another_checkout(project: Project, item: Item) -> bool:
-    return _scope_of(item) is Scope.PROJECT and item.checkout != str(project.root) and os.path.isdir(item.checkout)
+def _removals(project: Project) -> Iterator[list[ArchiveEntry]]:
+    """The entries of each removal, the latest first. A removal is read only when it is reached."""
+    archive_of: dict[Path, Archive] = {}
+    for scope in (Scope.PERSONAL, Scope.GLOBAL):
+        archive = project.archive(scope)
+        archive_of |= dict.fromkeys(archive.removals(), archive)
+    for removal in sorted(archive_of, key=os.path.basename, reverse=True):
+        archive = archive_of[removal]
+        yield [ArchiveEntry(archive, removal, item) for item in archive.items(removal)]
 
 
-def _bring_back(project: Project, group: list[ArchiveEntry]) -> list[Memory]:
-    """The archive lets go last, so a kill leaves a spare copy."""
-    items = [shelved.item for shelved in group]
-    done = [item for item in items if isinstance(item.held, Snapshot) and _restore_file(project, item.held)]
-    held = [(item, item.held) for item in items if isinstance(item.held, Stored)]
-    outcomes = _put_back(project, _scope_of(items[0]), [stored for _, stored in held])
-    # Where this checkout still had the memory, the one that removed it may yet want it back.
-    pairs = zip(held, outcomes, strict=True)
-    done += (item for (item, _), added in pairs if added.is_new or not _is_for_another_checkout(project, item))
-    group[0].archive.revise(group[0].removal, dict.fromkeys(item.line for item in done))
+def _bring_back(project: Project, entries: list[ArchiveEntry]) -> list[Memory]:
+    """Restore entries of one removal. They leave the archive last, so that a kill leaves a spare copy."""
+    first = entries[0]
+    store = project.store(first.scope)
+    restored_lines = []
+    memory_entries = []
+    stored = []
+    for entry in entries:
+        held = entry.item.held
+        if isinstance(held, Stored):
+            memory_entries.append(entry)
+            stored.append(held)
+        elif _restore_file(store.markdown, held, project.warn):
+            restored_lines.append(entry.item.line)
+    outcomes = _put_back(store, stored)
+    for entry, added in zip(memory_entries, outcomes, strict=True):
+        # Where this checkout still had the memory, the one that removed it may yet want it back.
+        if added.is_new or not entry.is_for_another_checkout(project.root):
+            restored_lines.append(entry.item.line)
+    first.archive.revise(first.removal, dict.fromkeys(restored_lines))
     return [added.memory for added in outcomes]
 
 
-def _put_back(project: Project, scope: Scope, stored: list[Stored]) -> list[Added]:
-    store = project.store(scope)
+def _put_back(store: ScopeStore, stored: list[Stored]) -> list[Added]:
     outcomes = store.add(stored)
-    # What came back with its file still lacks its line in the side file.
-    pairs = zip(outcomes, stored, strict=True)
-    twins = {twin.id: item.memory for (twin, _), item in pairs if side_fields(twin) != side_fields(item.memory)}
-    completed = {
-        each.id: each for each in store.update(twins.values(), lambda twin: merge_repeat_into(twin, twins[twin.id]))
-    }
+    # A memory that came back with its file still lacks its line in the side file.
+    incomplete: dict[str, Memory] = {}
+    for added, item in zip(outcomes, stored, strict=True):
+        if side_fields(added.memory) != side_fields(item.memory):
+            incomplete[added.memory.id] = item.memory
+
+    def complete(memory: Memory) -> Memory:
+        return merge_repeat_into(memory, incomplete[memory.id])
+
+    completed = {memory.id: memory for memory in store.update(incomplete.values(), complete)}
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 
 
-def _restore_file(project: Project, snapshot: Snapshot) -> bool:
+def _restore_file(markdown: MarkdownStore, snapshot: Snapshot, warn: Warn) -> bool:
+    """Undo the clearing of a memories.md, keeping what was written since. Returns whether that could be done."""
     from ralph_mem.merging.markdown import merge_markdown
 
     def transform(data: bytes | None) -> bytes:
@@ -108,19 +147,9 @@ def _restore_file(project: Project, snapshot: Snapshot) -> bool:
             raise ConflictError
         return outcome.data
 
-    store = project.store(snapshot.scope)
-    with suppress(ConflictError):
-        store.markdown.rewrite(transform)
-        return True
-    project.warn(f"The earlier prose of {store.markdown.path} conflicts with today's, so it stays in the archive.")
-    return False
-
-
-def _scope_of(item: Item) -> Scope:
-    return item.held.memory.scope if isinstance(item.held, Stored) else item.held.scope
-
-
-def _removals(project: Project) -> list[tuple[Archive, Path]]:
-    shelves = (project.archive(Scope.PERSONAL), project.archive(Scope.GLOBAL))
-    removals = ((shelf, removal) for shelf in shelves for removal in shelf.removals())
-    return sorted(removals, key=lambda pair: pair[1].name, reverse=True)
+    try:
+        markdown.rewrite(transform)
+    except ConflictError:
+        warn(f"The earlier prose of {markdown.path} conflicts with today's, so it stays in the archive.")
+        return False
+    return True

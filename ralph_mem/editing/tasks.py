@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError
+from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError, Warn
 from ralph_mem.formats.tasks import Task
+from ralph_mem.index.access import Index
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids, validation
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, timestamp
-from ralph_mem.project.context import Project
+from ralph_mem.stores.tasks import TaskStore
 
 
 class Review(NamedTuple):
@@ -19,57 +23,70 @@ class Review(NamedTuple):
     added: list[Memory]
 
 
-def start(project: Project, text: str) -> Task:
-    """The checkout's earlier task, if any, ends here."""
+def start(tasks: TaskStore, text: str, now: datetime) -> Task:
+    """Start a task, and end the checkout's earlier one if it has one."""
     if not text.strip():
         raise InvalidInputError("The task's text is empty. Say what was asked for.")
-    # It is personal, and what the human asked may well quote a credential.
+    # A credential is allowed: the file is personal, and what the human asked may well quote one.
     validation.check_text("text", text, allow_secret=True)
-    task = Task(f"task-{ids.token()}", text, timestamp(project.now), checkout=str(project.root))
-    project.tasks.revise(lambda old: _ended(project, old), new=[task])
+    task = Task(f"task-{ids.token()}", text, timestamp(now), checkout=str(tasks.root))
+    tasks.revise(partial(_ended_if_current, tasks.root, now), new=[task])
     return task
 
 
-def end(project: Project) -> Task:
-    task = _current(project)
-    project.tasks.revise(lambda old: _ended(project, old))
-    return _ended(project, task)
+def end(tasks: TaskStore, now: datetime) -> Task:
+    task = _current(tasks)
+    change = partial(_ended_if_current, tasks.root, now)
+    tasks.revise(change)
+    return change(task)
 
 
-def review(project: Project, name: str | None) -> Review:
-    by_id = {task.id: task for task in project.tasks.all}
-    try:
-        task = by_id[resolve_id(name, by_id)] if name else _current(project)
-    except NotFoundError:
-        if not name:
-            raise
-        raise NotFoundError(f"Task not found: {name}") from None
-    memories = project.ask(lambda catalog: catalog.memories(EVERYTHING))
+def review(tasks: TaskStore, index: Index, name: str | None) -> Review:
+    """The task with this id, or else the current one, with the memories that were primed and added during it."""
+    task = _find(tasks, name)
+    memories = index.memories(EVERYTHING)
+    # Of the memories with one id, the first hides the rest.
     winners = {memory.id: memory for memory in reversed(memories)}
     primed = [winners[memory_id] for memory_id in task.primed if memory_id in winners]
-    return Review(
-        task, primed, [memory for memory in memories if memory.task == task.id and winners[memory.id] is memory]
-    )
+    added = [memory for memory in memories if memory.task == task.id and winners[memory.id] is memory]
+    return Review(task, primed, added)
 
 
-def note_primed(project: Project, memories: Sequence[Memory]) -> None:
-    task = project.tasks.current
+def note_primed(tasks: TaskStore, memories: Sequence[Memory], warn: Warn) -> None:
+    """Record with the current task that the agent was given these memories."""
+    current = tasks.current
     given = [memory.id for memory in memories]
-    if task is None or set(given) <= set(task.primed):
+    if current is None or set(given) <= set(current.primed):
         return
+
+    def change(task: Task) -> Task:
+        if task.id != current.id:
+            return task
+        return replace(task, primed=tuple(dict.fromkeys([*task.primed, *given])))
+
     try:
-        project.tasks.revise(
-            lambda old: replace(old, primed=tuple(dict.fromkeys([*old.primed, *given]))) if old.id == task.id else old
-        )
+        tasks.revise(change)
     except StorageError as error:
-        project.warn(f"The task's list of primed memories was not updated. {error}")
+        warn(f"The task's list of primed memories was not updated. {error}")
 
 
-def _current(project: Project) -> Task:
-    if project.tasks.current is None:
+def _find(tasks: TaskStore, name: str | None) -> Task:
+    if not name:
+        return _current(tasks)
+    by_id = {task.id: task for task in tasks.all}
+    try:
+        return by_id[resolve_id(name, by_id)]
+    except NotFoundError:
+        raise NotFoundError(f"Task not found: {name}") from None
+
+
+def _current(tasks: TaskStore) -> Task:
+    if tasks.current is None:
         raise NotFoundError('No current task. Start one with `ralph-mem task start "what was asked"`.')
-    return project.tasks.current
+    return tasks.current
 
 
-def _ended(project: Project, task: Task) -> Task:
-    return replace(task, ended=timestamp(project.now)) if task.is_current_in(project.root) else task
+def _ended_if_current(root: Path, now: datetime, task: Task) -> Task:
+    if task.is_current_in(root):
+        return replace(task, ended=timestamp(now))
+    return task

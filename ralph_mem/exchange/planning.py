@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from ralph_mem.editing.adding import merge_repeat_into
+from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.renames import Renames
 from ralph_mem.formats.tasks import Task

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_mem.editing.moving import relink
 from ralph_mem.errors import ConflictError
@@ -20,114 +21,164 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import layout
 from ralph_mem.stores.kinds import MARKDOWN
-from ralph_mem.upkeep.check_files import FileChecks
+from ralph_mem.stores.scope import ScopeStore
+from ralph_mem.upkeep.check_files import rewriting_fix
 from ralph_mem.upkeep.findings import Finding
 
+# A line that is nothing but the path to another checkout's memories.md.
 _LINK_PATH = rb"(?m)^(?:/|\.\./|[A-Za-z]:[\\/])[^\n]*\bagent[\\/]memories\.md\r?$\n?"
 
 
+class _Misreading(NamedTuple):
+    """A place that Ralph reads differently."""
+
+    offset: int
+    message: str
+    #: The entry there, if writing it in Ralph's form would help.
+    entry: Entry | None = None
+
+
 def findings(project: Project) -> Iterator[Finding]:
-    path = project.files[Scope.PROJECT].memories
-    document = Document(project.store(Scope.PROJECT).markdown.read())
-    mending = partial(FileChecks(project, Scope.PROJECT).mending, MARKDOWN, path)
+    store = project.store(Scope.PROJECT)
+    path = store.markdown.path
+    document = Document(store.markdown.read())
     if document.encoding != "utf-8":
         message = "saved as UTF-16, which Ralph cannot read"
-        yield Finding("utf-16", message, path, 1, is_fault=False, fix=mending(lambda data: Text(data).data))
+        yield Finding("utf-16", message, path, 1, is_fault=False, fix=rewriting_fix(store, MARKDOWN, path, _as_utf8))
     for link in _link_paths(document):
         message = "the path of a symlink, left as text by a merge or a checkout"
-        yield Finding(
-            "link-as-text", message, path, document.line_number(link.start()), fix=mending(_without_link_paths)
-        )
+        fix = rewriting_fix(store, MARKDOWN, path, _without_link_paths)
+        yield Finding("link-as-text", message, path, document.line_number(link.start()), fix=fix)
     if not document.conflicts:
-        rewrite = partial(_rewrite_for_ralph, project)
-        for offset, message, entry in _misreadings(document):
-            line = document.line_number(offset)
-            yield Finding("hidden-from-ralph", message, path, line, is_fault=False, fix=rewrite if entry else None)
-    old_path = project.root / layout.OLD_MEMORIES
-    if old_path.is_file() and not (path.exists() and old_path.samefile(path)):
-        message = f"memories at the path that older versions of Ralph used; they belong in {layout.MEMORIES}"
-        is_plain_file = old_path.resolve() == old_path
-        yield Finding(
-            "old-path", message, old_path, 1, fix=partial(_adopt, project, old_path) if is_plain_file else None
-        )
+        yield from _hidden_from_ralph(project, path, document)
+    yield from _at_old_path(store, project.root / layout.OLD_MEMORIES)
 
 
-def _misreadings(document: Document) -> Iterator[tuple[int, str, Entry | None]]:
-    """Where Ralph differs, with the entry if writing it in Ralph's form would help."""
-    readings = {each.offset: each for each in ralph.read_as_ralph(document.data)}
+def _hidden_from_ralph(project: Project, path: Path, document: Document) -> Iterator[Finding]:
+    rewrite = partial(_rewrite_for_ralph, project)
+    for misreading in _misreadings(document):
+        fix = None
+        if misreading.entry:
+            fix = rewrite
+        line = document.line_number(misreading.offset)
+        yield Finding("hidden-from-ralph", misreading.message, path, line, is_fault=False, fix=fix)
+
+
+def _at_old_path(store: ScopeStore, old_path: Path) -> Iterator[Finding]:
+    if not old_path.is_file():
+        return
+    path = store.markdown.path
+    if path.exists() and old_path.samefile(path):
+        return
+    fix = None
+    is_plain_file = old_path.resolve() == old_path
+    if is_plain_file:
+        fix = partial(_adopt, store, old_path)
+    message = f"memories at the path that older versions of Ralph used; they belong in {layout.MEMORIES}"
+    yield Finding("old-path", message, old_path, 1, fix=fix)
+
+
+def _misreadings(document: Document) -> Iterator[_Misreading]:
+    readings = {reading.offset: reading for reading in ralph.read_as_ralph(document.data)}
     for entry in document.entries:
-        memory, start = entry.memory, entry.span.start
-        lines = [line.encode().strip() for line in memory.content.split("\n") if line.strip()]
-        if (reading := readings.pop(start, None)) is None:
-            yield start, f"Ralph cannot see the hand-written entry {memory.id}", entry
+        memory = entry.memory
+        start = entry.span.start
+        reading = readings.pop(start, None)
+        if reading is None:
+            yield _Misreading(start, f"Ralph cannot see the hand-written entry {memory.id}", entry)
             continue
-        read_lines = [line.strip() for line in reading.lines if line.strip()]
-        if read_lines[: len(lines)] == lines and len(read_lines) > len(lines):
-            yield start, f"Ralph adds a later quote to the text of {memory.id}", None
+        our_lines = [line.encode().strip() for line in memory.content.split("\n") if line.strip()]
+        ralphs_lines = [line.strip() for line in reading.lines if line.strip()]
+        our_tags = {tag.encode().lower() for tag in memory.tags}
+        ralphs_tags = {tag.lower() for tag in reading.tags}
+        if len(ralphs_lines) > len(our_lines) and ralphs_lines[: len(our_lines)] == our_lines:
+            yield _Misreading(start, f"Ralph adds a later quote to the text of {memory.id}")
         elif reading.memory_type is not ralph.section_type(memory.memory_type):
-            yield start, f"Ralph takes {memory.id} for a {reading.memory_type}", entry
-        elif read_lines != lines or {tag.lower() for tag in reading.tags} != {t.encode().lower() for t in memory.tags}:
-            yield start, f"Ralph misreads the text or tags of {memory.id}", entry
+            yield _Misreading(start, f"Ralph takes {memory.id} for a {reading.memory_type}", entry)
+        elif ralphs_lines != our_lines or ralphs_tags != our_tags:
+            yield _Misreading(start, f"Ralph misreads the text or tags of {memory.id}", entry)
     for offset in readings:
-        yield offset, "Ralph reads this as an entry, though it is inside a code fence or front matter", None
+        yield _Misreading(offset, "Ralph reads this as an entry, though it is inside a code fence or front matter")
 
 
 def _rewrite_for_ralph(project: Project) -> None:
+    """Write each misread entry in Ralph's form. Where its id changes, its side line and the links to it follow."""
     store = project.store(Scope.PROJECT)
-    renamed: dict[str, str] = {}
+    markdown = store.markdown
+    new_ids: dict[str, str] = {}
 
     def transform(data: bytes | None) -> bytes | None:
-        document, side = Document(data or b""), store.markdown.side_file()
+        document = Document(data or b"")
+        side = markdown.side_file()
         taken = {entry.memory.id for entry in document.entries}
-        changes = {}
-        renamed.clear()
-        for _, _, entry in _misreadings(document):
-            if entry:
-                changes[entry.span] = new = _in_ralphs_form(entry.memory, taken, project.today)
-                renamed.update({entry.memory.id: new.id} if new.id != entry.memory.id else {})
-        store.markdown.put_extras({new: side_fields(side.annotate(stand_in(old))) for old, new in renamed.items()})
-        return markdown_edits.revise(document, changes, for_ralph=True) if changes else data
+        revisions = {}
+        new_ids.clear()
+        for misreading in _misreadings(document):
+            entry = misreading.entry
+            if entry is None:
+                continue
+            revised = _in_ralphs_form(entry.memory, taken, project.today)
+            revisions[entry.span] = revised
+            if revised.id != entry.memory.id:
+                new_ids[entry.memory.id] = revised.id
+        if not revisions:
+            return data
+        markdown.put_extras({new: side_fields(side.annotate(stand_in(old))) for old, new in new_ids.items()})
+        return markdown_edits.revise(document, revisions, for_ralph=True)
 
-    with store.markdown.locked():
-        store.door.update(store.markdown.path, transform)
-        store.markdown.put_extras({old: {} for old in renamed})
-    for old_id, new_id in renamed.items():
+    with markdown.locked():
+        store.door.update(markdown.path, transform)
+        markdown.put_extras({old_id: {} for old_id in new_ids})
+    for old_id, new_id in new_ids.items():
         relink(project, old_id, new_id, Scope)
 
 
 def _in_ralphs_form(memory: Memory, taken: set[str], today: date) -> Memory:
+    """The memory with a date, and with an id that Ralph accepts. A newly derived id is added to `taken`."""
     memory = replace(memory, created=memory.created or today)
     if ralph.is_id(memory.id):
         return memory
-    if ralph.is_id(memory.id.lower()) and memory.id.lower() not in taken:
-        return replace(memory, id=memory.id.lower())
-    new_id = ids.unused(ids.derived_entry_id(memory.id, seconds=ids.seconds_in(memory.id)), taken.__contains__)
+    lowered = memory.id.lower()
+    if ralph.is_id(lowered) and lowered not in taken:
+        return replace(memory, id=lowered)
+    derived = ids.derived_entry_id(memory.id, seconds=ids.seconds_in(memory.id))
+    new_id = ids.unused(derived, taken.__contains__)
     taken.add(new_id)
     # An invented id says something, so it stays in the heading.
-    return replace(memory, id=new_id, title=" ".join(filter(None, [memory.id, memory.title])))
+    title = " ".join(part for part in (memory.id, memory.title) if part)
+    return replace(memory, id=new_id, title=title)
 
 
-def _link_paths(document: Document) -> Iterator[re.Match[bytes]]:
-    return (link for link in re.finditer(_LINK_PATH, document.data) if not document.outline.mask_at(link.start()))
+def _as_utf8(data: bytes) -> bytes:
+    return Text(data).data
+
+
+def _link_paths(document: Document) -> list[re.Match[bytes]]:
+    return [link for link in re.finditer(_LINK_PATH, document.data) if not document.outline.mask_at(link.start())]
 
 
 def _without_link_paths(data: bytes) -> bytes:
     document = Document(data)
-    mended = document.spliced(Splice(*link.span(), b"") for link in _link_paths(document))
-    return mended if mended.strip() else ralph.BLANK_FILE
+    mended = document.spliced(Splice(link.start(), link.end(), b"") for link in _link_paths(document))
+    if not mended.strip():
+        return ralph.BLANK_FILE
+    return mended
 
 
-def _adopt(project: Project, old_path: Path) -> None:
-    store = project.store(Scope.PROJECT)
+def _adopt(store: ScopeStore, old_path: Path) -> None:
+    """Merge the file at the old path into memories.md, and then remove it."""
 
     def merged_with(old: bytes, data: bytes | None) -> bytes:
-        outcome = merge_markdown(b"", data, old) if data else None
-        if outcome and outcome.conflicts:
+        if not data:
+            return old
+        outcome = merge_markdown(b"", data, old)
+        if outcome.conflicts:
             raise ConflictError(f"{old_path} cannot be merged. Use `ralph-mem import` on it, then remove it.")
-        return outcome.data if outcome else old
+        return outcome.data
 
-    def move(old: bytes | None) -> None:
+    def move_out(old: bytes | None) -> None:
+        """A transform that gives None, which removes the file."""
         if old:
             store.markdown.rewrite(partial(merged_with, old))
 
-    store.door.update(old_path, move)
+    store.door.update(old_path, move_out)

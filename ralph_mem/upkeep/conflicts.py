@@ -1,58 +1,97 @@
 """Resolving the conflict markers that a merge without our driver left, by the driver's rules."""
 
 import os
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from ralph_mem.errors import ConflictError
 from ralph_mem.formats.text import Text
+from ralph_mem.git.checkout import Checkout
 from ralph_mem.git.questions import file_at
 from ralph_mem.merging.markdown import merge_markdown
-from ralph_mem.project.context import Project
 from ralph_mem.stores.kinds import MARKDOWN, FileKind
 
 
-def resolved(project: Project, kind: FileKind, path: Path, data: bytes) -> bytes:
-    """`data` itself if nothing in it can be resolved. What was written since the merge is kept."""
+class _InGit(NamedTuple):
+    """The versions of a file that git keeps while a merge is unfinished. Each is empty if git has none."""
+
+    #: With its markers, before anyone wrote to it again.
+    as_left: bytes = b""
+    base: bytes = b""
+    ours: bytes = b""
+    theirs: bytes = b""
+
+    @property
+    def is_unmerged(self) -> bool:
+        return bool(self.base or self.ours or self.theirs)
+
+
+def resolved(checkout: Checkout | None, kind: FileKind, path: Path, data: bytes) -> bytes:
+    """The file with fewer conflicts, or `data` itself if none can be resolved. What was written since is kept."""
     text = Text(data)
     if not text.conflicts:
         return data
-    relative = Path(os.path.relpath(path, project.root)).as_posix()
-    auto_merge, *stages = (
-        file_at(project.checkout, revision, relative) if project.checkout and path.is_relative_to(project.root) else b""
-        for revision in ("AUTO_MERGE", ":1", ":2", ":3")
-    )
-    is_note = kind.is_one_memory
-    if is_note and not any(stages) and not all(conflict.base for conflict in text.conflicts):
+    in_git = _versions_in_git(checkout, path)
+    marked_bases = [conflict.base for conflict in text.conflicts]
+    if kind.is_one_memory and not in_git.is_unmerged and not all(marked_bases):
         # With no sign of a merge, the markers may be what the note is about.
         return data
-    base = stages[0] or text.resolved(lambda conflict: conflict.base)
-    ours, theirs = _sides(text)
+    base = in_git.base or _side(text, "base")
+    ours = _side(text, "ours")
+    theirs = _side(text, "theirs")
+    as_left = Text(in_git.as_left)
     try:
-        if kind is MARKDOWN and any(stages) and (left := Text(auto_merge)).conflicts:
-            ours, theirs = map(_true_side, _sides(left), (ours, theirs), stages[1:])
-        merged = kind.merge(path.stem, base, ours, theirs, partly_merged=True).data
+        if kind is MARKDOWN and in_git.is_unmerged and as_left.conflicts:
+            ours = _branchs_file(_side(as_left, "ours"), ours, in_git.ours)
+            theirs = _branchs_file(_side(as_left, "theirs"), theirs, in_git.theirs)
+        outcome = kind.merge(path.stem, base, ours, theirs, partly_merged=True)
     except ConflictError:
         return data
-    is_better = any(now < before for now, before in zip(_still_marked(merged), _still_marked(data), strict=True))
-    return merged if is_better else data
+    if outcome.conflicts and any(marked_bases) and not in_git.base:
+        # Our markers show no base, and these hold its only copy. Without it, two edits would pass for two additions.
+        return data
+    if _is_less_conflicted(Text(outcome.data), text):
+        return outcome.data
+    return data
 
 
-def _sides(text: Text) -> tuple[bytes, bytes]:
-    return text.resolved(lambda conflict: conflict.ours), text.resolved(lambda conflict: conflict.theirs)
+def _versions_in_git(checkout: Checkout | None, path: Path) -> _InGit:
+    if checkout is None or not path.is_relative_to(checkout.root):
+        return _InGit()
+    relative = Path(os.path.relpath(path, checkout.root)).as_posix()
+    return _InGit(
+        as_left=file_at(checkout, "AUTO_MERGE", relative),
+        base=file_at(checkout, ":1", relative),
+        ours=file_at(checkout, ":2", relative),
+        theirs=file_at(checkout, ":3", relative),
+    )
 
 
-def _true_side(as_git_left_it: bytes, now: bytes, stage: bytes) -> bytes:
+def _side(text: Text, name: str) -> bytes:
+    """The file with each conflict replaced by its part of this name: base, ours or theirs."""
+    return text.resolved(attrgetter(name))
+
+
+def _branchs_file(side_as_left: bytes, side_now: bytes, in_git: bytes) -> bytes:
     """One branch's own file, with what was written since the merge.
 
     A side of the markers is not that. It has the other branch's lines wherever git could place them, which
     can be half of a move: an entry twice, or a section's heading twice or not at all.
     """
-    outcome = merge_markdown(as_git_left_it, now, stage)
-    return now if outcome.conflicts else outcome.data
+    outcome = merge_markdown(side_as_left, side_now, in_git)
+    if outcome.conflicts:
+        return side_now
+    return outcome.data
 
 
-def _still_marked(data: bytes) -> tuple[int, int]:
-    """The number of conflicts, and of entries or records inside them."""
-    text = Text(data)
-    inside = b"\n".join(text.data[slice(*conflict.whole)] for conflict in text.conflicts)
-    return len(text.conflicts), inside.count(b"\n### ") + inside.count(b"\n{")
+def _is_less_conflicted(after: Text, before: Text) -> bool:
+    if len(after.conflicts) < len(before.conflicts):
+        return True
+    return _memories_in_conflicts(after) < _memories_in_conflicts(before)
+
+
+def _memories_in_conflicts(text: Text) -> int:
+    """The number of entries and records between markers."""
+    inside = b"\n".join(text.at(conflict.whole) for conflict in text.conflicts)
+    return inside.count(b"\n### ") + inside.count(b"\n{")

@@ -5,35 +5,39 @@ import re
 import signal
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from ralph_mem.errors import RalphMemError
 from ralph_mem.formats import render
-from ralph_mem.project.context import Project
+from ralph_mem.formats.fields import Fields
 
-if TYPE_CHECKING:
-    from ralph_mem.upkeep.gc import Candidate
+_QUOTED = r'"([^"\n]+)"'
+_WORD = r"[\w-]+"
+_EMPTY_LIST = r"(?m)^\s*\[\s*\]\s*$"
 
 
-def ask(project: Project, command: str, candidates: "list[Candidate]", count: int) -> "list[Candidate]":
-    """The candidates that the command names, in its order. If it names none, they stay in ours."""
-    question = [render.memory_json(memory, value) | {"reason": reason} for memory, reason, value in candidates]
-    environ = {**project.environ, "RALPH_MEM_DROP": str(count)}
+class NoAnswerError(RalphMemError):
+    """The message says what the judge did instead, such as "timed out"."""
+
+
+def choose_ids(
+    command: str, candidates: list[Fields], count: int, environ: Mapping[str, str], timeout: float
+) -> list[str]:
+    """Ask the command for `count` memories to drop, and return the candidates' ids that it names, in its order."""
     try:
-        answer = _run(command, render.json_text(question), environ, project.settings.number("gc.judge_timeout"))
-    except subprocess.SubprocessError as error:
-        failure = "timed out" if isinstance(error, subprocess.TimeoutExpired) else "failed"
-    else:
-        # Models wrap an answer in prose or a fence, so any candidate's id in it counts.
-        by_id = {candidate.memory.id: candidate for candidate in candidates}
-        words = dict.fromkeys([*re.findall(r'"([^"\n]+)"', answer), *re.findall(r"[\w-]+", answer)])
-        if chosen := [by_id[word]._replace(reason="chosen by the judge") for word in words if word in by_id]:
-            return chosen
-        if re.search(r"(?m)^\s*\[\s*\]\s*$", answer):
-            return []
-        failure = "named no memory that may go"
-    project.warn(f"The judge {failure}, so the built-in ranking is used.")
-    return candidates
+        answer = _run(command, render.json_text(candidates), {**environ, "RALPH_MEM_DROP": str(count)}, timeout)
+    except subprocess.TimeoutExpired:
+        raise NoAnswerError("timed out") from None
+    except subprocess.SubprocessError:
+        raise NoAnswerError("failed") from None
+    # Models wrap an answer in prose or a fence, so any candidate's id in it counts.
+    candidate_ids = {candidate["id"] for candidate in candidates}
+    words = dict.fromkeys([*re.findall(_QUOTED, answer), *re.findall(_WORD, answer)])
+    chosen = [word for word in words if word in candidate_ids]
+    if not chosen and not re.search(_EMPTY_LIST, answer):
+        raise NoAnswerError("named no memory that may go")
+    return chosen
 
 
 def _run(command: str, given: str, environ: dict[str, str], timeout: float) -> str:
@@ -42,13 +46,17 @@ def _run(command: str, given: str, environ: dict[str, str], timeout: float) -> s
         try:
             output, _ = judge.communicate(given.encode(), timeout)
         except BaseException:
-            # The shell's children too, or they would hold the pipe open.
-            with suppress(ProcessLookupError):
-                if sys.platform == "win32":
-                    judge.kill()
-                else:
-                    os.killpg(judge.pid, signal.SIGKILL)
+            _kill(judge)
             raise
     if judge.returncode:
         raise subprocess.CalledProcessError(judge.returncode, command)
     return output.decode(errors="replace")
+
+
+def _kill(shell: subprocess.Popen[bytes]) -> None:
+    """End the shell and its children, which would hold the pipe open."""
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            shell.kill()
+        else:
+            os.killpg(shell.pid, signal.SIGKILL)

@@ -7,6 +7,7 @@ from ralph_mem.formats.tasks import Task
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project.context import Project
+from ralph_mem.project.staleness import Staleness
 from ralph_mem.upkeep import doctor
 from ralph_mem.upkeep.findings import Finding
 
@@ -19,6 +20,6 @@ class Status(NamedTuple):
 
 def status(project: Project) -> Status:
     counts: dict[Scope, Counter[MemoryType]] = {scope: Counter() for scope in Scope}
-    for memory in project.ask(lambda catalog: catalog.memories(EVERYTHING), local=True):
+    for memory in project.index.memories(EVERYTHING, local=True):
         counts[memory.scope][memory.memory_type] += 1
-    return Status(counts, project.tasks.current, doctor.examine(project))
+    return Status(counts, project.tasks.current, doctor.examine(project, Staleness(project)))

@@ -3,24 +3,29 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
-from ralph_mem.editing.adding import merge_repeat_into
+from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.similarity import NearDuplicates
 from ralph_mem.project.context import Project
+from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall.links import link_counts
 from ralph_mem.recall.ranking import is_failure_log, is_run_log
 from ralph_mem.stores.base import repeat_key
-from ralph_mem.upkeep.gc import protected_ids
+from ralph_mem.stores.scope import ScopeStore
+from ralph_mem.upkeep.protection import protected_ids
 
 _OLD_DAYS = 30
 # A command that failed this often is no one-off, and its latest log stays.
 _RECURRING = 3
+# This many more votes down than up contradict a memory.
 _CONTRADICTED_BY = 2
+_FAILED_COMMAND = r"(?s)cmd=(.*?)(?:,\s*exit=|$)"
 
 
 class Proposal(NamedTuple):
@@ -33,98 +38,128 @@ class Proposal(NamedTuple):
 
     @property
     def action(self) -> str:
-        """Texts that only look alike can give different advice, so a person decides on those."""
-        return "review" if self.kind == "near-duplicate" else "archive"
+        """Either archive or review. Texts that only look alike can give different advice, so a person decides."""
+        if self.kind == "near-duplicate":
+            return "review"
+        return "archive"
 
 
 def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: bool) -> list[Proposal]:
+    """What to archive, then what to review. With `apply`, the former is archived."""
     wanted = Filter(types=types, scope=scope, hidden=True)
-    memories, current, edges = project.ask(
-        lambda catalog: (
-            catalog.memories(wanted),
-            catalog.memories(wanted._replace(superseded=False)),
-            catalog.edges(),
-        ),
-        local=True,
-    )
+    with project.index.open(local=True) as catalog:
+        memories = catalog.memories(wanted)
+        current = {memory.id for memory in catalog.memories(wanted._replace(superseded=False))}
+        linked = set(link_counts(catalog.edges()))
     memories = [memory for memory in newest_first(memories) if memory.memory_type not in SIGNAL_TYPES]
-    protected = protected_ids(project, memories)
-    linked = set(link_counts(edges))
-    proposals: dict[str, Proposal] = {}
-    for found in (_discredited(project, memories, {m.id for m in current}), _old_logs(project, memories, linked)):
-        proposals |= {p.memory.id: p for p in found if p.memory.id not in protected and p.memory.id not in proposals}
-    # Among what stays, so that the copy that is kept is not one that goes for another reason.
-    staying = [memory for memory in memories if memory.id not in proposals]
-    proposals |= {proposal.memory.id: proposal for proposal in _repeats(staying, protected | linked)}
-    result = [*proposals.values(), *_near_duplicates([memory for memory in memories if memory.id not in proposals])]
+    protected = protected_ids(project.index, project.tasks, memories)
+
+    to_archive: dict[str, Proposal] = {}
+    discredited = _discredited(memories, current, Staleness(project))
+    old_logs = _old_logs(memories, linked, project.today)
+    for proposal in (*discredited, *old_logs):
+        if proposal.memory.id not in protected:
+            to_archive.setdefault(proposal.memory.id, proposal)
+    # Repeats are sought among what stays, so that the copy that is kept is not one that goes for another reason.
+    staying = [memory for memory in memories if memory.id not in to_archive]
+    for proposal in _repeats(staying, protected | linked):
+        to_archive[proposal.memory.id] = proposal
+    to_review = _near_duplicates([memory for memory in staying if memory.id not in to_archive])
+
+    proposals = list(to_archive.values())
     if apply:
-        _apply(project, scope, list(proposals.values()), {memory.id: memory for memory in memories})
-    return result
+        _merge_repeats(project.store(scope), proposals, memories)
+        reasons = {proposal.memory: f"tidied: {proposal.reason}" for proposal in proposals}
+        removing.archive(project, scope, reasons, spare_pinned=True)
+    return proposals + to_review
 
 
-def _repeats(memories: list[Memory], needed: set[str | None]) -> Iterator[Proposal]:
-    groups = defaultdict(list)
+def _discredited(memories: list[Memory], current: set[str], staleness: Staleness) -> Iterator[Proposal]:
     for memory in memories:
-        groups[repeat_key(memory), memory.title, memory.url, memory.files].append(memory)
-    for group in groups.values():
-        kept, *others = sorted(group, key=lambda memory: memory.id not in needed)
-        yield from (
-            Proposal(other, "repeat", f"repeats {kept.id}", kept.id) for other in others if other.id not in needed
-        )
-
-
-def _discredited(project: Project, memories: list[Memory], current: set[str]) -> Iterator[Proposal]:
-    for memory in memories:
-        up, down = memory.votes[:2]
+        votes = memory.votes
         if memory.id not in current:
             yield Proposal(memory, "superseded", "superseded by a newer memory")
-        elif down - up >= _CONTRADICTED_BY:
-            yield Proposal(memory, "contradicted", f"contradicted: {up} up, {down} down")
-        elif project.citations.checked(memory).stale:
-            missing = ", ".join(project.citations.missing(memory)) or "its code"
+        elif votes.negatives - votes.positives >= _CONTRADICTED_BY:
+            yield Proposal(memory, "contradicted", f"contradicted: {votes.positives} up, {votes.negatives} down")
+        elif staleness.checked(memory).stale:
+            missing = ", ".join(staleness.missing(memory)) or "its code"
             yield Proposal(memory, "stale", f"stale: {missing} is gone")
 
 
-def _old_logs(project: Project, memories: list[Memory], linked: set[str]) -> Iterator[Proposal]:
-    by_command = defaultdict(list)
-    for memory in filter(is_failure_log, memories):
-        command = re.search(r"(?s)cmd=(.*?)(?:,\s*exit=|$)", memory.content)
-        by_command[command[1] if command else ""].append(memory)
-    logs = [
-        Proposal(memory, "failure-log", f"an old failure log; {group[0].id} stays for this command")
-        if len(group) >= _RECURRING
-        else Proposal(memory, "failure-log", "an old one-off failure log")
-        for group in by_command.values()
-        for memory in (group[1:] if len(group) >= _RECURRING else group)
-    ]
-    logs += [
-        Proposal(m, "run-log", "an old report on one run") for m in memories if is_run_log(m) and not is_failure_log(m)
-    ]
-    for proposal in logs:
+def _old_logs(memories: list[Memory], linked: set[str], today: date) -> Iterator[Proposal]:
+    """The logs that are old, and that no one has voted up or linked."""
+    for proposal in (*_failure_logs(memories), *_run_logs(memories)):
         memory = proposal.memory
-        is_old = memory.created is not None and (project.today - memory.created).days > _OLD_DAYS
+        is_old = memory.created is not None and (today - memory.created).days > _OLD_DAYS
         if is_old and not memory.votes.positives and memory.id not in linked:
             yield proposal
 
 
+def _failure_logs(memories: list[Memory]) -> Iterator[Proposal]:
+    """`memories` has the newest first."""
+    by_command = defaultdict(list)
+    for memory in filter(is_failure_log, memories):
+        by_command[_failed_command(memory)].append(memory)
+    for logs in by_command.values():
+        reason = "an old one-off failure log"
+        if len(logs) >= _RECURRING:
+            latest = logs.pop(0)
+            reason = f"an old failure log; {latest.id} stays for this command"
+        for memory in logs:
+            yield Proposal(memory, "failure-log", reason)
+
+
+def _failed_command(log: Memory) -> str:
+    if match := re.search(_FAILED_COMMAND, log.content):
+        return match[1]
+    return ""
+
+
+def _run_logs(memories: list[Memory]) -> Iterator[Proposal]:
+    for memory in memories:
+        if is_run_log(memory) and not is_failure_log(memory):
+            yield Proposal(memory, "run-log", "an old report on one run")
+
+
+def _repeats(memories: list[Memory], needed: set[str]) -> Iterator[Proposal]:
+    """Of memories that say the same, those with a `needed` id stay, or else the first."""
+    groups = defaultdict(list)
+    for memory in memories:
+        groups[repeat_key(memory), memory.title, memory.url, memory.files].append(memory)
+    for group in groups.values():
+        kept = next((memory for memory in group if memory.id in needed), group[0])
+        for memory in group:
+            if memory is not kept and memory.id not in needed:
+                yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id)
+
+
 def _near_duplicates(memories: list[Memory]) -> list[Proposal]:
-    """Each group is named by its newest member."""
+    """Grouped by the memory that they resemble, which is the newest of each group."""
     seen = NearDuplicates(memories)
-    twins = ((memory, seen.twin_or_remember(memory)) for memory in memories)
-    found = (Proposal(memory, "near-duplicate", _likeness(memory, twin), twin.id) for memory, twin in twins if twin)
-    return sorted(found, key=lambda proposal: proposal.other or "")
+    groups = defaultdict(list)
+    for memory in memories:
+        if twin := seen.twin_or_remember(memory):
+            groups[twin.id].append(Proposal(memory, "near-duplicate", _likeness(memory, twin), twin.id))
+    proposals = []
+    for twin_id in sorted(groups):
+        proposals += groups[twin_id]
+    return proposals
 
 
 def _likeness(memory: Memory, twin: Memory) -> str:
-    return "shares its id; run `ralph-mem doctor --fix`" if twin.id == memory.id else f"nearly repeats {twin.id}"
+    if twin.id == memory.id:
+        return "shares its id; run `ralph-mem doctor --fix`"
+    return f"nearly repeats {twin.id}"
 
 
-def _apply(project: Project, scope: Scope, proposals: list[Proposal], by_id: dict[str, Memory]) -> None:
+def _merge_repeats(store: ScopeStore, proposals: list[Proposal], memories: list[Memory]) -> None:
+    """Give each copy that is kept the tags, votes and links of its repeats."""
     repeats = defaultdict(list)
     for proposal in proposals:
         if proposal.other:
             repeats[proposal.other].append(proposal.memory)
-    project.store(scope).update(
-        (by_id[name] for name in repeats), lambda kept: reduce(merge_repeat_into, repeats[kept.id], kept)
-    )
-    removing.archive(project, scope, {p.memory: f"tidied: {p.reason}" for p in proposals}, spare_pinned=True)
+
+    def with_its_repeats(kept: Memory) -> Memory:
+        return reduce(merge_repeat_into, repeats[kept.id], kept)
+
+    store.update([memory for memory in memories if memory.id in repeats], with_its_repeats)

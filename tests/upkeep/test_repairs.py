@@ -172,12 +172,13 @@ def test_two_edits_of_a_records_text_are_left_to_the_user_and_the_rest_is_resolv
     assert no_driver.patterns.read_text() == f"<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n{added}"
 
 
-@pytest.mark.xfail(strict=True, reason="The repair drops the base, so the two edits then pass for two new records")
 def test_two_edits_of_a_records_text_stay_with_the_user_when_only_the_markers_hold_the_base(folder):
     base, ours, theirs = (line(record("PAT-001", text)) for text in ("Before", "Ours", "Theirs"))
-    folder.write(folder.patterns, markers(ours, theirs + line(record("PAT-002", "Added")), base))
+    conflicted = markers(ours, theirs + line(record("PAT-002", "Added")), base)
+    folder.write(folder.patterns, conflicted)
     folder.run("doctor", "--fix", status=1)
     assert "Keep the one that is right" in folder.run("doctor", "--fix", status=1).stdout
+    assert folder.patterns.read_text() == conflicted
 
 
 def test_a_conflict_in_the_side_file_keeps_both_sides_votes_and_links(no_driver):

@@ -1,0 +1,17 @@
+"""Starting a scope's memories.md."""
+
+from pathlib import Path
+
+from ralph_mem.editing import removing
+from ralph_mem.model.memory import Scope
+from ralph_mem.project.context import Project
+
+
+def create_file(project: Project, scope: Scope, *, force: bool) -> Path:
+    """Write a blank memories.md and return its path. With `force`, what an existing one holds is archived."""
+    markdown = project.store(scope).markdown
+    if force:
+        removing.start_afresh(project, scope, "init --force")
+    else:
+        markdown.create()
+    return markdown.path

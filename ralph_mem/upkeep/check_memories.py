@@ -1,0 +1,68 @@
+"""Checks that look beyond one file: ids that two files or scopes share, and citations of what is gone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ralph_mem.editing.moving import relink
+from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope, concept
+from ralph_mem.project.context import Project
+from ralph_mem.project.staleness import Staleness
+from ralph_mem.upkeep.findings import Finding
+
+
+def findings(project: Project, staleness: Staleness) -> Iterator[Finding]:
+    memories = project.index.memories(EVERYTHING, local=True)
+    taken = {memory.id for memory in memories}
+    stores = {scope: project.store(scope) for scope in Scope}
+    first_homes: dict[tuple[Scope, str], Path] = {}
+    winners: dict[str, Memory] = {}
+    for memory in memories:
+        home = stores[memory.scope].home_of(memory).path
+        first_home = first_homes.setdefault((memory.scope, memory.id), home)
+        if first_home != home:
+            message = f"duplicate id {memory.id}, also in {first_home.name}"
+            yield Finding("duplicate-id", message, home, fix=partial(_give_new_id, project, memory, taken, []))
+
+        winner = winners.setdefault(memory.id, memory)
+        if _hides_by_accident(winner, memory):
+            yield _hidden_by_id(project, winner, memory, taken)
+
+        if staleness.checked(memory).stale:
+            missing = ", ".join(staleness.missing(memory)) or f"its code in {memory.files[0]}"
+            yield Finding("stale", f"{memory.id} is stale: {missing} is gone", is_fault=False)
+
+
+def _hides_by_accident(winner: Memory, memory: Memory) -> bool:
+    """Whether the winner of an id is in another scope, and neither overrides `memory` nor says the same."""
+    if winner.scope is memory.scope or memory.id in winner.overrides:
+        return False
+    return concept(winner.content) != concept(memory.content)
+
+
+def _hidden_by_id(project: Project, winner: Memory, hidden: Memory, taken: set[str]) -> Finding:
+    """The fix changes the private one of the two, so that no committed file is touched."""
+    private = winner
+    if winner.scope is Scope.PROJECT:
+        private = hidden
+    message = f"the {winner.scope} memory {hidden.id} hides an unrelated {hidden.scope} one with the same id"
+    home = project.store(private.scope).home_of(private).path
+    return Finding("hidden-by-id", message, home, fix=partial(_give_new_id, project, private, taken, [private.scope]))
+
+
+def _give_new_id(project: Project, memory: Memory, taken: set[str], relinked_scopes: list[Scope]) -> None:
+    """Links to the old id follow it in `relinked_scopes`. A record remembers that id."""
+    new_id = ids.unused(memory.id, taken.__contains__)
+    store = project.store(memory.scope)
+    is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
+
+    def change(old: Memory) -> Memory:
+        if is_record:
+            return replace(old, id=new_id, details={**old.details, "original_id": memory.id})
+        return replace(old, id=new_id)
+
+    if store.update([memory], change):
+        relink(project, memory.id, new_id, relinked_scopes)
