@@ -14,6 +14,7 @@ lint: $(VENV)/installed-dev
 	$(VENV)/bin/pip install --quiet --editable ".[semantic]"
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/lint-imports
 	$(VENV)/bin/mypy
 	$(VENV)/bin/mypy --platform darwin
 	$(VENV)/bin/mypy --platform win32

@@ -9,13 +9,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from ralph_mem.agents.registry import AGENTS, HOOKED, Hooks
 from ralph_mem.errors import ignore
 from ralph_mem.formats.render import printable
 from ralph_mem.stores.layout import find_root
 from ralph_mem.workspace import Workspace
 
-_AGENTS = ("claude", "codex", "gemini")
-_PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
+_PROMPT_EVENTS = {agent.hooks.prompt_event for agent in AGENTS.values() if agent.hooks}
 _LOCK_SECONDS = 2.0
 _MAX_EVENT_BYTES = 1 << 25
 _PREAMBLE = (
@@ -24,33 +24,36 @@ _PREAMBLE = (
 )
 
 
-def run(agent: str, root: Path | None = None) -> None:
+def run(name: str, root: Path | None = None) -> None:
     """Answer the agent's event on stdin. Without a `root`, the event's folder decides the project."""
     try:
-        if agent == "ralph":
-            Workspace(root).share_lock()
-        elif agent in _AGENTS:
-            os.write(sys.stdout.fileno(), _respond(root).encode())
+        if name not in HOOKED:
+            raise ValueError(f"usage: ralph-mem hook {'|'.join(HOOKED)}")
+        if hooks := AGENTS[name].hooks:
+            os.write(sys.stdout.fileno(), _reply(hooks, root).encode())
         else:
-            raise ValueError(f"usage: ralph-mem hook {'|'.join(_AGENTS)}|ralph")
+            Workspace(root).share_lock()
     except BaseException as error:
         with suppress(Exception):
             sys.stderr.write(f"ralph-mem hook: {printable(str(error))}\n")
 
 
-def _respond(root: Path | None) -> str:
+def _reply(hooks: Hooks, root: Path | None) -> str:
     given = sys.stdin.buffer.read(_MAX_EVENT_BYTES)
     # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
     event = json.loads(given.decode("utf-8-sig", "replace"))
-    name, session = event.get("hook_event_name"), str(event.get("session_id") or "")
-    # The event's folder follows the agent into a worktree; the environment does not.
-    root = root or (find_root(Path(event["cwd"]), {}) if event.get("cwd") else None)
+    name = event.get("hook_event_name")
+    session = str(event.get("session_id") or "")
+    if root is None and event.get("cwd"):
+        # The event's folder follows the agent into a worktree; the environment does not.
+        root = find_root(Path(event["cwd"]), {})
     workspace = Workspace(root, on_warning=ignore, lock_timeout=_LOCK_SECONDS)
-    if name == "SessionStart":
+    text = ""
+    if name == hooks.start_event:
         text = workspace.hook(session, resumed=event.get("source") == "resume")
     elif name in _PROMPT_EVENTS:
         text = workspace.hook(session, prompt=str(event.get("prompt") or ""))
-    else:
+    if not text:
         return ""
     output = {"hookSpecificOutput": {"hookEventName": name, "additionalContext": f"{_PREAMBLE}\n\n{text}"}}
-    return json.dumps(output, ensure_ascii=False) + "\n" if text else ""
+    return json.dumps(output, ensure_ascii=False) + "\n"

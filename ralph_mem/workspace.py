@@ -28,7 +28,8 @@ from ralph_mem.project.context import Project
 from ralph_mem.stores import layout
 
 if TYPE_CHECKING:
-    from ralph_mem.agents.setup import Step, Wiring
+    from ralph_mem.agents.plans import Step
+    from ralph_mem.agents.setup import Wiring
     from ralph_mem.editing.tasks import Review
     from ralph_mem.exchange.diff import Difference
     from ralph_mem.exchange.importing import Report
@@ -98,9 +99,9 @@ class Workspace:
         chosen = _scope(scope) or Scope.PROJECT
         path = initializing.create_file(project, chosen, force=force)
         if project.checkout and chosen is Scope.PROJECT:
-            from ralph_mem.agents import setup
+            from ralph_mem.agents import git_setup
 
-            setup.try_git(project)
+            git_setup.set_up_after_init(project)
         return path
 
     def add(
@@ -573,12 +574,12 @@ class Workspace:
         """Wire in git, claude, codex, cursor, gemini or ralph."""
         from ralph_mem.agents import setup
 
-        return setup.set_up(self._project(), name, remove=remove, dry_run=dry_run)
+        return setup.set_up(self._project(), self._environment, name, remove=remove, dry_run=dry_run)
 
     def wiring(self) -> builtins.list[Wiring]:
         from ralph_mem.agents import setup
 
-        return setup.survey(self._project())
+        return setup.survey(self._project(), self._environment)
 
     def share_lock(self) -> None:
         """In a worktree whose memories.md is a symlink, link the lock file too, so that Ralph's writes are safe."""

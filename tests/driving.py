@@ -11,6 +11,8 @@ from ralph_mem import Workspace
 
 CASES = Path(__file__).parent / "cases"
 TOP = Path(__file__).parent.parent
+# With this, git takes a repository for another user's and refuses it, as it does in many containers.
+GIT_REFUSES = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
 PERSONAL = ".raise/rai/personal"
 
 

@@ -10,6 +10,7 @@ import sys
 import click
 import pytest
 
+import ralph_mem
 from ralph_mem import Workspace
 from tests import generated
 from tests.driving import TOP, Folder
@@ -98,3 +99,9 @@ def test_reading_imports_no_heavy_module(repo, arguments):
     imported = set(re.findall(r"\| +(\w+)", report))
     assert "click" in imported
     assert not heavy & imported
+
+
+def test_the_model_is_still_importable_from_its_first_home():
+    from ralph_mem.model import Memory
+
+    assert Memory is ralph_mem.Memory

@@ -1,79 +1,109 @@
-"""What each agent supports, and where it looks for it."""
+"""The one registry of agents: where each looks for hooks, servers and instructions, and what its events are called.
 
-from collections.abc import Callable
-from typing import NamedTuple
+`setup`, the hook and the command line all work from `AGENTS`. The hook loads this file on every event, so it holds
+plain data and imports nothing.
+"""
 
-from ralph_mem.agents.edits import Edit, Instructions, JsonHooks, JsonServer, TomlServer
-from ralph_mem.agents.ralph_config import SKILLS_FOLDER, RalphConfig
-from ralph_mem.files.templates import template
-
-_SERVER = {"command": "ralph-mem", "args": ["mcp"]}
 _TIMEOUT_SECONDS = 10
+_SERVER: dict[str, object] = {"command": "ralph-mem", "args": ["mcp"]}
 
 
-class Agent(NamedTuple):
-    #: Its program, and the paths that show that a project uses it.
-    program: str
-    signs: tuple[str, ...]
-    edits: Callable[[], list[Edit]]
-    #: What the user must still do.
-    advice: str = ""
+class Hooks:
+    """A JSON file of hooks in Claude Code's nesting."""
+
+    def __init__(self, path: str, *, prompt_event: str, timeout: int) -> None:
+        self.path = path
+        self.start_event = "SessionStart"
+        self.prompt_event = prompt_event
+        #: In the agent's own unit.
+        self.timeout = timeout
 
 
-def _hooks(path: str, agent: str, prompt_event: str, timeout: int) -> Edit:
-    handler = {"type": "command", "command": f"ralph-mem hook {agent}", "timeout": timeout}
-    return JsonHooks(path, ("SessionStart", prompt_event), handler)
+class Server:
+    """A JSON or TOML file of MCP servers, and our entry in it."""
+
+    def __init__(self, path: str, entry: dict[str, object] = _SERVER) -> None:
+        self.path = path
+        self.entry = entry
 
 
-def _instructions(path: str, header: str | None = None) -> Edit:
-    return Instructions(path, template("instructions.md"), template(header) if header else "")
+class Instructions:
+    """A Markdown file that the agent reads by itself."""
+
+    def __init__(self, path: str, *, header: str | None = None, overridden_by: str | None = None) -> None:
+        self.path = path
+        #: The template that a new file starts with.
+        self.header = header
+        #: A file that the agent reads in place of this one, where it exists.
+        self.overridden_by = overridden_by
 
 
-AGENTS = {
-    "claude": Agent(
+class Agent:
+    def __init__(
+        self,
+        name: str,
+        *,
+        signs: tuple[str, ...],
+        instructions: Instructions,
+        hooks: Hooks | None = None,
+        server: Server | None = None,
+        loop_config: str | None = None,
+        advice: str = "",
+    ) -> None:
+        #: Also the name of its program.
+        self.name = name
+        #: The paths that show that a project uses it.
+        self.signs = signs
+        self.instructions = instructions
+        self.hooks = hooks
+        self.server = server
+        #: Ralph's settings file. Its hook shares the lock, and answers no event.
+        self.loop_config = loop_config
+        #: What the user must still do after `setup`.
+        self.advice = advice
+
+
+_ALL = (
+    Agent(
         "claude",
-        (".claude", "CLAUDE.md"),
-        lambda: [
-            _hooks(".claude/settings.json", "claude", "UserPromptSubmit", _TIMEOUT_SECONDS),
-            JsonServer(".mcp.json", _SERVER),
-            _instructions("CLAUDE.md"),
-        ],
+        signs=(".claude", "CLAUDE.md"),
+        hooks=Hooks(".claude/settings.json", prompt_event="UserPromptSubmit", timeout=_TIMEOUT_SECONDS),
+        server=Server(".mcp.json"),
+        instructions=Instructions("CLAUDE.md"),
     ),
-    "codex": Agent(
+    Agent(
         "codex",
-        (".codex", "AGENTS.md"),
-        lambda: [
-            _hooks(".codex/hooks.json", "codex", "UserPromptSubmit", _TIMEOUT_SECONDS),
-            TomlServer(".codex/config.toml", _SERVER),
-            _instructions("AGENTS.md"),
-        ],
-        "Codex skips new hooks until you trust them: run /hooks in Codex.",
+        signs=(".codex", "AGENTS.md"),
+        hooks=Hooks(".codex/hooks.json", prompt_event="UserPromptSubmit", timeout=_TIMEOUT_SECONDS),
+        server=Server(".codex/config.toml"),
+        instructions=Instructions("AGENTS.md", overridden_by="AGENTS.override.md"),
+        advice="Codex skips new hooks until you trust them: run /hooks in Codex.",
     ),
-    "cursor": Agent(
+    Agent(
         "cursor",
-        (".cursor",),
-        lambda: [
-            JsonServer(
-                ".cursor/mcp.json",
-                {"type": "stdio", "command": "ralph-mem", "args": ["mcp", "--root", "${workspaceFolder}"]},
-            ),
-            _instructions(".cursor/rules/ralph-mem.mdc", "cursor-rule.md"),
-        ],
+        signs=(".cursor",),
+        server=Server(
+            ".cursor/mcp.json",
+            {"type": "stdio", "command": "ralph-mem", "args": ["mcp", "--root", "${workspaceFolder}"]},
+        ),
+        instructions=Instructions(".cursor/rules/ralph-mem.mdc", header="cursor-rule.md"),
     ),
-    "gemini": Agent(
+    Agent(
         "gemini",
-        (".gemini", "GEMINI.md"),
-        lambda: [
-            _hooks(".gemini/settings.json", "gemini", "BeforeAgent", _TIMEOUT_SECONDS * 1000),
-            JsonServer(".gemini/settings.json", _SERVER),
-            _instructions("GEMINI.md"),
-        ],
+        signs=(".gemini", "GEMINI.md"),
+        hooks=Hooks(".gemini/settings.json", prompt_event="BeforeAgent", timeout=_TIMEOUT_SECONDS * 1000),
+        server=Server(".gemini/settings.json"),
+        instructions=Instructions("GEMINI.md"),
     ),
-    "ralph": Agent(
+    Agent(
         "ralph",
-        ("ralph.yml",),
-        lambda: [RalphConfig("ralph.yml"), _instructions(f"{SKILLS_FOLDER}/ralph-tools-memories.md", "ralph-skill.md")],
-        "The skill primes by task. To stop Ralph adding the top of the file too, set memories.inject: manual "
+        signs=("ralph.yml",),
+        loop_config="ralph.yml",
+        instructions=Instructions(".ralph/skills/ralph-tools-memories.md", header="ralph-skill.md"),
+        advice="The skill primes by task. To stop Ralph adding the top of the file too, set memories.inject: manual "
         "and memories.enabled: true in ralph.yml.",
     ),
-}
+)
+AGENTS = {agent.name: agent for agent in _ALL}
+#: Those for which `setup` installs `ralph-mem hook NAME`.
+HOOKED = [agent.name for agent in _ALL if agent.hooks or agent.loop_config]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ralph_mem.agents.registry import AGENTS, HOOKED
 from ralph_mem.cli import output
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import given_root, open_workspace
@@ -14,14 +15,15 @@ from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, table
 
 if TYPE_CHECKING:
-    from ralph_mem.agents.setup import Step, Wiring
+    from ralph_mem.agents.plans import Step
+    from ralph_mem.agents.setup import Wiring
 
 
 @command("setup", "setup", "setup claude", "setup git --dry-run")
 @click.argument(
     "name",
     required=False,
-    type=click.Choice(["git", "claude", "codex", "cursor", "gemini", "ralph"], case_sensitive=False),
+    type=click.Choice(["git", *AGENTS], case_sensitive=False),
 )
 @click.option("--remove", is_flag=True, help="Take the wiring out again.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
@@ -70,7 +72,7 @@ def _wiring_row(wiring: "Wiring") -> Row:
 
 
 @command("hook", 'echo \'{"hook_event_name": "SessionStart"}\' | ralph-mem hook claude')
-@click.argument("agent", metavar="claude|codex|gemini|ralph")
+@click.argument("agent", metavar="|".join(HOOKED))
 def hook(agent: str) -> None:
     """Answer an agent's event on stdin. `setup` installs it, and it always exits 0."""
     from ralph_mem import hooks

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any
 
 from ralph_mem.formats import ralph
@@ -21,7 +22,15 @@ _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\u
 def printable(text: str) -> str:
     if text.replace("\n", "").isprintable():
         return text
-    return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return re.sub(_UNPRINTABLE, _python_escape, text.replace("\r\n", "\n"))
+
+
+def _python_escape(match: re.Match[str]) -> str:
+    return ascii(match[0])[1:-1]
+
+
+def _json_escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
 
 
 def one_line(text: str) -> str:
@@ -31,23 +40,23 @@ def one_line(text: str) -> str:
 def label(memory: Memory, width: int = 60) -> str:
     """What a memory is called where there is room for one short line."""
     text = one_line(memory.title or memory.content[: 10 * width])
-    return text if memory.title or len(text) <= width else text[: width - 1].rstrip() + "…"
+    if memory.title or len(text) <= width:
+        return text
+    return text[: width - 1].rstrip() + "…"
 
 
 def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
     from ralph_mem.formats.fields import core_fields, link_fields, without_empty
 
-    votes = memory.votes
-    counts = {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
     return core_fields(memory) | without_empty(
         {
             "subtype": memory.subtype,
             "title": memory.title,
-            "votes": counts if any(counts.values()) else None,
+            "votes": _vote_counts(memory),
             "links": [link_fields(link) for link in memory.links],
             "files": list(memory.files),
             "task": memory.task,
-            "score": None if score is None else round(score, 4),
+            "score": score and round(score, 4),
             "stale": memory.stale or None,
             "branch": memory.branch,
             "url": memory.url,
@@ -59,19 +68,25 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
     )
 
 
+def _vote_counts(memory: Memory) -> dict[str, int]:
+    votes = memory.votes
+    if not (votes.positives or votes.negatives or votes.evaluations):
+        return {}
+    return {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
+
+
 def json_text(value: object, *, indent: bool = False) -> str:
     import orjson
 
-    option = orjson.OPT_INDENT_2 if indent else None
     try:
-        text = orjson.dumps(value, default=str, option=option).decode()
+        text = orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2 if indent else None).decode()
     except TypeError:  # A path or an argument with bytes that are not UTF-8.
         import json
 
         return json.dumps(value, default=str, indent=2 if indent else None)
     if text.replace("\n", "").isprintable():
         return text
-    return re.sub(_UNPRINTABLE, lambda match: f"\\u{ord(match[0]):04x}", text)
+    return re.sub(_UNPRINTABLE, _json_escape, text)
 
 
 def section_heading(memory: Memory) -> str:
@@ -80,27 +95,45 @@ def section_heading(memory: Memory) -> str:
 
 def entry_markdown(memory: Memory) -> str:
     """An entry in Ralph's form. All of its text is quoted, so that none can pass for a heading."""
-    remarks = [*memory.files, memory.url, memory.stale and "stale", memory.branch and f"branch {memory.branch}"]
-    aside = "; ".join(remark for remark in remarks if remark)
-    heading = ralph.heading_line(memory.id, " ".join(filter(None, [memory.title, aside and f"({aside})"])))
-    outcomes = memory.details.get("outcomes")
-    text = memory.content + (f"\nOutcomes: {', '.join(map(str, outcomes))}" if isinstance(outcomes, list) else "")
-    quote = ralph.quote_lines(printable(text)) if text else []
-    comment = printable(ralph.comment_line(memory)).replace("\n", " ")
-    return "\n".join([one_line(heading), *quote, comment]) + "\n"
+    heading = ralph.heading_line(memory.id, memory.title)
+    if remarks := _remarks(memory):
+        heading += f" ({'; '.join(remarks)})"
+    lines = [one_line(heading)]
+    text = memory.content
+    if isinstance(outcomes := memory.details.get("outcomes"), list):
+        text += f"\nOutcomes: {', '.join(map(str, outcomes))}"
+    if text:
+        lines += ralph.quote_lines(printable(text))
+    lines.append(printable(ralph.comment_line(memory)).replace("\n", " "))
+    return "\n".join(lines) + "\n"
+
+
+def _remarks(memory: Memory) -> list[str]:
+    remarks = list(memory.files)
+    if memory.url:
+        remarks.append(memory.url)
+    if memory.stale:
+        remarks.append("stale")
+    if memory.branch:
+        remarks.append(f"branch {memory.branch}")
+    return remarks
 
 
 def in_sections(memories: Iterable[Memory]) -> list[Memory]:
     order = list(_SECTIONS.values())
-    return sorted(memories, key=lambda memory: order.index(section_heading(memory)))
+
+    def position(memory: Memory) -> int:
+        return order.index(section_heading(memory))
+
+    return sorted(memories, key=position)
 
 
 def markdown(memories: Iterable[Memory]) -> str:
     """The file's format, with a heading wherever the section changes. Nothing for no memories."""
-    parts, current = [], None
-    for memory in memories:
-        if (heading := section_heading(memory)) != current:
-            parts.append(f"{heading}\n")
-            current = heading
-        parts.append(entry_markdown(memory))
-    return "\n".join([f"{ralph.TITLE}\n", *parts]) if parts else ""
+    parts = []
+    for heading, group in groupby(memories, section_heading):
+        parts.append(f"{heading}\n")
+        parts += map(entry_markdown, group)
+    if not parts:
+        return ""
+    return "\n".join([f"{ralph.TITLE}\n", *parts])

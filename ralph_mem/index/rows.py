@@ -13,7 +13,7 @@ from ralph_mem.model.votes import NO_VOTES
 from ralph_mem.model.words import indexable
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 1
+VERSION = 2
 
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ralph_mem.files import locks, updating, writing
-from ralph_mem.files.updating import Transform
+from ralph_mem.files.updating import Transform as Transform
 from ralph_mem.stores.layout import AGENT_FOLDER
 
 

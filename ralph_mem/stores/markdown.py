@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.files import reading
-from ralph_mem.files.updating import Transform
 from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
 from ralph_mem.formats.fields import Fields, side_fields, stand_in
@@ -18,6 +17,7 @@ from ralph_mem.formats.text import join_lines, terminated
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.door import Transform
 from ralph_mem.stores.layout import side_file_beside
 
 if TYPE_CHECKING:

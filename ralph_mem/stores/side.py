@@ -6,11 +6,11 @@ from pathlib import Path
 
 from ralph_mem.errors import Warn
 from ralph_mem.files import reading
-from ralph_mem.files.updating import Transform
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
 from ralph_mem.formats.text import Splice
 from ralph_mem.model.memory import Memory
+from ralph_mem.stores.door import Transform
 
 
 class SideFile:

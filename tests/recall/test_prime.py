@@ -95,3 +95,10 @@ def test_a_cut_says_how_many_were_left_out(folder):
 def test_a_log_that_shares_a_word_or_two_with_the_task_is_not_filler(folder):
     folder.memory.add("failure: cmd=cargo test, exit=1, error=add the mode flag")
     assert primed(folder, "add a dark mode toggle to the website") == []
+
+
+def test_every_changed_file_counts_however_many_there_are(repo):
+    repo.memory.add("zone/last.py must stay free of imports")
+    for path in [*(f"app/part{number}.py" for number in range(400)), "zone/last.py"]:
+        repo.write(path, "")
+    assert primed(repo, changed=True) == ["zone/last.py must stay free of imports"]

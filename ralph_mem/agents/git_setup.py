@@ -1,0 +1,59 @@
+"""Installing and removing the merge driver."""
+
+from functools import partial
+
+from ralph_mem.agents.plans import Plan, Step, carry_out
+from ralph_mem.errors import GitError, NotFoundError, StorageError, Warn
+from ralph_mem.git import driver
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.project.context import Project
+from ralph_mem.stores.kinds import MERGE_PATTERNS
+from ralph_mem.stores.layout import MEMORIES
+
+_ATTRIBUTES = Plan(partial(driver.with_attributes, MERGE_PATTERNS), partial(driver.without_attributes, MERGE_PATTERNS))
+
+
+def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
+    checkout = project.checkout
+    if checkout is None:
+        raise NotFoundError(f"{project.root} is not in a git repository. Run `git init` first.")
+    steps = carry_out(project.root, project.cache, {".gitattributes": _ATTRIBUTES}, remove=remove, dry_run=dry_run)
+    steps.append(Step(f"git config merge.{driver.NAME}", _registration_action(checkout, remove=remove)))
+    if dry_run:
+        return steps
+    if remove:
+        driver.unregister(checkout)
+        return steps
+    driver.register(checkout)
+    if overruled := driver.overruled(checkout, MERGE_PATTERNS):
+        project.warn(overruled)
+    return steps
+
+
+def set_up_after_init(project: Project) -> None:
+    """A failure is only a warning, since `init` has made its file whether or not git plays along."""
+    try:
+        steps = set_up_git(project, remove=False, dry_run=False)
+    except StorageError as error:
+        project.warn(f"The merge driver was not set up. {error}")
+        return
+    if any(step.action != "unchanged" for step in steps):
+        project.notify("Set up git to merge memories by id. Commit .gitattributes with the memory file.")
+
+
+def wired_parts(checkout: Checkout | None, warn: Warn) -> list[str]:
+    try:
+        if checkout and driver.is_asked_for(checkout, MEMORIES) and driver.is_registered(checkout):
+            return ["merge driver"]
+    except GitError as error:
+        warn(str(error))
+    return []
+
+
+def _registration_action(checkout: Checkout, *, remove: bool) -> str:
+    is_registered = driver.is_registered(checkout)
+    if remove and is_registered:
+        return "removed"
+    if not remove and not is_registered:
+        return "created"
+    return "unchanged"

@@ -1,0 +1,114 @@
+"""Changing files that belong to an agent or to git: all of them or none, and so that it can be undone exactly."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_mem.errors import StorageError
+from ralph_mem.files import reading, updating, writing
+from ralph_mem.files.updating import Transform
+from ralph_mem.model import ids
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.project.cache import Cache
+
+
+class Step(NamedTuple):
+    path: str
+    #: created, updated, removed or unchanged.
+    action: str
+
+
+class Plan(NamedTuple):
+    """How our part goes into one file, and how it comes out."""
+
+    install: Transform
+    uninstall: Transform
+
+
+def carry_out(root: Path, cache: Cache, plans: Mapping[str, Plan], *, remove: bool, dry_run: bool) -> list[Step]:
+    """Every file is worked out before any is written, so one that cannot be parsed leaves all as they were."""
+    changes = [_FileChange(root, relative, plan, cache, remove=remove) for relative, plan in plans.items()]
+    steps = [change.step() for change in changes]
+    if not dry_run:
+        for change in changes:
+            change.write()
+    return steps
+
+
+def read_inside(root: Path, relative: str) -> bytes | None:
+    return reading.read(_path_inside(root, relative), MAX_SMALL_FILE_BYTES)
+
+
+class _FileChange:
+    """Taking our part out cannot tell an empty `{}` or a missing final newline that was there before.
+
+    So where it would not give back the original, that is kept in the cache, filed under what we made of it.
+    """
+
+    def __init__(self, root: Path, relative: str, plan: Plan, cache: Cache, *, remove: bool) -> None:
+        self._root = root
+        self._relative = relative
+        self._plan = plan
+        self._cache = cache
+        self._remove = remove
+
+    def step(self) -> Step:
+        old = read_inside(self._root, self._relative)
+        new = self._uninstalled(old) if self._remove else self._plan.install(old)
+        return Step(self._relative, _action(old, new))
+
+    def write(self) -> None:
+        path = _path_inside(self._root, self._relative)
+        if not self._remove:
+            updating.update(path, self._installed)
+            return
+        existed = path.exists()
+        updating.update(path, self._uninstalled)
+        if existed and not path.exists():
+            self._remove_emptied_folders()
+
+    def _installed(self, old: bytes | None) -> bytes | None:
+        new = self._plan.install(old)
+        is_first_time = old is not None and self._plan.uninstall(old) == old
+        if is_first_time and self._plan.uninstall(new) != old and (original := self._original_of(new)):
+            writing.overwrite(original, old)
+        return new
+
+    def _uninstalled(self, old: bytes | None) -> bytes | None:
+        new = self._plan.uninstall(old)
+        if new == old:
+            return old
+        original = self._original_of(old)
+        kept = original and reading.read(original)
+        if kept is not None and self._plan.install(kept) == old:
+            return kept
+        return new
+
+    def _original_of(self, installed: bytes | None) -> Path | None:
+        return self._cache.file(f"setup-{ids.digest((installed or b'').hex()):012x}")
+
+    def _remove_emptied_folders(self) -> None:
+        with suppress(OSError):
+            for folder in Path(self._relative).parents[:-1]:
+                (self._root / folder).rmdir()
+
+
+def _action(old: bytes | None, new: bytes | None) -> str:
+    if new == old:
+        return "unchanged"
+    if old is None:
+        return "created"
+    if new is None:
+        return "removed"
+    return "updated"
+
+
+def _path_inside(root: Path, relative: str) -> Path:
+    """The real file. CLAUDE.md may be a link to AGENTS.md, but none may lead out of the project or to another kind."""
+    real = Path(os.path.realpath(root / relative))
+    is_same_kind = real.name == Path(relative).name or real.suffix == Path(relative).suffix == ".md"
+    if not (real.is_relative_to(root) and is_same_kind and ".git" not in real.relative_to(root).parts):
+        raise StorageError(f"{relative} is a symlink to {real}, so it is left alone. Edit that file by hand.")
+    return real

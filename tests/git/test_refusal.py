@@ -1,0 +1,35 @@
+"""Where git refuses the repository, nothing takes that for a "no"."""
+
+from tests.driving import GIT_REFUSES
+
+
+def test_a_personal_file_that_may_be_committed_cannot_name_a_command(repo):
+    repo.write(".raise/rai/personal/memory.toml", '[gc]\njudge = "touch ran"\n')
+    repo.commit()
+    done = repo.run("config", "get", "gc.judge", env=GIT_REFUSES)
+    assert done.stdout.strip() == ""
+    assert "safe.directory" in done.stderr
+
+
+def test_search_answers_and_says_what_it_could_not_check(repo):
+    repo.memory.add("The parser was in src/old.py")
+    done = repo.run("search", "parser", env=GIT_REFUSES)
+    assert "src/old.py" in done.stdout
+    assert "safe.directory" in done.stderr
+
+
+def test_another_worktree_is_left_out_until_git_answers(repo):
+    deleted = repo.memory.add("Lesson that main deleted")
+    repo.commit()
+    repo.worktree("loop").memory.add("Lesson of the loop")
+    repo.memory.delete(deleted.id)
+    done = repo.run("search", "lesson", env=GIT_REFUSES)
+    assert "Lesson" not in done.stdout
+    assert "safe.directory" in done.stderr
+    assert repo.found("lesson") == ["Lesson of the loop"]
+
+
+def test_changed_files_and_setup_give_gits_reason(repo):
+    assert "safe.directory" in repo.run("prime", "--changed", env=GIT_REFUSES, status=1).stderr
+    assert "safe.directory" in repo.run("setup", "git", env=GIT_REFUSES, status=1).stderr
+    assert "safe.directory" in repo.run("setup", env=GIT_REFUSES).stderr
