@@ -81,7 +81,9 @@ class _FileChange:
         if new == old:
             return old
         original = self._original_of(old)
-        kept = original and reading.read(original)
+        if original is None:
+            return new
+        kept = reading.read(original)
         if kept is not None and self._plan.install(kept) == old:
             return kept
         return new
