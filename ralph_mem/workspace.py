@@ -78,7 +78,7 @@ class Workspace:
         """
         self._environ = environ
         if root is None:
-            root = layout.find_root(Path.cwd(), os.environ if environ is None else environ)
+            root = layout.find_root(Path.cwd(), self._environment)
         self.root = Path(os.path.realpath(root))
         self._on_warning = on_warning
         self._on_notice = on_notice
@@ -138,16 +138,21 @@ class Workspace:
         self, *, types: Names = (), tags: Names = (), scope: str | None = None, last: int | None = None
     ) -> builtins.list[Memory]:
         """The memories in file order, or the `last` so many, the newest first."""
-        memories = self._project().ask(lambda catalog: catalog.memories(_filter(types, tags, scope)), local=True)
-        return memories if last is None else newest_first(memories)[: _count("last", last)]
+        memories = self._project().index.memories(_filter(types, tags, scope), local=True)
+        if last is None:
+            return memories
+        return newest_first(memories)[: _count("last", last)]
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, and what it hides."""
+        from ralph_mem.project.staleness import Staleness
         from ralph_mem.recall import links
 
         project = self._project()
-        details = project.ask(lambda catalog: links.details(catalog, ids, _scope(scope)), local=local)
-        return [detail._replace(memory=project.citations.checked(detail.memory)) for detail in details]
+        with project.index.open(local=local) as catalog:
+            details = links.details(catalog, ids, _scope(scope))
+        staleness = Staleness(project)
+        return [detail._replace(memory=staleness.checked(detail.memory)) for detail in details]
 
     def edit(
         self,
@@ -325,7 +330,8 @@ class Workspace:
         """The most-connected memories, each with `.memory` and `.edges`."""
         from ralph_mem.recall import links
 
-        return self._project().ask(lambda catalog: links.hubs(catalog, _scope(scope), _count("limit", limit)))
+        with self._project().index.open() as catalog:
+            return links.hubs(catalog, _scope(scope), _count("limit", limit))
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
@@ -593,11 +599,16 @@ class Workspace:
             return os.environ
         return self._environ
 
+    def _now(self) -> datetime:
+        if self._clock is None:
+            return datetime.now(UTC)
+        return self._clock().astimezone(UTC)
+
     def _project(self, *, will_write: bool = False) -> Project:
         return Project(
             self.root,
             self._environment,
-            self._clock().astimezone(UTC) if self._clock else datetime.now(UTC),
+            self._now(),
             self._on_warning,
             self._on_notice,
             lock_timeout=self._lock_timeout,

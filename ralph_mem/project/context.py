@@ -19,11 +19,6 @@ from ralph_mem.stores import layout
 from ralph_mem.stores.tasks import TaskStore
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from ralph_mem.index.catalog import Catalog
-    from ralph_mem.index.database import Answer
-    from ralph_mem.project.staleness import Staleness
     from ralph_mem.stores.archive import Archive
     from ralph_mem.stores.door import Door
     from ralph_mem.stores.scope import ScopeStore
@@ -51,7 +46,6 @@ class Project:
             raise StorageError(f"The root {root} is not a folder.")
         self.now = now
         self.today = now.date()
-        self.environ = environ
         self.warn = _once_each(warn)
         self.notify = notify
         self.root = root
@@ -78,16 +72,6 @@ class Project:
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
         return Index(self.files, shared_with, partial(self.cache.file, "index.db"), self._lock_timeout, self.warn)
-
-    def ask(self, question: "Callable[[Catalog], Answer]", *, local: bool = False) -> "Answer":
-        with self.index.open(local=local) as catalog:
-            return question(catalog)
-
-    @cached_property
-    def citations(self) -> "Staleness":
-        from ralph_mem.project.staleness import Staleness
-
-        return Staleness(self)
 
     def store(self, scope: Scope) -> "ScopeStore":
         from ralph_mem.stores.scope import ScopeStore
