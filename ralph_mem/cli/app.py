@@ -8,7 +8,7 @@ from importlib import import_module
 import click
 
 from ralph_mem.cli import output
-from ralph_mem.cli.base import Group
+from ralph_mem.cli.base import Group, printing_option
 from ralph_mem.cli.context import open_workspace
 from ralph_mem.errors import RalphMemError
 
@@ -68,15 +68,21 @@ def _load_command(name: str) -> click.Command:
     return next(value for value in vars(module).values() if isinstance(value, click.Command) and value.name == name)
 
 
+def _version(_context: click.Context) -> str:
+    from importlib.metadata import version
+
+    return f"ralph-mem {version('ralph-mem')}"
+
+
 @click.group(
     "ralph-mem",
     cls=_App,
+    params=[printing_option(["--version"], _version, "Show the version and exit.")],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog='ralph-mem add "Run the linter before the tests"\nralph-mem prime "fix the build" --budget 2000',
 )
 @click.option("--wipe-project-memory", is_flag=True, help="Archive all project memory first, as `wipe --yes` does.")
-@click.version_option(package_name="ralph-mem", message="%(package)s %(version)s")
 @click.pass_context
 def app(context: click.Context, wipe_project_memory: bool) -> None:
     """Memory for coding agents, kept in plain files in the repository."""

@@ -1,9 +1,17 @@
-"""The classes of all commands. They add --root and --color, examples in help, and text that starts with a dash."""
+"""The classes of all commands. They add --root and --color, examples in help, and text that starts with a dash.
+
+click's own --help, --version and `Path` look up a translation when they are made, which loads `locale` and costs every
+command 2 ms. So the options that every command has are made without them.
+"""
 
 from collections.abc import Callable
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # In these, a word like -Werror is more likely part of the query than a run of short options.
 _QUERY_COMMANDS = ("search", "prime")
@@ -17,9 +25,18 @@ class Command(click.Command):
         shared: dict[str, Any] = {"expose_value": False, "is_eager": True, "callback": _keep_in_meta}
         when = click.Choice(["auto", "always", "never"])
         self.params += [
-            click.Option(["--root"], type=click.Path(), metavar="DIR", help="The project's folder.", **shared),
+            click.Option(
+                ["--root"], metavar="DIR", help="The project's folder.", shell_complete=_complete_folder, **shared
+            ),
             click.Option(["--color"], type=when, help="When to use color.", **shared),
         ]
+
+    def get_help_option(self, ctx: click.Context) -> click.Option:
+        return self._help
+
+    @cached_property
+    def _help(self) -> click.Option:
+        return printing_option(["-h", "--help"], click.Context.get_help, "Show this message and exit.")
 
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         examples = (self.epilog or "").splitlines()
@@ -98,6 +115,23 @@ def subcommand(parent: click.Group, name: str, *examples: str) -> Callable[[Call
 
 def group(name: str, help: str, *examples: str) -> Group:
     return Group(name, help=help, epilog=_epilog(examples))
+
+
+def printing_option(names: list[str], text: Callable[[click.Context], str], help: str) -> click.Option:
+    """A flag that prints a text and ends the command."""
+
+    def show(context: click.Context, _option: click.Parameter, is_given: bool) -> None:
+        if is_given and not context.resilient_parsing:
+            click.echo(text(context))
+            context.exit()
+
+    return click.Option(names, is_flag=True, expose_value=False, is_eager=True, callback=show, help=help)
+
+
+def _complete_folder(_context: click.Context, _option: click.Parameter, incomplete: str) -> "list[CompletionItem]":
+    from click.shell_completion import CompletionItem
+
+    return [CompletionItem(incomplete, type="dir")]
 
 
 def _epilog(examples: tuple[str, ...]) -> str:

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 from ralph_mem.errors import LimitError, StorageError
-from ralph_mem.files import locks
 from ralph_mem.files.paths import as_storage_error, real_target
 from ralph_mem.model.limits import MAX_FILE_BYTES, MEBIBYTE
 
@@ -31,6 +30,8 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
 
 def read_shared(path: Path, timeout: float) -> bytes | None:
     """Read a file that Ralph may be rewriting in place. Creates nothing, not even the lock file."""
+    from ralph_mem.files import locks
+
     candidates = locks.lock_files(path)
     while True:
         present = [lock for lock in candidates if os.access(lock, os.R_OK)]

@@ -16,12 +16,12 @@ from ralph_mem.project.cache import Cache
 from ralph_mem.project.paths import files_by_scope
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.stores import layout
-from ralph_mem.stores.tasks import TaskStore
 
 if TYPE_CHECKING:
     from ralph_mem.stores.archive import Archive
     from ralph_mem.stores.door import Door
     from ralph_mem.stores.scope import ScopeStore
+    from ralph_mem.stores.tasks import TaskStore
 
 
 class Project:
@@ -54,7 +54,6 @@ class Project:
         if memory_dir:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
         self.cache = Cache(root, self.checkout, self.files[Scope.GLOBAL].folder)
-        self.tasks = TaskStore(self.files[Scope.PERSONAL].tasks, root, partial(self._door, Scope.PERSONAL), self.warn)
         self._given_lock_timeout = lock_timeout
 
     @cached_property
@@ -72,6 +71,12 @@ class Project:
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
         return Index(self.files, shared_with, partial(self.cache.file, "index.db"), self._lock_timeout, self.warn)
+
+    @cached_property
+    def tasks(self) -> "TaskStore":
+        from ralph_mem.stores.tasks import TaskStore
+
+        return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._door, Scope.PERSONAL), self.warn)
 
     def store(self, scope: Scope) -> "ScopeStore":
         from ralph_mem.stores.scope import ScopeStore
