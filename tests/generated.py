@@ -156,6 +156,7 @@ def full_memory():
         votes=Votes(1),
         links=(Link("x"),),
         stale=True,
+        excerpt=True,
         details={"x": 1},
     )
     return dataclasses.replace(ralph_mem.Memory.new("note", "x"), **fields)

@@ -74,6 +74,8 @@ def summary(memory: Memory) -> str:
         marks += "[stale] "
     if memory.branch:
         marks += f"[{memory.branch}] "
+    if memory.excerpt:
+        marks += "[excerpt] "
     return marks + ": ".join(filter(None, [memory.title, memory.content[: 4 * _PIPED_TEXT]]))
 
 

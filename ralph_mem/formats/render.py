@@ -64,6 +64,8 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
             "supersedes": list(memory.supersedes),
             "overrides": list(memory.overrides),
             "details": dict(memory.details),
+            "excerpt": memory.excerpt or None,
+            "disagrees_with": list(memory.disagrees_with),
         }
     )
 
@@ -116,6 +118,10 @@ def _remarks(memory: Memory) -> list[str]:
         remarks.append("stale")
     if memory.branch:
         remarks.append(f"branch {memory.branch}")
+    if memory.excerpt:
+        remarks.append(f"excerpt; `ralph-mem show {memory.id}` gives the rest")
+    if memory.disagrees_with:
+        remarks.append(f"disagrees with {', '.join(memory.disagrees_with)}")
     return remarks
 
 

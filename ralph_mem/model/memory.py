@@ -96,6 +96,10 @@ class Memory:
     stale: bool = field(default=False, kw_only=True)
     #: Never stored: the branch of the other worktree that holds this memory.
     branch: str | None = field(default=None, kw_only=True)
+    #: Never stored: `content` is only the passage of a longer text that matched.
+    excerpt: bool = field(default=False, kw_only=True)
+    #: Never stored: the ids of the memories given with this one that are alike but say something else.
+    disagrees_with: tuple[str, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def new(
