@@ -16,7 +16,7 @@ Fields = dict[str, Any]
 _COUNT_KEYS = ("positives", "negatives", "evaluations")
 VOTE_KEYS = (*_COUNT_KEYS, "last_evaluated", "votes")
 _TEXT_KEYS = ("title", "url", "task", "updated")
-_LIST_KEYS = ("files", "supersedes", "overrides")
+_LIST_KEYS = ("files", "supersedes", "overrides", "allowed_secrets")
 #: What a memory may have beyond Ralph's format.
 EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "links", "details", *VOTE_KEYS)
 _MAX_COUNT = 10**9

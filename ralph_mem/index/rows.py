@@ -104,7 +104,8 @@ def _concept_digest(memory: Memory) -> int | None:
 def _rest(memory: Memory) -> str | None:
     """What the other columns do not hold. Most memories have nothing, and are read without orjson."""
     others = (memory.links, memory.files, memory.task, memory.url, memory.updated, memory.supersedes)
-    if any(others) or memory.overrides or memory.subtype or memory.details or memory.votes != NO_VOTES:
+    rarer = (memory.overrides, memory.allowed_secrets, memory.subtype, memory.details)
+    if any(others) or any(rarer) or memory.votes != NO_VOTES:
         return packed(memory)
     return None
 

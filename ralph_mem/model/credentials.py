@@ -1,6 +1,7 @@
 """Spotting credentials by their published shapes. Entropy is no guide: hashes and UUIDs must pass."""
 
 import re
+from collections.abc import Iterator
 
 _START = r"(?<![A-Za-z0-9_-])"
 _HAS_DIGIT_OR_CAPITAL = r"(?=[\w-]{0,200}[0-9A-Z])"
@@ -8,44 +9,75 @@ _HAS_DIGIT_OR_CAPITAL = r"(?=[\w-]{0,200}[0-9A-Z])"
 _NOT_A_PLACEHOLDER = r"(?![$<{%*\[]|(?i:password|passwd|pass|pwd|secret|token|x+|\.+)@)"
 _NOT_A_PORT = r"(?![0-9]+[?#])"
 _URL_USER = r"[^\s/:@]{0,200}+"
-_URL_PASSWORD = r"[^\s/@]{1,200}+"
+# It runs to the last @ before the path.
+_URL_PASSWORD = r"[^\s/@]{1,200}+(?:@[^\s/@]{0,200}+(?=@))*+"
+# What a token has beyond the shortest of its kind. A full stop at its end belongs to the sentence.
+_REST = r"(?:\.?[A-Za-z0-9_-])*+"
+_UP_TO_END_LINE = r"(?:(?!-----)[\s\S])*+(?=-----END)"
+_BETWEEN_KEY_LINES = r"(?:\s|\\[rn]|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,200}+){0,200}+"
+# A key that was pasted without its last line ends where its Base64 does.
+_KEY_LINES = rf"(?:{_BETWEEN_KEY_LINES}(?:[A-Za-z0-9+/]{{16,}}+=*+|[A-Za-z0-9+/]++=++))*+"
+
+
+def _token(prefix: str, shortest: str) -> str:
+    """The shape of a token whose prefix only says what kind it is."""
+    return f"(?:{prefix})(?P<secret>(?:{shortest}){_REST})"
+
 
 # Each row is a kind, its hints and its shape. One hint must occur in the text, so that most texts
-# need no expression compiled.
+# need no expression compiled. A shape's group `secret` is the whole of what must not be shown.
 _SHAPES = (
-    ("private key", ("PRIVATE KEY",), r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"),
-    ("AWS access key", ("AKIA", "ASIA"), r"(?<![A-Z0-9])(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])"),
-    ("AWS secret key", ("ecret", "ECRET"), r"(?i)secret[_ -]?access[_ -]?key\W{1,5}[A-Za-z0-9/+]{40}(?![A-Za-z0-9/+])"),
-    ("Azure storage key", ("AccountKey=",), r"AccountKey=[A-Za-z0-9+/]{40}"),
-    ("Google API key", ("AIza",), r"AIza[\w-]{35}"),
-    ("Google OAuth token", ("ya29.", "GOCSPX-"), r"(?:ya29\.|GOCSPX-)[\w-]{24}"),
     (
-        "GitHub token",
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"),
-        r"gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{22}",
+        "private key",
+        ("PRIVATE KEY",),
+        rf"-----BEGIN [A-Z0-9 ]{{0,30}}PRIVATE KEY(?: BLOCK)?-----(?P<secret>{_UP_TO_END_LINE}|{_KEY_LINES})",
     ),
-    ("GitLab token", ("glpat-",), r"glpat-[\w-]{20}"),
-    ("Slack token", ("xox", "xapp-"), r"(?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{9}"),
-    ("Slack webhook", ("hooks.slack.com",), r"hooks\.slack\.com/services/T\w{5,20}/B\w{5,20}/\w{16}"),
-    ("Anthropic API key", ("sk-ant-",), r"sk-ant-[\w-]{20}"),
+    ("AWS access key", ("AKIA", "ASIA"), r"(?<![A-Z0-9])(?:AKIA|ASIA)(?P<secret>[A-Z0-9]{16})(?![A-Z0-9])"),
+    (
+        "AWS secret key",
+        ("ecret", "ECRET"),
+        r"(?i)secret[_ -]?access[_ -]?key\W{1,5}?(?P<secret>[A-Za-z0-9/+]{40})(?![A-Za-z0-9/+])",
+    ),
+    ("Azure storage key", ("AccountKey=",), r"AccountKey=(?P<secret>[A-Za-z0-9+/]{40,}+=*+)"),
+    ("Google API key", ("AIza",), _token("AIza", r"[\w-]{35}")),
+    ("Google OAuth token", ("ya29.", "GOCSPX-"), _token(r"ya29\.|GOCSPX-", r"[\w-]{24}")),
+    ("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _token("gh[pousr]_", "[A-Za-z0-9]{30}")),
+    ("GitHub token", ("github_pat_",), _token("github_pat_", r"\w{22}")),
+    ("GitLab token", ("glpat-",), _token("glpat-", r"[\w-]{20}")),
+    ("Slack token", ("xox", "xapp-"), _token("xox[abeprs]-|xapp-", "[0-9][A-Za-z0-9-]{9}")),
+    ("Slack webhook", ("hooks.slack.com",), _token(r"hooks\.slack\.com/services/", r"T\w{5,20}/B\w{5,20}/\w{16}")),
+    ("Anthropic API key", ("sk-ant-",), _token("sk-ant-", r"[\w-]{20}")),
     (
         "OpenAI API key",
         ("sk-",),
-        rf"{_START}sk-(?:(?:proj|svcacct|admin)-{_HAS_DIGIT_OR_CAPITAL}[\w-]{{20}}|[A-Za-z0-9]{{32}})",
+        _token(f"{_START}sk-", rf"(?:proj|svcacct|admin)-{_HAS_DIGIT_OR_CAPITAL}[\w-]{{20}}|[A-Za-z0-9]{{32}}"),
     ),
-    ("Stripe key", ("k_live_",), r"[sr]k_live_[A-Za-z0-9]{16}"),
-    ("SendGrid key", ("SG.",), r"SG\.[\w-]{22}\.[\w-]{43}"),
-    ("npm token", ("npm_",), r"npm_[A-Za-z0-9]{36}"),
-    ("Python package index token", ("pypi-",), r"pypi-AgE[\w-]{40}"),
-    ("Hugging Face token", ("hf_",), rf"{_START}hf_[A-Za-z0-9]{{34}}"),
-    ("JSON web token", ("eyJ",), rf"{_START}eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+\.[\w-]{{8}}"),
-    ("password in a URL", ("://",), rf"://{_URL_USER}:{_NOT_A_PORT}{_NOT_A_PLACEHOLDER}{_URL_PASSWORD}@"),
+    ("Stripe key", ("k_live_",), _token("[sr]k_live_", "[A-Za-z0-9]{16}")),
+    ("SendGrid key", ("SG.",), _token(r"SG\.", r"[\w-]{22}\.[\w-]{43}")),
+    ("npm token", ("npm_",), _token("npm_", "[A-Za-z0-9]{36}")),
+    ("Python package index token", ("pypi-",), _token("pypi-", r"AgE[\w-]{40}")),
+    ("Hugging Face token", ("hf_",), _token(f"{_START}hf_", "[A-Za-z0-9]{34}")),
+    ("JSON web token", ("eyJ",), _token(f"{_START}eyJ", r"[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8}")),
+    (
+        "password in a URL",
+        ("://",),
+        rf"://{_URL_USER}:{_NOT_A_PORT}{_NOT_A_PLACEHOLDER}(?P<secret>{_URL_PASSWORD})@",
+    ),
 )
+
+
+def found_in(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """The kind and the match of each credential that `text` seems to hold. Two may overlap."""
+    for kind, hints, shape in _SHAPES:
+        for hint in hints:
+            if hint in text:
+                for match in re.finditer(shape, text):
+                    yield kind, match
+                break
 
 
 def kind_in(text: str) -> str | None:
     """Name the first kind of credential that `text` seems to hold."""
-    for kind, hints, shape in _SHAPES:
-        if any(hint in text for hint in hints) and re.search(shape, text):
-            return kind
+    for kind, _ in found_in(text):
+        return kind
     return None

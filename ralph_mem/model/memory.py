@@ -90,6 +90,8 @@ class Memory:
     updated: str | None = field(default=None, kw_only=True)
     supersedes: tuple[str, ...] = field(default=(), kw_only=True)
     overrides: tuple[str, ...] = field(default=(), kw_only=True)
+    #: A short digest of each credential that was stored with --allow-secret. Any other is masked for agents.
+    allowed_secrets: tuple[str, ...] = field(default=(), kw_only=True)
     #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
     details: Mapping[str, Any] = field(default_factory=dict, hash=False, kw_only=True)
     #: Never stored: a cited file is gone.
@@ -100,6 +102,10 @@ class Memory:
     excerpt: bool = field(default=False, kw_only=True)
     #: Never stored: the ids of the memories given with this one that are alike but say something else.
     disagrees_with: tuple[str, ...] = field(default=(), kw_only=True)
+    #: Never stored: the ids of the memories that supersede this one.
+    superseded_by: tuple[str, ...] = field(default=(), kw_only=True)
+    #: Never stored: the reasons, in plain words, why it may be out of date.
+    doubts: tuple[str, ...] = field(default=(), kw_only=True)
 
     @classmethod
     def new(
