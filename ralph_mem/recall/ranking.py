@@ -1,11 +1,12 @@
 """From how well a memory matches to where it ranks: age, votes and staleness multiply the match."""
 
 import heapq
-import re
 from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+from ralph_mem.model.logs import is_failure_log as is_failure_log
+from ralph_mem.model.logs import is_run_log as is_run_log
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.staleness import Staleness
@@ -14,7 +15,6 @@ _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.
 _AGE_WEIGHT = 0.1
 _STALE = 0.5
-_FAILURE_LOG = r"(?is)\s*failure:\s*cmd=|\s*cmd=.{0,500}?\bexit=\d"
 
 
 class Hit(NamedTuple):
@@ -51,16 +51,6 @@ def approval(votes: Votes) -> float:
     if odds > 1:
         return float(odds**0.5)
     return odds
-
-
-def is_failure_log(memory: Memory) -> bool:
-    """Ralph's instructions ask for such an entry after every failed command."""
-    return "cmd=" in memory.content[:50] and re.match(_FAILURE_LOG, memory.content) is not None
-
-
-def is_run_log(memory: Memory) -> bool:
-    """A failure log, or one of the reports in which Ralph's confession preset has a run audit itself."""
-    return is_failure_log(memory) or memory.content.startswith("confession:")
 
 
 def weighed(relevance: float, memory: Memory, today: date) -> Hit:
