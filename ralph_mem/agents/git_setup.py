@@ -17,6 +17,8 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     checkout = project.checkout
     if checkout is None:
         raise NotFoundError(f"{project.root} is not in a git repository. Run `git init` first.")
+    # Where git refuses the repository, this stops before any change, and with the true reason.
+    checkout.run("rev-parse", "--git-dir")
     steps = carry_out(project.root, project.cache, {".gitattributes": _ATTRIBUTES}, remove=remove, dry_run=dry_run)
     steps.append(Step(f"git config merge.{driver.NAME}", _registration_action(checkout, remove=remove)))
     if dry_run:

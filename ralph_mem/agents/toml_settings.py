@@ -27,15 +27,18 @@ class TomlServer(Edit):
         return result
 
     def removed(self, text: str) -> str:
-        document = tomlkit.parse(text)
-        table = _servers(document).get(SERVER_NAME)
         # With other keys, or spelled another way, the table is the user's own.
-        if table is None or table != self.entry or _HEADER not in text:
+        if _servers(tomlkit.parse(text)).get(SERVER_NAME) != self.entry or _HEADER not in text:
             return text
+        # tomlkit regroups tables that are out of order, so it is given only ours and what follows.
+        above, header, rest = text.partition(_HEADER)
+        document = tomlkit.parse(header + rest)
         # Deleting the table itself would take the comments above the next one with it.
         for key in self.entry:
-            del table[key]
-        return tomlkit.dumps(document).replace(f"\n\n{_HEADER}", "\n").replace(_HEADER, "")
+            del _servers(document)[SERVER_NAME][key]
+        if above.endswith("\n\n"):
+            above = above.removesuffix("\n")
+        return above + tomlkit.dumps(document).removeprefix(header)
 
 
 def _servers(document: tomlkit.TOMLDocument) -> dict[str, Any]:

@@ -13,11 +13,17 @@ def tracked(checkout: Checkout, *pathspecs: str) -> list[str]:
     return checkout.paths("ls-files", "--", *pathspecs)
 
 
-def ignored(checkout: Checkout, paths: Iterable[str]) -> set[str]:
-    """Those of `paths` that git ignores. It refuses to judge one that lies beyond a symlink, so those are left out."""
+def ignored(checkout: Checkout, paths: Iterable[str], *, by_rules_alone: bool = False) -> set[str]:
+    """Those of `paths` that git ignores. It refuses to judge one that lies beyond a symlink, so those are left out.
+
+    `by_rules_alone` takes no account of what is tracked, and so can judge a path inside a submodule too.
+    """
+    options = ["--stdin"]
+    if by_rules_alone:
+        options.append("--no-index")
     asked = [path for path in paths if not _lies_beyond_symlink(checkout, path)]
     given = "".join(f"{path}\0" for path in asked)
-    return set(checkout.paths("check-ignore", "--stdin", given=given, empty_on=NONE_FOUND))
+    return set(checkout.paths("check-ignore", *options, given=given, empty_on=NONE_FOUND))
 
 
 def changed_files(checkout: Checkout) -> list[str]:

@@ -13,7 +13,7 @@ from ralph_mem.index.sources import Source, scope_sources
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.stores.layout import ScopeFiles
 
-# Every project on the machine shares the global files, so a lock held there must not stop this one.
+# Every project on the machine shares the global files, so a lock held there must not stop a write in this one.
 _GLOBAL_LOCK_SECONDS = 2.0
 _HINT_LOCK_SECONDS = 0.2
 
@@ -28,6 +28,8 @@ class Index:
         locate: Callable[[], Path | None],
         lock_timeout: float,
         warn: Warn,
+        *,
+        for_write: bool,
     ) -> None:
         """The other worktrees of `checkout` are mirrored too. `locate` gives the database's path, if it has one."""
         self._files = files
@@ -35,6 +37,7 @@ class Index:
         self._locate = locate
         self._lock_timeout = lock_timeout
         self._warn = warn
+        self._for_write = for_write
 
     @contextmanager
     def open(self, *, local: bool = False, for_hint: bool = False) -> Iterator[Catalog]:
@@ -67,7 +70,7 @@ class Index:
             timeout = min(timeout, _HINT_LOCK_SECONDS)
         sources: list[Source] = []
         for scope, files in self._files.items():
-            if scope is Scope.GLOBAL:
+            if scope is Scope.GLOBAL and self._for_write:
                 sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)
             else:
                 sources += scope_sources(files, timeout, self._warn, may_lag=for_hint)

@@ -53,10 +53,10 @@ class Refresh:
     def _mirror(self, number: int, source: Source) -> None:
         try:
             parsed = source.read()
-        except LockTimeoutError as error:
+        except LockTimeoutError:
             if not source.may_lag:
                 raise
-            self._warn_of_lag(f"{source.path} is taken as it was last read. {error}")
+            self._warn_of_lag(f"{source.path} is locked by another process, so it is taken as it was last read.")
             return
         except LimitError:
             raise

@@ -55,6 +55,7 @@ class Project:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
         self.cache = Cache(root, self.checkout, self.files[Scope.GLOBAL].folder)
         self._given_lock_timeout = lock_timeout
+        self._will_write = will_write
 
     @cached_property
     def settings(self) -> Settings:
@@ -70,7 +71,8 @@ class Project:
         shared_with = None
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
-        return Index(self.files, shared_with, partial(self.cache.file, "index.db"), self._lock_timeout, self.warn)
+        locate = partial(self.cache.file, "index.db")
+        return Index(self.files, shared_with, locate, self._lock_timeout, self.warn, for_write=self._will_write)
 
     @cached_property
     def tasks(self) -> "TaskStore":

@@ -56,10 +56,8 @@ class _WorktreeFiles:
             if self._is_shared(relative):
                 return self._main.root / relative
         except GitError as error:
-            message = f"Cannot tell whether this worktree shares {relative} with the main checkout. {error}"
-            if self._will_write:
-                raise GitError(message) from None
-            self._warn(message)
+            # Its own file is the safe side: the main checkout's may be tracked, and on another branch.
+            self._warn(f"Cannot tell which files this worktree shares with the main checkout. {error}")
         return own
 
     def _is_shared(self, relative: str) -> bool:
@@ -73,4 +71,6 @@ class _WorktreeFiles:
     def _ignored_in_main(self) -> set[str]:
         from ralph_mem.git import questions
 
-        return questions.ignored(self._main, layout.PROJECT_FILES)
+        if not os.path.isdir(self._main.root):
+            return set()
+        return questions.ignored(self._main, layout.PROJECT_FILES, by_rules_alone=True)

@@ -25,7 +25,7 @@ class TrackedFiles:
 
     def refuse(self, path: Path) -> None:
         try:
-            is_tracked = path in self._tracked
+            is_tracked = path in self._tracked or self._leads_to_tracked(path)
         except GitError as error:
             raise GitError(f"Cannot tell whether git tracks {path}, so it is not written. {error}") from None
         if is_tracked:
@@ -44,6 +44,12 @@ class TrackedFiles:
             return set()
         return {folder / relative for relative in questions.tracked(checkout, ".")}
 
+    def _leads_to_tracked(self, path: Path) -> bool:
+        """Whether a personal file is a symlink to one that git tracks."""
+        if self._files.scope is Scope.GLOBAL or not path.is_symlink():
+            return False
+        return _is_tracked(path)
+
     def _is_in_project(self, folder: Path) -> bool:
         main = self._project_checkout and self._project_checkout.main
         return main is not None and folder.is_relative_to(main.root)
@@ -53,7 +59,11 @@ def came_with_clone(files: ScopeFiles) -> bool:
     """Whether a scope's settings file is one that git tracks, and so may be anyone's."""
     if files.scope is not Scope.PERSONAL:
         return files.scope is Scope.PROJECT
-    real = Path(os.path.realpath(files.settings))
+    return _is_tracked(files.settings)
+
+
+def _is_tracked(path: Path) -> bool:
+    real = Path(os.path.realpath(path))
     checkout = _checkout_that_sees(real.parent)
     return checkout is not None and bool(questions.tracked(checkout, f":(icase){real.name}"))
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 
+from ralph_mem.errors import GitError
 from ralph_mem.formats import render
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
@@ -75,8 +76,13 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
         return paths
     from ralph_mem.git.questions import changed_files
 
+    try:
+        reported = changed_files(project.checkout)
+    except GitError as error:
+        project.warn(f"--changed adds no files. {error}")
+        return paths
     # A change to our own files says nothing about the task.
-    return paths + [path for path in changed_files(project.checkout) if not path.startswith((".ralph/", ".raise/"))]
+    return paths + [path for path in reported if not path.startswith((".ralph/", ".raise/"))]
 
 
 def _has_subject(request: Request) -> bool:

@@ -30,6 +30,18 @@ def test_another_worktree_is_left_out_until_git_answers(repo):
 
 
 def test_changed_files_and_setup_give_gits_reason(repo):
-    assert "safe.directory" in repo.run("prime", "--changed", env=GIT_REFUSES, status=1).stderr
+    assert "safe.directory" in repo.run("prime", "--changed", env=GIT_REFUSES).stderr
     assert "safe.directory" in repo.run("setup", "git", env=GIT_REFUSES, status=1).stderr
     assert "safe.directory" in repo.run("setup", env=GIT_REFUSES).stderr
+
+
+def test_a_worktree_with_its_own_file_can_still_add(repo):
+    worktree = repo.worktree("loop")
+    assert "safe.directory" in worktree.run("add", "Lesson", env=GIT_REFUSES).stderr
+    assert (worktree.texts(), repo.texts()) == (["Lesson"], [])
+
+
+def test_a_package_that_is_new_in_a_worktree_is_no_failure_of_git(repo):
+    worktree = repo.worktree("loop")
+    worktree.write("package/main.py", "")
+    assert worktree.run("--root", "package", "add", "Lesson").stderr == ""

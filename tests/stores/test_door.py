@@ -64,3 +64,11 @@ def test_where_git_cannot_say_what_it_tracks_only_private_writes_are_refused(rep
     repo.run("add", "Shared", env=GIT_REFUSES)
     repo.run("add", "Everywhere", "--scope", "global", env=GIT_REFUSES)
     assert repo.texts() == ["Shared", "Everywhere"]
+
+
+def test_a_personal_file_that_is_a_link_to_a_tracked_one_is_not_written(repo):
+    tracked = repo.write("docs/memories.md", memory_file())
+    repo.commit()
+    (repo.root / PERSONAL).mkdir(parents=True)
+    (repo.root / PERSONAL / "memories.md").symlink_to(tracked)
+    assert "git tracks" in refused(repo, "add", "Private", "--scope", "personal")
