@@ -30,6 +30,7 @@ _COMPARED = {
     "title": "title",
     "links": "links",
     "files": "files",
+    "allowed_secrets": "allowed credentials",
 }
 _BULLET_WIDTH = 300
 

@@ -62,7 +62,7 @@ def add(
         memory = replace(memory, task=task.id)
     if memory.memory_type in NOTE_TYPES:
         memory = replace(memory, updated=timestamp(project.now))
-    validation.check(memory, allow_secret=allow_secret)
+    memory = validation.admitted(memory, allow_secret=allow_secret)
     if overrides:
         memory = _overriding(memory, _find_target(project.index, overrides), scope)
     if supersedes:

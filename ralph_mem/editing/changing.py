@@ -7,7 +7,7 @@ from functools import partial
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.formats import snippet
-from ralph_mem.model import ids, validation
+from ralph_mem.model import ids, masking, validation
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
 from ralph_mem.model.votes import Ballot
 from ralph_mem.project.context import Project
@@ -50,6 +50,8 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
 def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
     """What an edit makes of a memory: revised, dated and checked, but not yet stored."""
     new = revise(old)
+    if new == old and allow_secret:
+        return masking.allowing_all(old)
     if new == old:
         return old
     if old.memory_type is new.memory_type is MemoryType.SNIPPET:
@@ -61,7 +63,8 @@ def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, all
     if created is None and store.home_of(new) is store.markdown:
         # Ralph ignores the tags of an entry that has no date.
         created = now.date()
-    return validation.check(replace(new, created=created, updated=updated), before=old, allow_secret=allow_secret)
+    dated = replace(new, created=created, updated=updated)
+    return validation.admitted(dated, before=old, allow_secret=allow_secret)
 
 
 def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool) -> Memory:

@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.editing import changing, removing
@@ -15,7 +16,7 @@ from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import Text, readable
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.merging.values import merge_text
-from ralph_mem.model import ids, validation
+from ralph_mem.model import ids, masking, validation
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
@@ -40,6 +41,7 @@ def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool
             return merged
 
         markdown.rewrite(transform)
+    _record_allowed_secrets(markdown, _changed_entries(base, saved), allow_secret=allow_secret)
 
 
 def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bool) -> Memory:
@@ -72,6 +74,29 @@ def _check_entries(base: bytes, saved: bytes, *, allow_secret: bool) -> None:
     before = {entry.memory.id: entry.memory for entry in Document(base).entries}
     for entry in Document(saved).entries:
         validation.check(entry.memory, before=before.get(entry.memory.id), allow_secret=allow_secret)
+
+
+def _changed_entries(base: bytes, saved: bytes) -> list[Memory]:
+    before = {entry.memory for entry in Document(base).entries}
+    return [entry.memory for entry in Document(saved).entries if entry.memory not in before]
+
+
+def _record_allowed_secrets(markdown: MarkdownStore, changed: list[Memory], *, allow_secret: bool) -> None:
+    """Allow the credentials in the entries that the user changed, and forget those that were taken out."""
+    side = markdown.side_file()
+    allowed = {}
+    for memory in map(side.annotate, changed):
+        digests = memory.allowed_secrets
+        if allow_secret:
+            digests = masking.allowing_all(memory).allowed_secrets
+        if digests or memory.allowed_secrets:
+            allowed[memory.id] = digests
+
+    def record(memory: Memory) -> Memory:
+        return masking.without_unused_digests(replace(memory, allowed_secrets=allowed[memory.id]))
+
+    if allowed:
+        markdown.update(set(allowed), record)
 
 
 def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> bytes:

@@ -17,9 +17,9 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
     scope = _destination(memory, to)
     if scope is Scope.PERSONAL:
         # No one new gets to see it, so what it already holds is not held against it.
-        validation.check(memory, before=memory, allow_secret=allow_secret)
+        admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
     else:
-        validation.check(memory, allow_secret=allow_secret)
+        admitted = validation.admitted(memory, allow_secret=allow_secret)
 
     in_destination: set[str] = set()
     private: dict[str, Memory] = {}
@@ -37,6 +37,7 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
             links=tuple(link for link in old.links if link.other not in private),
             supersedes=tuple(name for name in (*old.supersedes, *retired) if name not in private),
             overrides=tuple(name for name in old.overrides if name not in retired),
+            allowed_secrets=admitted.allowed_secrets,
         )
 
     # A link with a private memory is handed over to that end.

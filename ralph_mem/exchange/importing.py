@@ -65,7 +65,7 @@ def _without_invalid(contents: Contents, *, allow_secret: bool) -> Contents:
     skipped = list(contents.skipped)
     for memory in contents.memories:
         try:
-            valid.append(validation.check(memory, allow_secret=allow_secret))
+            valid.append(validation.admitted(memory, allow_secret=allow_secret))
         except InvalidInputError as error:
             skipped.append(f"{memory.id}: {error}")
     return replace(contents, memories=valid, skipped=skipped)

@@ -11,6 +11,8 @@ from ralph_mem.model.memory import Memory
 
 # Enough digests to tell one credential from another, and too few to confirm a guess at one.
 _DIGESTS = 1 << 16
+# A row of stars, or the few that stand for a short password in a URL.
+_STARS = r"\*{3,}|:\*+@"
 
 
 def masked(memory: Memory) -> Memory:
@@ -37,6 +39,39 @@ def masked_text(text: str, allowed: Collection[str] = ()) -> str:
             parts.append(re.sub(r"\S", "*", text[max(start, done) : end]))
             done = end
     return "".join(parts) + text[done:]
+
+
+def allowing_all(memory: Memory) -> Memory:
+    """`memory` with each credential that it now holds allowed, and no other."""
+    return replace(memory, allowed_secrets=_digests_in(memory))
+
+
+def without_unused_digests(memory: Memory) -> Memory:
+    """`memory` with no trace of the allowed credentials that it no longer holds."""
+    if not memory.allowed_secrets:
+        return memory
+    held = _digests_in(memory)
+    return replace(memory, allowed_secrets=tuple(each for each in memory.allowed_secrets if each in held))
+
+
+def has_stars_for_credential(text: str, stored: Memory) -> bool:
+    """Whether `text` seems to be copied from the masked form of `stored`. A copy may have miscounted the stars."""
+    if masked(stored) is stored:
+        return False
+    own_stars = re.findall(_STARS, "\n".join(texts_of(stored)))
+    return any(stars not in own_stars for stars in re.findall(_STARS, text))
+
+
+def credentials_in(memory: Memory) -> list[tuple[str, re.Match[str]]]:
+    """The kind and the match of each credential in any text of a memory, allowed or not."""
+    found: list[tuple[str, re.Match[str]]] = []
+    for text in texts_of(memory):
+        found += credentials.found_in(text)
+    return found
+
+
+def _digests_in(memory: Memory) -> tuple[str, ...]:
+    return tuple(sorted({digest(match) for _, match in credentials_in(memory)}))
 
 
 def digest(credential: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ralph_mem.errors import InvalidInputError, SecretError
-from ralph_mem.model import credentials
+from ralph_mem.model import credentials, masking
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
 
@@ -30,6 +30,14 @@ def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = 
     if len(memory.tags) > most_tags:
         raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")
     return memory
+
+
+def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool) -> Memory:
+    """`memory`, checked, and with a record of the credentials that the user allows it to hold."""
+    check(memory, before=before, allow_secret=allow_secret)
+    if allow_secret:
+        return masking.allowing_all(memory)
+    return masking.without_unused_digests(memory)
 
 
 def _may_be_empty(memory: Memory, before: Memory | None) -> bool:
@@ -61,14 +69,6 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
         raise InvalidInputError(f"The tag {text!r} contains {unfit[0]!r}, which the file format cannot hold.")
     if part in {"title", "URL", "path"} and re.search(_LINE_BREAK_OR_CONTROL, text):
         raise InvalidInputError(f"The {part} must be one line, without control characters.")
-
-
-def credential_in(memory: Memory) -> str | None:
-    """The kind of the first credential in any part of a memory."""
-    for _, text in _texts(memory):
-        if kind := credentials.kind_in(text):
-            return kind
-    return None
 
 
 def _texts(memory: Memory) -> Iterator[tuple[str, str]]:

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from ralph_mem.errors import GitError, StorageError
 from ralph_mem.formats import repairs
-from ralph_mem.formats.text import CONFLICT_MESSAGE, readable
+from ralph_mem.formats.text import CONFLICT_MESSAGE
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.model import credentials, validation
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import same_memory
 from ralph_mem.stores.kinds import KINDS, Examined, FileKind
 from ralph_mem.stores.scope import ScopeStore
+from ralph_mem.upkeep import check_credentials
 from ralph_mem.upkeep.conflicts import resolved
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
 
@@ -68,7 +68,7 @@ def _in_files_of_kind(store: ScopeStore, checkout: Checkout | None, kind: FileKi
             yield Finding("unreadable", str(error))
             continue
         yield from _damage(store, checkout, kind, path, file)
-        yield from _credentials(path, file)
+        yield from check_credentials.findings(store, path, file)
         if kind.needs_final_newline and file.text.lacks_final_newline:
             message = "no final newline, so `rai` would join its next record to this one"
             fix = rewriting_fix(store, kind, path, repairs.with_final_newline)
@@ -133,21 +133,3 @@ def _shared_ids(located: list[_Located], fixes: dict[Path, Fix]) -> Iterator[Fin
 
 def _is_named_otherwise(located: _Located) -> bool:
     return located.path.stem != located.memory.id
-
-
-def _credentials(path: Path, file: Examined) -> Iterator[Finding]:
-    """Prose is committed too, so every line counts. So do the parsed memories, where escapes hide the text."""
-    whole = readable(file.text.data)
-    if credentials.kind_in(whole):
-        for number, line in enumerate(whole.split("\n"), start=1):
-            if kind := credentials.kind_in(line):
-                yield _credential(kind, path, number)
-    if path.suffix == ".jsonl":
-        for offset, memory in file.memories:
-            if kind := validation.credential_in(memory):
-                yield _credential(kind, path, file.text.line_number(offset))
-
-
-def _credential(kind: str, path: Path, line: int) -> Finding:
-    message = f"looks like a credential ({kind}). Revoke it, then use `edit` or `delete --purge`"
-    return Finding("credential", message, path, line)
