@@ -47,9 +47,11 @@ def prime(
     if _has_subject(request) and budget:
         request = request._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
     hits = _hits(project, request, is_selective=is_selective)
-    relevance = {hit.memory: hit.relevance for hit in hits if hit.memory.pinned}
-    pins = [weighed(1 + relevance.get(memory, 0.0), memory, project.today) for memory in pinned]
-    others = [hit for hit in hits if not hit.memory.pinned]
+    # By id and text, since a copy that stands in for a pin has the pin's tag only in `pinned`.
+    pinned_keys = {(memory.id, memory.content) for memory in pinned}
+    relevance = {hit.memory.id: hit.relevance for hit in hits}
+    pins = [weighed(1 + relevance.get(memory.id, 0.0), memory, project.today) for memory in pinned]
+    others = [hit for hit in hits if (hit.memory.id, hit.memory.content) not in pinned_keys]
     if is_selective:
         in_order = (hit.memory for hit in best_first(others, staleness))
     else:
