@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from ralph_mem.errors import MissingExtraError, NotFoundError, RalphMemError
+from ralph_mem.errors import InvalidInputError, MissingExtraError, NotFoundError, RalphMemError
 from ralph_mem.formats import render
+from ralph_mem.model.masking import has_stars_for_credential, masked, masked_text
 from ralph_mem.model.memory import Memory
 from ralph_mem.workspace import Workspace
 
@@ -71,7 +72,7 @@ class _Tools:
         """Find the memories that best match a question. Long texts are cut; show gives them in full."""
         with self._call() as (workspace, result):
             hits = workspace.search(query, limit, types=types or (), tags=tags or ())
-            result["memories"] = [_bounded(render.memory_json(hit.memory, hit.score)) for hit in hits]
+            result["memories"] = [_bounded(render.memory_json(masked(hit.memory), hit.score)) for hit in hits]
         return result
 
     def prime(
@@ -90,7 +91,7 @@ class _Tools:
         """Get memories in full by their ids, with their links."""
         with self._call() as (workspace, result):
             room = _CHARACTERS_PER_SHOW // len(ids)
-            result["memories"] = [_bounded(detail.as_json(), room) for detail in workspace.show(*ids)]
+            result["memories"] = [_bounded(detail.masked().as_json(), room) for detail in workspace.show(*ids)]
         return result
 
     def add(
@@ -123,6 +124,7 @@ class _Tools:
     ) -> Result:
         """Replace the given parts of a memory."""
         with self._call() as (workspace, result):
+            _refuse_masked(workspace.show(id)[0].memory, [content, title, *(tags or ())])
             result |= _preview(workspace.edit(id, content=content, tags=tags, memory_type=memory_type, title=title))
         return result
 
@@ -142,7 +144,7 @@ class _Tools:
         """Link one memory to another, by their ids."""
         with self._call() as (workspace, result):
             start, end = workspace.link(source, target, why=why)
-            result |= {"from": start.id, "to": end.id}
+            result |= render.printable_document({"from": start.id, "to": end.id})
         return result
 
     def task_start(self, text: str) -> Result:
@@ -170,20 +172,33 @@ class _Tools:
             result["notices"] = [_for_a_client(notice)[:_NOTICE_CHARACTERS] for notice in notices[:_MOST_NOTICES]]
 
 
+def _refuse_masked(stored: Memory, new_texts: list[str | None]) -> None:
+    """Refuse an edit that would write the stars that the client was shown over the credential that they stand for."""
+    if any(has_stars_for_credential(text, stored) for text in new_texts if text):
+        raise InvalidInputError(
+            f"The stars in {stored.id} stand for a masked credential, which this edit would overwrite, so nothing "
+            "was changed. Leave that part out of the edit, or write it without the stars to remove the credential."
+        )
+
+
 def _for_a_client(message: str) -> str:
     """A message for the command line, without the advice that a tool cannot follow, and with flags as arguments."""
     message = re.sub(r", or (?:pass --allow-secret|- to read it from stdin|pipe the code to stdin)", "", message)
     message = message.replace("--file", "files")
     message = re.sub(r"--(supersedes|scope)\b", r"\1", message)
-    return render.printable(message)
+    return render.printable(masked_text(message))
 
 
 def _preview(memory: Memory) -> Result:
-    return _bounded(render.memory_json(memory))
+    return _bounded(render.memory_json(masked(memory)))
 
 
 def _bounded(document: Result, room: int = _PREVIEW_CHARACTERS) -> Result:
-    """The document with each text cut to `room` characters, and marked as truncated if anything was cut."""
+    """The document with each text cut to `room` characters, and marked as truncated if anything was cut.
+
+    The texts are made printable too, since the client decodes JSON's own escapes.
+    """
+    document = render.printable_document(document)
     bounded: Result = _cut(document, room)
     if bounded != document:
         bounded["truncated"] = True

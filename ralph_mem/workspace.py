@@ -138,7 +138,9 @@ class Workspace:
         self, *, types: Names = (), tags: Names = (), scope: str | None = None, last: int | None = None
     ) -> builtins.list[Memory]:
         """The memories in file order, or the `last` so many, the newest first."""
-        memories = self._project().index.memories(_filter(types, tags, scope), local=True)
+        wanted = _filter(types, tags, scope)
+        with self._project().index.open(local=True) as catalog:
+            memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
         if last is None:
             return memories
         return newest_first(memories)[: _count("last", last)]

@@ -156,6 +156,8 @@ def full_memory():
         votes=Votes(1),
         links=(Link("x"),),
         stale=True,
+        superseded_by=("newer",),
+        doubts=("voted down",),
         excerpt=True,
         details={"x": 1},
     )

@@ -44,6 +44,38 @@ def test_every_tool(folder):
     asyncio.run(drive())
 
 
+def test_results_hold_no_credential_or_invisible_text_and_stars_are_not_written_back(folder):
+    token = "glpat-" + "Zq7" * 9
+    memory = folder.memory.add("The mirror takes TOKEN\U000e0041 as its key")
+    other = folder.memory.add("Sync nightly")
+    folder.memory.link(other.id, memory.id)
+    folder.memory.vote(memory.id, -1)
+    folder.replace(folder.file, "TOKEN", token)
+
+    async def drive():
+        async with client(folder) as session:
+            for name, arguments in (
+                ("search", {"query": "mirror"}),
+                ("show", {"ids": [other.id]}),
+                ("edit", {"id": memory.id, "tags": ["ci"]}),
+                ("show", {"ids": [memory.id]}),
+            ):
+                result = (await session.call_tool(name, arguments)).structured_content
+                text = json.dumps(result, ensure_ascii=False)
+                assert "glpat-***" in text
+                assert "Zq7" not in text
+                assert "\U000e0041" not in text
+            [shown] = result["memories"]
+            assert "\\U000e0041" in shown["content"]
+            assert shown["doubts"] == ["voted down more than up (1 to 0)"]
+            for content in (shown["content"] + " now", "The mirror takes glpat-**** now"):
+                assert (await session.call_tool("edit", {"id": memory.id, "content": content})).is_error
+            assert token in folder.file.read_text()
+            assert not (await session.call_tool("edit", {"id": memory.id, "content": "Ask for a key"})).is_error
+
+    asyncio.run(drive())
+
+
 def test_eight_servers_with_parallel_calls_lose_nothing(folder):
     async def serve(number):
         async with client(folder) as session:

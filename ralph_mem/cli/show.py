@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @memory_formats
 def show(ids: tuple[str, ...], format: str, **options: Any) -> None:
     """Show memories in full, with their links. The start or end of an id is enough."""
-    details = open_workspace().show(*ids, **options)
+    details = [detail.masked() for detail in open_workspace().show(*ids, **options)]
     present(_Details(details, is_one_id=len(ids) == 1), format)
 
 
@@ -71,6 +71,8 @@ def _facts(memory: Memory) -> dict[str, object]:
         "URL": memory.url,
         "Task": memory.task,
         "Supersedes": ", ".join(memory.supersedes),
+        "Superseded by": ", ".join(memory.superseded_by),
+        "May be out of date": ", ".join(memory.doubts),
     }
     for key, value in memory.details.items():
         facts.setdefault(key.replace("_", " ").capitalize(), _value_text(value))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from ralph_mem.cli.output import styled
-from ralph_mem.formats.render import one_line
+from ralph_mem.formats.render import one_line, warnings
 from ralph_mem.model.memory import Memory, Scope
 
 #: Cells by the name of their column. All rows of a table have the same names.
@@ -76,6 +76,8 @@ def summary(memory: Memory) -> str:
         marks += f"[{memory.branch}] "
     if memory.excerpt:
         marks += "[excerpt] "
+    for warning in warnings(memory):
+        marks += f"[{warning}] "
     return marks + ": ".join(filter(None, [memory.title, memory.content[: 4 * _PIPED_TEXT]]))
 
 

@@ -1,7 +1,7 @@
 """Memories as they are shown: Markdown and JSON, with nothing in them that a terminal would obey."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
@@ -17,20 +17,67 @@ _SECTIONS = ralph.SECTIONS | {
 }
 # Controls other than tab and line feed, and the marks that reorder text or break a line unseen.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+# How the invisible characters that `str.isprintable` passes begin in UTF-8: selectors, fillers and the like.
+_INVISIBLE_HINTS = (
+    b"\xcd\x8f",
+    b"\xe1\x85",
+    b"\xe1\x9e",
+    b"\xe1\xa0",
+    b"\xe3\x85",
+    b"\xef\xb8",
+    b"\xef\xbe",
+    b"\xf3\xa0",
+)
 
 
 def printable(text: str) -> str:
-    if text.replace("\n", "").isprintable():
+    """The text with escapes for what a terminal would obey, and for what a reader would not see."""
+    if _is_plain(text):
         return text
-    return re.sub(_UNPRINTABLE, _python_escape, text.replace("\r\n", "\n"))
+    return _escaped(text.replace("\r\n", "\n"), _python_escape)
 
 
-def _python_escape(match: re.Match[str]) -> str:
-    return ascii(match[0])[1:-1]
+def printable_document(value: Any) -> Any:
+    """A JSON document with each text `printable`, for a reader who is given it decoded."""
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, dict):
+        return {printable_document(key): printable_document(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(printable_document, value))
+    return value
 
 
-def _json_escape(match: re.Match[str]) -> str:
-    return f"\\u{ord(match[0]):04x}"
+def _is_plain(text: str) -> bool:
+    """Whether the text surely needs no escape. It spares most texts the compiling of an expression."""
+    if not text.replace("\n", "").isprintable():
+        return False
+    if text.isascii():
+        return True
+    data = text.encode()
+    return not any(hint in data for hint in _INVISIBLE_HINTS)
+
+
+def _escaped(text: str, escape: Callable[[str], str]) -> str:
+    def escape_match(match: re.Match[str]) -> str:
+        return escape(match[0])
+
+    text = re.sub(_UNPRINTABLE, escape_match, text)
+    if text.isascii():
+        return text
+    from ralph_mem.formats import invisible
+
+    return invisible.escaped(text, escape)
+
+
+def _python_escape(character: str) -> str:
+    return ascii(character)[1:-1]
+
+
+def _json_escape(character: str) -> str:
+    """One escape for each UTF-16 unit."""
+    units = character.encode("utf-16-be").hex(" ", 2).split()
+    return "".join(f"\\u{unit}" for unit in units)
 
 
 def one_line(text: str) -> str:
@@ -38,7 +85,13 @@ def one_line(text: str) -> str:
 
 
 def label(memory: Memory, width: int = 60) -> str:
-    """What a memory is called where there is room for one short line."""
+    """What a memory is called where there is room for one short line.
+
+    Credentials are masked before the text is cut, since the start of one cannot be recognised afterwards.
+    """
+    from ralph_mem.model.masking import masked
+
+    memory = masked(memory)
     text = one_line(memory.title or memory.content[: 10 * width])
     if memory.title or len(text) <= width:
         return text
@@ -66,6 +119,8 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
             "details": dict(memory.details),
             "excerpt": memory.excerpt or None,
             "disagrees_with": list(memory.disagrees_with),
+            "superseded_by": list(memory.superseded_by),
+            "doubts": list(memory.doubts),
         }
     )
 
@@ -86,9 +141,9 @@ def json_text(value: object, *, indent: bool = False) -> str:
         import json
 
         return json.dumps(value, default=str, indent=2 if indent else None)
-    if text.replace("\n", "").isprintable():
+    if _is_plain(text):
         return text
-    return re.sub(_UNPRINTABLE, _json_escape, text)
+    return _escaped(text, _json_escape)
 
 
 def section_heading(memory: Memory) -> str:
@@ -122,7 +177,17 @@ def _remarks(memory: Memory) -> list[str]:
         remarks.append(f"excerpt; `ralph-mem show {memory.id}` gives the rest")
     if memory.disagrees_with:
         remarks.append(f"disagrees with {', '.join(memory.disagrees_with)}")
-    return remarks
+    return remarks + warnings(memory)
+
+
+def warnings(memory: Memory) -> list[str]:
+    """What speaks against relying on a memory, in the words of a heading or a table."""
+    found = []
+    if memory.superseded_by:
+        found.append(f"superseded by {', '.join(memory.superseded_by)}")
+    if memory.doubts:
+        found.append(f"may be out of date: {', '.join(memory.doubts)}")
+    return found
 
 
 def in_sections(memories: Iterable[Memory]) -> list[Memory]:

@@ -1,13 +1,15 @@
 """Questions to the index."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from ralph_mem.index import matching, rows
 from ralph_mem.index.database import Database, Row
-from ralph_mem.index.filters import EVERYTHING, Filter
+from ralph_mem.index.filters import COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
 from ralph_mem.model.ids import resolve_id
-from ralph_mem.model.memory import Memory, Scope, fold
+from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
 
 _EVERY_TIER = 1 << 30
 _IN_FILE_ORDER = """
@@ -56,7 +58,24 @@ class Catalog:
         return self._select(wanted)
 
     def pinned(self, wanted: Filter) -> list[Memory]:
-        return self._select(wanted, "m.is_pinned")
+        """The pins. A copy that hides one stands in for it, and is given the pin's tag here alone."""
+        return list(map(_with_pin, self._select(wanted, COUNTS_AS_PINNED)))
+
+    def with_successors(self, memories: list[Memory], scope: Scope | None = None) -> list[Memory]:
+        """The memories, each with its `superseded_by`. With a `scope`, only a memory of that scope supersedes."""
+        values = Filter(scope=scope).values(self._last_tier)
+        successors = defaultdict(list)
+        for memory_id, branch, successor in self._database.query(SUPERSESSIONS, values, list):
+            successors[memory_id, branch].append(successor)
+        if not successors:
+            return memories
+        marked = []
+        for memory in memories:
+            if names := successors.get((memory.id, memory.branch)):
+                marked.append(replace(memory, superseded_by=tuple(names)))
+            else:
+                marked.append(memory)
+        return marked
 
     def containing(self, text: str, wanted: Filter) -> list[Memory]:
         """Ralph's search: the memories whose text or tags hold `text`, in any letter case."""
@@ -132,6 +151,12 @@ class Catalog:
 
 def _memories(found: Iterable[Row]) -> list[Memory]:
     return [rows.read_memory(row) for row in found]
+
+
+def _with_pin(memory: Memory) -> Memory:
+    if memory.pinned:
+        return memory
+    return replace(memory, tags=(*memory.tags, PIN_TAG))
 
 
 def _edge_order(edge: Edge) -> tuple[str, str, str]:

@@ -11,16 +11,34 @@ from ralph_mem.model.memory import Memory, MemoryType, Scope, fold
 # An edge counts only if its owner exists, since a side file's line can outlive its entry.
 _OWNER = "JOIN memories o ON o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier"
 _IS_ABOVE = "o.tier < m.tier AND o.scope = ifnull(:scope, o.scope)"
+_IS_OVERRIDDEN = f"""
+    EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_IS_ABOVE})
+"""
 _IS_VISIBLE = f"""
     NOT EXISTS (SELECT 1 FROM memories o WHERE o.id = m.id AND {_IS_ABOVE})
     AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.concept = m.concept AND {_IS_ABOVE})
-    AND NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_IS_ABOVE})
+    AND NOT {_IS_OVERRIDDEN}
 """
 # Another worktree only adds to what is seen here, so it supersedes only the memories of other worktrees.
-_IS_CURRENT = f"""
-    NOT EXISTS (
-        SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'supersedes'
-        AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
+_SUPERSEDES = """
+    e.target = m.id AND e.kind = 'supersedes'
+    AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
+"""
+_IS_CURRENT = f"NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE {_SUPERSEDES})"
+#: The id and branch of each superseded memory, and the id of one that supersedes it.
+SUPERSESSIONS = f"""
+    SELECT DISTINCT m.id, m.branch, o.id FROM edges e CROSS {_OWNER} CROSS JOIN memories m
+    WHERE {_SUPERSEDES} ORDER BY o.id
+"""
+#: Whether `m` is pinned, or is a copy that hides a pin without having been told to override it.
+#: A pin that only another worktree has is not passed on, since it may have been taken off here.
+COUNTS_AS_PINNED = f"""
+    m.rowid IN (
+        SELECT rowid FROM memories WHERE is_pinned
+        UNION ALL
+        SELECT copy.rowid FROM memories m CROSS JOIN memories copy ON copy.id = m.id OR copy.concept = m.concept
+        WHERE m.is_pinned AND m.branch IS NULL AND copy.tier < m.tier AND :scope IS NULL
+        AND NOT {_IS_OVERRIDDEN} AND {_IS_CURRENT}
     )
 """
 

@@ -25,7 +25,12 @@ class Staleness:
         self._code: dict[str, Code] = {}
 
     def checked(self, memory: Memory) -> Memory:
-        """`memory`, marked stale if what it cites is gone, and with a snippet's lines where they are now."""
+        """`memory`, marked stale if what it cites is gone, and with a snippet's lines where they are now.
+
+        Its `doubts` are filled in too.
+        """
+        if doubts := self._doubts(memory):
+            memory = replace(memory, doubts=tuple(doubts))
         if memory.branch:
             return memory
         if self.missing(memory):
@@ -38,6 +43,14 @@ class Staleness:
         """The paths that a memory cites, or has in its text, and that are gone."""
         written = [path for path in paths_in(memory.content) if not self._exists(path) and path in self._history]
         return list(dict.fromkeys([*self._missing_citations(memory), *written]))
+
+    def _doubts(self, memory: Memory) -> list[str]:
+        """The reasons, in plain words, why a memory may be out of date."""
+        doubts = []
+        votes = memory.votes
+        if votes.negatives > votes.positives:
+            doubts.append(f"voted down more than up ({votes.negatives} to {votes.positives})")
+        return doubts
 
     def _missing_citations(self, memory: Memory) -> list[str]:
         paths = (Citation.parse(citation).path for citation in memory.files)

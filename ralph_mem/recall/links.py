@@ -33,6 +33,20 @@ class Detail(NamedTuple):
     #: The others in its scope that have its id, until `doctor --fix` or you settle that.
     namesakes: list[Memory]
 
+    def masked(self) -> "Detail":
+        """The same, with the credentials masked in every memory."""
+        from ralph_mem.model.masking import masked, masked_text
+
+        # A link's end is the key to its neighbour, so both must be masked alike.
+        allowed = self.memory.allowed_secrets
+        return self._replace(
+            memory=masked(self.memory),
+            neighbours={masked_text(name, allowed): masked(other) for name, other in self.neighbours.items()},
+            hides=list(map(masked, self.hides)),
+            learned=list(map(masked, self.learned)),
+            namesakes=list(map(masked, self.namesakes)),
+        )
+
     def as_json(self) -> dict[str, Any]:
         document = render.memory_json(self.memory)
         for written, link in zip(document.get("links", ()), self.memory.links, strict=True):
@@ -89,9 +103,10 @@ def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) 
     found = []
     for name in names:
         memory = catalog.find(name, scope)
+        [marked] = catalog.with_successors([memory], scope)
         own_links = tuple(links.get(memory.id, ()))
         detail = Detail(
-            memory=replace(memory, links=own_links),
+            memory=replace(marked, links=own_links),
             neighbours={link.other: catalog.with_id(link.other)[0] for link in own_links},
             hides=catalog.hidden_by(memory),
             learned=_learned_in(catalog, memory),
