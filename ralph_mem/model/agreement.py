@@ -28,17 +28,18 @@ _UNSPACED_FROM = "\u3040"
 _NOT = "not"
 _NEGATIONS = frozenset(
     """
-    not no never non nor neither nicht kein keine nie niemals ne pas jamais não nunca niet geen
+    not no never non nor neither without nicht kein keine nie niemals ne pas jamais não nunca niet geen
     не нет никогда नहीं मत 不 没 别 勿
     """.split()
 )
 _NEGATING_PREFIXES = ("un", "dis", "non")
 # Stop words that advice can turn on. Other stop words differ between two wordings of the same thing.
-_DECISIVE = frozenset("after all and before both can from may must only or should some to until with".split())
+_DECISIVE = frozenset("after all and before both can from may must only or should some to until".split())
 _GRAMMAR = STOP_WORDS - _DECISIVE - _NEGATIONS
 # What may come or go with a negation, as in "must not" and "no longer".
 _BESIDE_NEGATION = frozenset("not always can ever longer anymore may must should".split())
-_JOINING = (["and"], ["or"])
+_JOINING = ("and", "or")
+_OPENING_CONDITION = r"(?i)(?:when|if)\b[^,]*,"
 # A correction changes few places, and few words at each. A text that changes more is another text.
 _MOST_SWAPS = 2
 _LONGEST_SWAP = 2
@@ -66,13 +67,23 @@ def disagree(one: Memory, other: Memory) -> bool:
         return True
     changes = list(_changes(ours, theirs))
     if any(_negates(old, new) for old, new in changes):
-        return sorted(ours) != sorted(theirs) or _NOT not in (*ours[:1], *theirs[:1])
+        return not _is_moved_negation(ours, theirs)
     swaps = {(tuple(old), tuple(new)) for old, new in changes if old and new}
+    if _advise_the_same(one, other) and all("".join(old + new).isalpha() for old, new in swaps):
+        return False
     return len(swaps) <= _MOST_SWAPS and any(_is_swap(old, new) for old, new in swaps)
 
 
 def _records_an_event(memory: Memory) -> bool:
     return memory.memory_type in SIGNAL_TYPES or is_run_log(memory)
+
+
+def _advise_the_same(one: Memory, other: Memory) -> bool:
+    """Whether both are "When …, do this" with the same advice. Another name in the condition is only another case."""
+    ours, theirs = re.match(_OPENING_CONDITION, one.content), re.match(_OPENING_CONDITION, other.content)
+    if ours is None or theirs is None:
+        return False
+    return _words(one.content[ours.end() :]) == _words(other.content[theirs.end() :])
 
 
 def _text(memory: Memory) -> str:
@@ -147,7 +158,7 @@ def _have_changed_places(ours: list[str], theirs: list[str]) -> bool:
     for head, tail in product(range(1, _LONGEST_EXCHANGE + 1), repeat=2):
         middle = ours[head:-tail]
         if middle and theirs == ours[-tail:] + middle + ours[:head]:
-            return not any(middle[:1] == joining for joining in _JOINING)
+            return middle[0] not in _JOINING
     return False
 
 
@@ -166,6 +177,11 @@ def _changes(ours: list[str], theirs: list[str]) -> Iterator[tuple[list[str], li
 def _negates(old: list[str], new: list[str]) -> bool:
     """Whether a negation comes or goes by itself. With other words, as in ", not spaces", it only adds detail."""
     return (_NOT in old) != (_NOT in new) and _BESIDE_NEGATION.issuperset(old + new)
+
+
+def _is_moved_negation(ours: list[str], theirs: list[str]) -> bool:
+    """Whether only the order differs, and a negation leads, as in "never X on Fridays" and "on Fridays, never X"."""
+    return sorted(ours) == sorted(theirs) and _NOT in (ours[0], theirs[0])
 
 
 def _is_swap(old: tuple[str, ...], new: tuple[str, ...]) -> bool:

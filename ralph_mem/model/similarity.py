@@ -37,7 +37,7 @@ def shared_terms(terms: list[str], memory: Memory) -> int:
     return len({term[:_STEM_LENGTH] for term in terms} & {word[:_STEM_LENGTH] for word in words})
 
 
-def nearly_repeats(one: Memory, other: Memory) -> bool:
+def share_most_words(one: Memory, other: Memory) -> bool:
     """Whether they have most of their words in common, which short texts that are alike need not."""
     return overlap(words_of(one), words_of(other)) >= _NEAR_DUPLICATE
 
@@ -104,7 +104,7 @@ class NearDuplicates:
     def twin_or_remember(self, memory: Memory) -> Memory | None:
         """A remembered memory that this one nearly repeats. If there is none, this one is remembered."""
         for other in self.alike(memory):
-            if nearly_repeats(memory, other):
+            if share_most_words(memory, other):
                 return other
         self.remember(memory)
         return None

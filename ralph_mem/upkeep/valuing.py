@@ -5,15 +5,16 @@ from datetime import date
 from typing import NamedTuple
 
 from ralph_mem.index.filters import Filter
+from ralph_mem.model.logs import is_run_log
 from ralph_mem.model.memory import Memory, newest_first
-from ralph_mem.model.similarity import NearDuplicates
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall.links import link_counts
 from ralph_mem.recall.pipeline import recall
-from ralph_mem.recall.ranking import approval, freshness, is_run_log
+from ralph_mem.recall.ranking import approval, freshness
 from ralph_mem.recall.request import Request
+from ralph_mem.upkeep.likeness import likenesses
 
 _SUPERSEDED_WEIGHT = 0.1
 _STALE_WEIGHT = 0.25
@@ -65,10 +66,9 @@ class Valuer:
 def _better_twins(memories: list[Memory]) -> dict[str, str]:
     """For each redundant memory's id, that of the near-duplicate that is pinned, better liked or newer."""
     twins = {}
-    near_duplicates = NearDuplicates(memories)
-    for memory in sorted(newest_first(memories), key=_pinned_then_best_liked):
-        if twin := near_duplicates.twin_or_remember(memory):
-            twins[memory.id] = twin.id
+    for likeness in likenesses(sorted(newest_first(memories), key=_pinned_then_best_liked)):
+        if likeness.twin:
+            twins[likeness.memory.id] = likeness.twin.id
     return twins
 
 
