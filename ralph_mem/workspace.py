@@ -146,7 +146,8 @@ class Workspace:
         return newest_first(memories)[: _count("last", last)]
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
-        """Each memory with its links in both directions, and what it hides."""
+        """Each memory with its links in both directions, what it hides, and how often agents were given it."""
+        from ralph_mem.project import usage
         from ralph_mem.project.staleness import Staleness
         from ralph_mem.recall import links
 
@@ -154,7 +155,11 @@ class Workspace:
         with project.index.open(local=local) as catalog:
             details = links.details(catalog, ids, _scope(scope))
         staleness = Staleness(project)
-        return [detail._replace(memory=staleness.checked(detail.memory)) for detail in details]
+        usages = usage.by_id(project)
+        return [
+            detail._replace(memory=staleness.checked(detail.memory), given=usages.get(detail.memory.id))
+            for detail in details
+        ]
 
     def edit(
         self,
@@ -326,7 +331,7 @@ class Workspace:
         request = Request(task or "", paths, wanted, semantic=semantic, local=local)
         budget = _count("budget", budget or 0)
         briefing = prime(project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide)
-        return _given(project, briefing)
+        return _given(project, briefing, is_chosen=bool(request.text.strip() or request.files or budget))
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
@@ -639,7 +644,12 @@ def _add_and_collect(
     return added.memory
 
 
-def _given(project: Project, briefing: Briefing) -> Briefing:
+def _given(project: Project, briefing: Briefing, *, is_chosen: bool = True) -> Briefing:
+    """Note what an agent is given. A briefing that simply has everything says nothing of any one memory."""
+    from ralph_mem.project import usage
+
+    if is_chosen:
+        usage.count(project, (memory.id for memory in briefing.memories))
     if project.tasks.current:
         from ralph_mem.editing import tasks
 

@@ -7,10 +7,12 @@ from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import id_argument, local_option, memory_formats, scope_option
 from ralph_mem.cli.output import line, styled
 from ralph_mem.cli.results import Result, present
+from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
 from ralph_mem.model.memory import Link, Memory
 
 if TYPE_CHECKING:
+    from ralph_mem.project.usage import Usage
     from ralph_mem.recall.links import Detail
 
 
@@ -43,7 +45,7 @@ class _Details(Result):
 def _detail_text(detail: "Detail") -> str:
     memory = detail.memory
     text = line(render.one_line(memory.id), fg="yellow", bold=True)
-    text += _facts_text(_facts(memory))
+    text += _facts_text(_facts(memory, detail.given))
     if memory.content:
         text += line(f"\n{memory.content}")
     text += _section("Links", [_link_text(link, detail.neighbours[link.other]) for link in memory.links])
@@ -55,7 +57,7 @@ def _detail_text(detail: "Detail") -> str:
     return text
 
 
-def _facts(memory: Memory) -> dict[str, object]:
+def _facts(memory: Memory, given: "Usage | None") -> dict[str, object]:
     """What stands above a memory's text, by label. What the memory lacks is left out."""
     facts: dict[str, object] = {
         "Title": memory.title,
@@ -66,6 +68,7 @@ def _facts(memory: Memory) -> dict[str, object]:
         "Updated": memory.updated,
         "Tags": ", ".join(memory.tags),
         "Votes": _votes_text(memory),
+        "Given": _given_text(given),
         "Files": ", ".join(memory.files),
         "Stale": "what it cites is gone" if memory.stale else None,
         "URL": memory.url,
@@ -90,6 +93,12 @@ def _votes_text(memory: Memory) -> str:
     if votes.positives or votes.negatives:
         return f"{votes.positives} up, {votes.negatives} down"
     return ""
+
+
+def _given_text(given: "Usage | None") -> str:
+    if given is None:
+        return ""
+    return f"{counted(given.times, 'time')}, last on {given.last.date()}"
 
 
 def _value_text(value: object) -> str:

@@ -18,7 +18,7 @@ from ralph_mem.cli.tables import Row, summary, table
 from ralph_mem.cli.wording import UNDO, counted, wiped_message
 from ralph_mem.formats import render
 from ralph_mem.formats.tasks import task_fields
-from ralph_mem.model.memory import MemoryType
+from ralph_mem.model.memory import MemoryType, timestamp
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.gc import Candidate
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from ralph_mem.upkeep.tidy import Proposal
 
 _FINDINGS_IN_STATUS = 10
+_MOST_GIVEN_IN_STATUS = 3
 _HEADLINE_TYPES = (MemoryType.FACT, MemoryType.SNIPPET, MemoryType.NOTE)
 _scope_option = scope_option(help="The scope to work on; project by default.")
 
@@ -42,6 +43,10 @@ class _Overview(Result):
         self._counts = found.counts
         self._task = found.task
         self._findings = found.findings
+        self._given = found.given
+        self._times_given = sum(usage.times for usage in found.given.values())
+        self._last_given = max((usage.last for usage in found.given.values()), default=None)
+        self._most_given = list(found.given)[:_MOST_GIVEN_IN_STATUS]
 
     def document(self) -> object:
         by_scope = {}
@@ -51,10 +56,19 @@ class _Overview(Result):
             "counts": by_scope,
             "task": self._task and task_fields(self._task),
             "findings": [finding_document(finding) for finding in self._findings],
+            "given": self._given_document(),
+        }
+
+    def _given_document(self) -> object:
+        return {
+            "memories": len(self._given),
+            "times": self._times_given,
+            "last": self._last_given and timestamp(self._last_given),
+            "most": [{"id": memory_id, **self._given[memory_id].as_json()} for memory_id in self._most_given],
         }
 
     def text(self) -> str:
-        return self._counts_text() + "\n" + self._task_text() + self._findings_text()
+        return self._counts_text() + "\n" + self._given_text() + self._task_text() + self._findings_text()
 
     def _counts_text(self) -> str:
         totals = sum(self._counts.values(), Counter())
@@ -67,6 +81,13 @@ class _Overview(Result):
     def _type_row(self, kind: MemoryType, total: int) -> Row:
         by_scope = {scope.upper(): counts[kind] for scope, counts in self._counts.items()}
         return {"TYPE": kind, **by_scope, "TOTAL": total}
+
+    def _given_text(self) -> str:
+        if self._last_given is None:
+            return ""
+        totals = f"{counted(len(self._given))}, {counted(self._times_given, 'time')} in all"
+        most = ", ".join(f"{memory_id} ({self._given[memory_id].times})" for memory_id in self._most_given)
+        return line(f"Given to agents: {totals}, last on {self._last_given.date()}") + line(f"Most given: {most}")
 
     def _task_text(self) -> str:
         if not self._task:
@@ -96,7 +117,7 @@ def doctor(fix: bool, format: str) -> int:
 
 
 @command("tidy", "tidy", "tidy --apply")
-@click.option("--apply", is_flag=True, help="Archive all that is proposed, except the near-duplicates.")
+@click.option("--apply", is_flag=True, help="Archive all that is proposed, except what is for review.")
 @types_option
 @_scope_option
 @format_option()

@@ -72,6 +72,17 @@ def staged(path: Path, data: bytes, name: str) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
+@contextmanager
+def set_aside(path: Path) -> Iterator[Path]:
+    """Take a file for this process alone, and then delete it. Others find none at `path`, and may start a new one."""
+    taken = path.with_name(f".{ids.token()}.tmp")
+    path.rename(taken)
+    try:
+        yield taken
+    finally:
+        taken.unlink()
+
+
 def _copy_permissions(source: Path, copy: Path) -> None:
     # Some file systems have no modes, and only root may give a file away.
     with suppress(FileNotFoundError, PermissionError):

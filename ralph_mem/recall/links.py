@@ -9,6 +9,7 @@ from ralph_mem.formats import render
 from ralph_mem.index.catalog import Catalog, Edge
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
+from ralph_mem.project.usage import Usage
 
 HUB_COUNT = 10
 #: The subtype of the nodes that RA-H's retired pipeline wrote. RA-H leaves them out of its top ten.
@@ -32,6 +33,8 @@ class Detail(NamedTuple):
     learned: list[Memory]
     #: The others in its scope that have its id, until `doctor --fix` or you settle that.
     namesakes: list[Memory]
+    #: How often agents were given it, if ever. Only `show` looks that up.
+    given: Usage | None = None
 
     def masked(self) -> "Detail":
         """The same, with the credentials masked in every memory."""
@@ -54,6 +57,8 @@ class Detail(NamedTuple):
         for key, memories in (("hides", self.hides), ("learned", self.learned), ("namesakes", self.namesakes)):
             if memories:
                 document[key] = list(map(render.memory_json, memories))
+        if self.given:
+            document["given"] = self.given.as_json()
         return document
 
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from ralph_mem.formats.tasks import Task
 from ralph_mem.index.filters import EVERYTHING
-from ralph_mem.model.memory import MemoryType, Scope
+from ralph_mem.model.memory import Memory, MemoryType, Scope
+from ralph_mem.project import usage
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
 from ralph_mem.upkeep import doctor
@@ -16,10 +17,20 @@ class Status(NamedTuple):
     counts: dict[Scope, Counter[MemoryType]]
     task: Task | None
     findings: list[Finding]
+    #: By id, the count of each memory that agents were given, the most given first.
+    given: dict[str, usage.Usage]
 
 
 def status(project: Project) -> Status:
     counts: dict[Scope, Counter[MemoryType]] = {scope: Counter() for scope in Scope}
-    for memory in project.index.memories(EVERYTHING, local=True):
+    memories = project.index.memories(EVERYTHING, local=True)
+    for memory in memories:
         counts[memory.scope][memory.memory_type] += 1
-    return Status(counts, project.tasks.current, doctor.examine(project, Staleness(project)))
+    findings = doctor.examine(project, Staleness(project))
+    return Status(counts, project.tasks.current, findings, _most_given_first(memories, usage.by_id(project)))
+
+
+def _most_given_first(memories: list[Memory], usages: dict[str, usage.Usage]) -> dict[str, usage.Usage]:
+    """The counts of the memories that are still there."""
+    times = Counter({memory.id: usages[memory.id].times for memory in memories if memory.id in usages})
+    return {memory_id: usages[memory_id] for memory_id, _ in times.most_common()}

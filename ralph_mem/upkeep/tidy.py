@@ -10,14 +10,16 @@ from typing import NamedTuple
 from ralph_mem.editing import removing
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.index.filters import Filter
+from ralph_mem.model import ids
+from ralph_mem.model.logs import is_failure_log, is_run_log
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
-from ralph_mem.model.similarity import NearDuplicates
+from ralph_mem.project import usage
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall.links import link_counts
-from ralph_mem.recall.ranking import is_failure_log, is_run_log
 from ralph_mem.stores.base import repeat_key
 from ralph_mem.stores.scope import ScopeStore
+from ralph_mem.upkeep.likeness import likenesses
 from ralph_mem.upkeep.protection import protected_ids
 
 _OLD_DAYS = 30
@@ -25,21 +27,25 @@ _OLD_DAYS = 30
 _RECURRING = 3
 # This many more votes down than up contradict a memory.
 _CONTRADICTED_BY = 2
+# A memory that agents were given this often has had its chance of an up-vote.
+_GIVEN_OFTEN = 10
+_FOR_REVIEW = ("disagreement", "near-duplicate", "given-often")
+_SHARES_ITS_ID = "shares its id; run `ralph-mem doctor --fix`"
 _FAILED_COMMAND = r"(?s)cmd=(.*?)(?:,\s*exit=|$)"
 
 
 class Proposal(NamedTuple):
     memory: Memory
-    #: repeat, superseded, contradicted, stale, failure-log, run-log or near-duplicate.
+    #: repeat, superseded, contradicted, stale, failure-log, run-log, disagreement, near-duplicate or given-often.
     kind: str
     reason: str
-    #: The id of the memory that it repeats or resembles.
+    #: The id of the memory that it repeats, resembles or disagrees with.
     other: str | None = None
 
     @property
     def action(self) -> str:
         """Either archive or review. Texts that only look alike can give different advice, so a person decides."""
-        if self.kind == "near-duplicate":
+        if self.kind in _FOR_REVIEW:
             return "review"
         return "archive"
 
@@ -64,7 +70,8 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     staying = [memory for memory in memories if memory.id not in to_archive]
     for proposal in _repeats(staying, protected | linked):
         to_archive[proposal.memory.id] = proposal
-    to_review = _near_duplicates([memory for memory in staying if memory.id not in to_archive])
+    staying = [memory for memory in staying if memory.id not in to_archive]
+    to_review = _lookalikes(staying) + _given_often(staying, usage.by_id(project))
 
     proposals = list(to_archive.values())
     if apply:
@@ -133,23 +140,44 @@ def _repeats(memories: list[Memory], needed: set[str]) -> Iterator[Proposal]:
                 yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id)
 
 
-def _near_duplicates(memories: list[Memory]) -> list[Proposal]:
-    """Grouped by the memory that they resemble, which is the newest of each group."""
-    seen = NearDuplicates(memories)
-    groups = defaultdict(list)
-    for memory in memories:
-        if twin := seen.twin_or_remember(memory):
-            groups[twin.id].append(Proposal(memory, "near-duplicate", _likeness(memory, twin), twin.id))
+def _lookalikes(memories: list[Memory]) -> list[Proposal]:
+    """Disagreements, then near-duplicates grouped by the memory that they resemble. `memories` has the newest first."""
     proposals = []
+    groups = defaultdict(list)
+    for memory, twin, opponent in likenesses(memories):
+        if opponent:
+            proposals.append(Proposal(memory, "disagreement", _disagreement(memory, opponent), opponent.id))
+        elif twin:
+            groups[twin.id].append(Proposal(memory, "near-duplicate", _likeness(memory, twin), twin.id))
     for twin_id in sorted(groups):
         proposals += groups[twin_id]
     return proposals
 
 
+def _disagreement(memory: Memory, opponent: Memory) -> str:
+    if opponent.id == memory.id:
+        return _SHARES_ITS_ID
+    # Within one second, the order of a section tells, since a new entry goes to its top.
+    is_above = memory.memory_type is opponent.memory_type and ids.seconds_in(memory.id) is not None
+    if opponent.age_order > memory.age_order or is_above:
+        return f"disagrees with {opponent.id}, which is newer"
+    return f"disagrees with {opponent.id}, which is as old"
+
+
 def _likeness(memory: Memory, twin: Memory) -> str:
     if twin.id == memory.id:
-        return "shares its id; run `ralph-mem doctor --fix`"
+        return _SHARES_ITS_ID
     return f"nearly repeats {twin.id}"
+
+
+def _given_often(memories: list[Memory], usages: dict[str, usage.Usage]) -> list[Proposal]:
+    """What agents are often given and no one has voted up, the most given first. Pins are given on purpose."""
+    times = {memory: usages[memory.id].times for memory in memories if memory.id in usages}
+    proposals = []
+    for memory in sorted(times, key=times.__getitem__, reverse=True):
+        if times[memory] >= _GIVEN_OFTEN and not memory.votes.positives and not memory.pinned:
+            proposals.append(Proposal(memory, "given-often", f"given {times[memory]} times, and never voted up"))
+    return proposals
 
 
 def _merge_repeats(store: ScopeStore, proposals: list[Proposal], memories: list[Memory]) -> None:

@@ -49,3 +49,22 @@ def test_tidy_keeps_a_valid_copy_and_heeds_no_private_superseder(folder):
 def test_tidy_sends_a_bullet_typed_twice_to_doctor(folder):
     folder.write(folder.file, "- Use tabs\n- Use tabs\n")
     assert [proposal.reason for proposal in folder.memory.tidy()] == ["shares its id; run `ralph-mem doctor --fix`"]
+
+
+def test_tidy_lists_a_correction_for_review_and_names_the_newer(folder):
+    older = folder.memory.add("Sign the release tags")
+    newer = folder.memory.add("Do not sign the release tags")
+    folder.memory.add("Sign up for the release call on Mondays")
+    [proposal] = folder.json("tidy", "--apply")
+    assert (proposal["id"], proposal["kind"], proposal["action"]) == (older.id, "disagreement", "review")
+    assert proposal["reason"] == f"disagrees with {newer.id}, which is newer"
+    assert len(folder.texts()) == 3
+
+
+def test_gc_counts_a_near_duplicate_as_redundant_but_not_a_correction(folder):
+    text = "The report builder reads from the {} replica and writes its files to shared storage{}".format
+    for content in (text("eastern", ""), text("western", ""), text("western", " nightly")):
+        folder.memory.add(content, "fact")
+    reasons = {each["content"]: each["reason"] for each in folder.json("gc", "--dry-run", "--keep", "0", "-t", "fact")}
+    assert len(reasons) == 3
+    assert [content for content in reasons if "nearly repeats" in reasons[content]] == [text("western", "")]
