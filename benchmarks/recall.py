@@ -1,6 +1,7 @@
 """Recall@5 of `Workspace.search` on labelled sets: the share of a query's relevant memories in its first five.
 
 A set is a JSON file: {"stores": [{"memories": [{"key", "text"}], "queries": [{"text", "relevant": [key]}]}]}.
+The figures of moments.py follow.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import os
 import statistics
 from pathlib import Path
 
+import moments
 from measuring import print_table, scratch_repository
 
 from ralph_mem import Workspace
@@ -56,7 +58,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--semantic", action="store_true", help="measure with the extra `semantic` as well")
     options = parser.parse_args()
-    sets = sorted(Path(os.environ.get("RALPH_MEM_DATA", "/nonexistent")).glob("retrieval/*.json"))
+    data = Path(os.environ.get("RALPH_MEM_DATA", "/nonexistent"))
+    sets = sorted(data.glob("retrieval/*.json"))
     if not sets:
         print("Skipped: RALPH_MEM_DATA does not name a folder with retrieval/*.json")
         return
@@ -64,6 +67,8 @@ def main():
     if options.semantic:
         headings.append("With `semantic`")
     print_table(headings, [table_row(path, options.semantic) for path in sets])
+    print()
+    print_table(moments.HEADINGS, moments.table_rows(data, with_semantic=options.semantic))
 
 
 if __name__ == "__main__":

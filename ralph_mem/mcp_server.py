@@ -10,6 +10,7 @@ from ralph_mem.errors import InvalidInputError, MissingExtraError, NotFoundError
 from ralph_mem.formats import render
 from ralph_mem.model.masking import has_stars_for_credential, masked, masked_text
 from ralph_mem.model.memory import Memory
+from ralph_mem.recall.ranking import Hit
 from ralph_mem.workspace import Workspace
 
 try:
@@ -22,6 +23,7 @@ except ImportError as error:
 
 # These keep an answer under 10,000 tokens, at which Claude Code warns of a tool's output.
 _PREVIEW_CHARACTERS = 500
+_EXCERPT_CHARACTERS = 500
 _CHARACTERS_PER_SHOW = 24_000
 _MOST_ITEMS = 20
 _MOST_KEYS = 40
@@ -69,10 +71,10 @@ class _Tools:
         types: list[_Type] | None = None,
         tags: list[str] | None = None,
     ) -> Result:
-        """Find the memories that best match a question. Long texts are cut; show gives them in full."""
+        """Find the memories that best match a question. A long text comes as an excerpt; show gives it in full."""
         with self._call() as (workspace, result):
             hits = workspace.search(query, limit, types=types or (), tags=tags or ())
-            result["memories"] = [_bounded(render.memory_json(masked(hit.memory), hit.score)) for hit in hits]
+            result["memories"] = [_hit_document(hit) for hit in hits]
         return result
 
     def prime(
@@ -187,6 +189,14 @@ def _for_a_client(message: str) -> str:
     message = message.replace("--file", "files")
     message = re.sub(r"--(supersedes|scope)\b", r"\1", message)
     return render.printable(masked_text(message))
+
+
+def _hit_document(hit: Hit) -> Result:
+    memory = hit.shown(_EXCERPT_CHARACTERS)
+    document = _bounded(render.memory_json(memory, hit.score), _PREVIEW_CHARACTERS + _EXCERPT_CHARACTERS)
+    if memory.excerpt:
+        document["truncated"] = True
+    return document
 
 
 def _preview(memory: Memory) -> Result:

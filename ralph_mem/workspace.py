@@ -308,12 +308,14 @@ class Workspace:
         semantic: bool | None = None,
         local: bool = False,
         format: str = "markdown",
+        explain: bool = False,
     ) -> Briefing:
         """The memories worth knowing for a task, or for the current task. `.text` holds them in `format`.
 
-        That is markdown, json or quiet, in at most four bytes for each token of `budget`.
+        That is markdown, json or quiet, in at most four bytes for each token of `budget`. With `explain`,
+        `.explanation` says why each memory is there, and the memories do not count as given.
         """
-        from ralph_mem.recall.prime import files_meant, prime
+        from ralph_mem.recall.prime import files_meant, has_subject, prime
         from ralph_mem.recall.request import Request
 
         project = self._project()
@@ -330,8 +332,12 @@ class Workspace:
         paths = files_meant(project, files, changed=changed)
         request = Request(task or "", paths, wanted, semantic=semantic, local=local)
         budget = _count("budget", budget or 0)
-        briefing = prime(project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide)
-        return _given(project, briefing, is_chosen=bool(request.text.strip() or request.files or budget))
+        briefing = prime(
+            project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
+        )
+        if explain:
+            return briefing
+        return _given(project, briefing, is_chosen=has_subject(request) or budget > 0)
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
@@ -646,9 +652,9 @@ def _add_and_collect(
 
 def _given(project: Project, briefing: Briefing, *, is_chosen: bool = True) -> Briefing:
     """Note what an agent is given. A briefing that simply has everything says nothing of any one memory."""
-    from ralph_mem.project import usage
+    if is_chosen and briefing.memories:
+        from ralph_mem.project import usage
 
-    if is_chosen:
         usage.count(project, (memory.id for memory in briefing.memories))
     if project.tasks.current:
         from ralph_mem.editing import tasks

@@ -159,6 +159,7 @@ def full_memory():
         superseded_by=("newer",),
         doubts=("voted down",),
         excerpt=True,
+        disagrees_with=("x",),
         details={"x": 1},
     )
     return dataclasses.replace(ralph_mem.Memory.new("note", "x"), **fields)

@@ -17,6 +17,7 @@ from ralph_mem.formats.note import Note, write_note
 from ralph_mem.formats.records import read_record, write_record
 from ralph_mem.formats.text import join_lines
 from ralph_mem.recall.briefing import Packer
+from ralph_mem.recall.ranking import Hit
 from ralph_mem.stores.driver import merge_file
 from ralph_mem.stores.kinds import KINDS
 from tests.driving import as_ralph_reads, is_one_insertion
@@ -166,8 +167,9 @@ def test_a_merge_keeps_the_additions_of_both_sides(base, additions):
 )
 def test_prime_never_exceeds_its_budget_and_holds_whole_entries(contents, budget, format):
     memories = [Memory.new(kind, text, ["foundational"] * is_pinned) for kind, text, is_pinned in contents]
-    packer = Packer(format, budget, skip_near_duplicates=True)
-    packer.add_memories(memories, among=memories)
+    packer = Packer(format, budget)
+    hits = [Hit(memory, 1.0) for memory in memories]
+    packer.add_hits(hits, among=hits)
     packer.add_guide()
     briefing = packer.finish()
     assert len(briefing.text.encode()) <= 4 * budget

@@ -31,6 +31,7 @@ from ralph_mem.cli.options import (
     "--hubs/--no-hubs", default=None, help="Name the most-connected memories. Default: the setting auto_context."
 )
 @click.option("--guide", is_flag=True, help="Start with a few lines on how to use the memory.")
+@click.option("--explain", is_flag=True, help="Also say why each memory is there, and which came closest.")
 @semantic_option
 @scope_option()
 @local_option
@@ -47,3 +48,8 @@ def prime(task: tuple[str, ...], files: tuple[str, ...], **options: Any) -> None
     output.write(briefing.text)
     if briefing.notice:
         output.notice(briefing.notice)
+    if options["format"] in ("markdown", "table"):
+        output.write(briefing.explanation)
+    elif briefing.explanation:
+        # What is printed for a program has to parse.
+        output.notice(briefing.explanation.rstrip())

@@ -10,11 +10,15 @@ from ralph_mem.cli.options import local_option, memory_formats, scope_option, se
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.formats import render
+from ralph_mem.model.masking import masked
 
 if TYPE_CHECKING:
     from ralph_mem.recall.ranking import Hit
 
 _FACTORS = ("relevance", "recency", "votes", "staleness")
+# Past these, a text is long enough for the passage that matched to be picked out.
+_TABLE_CHARACTERS = 300
+_PASSAGE_CHARACTERS = 600
 
 
 @command("search", 'search "why does the login test time out"', "search ECONNRESET --exact --all")
@@ -37,7 +41,7 @@ def search(query: tuple[str, ...], limit: int, everything: bool, explain: bool, 
 
 class _Hits(Result):
     def __init__(self, hits: "list[Hit]", *, explain: bool) -> None:
-        self.memories = [hit.memory for hit in hits]
+        self.memories = [masked(hit.memory) for hit in hits]
         self._hits = hits
         self._explain = explain
 
@@ -49,10 +53,14 @@ class _Hits(Result):
             return line("No matching memories")
         from ralph_mem.cli import tables
 
-        return tables.table(tables.memory_row(hit.memory, **self._score_columns(hit)) for hit in self._hits)
+        return tables.table(
+            tables.memory_row(hit.shown(_TABLE_CHARACTERS), **self._score_columns(hit)) for hit in self._hits
+        )
 
     def _hit_document(self, hit: "Hit") -> dict[str, object]:
-        document = render.memory_json(hit.memory, hit.score)
+        document = render.memory_json(masked(hit.memory), hit.score)
+        if (shown := hit.shown(_PASSAGE_CHARACTERS)).excerpt:
+            document["passage"] = shown.content
         if self._explain:
             document["explain"] = _factors(hit)
         return document

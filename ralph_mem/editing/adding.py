@@ -10,8 +10,8 @@ from ralph_mem.index.filters import Filter
 from ralph_mem.model import validation
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
 from ralph_mem.model.similarity import overlap, words_of
-from ralph_mem.model.words import query_terms
 from ralph_mem.project.context import Project
+from ralph_mem.recall.cue import stems_of_query
 from ralph_mem.stores.base import Added, Stored
 
 _CLOSE_OVERLAP = 0.5
@@ -130,7 +130,7 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
 
 def _closest(index: Index, memory: Memory) -> Memory | None:
     """The current memory that is most like this one, if it is close enough to mention."""
-    probe = sorted(query_terms(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
+    probe = sorted(stems_of_query(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
     with index.open(for_hint=True) as catalog:
         matches = catalog.matches(probe, Filter(superseded=False), _PROBE_MATCHES)
     words = words_of(memory)
@@ -141,7 +141,7 @@ def _closest(index: Index, memory: Memory) -> Memory | None:
     def likeness_then_id(other: Memory) -> tuple[float, str]:
         return likeness(other), other.id
 
-    closest = max((other for _, other in matches), key=likeness_then_id, default=None)
+    closest = max((match.memory for match in matches), key=likeness_then_id, default=None)
     if closest and likeness(closest) >= _CLOSE_OVERLAP:
         return closest
     return None

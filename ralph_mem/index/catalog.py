@@ -1,11 +1,11 @@
 """Questions to the index."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem.index import matching, rows
+from ralph_mem.index import matching, rows, scoring
 from ralph_mem.index.database import Database, Row
 from ralph_mem.index.filters import COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
 from ralph_mem.model.ids import resolve_id
@@ -85,6 +85,10 @@ class Catalog:
         """Every memory with this very id, the one that wins first."""
         return self._select(wanted, "m.id = :id", id=memory_id)
 
+    def with_any_id(self, memory_ids: Sequence[str]) -> list[Memory]:
+        names = {f"id{number}": memory_id for number, memory_id in enumerate(memory_ids)}
+        return self._select(EVERYTHING, f"m.id IN ({', '.join(f':{name}' for name in names)})", **names)
+
     def find(self, name: str, scope: Scope | None = None) -> Memory:
         """The memory whose id is `name`, or alone begins or ends with it."""
         wanted = Filter(scope=scope, hidden=True)
@@ -117,9 +121,18 @@ class Catalog:
     def pointing_at(self, memory_id: str) -> list[Memory]:
         return self._select(EVERYTHING, "m.id IN (SELECT owner FROM edges WHERE target = :id)", id=memory_id)
 
-    def matches(self, terms: list[str], wanted: Filter, count: int | None) -> list[tuple[float, Memory]]:
-        """At least the `count` best matches, or all for None, each with its score, the best first."""
+    def matches(self, terms: Sequence[str], wanted: Filter, count: int | None) -> list[matching.Match]:
+        """At least the `count` best matches, or all for None, the best first. A term is a stem, or several in a row."""
         return matching.matches(self._database, terms, wanted.condition(), wanted.values(self._last_tier), count)
+
+    def term_counts(self, stems: Sequence[str]) -> dict[str, int]:
+        """For each of these stems that any memory has, about how many have it."""
+        found = self._database.query(scoring.TERM_COUNTS, scoring.terms_value(stems), list)
+        return {row[0]: row[1] for row in found}
+
+    def memory_count(self) -> int:
+        [(count,)] = self._database.query(scoring.MEMORY_COUNT, {}, list)
+        return int(count)
 
     def edges(self) -> list[Edge]:
         """Every link between two memories that exist, whether it was made or only written in the text."""

@@ -1,77 +1,75 @@
-"""Finding the memories that have a query's terms, by FTS5."""
+"""Finding the memories that have a query's terms."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
-from ralph_mem.index import rows
+from ralph_mem.index import rows, scoring
 from ralph_mem.index.database import Database, Row
 from ralph_mem.model.memory import Memory
 
-# The weights of a match in the title, the tags and the text.
-_RANK = "bm25(words, 1.0, 1.5, 1.0)"
 _SPARE_MATCHES = 20
+_MEMORY_OF_ROW = f"m.rowid = w.rowid / {scoring.ROWS_PER_MEMORY}"
+_MATCH_COLUMNS = f"score, m.rowid, (SELECT {scoring.ROW_STEMS} FROM words t WHERE t.rowid = w.rowid), {rows.COLUMNS}"
 
-Matches = list[tuple[float, Memory]]
+
+class Match:
+    def __init__(self, memory: Memory, score: float) -> None:
+        self.memory = memory
+        #: That of its best row.
+        self.score = score
+        #: The stems of each row that matched: the whole memory, or a passage of a long one.
+        self.rows: list[str] = []
 
 
 def matches(
-    database: Database, terms: list[str], condition: str, values: dict[str, object], count: int | None
-) -> Matches:
-    """At least the `count` best matches that meet `condition`, or all for None.
-
-    The score is BM25, up to twice as much for having all of the terms as for having few.
-    """
+    database: Database, terms: Sequence[str], condition: str, values: dict[str, object], count: int | None
+) -> list[Match]:
+    """At least the `count` best matches that meet `condition`, or all for None."""
     if not terms:
         return []
-    scored = _scores_query(len(terms))
-    # Quoted, and free of punctuation, a term cannot be taken for FTS5's syntax.
-    values = values | {f"term{number}": f'"{term}"' for number, term in enumerate(terms)}
+    scored = scoring.scores_query(len(terms))
+    values = values | scoring.term_values(terms)
     if count is not None:
         # Ranking first and filtering the few best is far quicker, and nearly always finds enough.
         query = f"""
-            SELECT score, m.rowid, {rows.COLUMNS}
-            FROM ({scored} ORDER BY score DESC LIMIT {count + _SPARE_MATCHES}) w
-            LEFT JOIN memories m ON m.rowid = w.rowid AND {condition}
+            SELECT {_MATCH_COLUMNS} FROM ({scored} ORDER BY score DESC LIMIT {count + _SPARE_MATCHES}) w
+            LEFT JOIN memories m ON {_MEMORY_OF_ROW} AND {condition}
         """
         found = database.query(query, values, partial(_enough_of_the_best, count))
         if found is not None:
             return found
     query = f"""
-        SELECT score, {rows.COLUMNS} FROM ({scored}) w CROSS JOIN memories m ON m.rowid = w.rowid
+        SELECT {_MATCH_COLUMNS} FROM ({scored} ORDER BY score DESC LIMIT -1) w CROSS JOIN memories m ON {_MEMORY_OF_ROW}
         WHERE {condition} ORDER BY score DESC
     """
     return database.query(query, values, partial(_best_with_ties, count))
 
 
-def _scores_query(term_count: int) -> str:
-    """One query for each term sums to the BM25 of them all, and also tells how many a memory has."""
-    parts = " UNION ALL ".join(
-        f"SELECT rowid, -{_RANK} AS part FROM words WHERE words MATCH :term{number}" for number in range(term_count)
-    )
-    return f"""
-        SELECT rowid, round(sum(part) * ({term_count} + count(*)), 9) AS score
-        FROM ({parts} LIMIT -1) GROUP BY rowid
-    """
-
-
-def _enough_of_the_best(count: int, best: Iterable[Row]) -> Matches | None:
+def _enough_of_the_best(count: int, best: Iterable[Row]) -> list[Match] | None:
     """Those that passed the filter, or None if they are too few while other matches remain."""
-    pool = list(best)
+    pool = sorted(best, key=_score_of, reverse=True)
     is_cut = len(pool) == count + _SPARE_MATCHES
-    lowest = 0.0
     if is_cut:
         # Which of several equal scores made the cut depends on the index's history, so none of them stays.
-        lowest = min(row[0] for row in pool)
-    passed = [(score, columns) for score, rowid, *columns in pool if score > lowest and rowid is not None]
-    if is_cut and len(passed) < count:
+        pool = [row for row in pool if _score_of(row) > _score_of(pool[-1])]
+    found = _best_with_ties(None, (row for row in pool if row[1] is not None))
+    if is_cut and len(found) < count:
         return None
-    return [(score, rows.read_memory(columns)) for score, columns in passed]
-
-
-def _best_with_ties(count: int | None, best_first: Iterable[Row]) -> Matches:
-    found: Matches = []
-    for score, *columns in best_first:
-        if count is not None and len(found) >= count and score < found[-1][0]:
-            break
-        found.append((score, rows.read_memory(columns)))
     return found
+
+
+def _best_with_ties(count: int | None, best_first: Iterable[Row]) -> list[Match]:
+    found: dict[int, Match] = {}
+    last_score = 0.0
+    for score, rowid, stems, *columns in best_first:
+        if count is not None and len(found) >= count and score < last_score:
+            break
+        if rowid not in found:
+            found[rowid] = Match(rows.read_memory(columns), score)
+        found[rowid].rows.append(stems)
+        last_score = score
+    return list(found.values())
+
+
+def _score_of(row: Row) -> float:
+    return float(row[0])

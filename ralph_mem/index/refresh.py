@@ -7,13 +7,17 @@ from sqlite3 import Connection
 from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index import rows
+from ralph_mem.index.scoring import ROWS_PER_MEMORY
+from ralph_mem.index.searched import word_rows
 from ralph_mem.index.sources import Source
+from ralph_mem.index.stemming import Stemmer
 from ralph_mem.model.memory import Memory
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
 # in two. These rows stand for the memories yet to come, and keep such a word's weight above zero.
 _BALLAST_ROWS = 50
-_BALLAST_TEXT = "ballast " * 30
+# No word has this spelling.
+_BALLAST_TEXT = "+ " * 30
 # After this many new pages, merging FTS5's segments pays for itself.
 _PAGES_TO_OPTIMIZE = 100
 
@@ -36,6 +40,7 @@ class Refresh:
         #: The ids whose searched words must be worked out again, since a side file adds to them.
         self._annotated: set[str] = set()
         self._new_pages: list[int] = []
+        self._stemmer = Stemmer()
 
     def run(self, sources: Sequence[Source]) -> None:
         known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
@@ -120,7 +125,9 @@ class Refresh:
         for page in pages:
             annotated = self._execute("SELECT id FROM annotations WHERE page = ?", (page,))
             self._annotated.update(memory_id for (memory_id,) in annotated)
-            self._execute("DELETE FROM words WHERE rowid IN (SELECT rowid FROM memories WHERE page = ?)", (page,))
+            for (rowid,) in self._execute("SELECT rowid FROM memories WHERE page = ?", (page,)).fetchall():
+                first = rowid * ROWS_PER_MEMORY
+                self._execute("DELETE FROM words WHERE rowid >= ? AND rowid < ?", (first, first + ROWS_PER_MEMORY))
             for table in ("memories", "annotations", "edges"):
                 self._execute(f"DELETE FROM {table} WHERE page = ?", (page,))
             self._execute("DELETE FROM pages WHERE id = ?", (page,))
@@ -136,8 +143,9 @@ class Refresh:
 
     def _index_words_where(self, column: str, value: object) -> None:
         found = self._execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
-        words = [(rowid, *rows.searched_words(rows.read_memory(columns))) for rowid, *columns in found]
-        self._execute_many("INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)", words)
+        memories = {rowid: rows.read_memory(columns) for rowid, *columns in found}
+        insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
+        self._execute_many(insertion, word_rows(memories, self._stemmer))
 
 
 def _storable(text: str) -> str:

@@ -10,10 +10,9 @@ from typing import Any
 from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 from ralph_mem.model.votes import NO_VOTES
-from ralph_mem.model.words import indexable
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 2
+VERSION = 3
 
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
@@ -34,9 +33,8 @@ CREATE INDEX annotations_by_id ON annotations (id);
 CREATE TABLE edges (page INTEGER, tier INTEGER, owner TEXT, kind TEXT, target TEXT, why TEXT);
 CREATE INDEX edges_by_page ON edges (page);
 CREATE INDEX edges_by_target ON edges (target, kind);
-CREATE VIRTUAL TABLE words USING fts5 (
-    title, tags, body, tokenize='porter unicode61 remove_diacritics 2'
-)
+CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row)
 """
 
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file
@@ -56,8 +54,6 @@ _REFERENCE = (
     r"\b(mem-[0-9]+-[0-9A-Za-z]+(?:-\w+)*|(?:PAT|CAL|SES|BASE)(?:-\w+)+)"
     r"|\[\[([^\[\]\n|]+)(?:\|[^\[\]\n]*)?\]\]"
 )
-_LONGEST_HEADLINE = 200
-_SEARCHED_DETAILS = ("outcomes", "notes", "learned_from")
 
 
 def define_functions(connection: sqlite3.Connection) -> None:
@@ -151,24 +147,6 @@ def _unpacked_into(memory: Memory, rest: str | None, side_lines: str | None) -> 
         for line in side_lines.split("\n"):
             memory = with_extras(memory, orjson.loads(line))
     return memory
-
-
-def searched_words(memory: Memory) -> tuple[str, str, str]:
-    """The columns of `words`."""
-    details = (str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details)
-    return (
-        indexable(memory.title or _headline(memory.content)),
-        indexable(" ".join([*memory.tags, *memory.files])),
-        indexable(" ".join([memory.content, *details])),
-    )
-
-
-def _headline(content: str) -> str:
-    """A short first line with more below it, which serves as a title."""
-    first_line, _, more = content.partition("\n")
-    if more and len(first_line) < _LONGEST_HEADLINE:
-        return first_line
-    return ""
 
 
 def edges_of(memory: Memory) -> Iterator[tuple[str, str, str | None]]:

@@ -18,7 +18,6 @@ _ANY_NUMBER = "0"
 _NOT_GIST = STOP_WORDS | frozenset(
     "always never cannot longer non don doesn didn isn aren wasn weren won shouldn mustn".split()
 )
-_STEM_LENGTH = 4
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
@@ -29,12 +28,6 @@ def overlap(one: frozenset[str], other: frozenset[str]) -> float:
 
 def words_of(memory: Memory) -> frozenset[str]:
     return word_set(f"{memory.title or ''} {memory.content}")
-
-
-def shared_terms(terms: list[str], memory: Memory) -> int:
-    """How many of a query's terms a memory has, going by their first letters."""
-    words = word_set(" ".join([memory.title or "", memory.content, *memory.tags, *memory.files]))
-    return len({term[:_STEM_LENGTH] for term in terms} & {word[:_STEM_LENGTH] for word in words})
 
 
 def share_most_words(one: Memory, other: Memory) -> bool:
@@ -100,14 +93,6 @@ class NearDuplicates:
         text = self._read(memory)
         for word in self._latest_keys:
             self._by_word[word].append(text)
-
-    def twin_or_remember(self, memory: Memory) -> Memory | None:
-        """A remembered memory that this one nearly repeats. If there is none, this one is remembered."""
-        for other in self.alike(memory):
-            if share_most_words(memory, other):
-                return other
-        self.remember(memory)
-        return None
 
     def _read(self, memory: Memory) -> _Text:
         """Make this memory the latest. It is kept because a memory is usually looked up and then remembered."""

@@ -1,12 +1,6 @@
-"""From text to the words that are indexed and searched. SQLite does the splitting and stemming."""
+"""From text to the words that are indexed, searched and compared. They are in lower case, and not yet stemmed."""
 
 import re
-import unicodedata
-from itertools import groupby, pairwise
-
-_MAX_QUERY_TERMS = 64
-_WORD = re.compile(r"[^\W_]+")
-_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 
 STOP_WORDS = frozenset(
     """
@@ -18,46 +12,85 @@ STOP_WORDS = frozenset(
     """.split()
 )
 
+# Any character but ASCII's spaces and punctuation. Other punctuation is gone by the time this is used.
+_LETTER = r"[^\x00-/:-@\[-`{-\x7f]"
+# A version or an address such as 10.0.2.1, or else a word, with the signs of a name such as C++ or C#.
+_WORD = re.compile(rf"[vV]?[0-9]++(?:\.[0-9]++)++|{_LETTER}++(?:(?:\+\+|#)(?![\w#]))?")
+_OPTION = r"(?<![\w-])--?[A-Za-z][A-Za-z0-9-]*+"
+_DOT_NAME = r"(?<![\w.)\]])\.[A-Za-z]++"
+_JOINED_WORDS = r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_-][A-Za-z0-9]++)++"
+# The capital that starts a new part of a camelCase word.
+_HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
+_DIGITS = "0123456789"
+_MOST_NUMBER_PARTS = 4
 
-def indexable(text: str) -> str:
-    """`text`, and after it the parts of its camelCase words, with CJK text as single characters and pairs."""
-    return _expanded(text, single_characters=True)
+
+def words(text: str, *, for_index: bool = False) -> list[str]:
+    """The words in their order, followed by the other forms that its identifiers may be looked for under.
+
+    `parseHTTP` adds `parse` and `http`, `max_size` adds `maxsize`, and `--no-verify` adds itself. `for_index` adds
+    the vaguer forms, which should find a text but not be sought for it: `oauth` for `OAuth2`, `3.11` for `3.11.7`,
+    and the single characters of Chinese, Japanese and Korean.
+    """
+    characters: list[str] = []
+    if not text.isascii():
+        from ralph_mem.model import scripts
+
+        text = scripts.spaced(text)
+        if for_index:
+            characters = scripts.single_characters(text)
+    found = _WORD.findall(text)
+    forms = _punctuated_forms(text)
+    for word in found:
+        if word.isalpha() and word.islower():
+            continue
+        forms += _parts(word)
+        if for_index:
+            forms += _vaguer_forms(word)
+    return " ".join(found + forms + characters).casefold().split()
 
 
-def query_terms(query: str, *, or_stop_words: bool = True) -> list[str]:
-    """The distinct words worth searching for. Stop words count only where there is nothing else."""
-    words = list(dict.fromkeys(_WORD.findall(_expanded(query, single_characters=False).lower())))
-    telling = [word for word in words if word not in STOP_WORDS]
-    return (telling or (words if or_stop_words else []))[:_MAX_QUERY_TERMS]
+def plain_words(text: str) -> list[str]:
+    """The words in their order, without other forms."""
+    if not text.isascii():
+        from ralph_mem.model import scripts
 
-
-def phrase(text: str) -> str:
-    """The words of `text` as one search term, which matches them next to each other."""
-    return " ".join(_WORD.findall(text))
+        text = scripts.spaced(text)
+    return _WORD.findall(text.casefold())
 
 
 def word_set(text: str) -> frozenset[str]:
-    return frozenset(_WORD.findall(_expanded(text, single_characters=False).lower()))
+    return frozenset(plain_words(text))
 
 
-def _expanded(text: str, *, single_characters: bool) -> str:
-    if _HUMP.search(text):
-        humped = (word for word in _WORD.findall(text) if not word.islower() and _HUMP.search(word))
-        text = " ".join([text, *(_HUMP.sub(r" \g<0>", word) for word in humped)])
-    if text.isascii():
-        return text
-    text = unicodedata.normalize("NFKC", text).casefold()
-    if max(text) < "\u3040":
-        return text
-    parts: list[str] = []
-    for word in text.split():
-        for is_unspaced, characters in [(False, word)] if word.isascii() else groupby(word, _is_unspaced):
-            run = "".join(characters)
-            pairs = list(map("".join, pairwise(run))) if is_unspaced else []
-            parts += [*pairs, *run] if pairs and single_characters else pairs or [run]
-    return " ".join(parts)
+def _punctuated_forms(text: str) -> list[str]:
+    forms = []
+    if "-" in text:
+        forms += re.findall(_OPTION, text)
+    if " ." in text or "`." in text or "/." in text or text.startswith("."):
+        forms += re.findall(_DOT_NAME, text)
+    if "-" in text or "_" in text:
+        forms += (name.replace("-", "").replace("_", "") for name in re.findall(_JOINED_WORDS, text))
+    return forms
 
 
-def _is_unspaced(character: str) -> bool:
-    """Kana, Han or Hangul. An expression for these would take longer to compile than a search takes."""
-    return "\u3040" <= character <= "\ud7af" or "\U00020000" <= character <= "\U0003ffff"
+def _parts(word: str) -> list[str]:
+    """Those of a camelCase word, or a version's number without its v."""
+    if "." in word and not word[0].isdigit():
+        return [word[1:]]
+    if word[1:].islower() or word.isupper() or word[0].isdigit():
+        return []
+    parts = re.sub(_HUMP, r" \g<0>", word).split()
+    if len(parts) == 1:
+        return []
+    return parts
+
+
+def _vaguer_forms(word: str) -> list[str]:
+    if "." in word:
+        numbers = word.lstrip("vV").split(".")[:_MOST_NUMBER_PARTS]
+        return [".".join(numbers[:count]) for count in range(1, len(numbers))]
+    name = word.rstrip(_DIGITS + "+#")
+    if name != word and len(name) > 1 and name.isalpha():
+        return [name]
+    return []

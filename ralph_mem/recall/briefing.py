@@ -1,17 +1,20 @@
-"""Packing whole memories into a budget. The cap on the output's size wins over every other rule."""
+"""Packing memories into a budget. The cap on the output's size wins over every other rule."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_mem.formats import ralph, render
+from ralph_mem.model.masking import masked, masked_text
 from ralph_mem.model.memory import Link, Memory
-from ralph_mem.model.similarity import NearDuplicates
 from ralph_mem.recall.links import Detail, Hub
+from ralph_mem.recall.ranking import Hit
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.
 _MISFITS = 50
+# In characters. An excerpt is the first of these that fits.
+_EXCERPT_SIZES = (600, 250)
 _FOCUS_HEADING = "=== CURRENT FOCUS ===\n"
 _HUBS_HEADING = "=== BACKGROUND CONTEXT ===\nThe most-connected memories. `ralph-mem show ID` gives one in full.\n\n"
 
@@ -26,23 +29,25 @@ class Briefing(NamedTuple):
     omitted: int = 0
     #: That count in words, where `text` could not hold it.
     notice: str | None = None
+    #: Why each memory is there, if that was asked for. It is no part of the budget.
+    explanation: str = ""
 
 
 class Packer:
     """Each part gets what room the parts added before it have left. In Markdown a blank line follows each."""
 
-    def __init__(self, format: str, budget: int, *, skip_near_duplicates: bool) -> None:
+    def __init__(self, format: str, budget: int, *, longest: int | None = None) -> None:
+        """A match of more than `longest` characters is given as an excerpt, as is one that would not fit."""
         self._format = format
         self._is_markdown = format not in ("json", "quiet")
         self._room = budget * BYTES_PER_TOKEN or float("inf")
         if format == "json":
             self._room -= len("[]\n")
-        self._skip_near_duplicates = skip_near_duplicates
-        self._near_duplicates = NearDuplicates()
+        self._longest = longest
         self._focus: Memory | None = None
         self._chosen: list[Memory] = []
         self._costs: list[int] = []
-        self._groups: set[tuple[bool, str]] = set()
+        self._groups: set[object] = set()
         self._candidates = 0
         self._is_cut = False
         self._notice: str | None = None
@@ -56,9 +61,9 @@ class Packer:
         self._candidates += 1
         self._focus = detail.memory
         if not self._is_markdown:
-            self._take(detail.memory)
+            self._is_cut = not self._take(masked(detail.memory))
             return
-        block = _FOCUS_HEADING + render.entry_markdown(detail.memory)
+        block = _FOCUS_HEADING + render.entry_markdown(masked(detail.memory))
         if not self._spend(block + "\n"):
             self._is_cut = True
             return
@@ -68,19 +73,20 @@ class Packer:
                 block += line
         self._focus_block = block
 
-    def add_memories(self, best_first: Iterable[Memory], *, among: Sequence[Memory], are_all: bool = True) -> None:
+    def add_hits(self, best_first: Iterable[Hit], *, among: Sequence[Hit], are_all: bool = True) -> None:
         """Take what fits, and say how many did not. `best_first` is `among` in order, and is read only as needed."""
-        self._candidates += len([memory for memory in among if not self._is_focus(memory)])
+        self._candidates += len([hit for hit in among if not self._is_focus(hit.memory)])
         shortest = 0
         if self._format != "quiet":
-            shortest = min((len(memory.content) for memory in among), default=0)
+            shortest = min([_EXCERPT_SIZES[-1], *(len(hit.memory.content) for hit in among)])
         misfits = 0
-        for memory in best_first:
-            if self._is_focus(memory):
+        for hit in best_first:
+            if self._is_focus(hit.memory):
                 continue
-            if self._take(memory):
+            if any(map(self._take, self._forms_of(hit))):
                 misfits = 0
                 continue
+            self._is_cut = True
             misfits += 1
             if misfits >= _MISFITS or shortest > self._room:
                 break
@@ -114,14 +120,23 @@ class Packer:
     def _is_focus(self, memory: Memory) -> bool:
         return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
 
+    def _forms_of(self, hit: Hit) -> Iterator[Memory]:
+        """What may be given for a hit, the fullest first. Only a text that matched has a passage to stand for it."""
+        length = len(hit.memory.content)
+        has_excerpt = bool(hit.stems) and length > _EXCERPT_SIZES[0]
+        is_too_long = self._longest is not None and length > self._longest and not hit.memory.pinned
+        if not (has_excerpt and is_too_long):
+            yield masked(hit.memory)
+        if has_excerpt:
+            for size in _EXCERPT_SIZES:
+                if size < self._room:
+                    yield hit.shown(size)
+
     def _take(self, memory: Memory) -> bool:
-        """Add a memory unless it nearly repeats one that is in. Returns whether there was room."""
+        """Add a memory if there is room."""
         cost = len((self._headings_for(memory) + self._item(memory)).encode())
         if cost > self._room:
-            self._is_cut = True
             return False
-        if self._skip_near_duplicates and self._near_duplicates.twin_or_remember(memory) and not memory.pinned:
-            return True
         self._chosen.append(memory)
         self._costs.append(cost)
         self._groups.add(_group(memory))
@@ -171,7 +186,7 @@ class Packer:
 
     def _given(self) -> list[Memory]:
         if self._focus and self._focus_block:
-            return [self._focus, *self._chosen]
+            return [masked(self._focus), *self._chosen]
         return self._chosen
 
     def _omitted(self) -> int:
@@ -188,8 +203,10 @@ class Packer:
         return items
 
 
-def _group(memory: Memory) -> tuple[bool, str]:
-    """Pins have sections of their own."""
+def _group(memory: Memory) -> object:
+    """Pins have sections of their own. So has each memory that disagrees with another, to keep the newer first."""
+    if memory.disagrees_with:
+        return memory.id
     return memory.pinned, render.section_heading(memory)
 
 
@@ -204,7 +221,7 @@ def _by_group(best_first: list[Memory]) -> list[Memory]:
 def _link_line(link: Link, other: Memory) -> str:
     arrow = "←" if link.inbound else "→"
     if link.why:
-        return f"{arrow} {_node(other)}: {render.one_line(link.why)}\n"
+        return f"{arrow} {_node(other)}: {render.one_line(masked_text(link.why))}\n"
     return f"{arrow} {_node(other)}\n"
 
 

@@ -1,9 +1,8 @@
 """What a hook gives an agent: an opening briefing, then for each prompt the few memories that are new to it."""
 
 import time
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
-from itertools import islice
 
 from ralph_mem.errors import StorageError
 from ralph_mem.files import reading
@@ -16,17 +15,14 @@ from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall import floor, links
 from ralph_mem.recall.briefing import Briefing, Packer
 from ralph_mem.recall.pipeline import recall
-from ralph_mem.recall.ranking import best_first, weighed
+from ralph_mem.recall.ranking import Hit, best_first, weighed
 from ralph_mem.recall.request import Request
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
 _OPENING_BUDGET = 2000
 _PROMPT_BUDGET = 1000
-_PER_PROMPT = 5
 _POOL = 25
-_MAX_PROMPT_CHARACTERS = 20_000
-_LONGEST_IN_FULL = 2500
-_PREVIEW = 400
+_LONGEST_IN_FULL = 1200
 _FORGET_AFTER_SECONDS = 14 * 24 * 3600
 
 
@@ -37,16 +33,17 @@ def opening(project: Project, session: str | None, *, is_resumed: bool) -> Brief
         pinned = catalog.pinned(CURRENT)
         if project.settings.is_on("auto_context"):
             hubs = links.hubs(catalog)
-    pins = best_first((weighed(1.0, memory, project.today) for memory in pinned), Staleness(project))
-    packer = Packer("markdown", _OPENING_BUDGET, skip_near_duplicates=False)
+    pins = [weighed(Hit(memory, 1.0), project.today) for memory in pinned]
+    packer = Packer("markdown", _OPENING_BUDGET)
     packer.add_guide()
-    packer.add_memories((hit.memory for hit in pins), among=pinned)
+    packer.add_hits(best_first(pins, Staleness(project)), among=pins)
     packer.add_hubs(hubs)
     briefing = packer.finish()
 
     given = _Given(project.cache, session)
     given.forget_old_conversations()
-    marks = set(map(_mark, briefing.memories))
+    given_ids = {memory.id for memory in briefing.memories}
+    marks = {_mark(memory) for memory in pinned if memory.id in given_ids}
     if is_resumed:
         marks |= given.load()
     given.save(marks)
@@ -54,31 +51,39 @@ def opening(project: Project, session: str | None, *, is_resumed: bool) -> Brief
 
 
 def for_prompt(project: Project, session: str | None, prompt: str) -> Briefing:
-    # The model takes too long to load for something that runs on every prompt.
-    request = Request(prompt[:_MAX_PROMPT_CHARACTERS], pool=_POOL, floor=floor.for_prompt, semantic=False)
-    best = islice(best_first(recall(project, request), Staleness(project)), _PER_PROMPT)
+    request = Request(prompt, pool=_POOL, floor=floor.PROMPT, is_hurried=True)
+    hits = recall(project, request).hits
+    if not hits:
+        return Briefing([], "")
+    from ralph_mem.recall.reconciling import reconciled
+
+    best = _first_few(reconciled(best_first(hits, Staleness(project)), project.index), floor.PROMPT.most)
     given = _Given(project.cache, session)
     already = given.load()
-    new = {hit.memory.id: hit.memory for hit in best if _mark(hit.memory) not in already}
-    shown = list(map(_shortened, new.values()))
-    packer = Packer("markdown", _PROMPT_BUDGET, skip_near_duplicates=True)
-    packer.add_memories(shown, among=shown)
+    new = {hit.memory.id: hit for hit in best if _mark(hit.memory) not in already}
+    packer = Packer("markdown", _PROMPT_BUDGET, longest=_LONGEST_IN_FULL)
+    packer.add_hits(new.values(), among=list(new.values()))
     briefing = packer.finish()
     if not briefing.memories:
         return Briefing([], "")
-    given.save(already | {_mark(new[memory.id]) for memory in briefing.memories})
+    given.save(already | {_mark(new[memory.id].memory) for memory in briefing.memories})
     return briefing
+
+
+def _first_few(hits: Iterable[Hit], most: int | None) -> list[Hit]:
+    """One more is taken only if it disagrees with one of them."""
+    few: list[Hit] = []
+    for hit in hits:
+        is_rival = any(hit.memory.id in other.memory.disagrees_with for other in few)
+        if most is not None and len(few) >= most and not (is_rival and len(few) == most):
+            break
+        few.append(hit)
+    return few
 
 
 def _mark(memory: Memory) -> str:
     """What stands for a memory that was given. It covers the text, so that a corrected memory is given again."""
     return f"{ids.digest(memory.id, memory.content):x}"
-
-
-def _shortened(memory: Memory) -> Memory:
-    if len(memory.content.encode()) <= _LONGEST_IN_FULL:
-        return memory
-    return replace(memory, content=f"{memory.content[:_PREVIEW]}…\n(`ralph-mem show {memory.id}` gives the rest.)")
 
 
 class _Given:

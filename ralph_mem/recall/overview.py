@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from datetime import date
 from operator import attrgetter
 
+from ralph_mem.model.logs import is_run_log
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
-from ralph_mem.recall.ranking import Hit, approval, freshness, is_run_log
+from ralph_mem.recall.ranking import Hit, approval, freshness
 
 _LATEST_SESSION = 10.0
 _LOG = 0.05

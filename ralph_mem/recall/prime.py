@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Iterable
+from datetime import date
 from itertools import chain
 
 from ralph_mem.errors import GitError
 from ralph_mem.formats import render
+from ralph_mem.model.memory import Memory
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall import floor, links
-from ralph_mem.recall.briefing import Briefing, Packer
-from ralph_mem.recall.pipeline import recall
+from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.pipeline import Recalled, recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
+from ralph_mem.recall.reconciling import reconciled
 from ralph_mem.recall.request import Request
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.
-_POOL = 100
-_TOKENS_PER_CANDIDATE = 20
+_POOL = 50
+_TOKENS_PER_CANDIDATE = 40
 
 
 def prime(
@@ -28,44 +31,58 @@ def prime(
     focus: str | None = None,
     hubs: bool,
     guide: bool,
+    explain: bool = False,
 ) -> Briefing:
     """Under a tight budget the order is focus, pins, ranked memories, hubs, guide. A budget of 0 is no limit."""
     staleness = Staleness(project)
-    is_selective = bool(_has_subject(request) or budget)
-    packer = Packer(format, budget, skip_near_duplicates=is_selective)
-    focused = []
+    # No single match takes more than half of the room.
+    packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
+    focused = None
     most_linked = []
     with project.index.open(local=request.local) as catalog:
         pinned = catalog.pinned(request.wanted)
         if focus:
-            focused = links.details(catalog, [focus])
+            [focused] = links.details(catalog, [focus])
         if hubs:
             most_linked = links.hubs(catalog, request.wanted.scope)
-    for detail in focused:
-        packer.add_focus(detail._replace(memory=staleness.checked(detail.memory)))
+    if focused:
+        packer.add_focus(focused._replace(memory=staleness.checked(focused.memory)))
 
-    if _has_subject(request) and budget:
+    if has_subject(request) and budget:
         request = request._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
-    hits = _hits(project, request, is_selective=is_selective)
-    # By id and text, since a copy that stands in for a pin has the pin's tag only in `pinned`.
-    pinned_keys = {(memory.id, memory.content) for memory in pinned}
-    relevance = {hit.memory.id: hit.relevance for hit in hits}
-    pins = [weighed(1 + relevance.get(memory.id, 0.0), memory, project.today) for memory in pinned]
-    others = [hit for hit in hits if (hit.memory.id, hit.memory.content) not in pinned_keys]
-    if is_selective:
-        in_order = (hit.memory for hit in best_first(others, staleness))
+    recalled = _recalled(project, request, budget)
+    pins = pin_hits(pinned, recalled.hits, project.today)
+    # The copy of a pin has the tag in `pinned` only, so the two are not equal.
+    pinned_texts = {(memory.id, memory.content) for memory in pinned}
+    others = [hit for hit in recalled.hits if (hit.memory.id, hit.memory.content) not in pinned_texts]
+    in_order: Iterable[Hit]
+    if has_subject(request) or budget:
+        in_order = reconciled(chain(best_first(pins, staleness), best_first(others, staleness)), project.index)
     else:
-        in_order = (staleness.checked(hit.memory) for hit in others)
-    packer.add_memories(
-        chain((hit.memory for hit in best_first(pins, staleness)), in_order),
-        among=[hit.memory for hit in pins + others],
-        are_all=request.pool is None or len(hits) < request.pool,
-    )
+        checked = (hit._replace(memory=staleness.checked(hit.memory)) for hit in others)
+        in_order = chain(best_first(pins, staleness), checked)
+    packer.add_hits(in_order, among=pins + others, are_all=request.pool is None or len(recalled.hits) < request.pool)
 
     packer.add_hubs(most_linked)
     if guide:
         packer.add_guide()
-    return packer.finish()
+    briefing = packer.finish()
+    if not explain:
+        return briefing
+    from ralph_mem.recall.explaining import explanation
+
+    why = explanation(briefing.memories, recalled, request.files, focused.memory if focused else None)
+    return briefing._replace(explanation=why)
+
+
+def pin_hits(pinned: list[Memory], hits: list[Hit], today: date) -> list[Hit]:
+    """A hit for each pin. Those that are among `hits` too rank above the others."""
+    matched = {hit.memory.id: hit for hit in hits}
+    pins = []
+    for memory in pinned:
+        match = matched.get(memory.id, Hit(memory, 0.0))
+        pins.append(weighed(match._replace(memory=memory, relevance=1 + match.relevance), today))
+    return pins
 
 
 def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:
@@ -87,16 +104,16 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
     return paths + [path for path in reported if not path.startswith((".ralph/", ".raise/"))]
 
 
-def _has_subject(request: Request) -> bool:
+def has_subject(request: Request) -> bool:
     return bool(request.text.strip() or request.files)
 
 
-def _hits(project: Project, request: Request, *, is_selective: bool) -> list[Hit]:
-    if _has_subject(request):
-        return recall(project, request._replace(floor=floor.for_task))
+def _recalled(project: Project, request: Request, budget: int) -> Recalled:
+    if has_subject(request):
+        return recall(project, request._replace(floor=floor.TASK))
     memories = project.index.memories(request.wanted, local=request.local)
-    if not is_selective:
-        return [Hit(memory, 1.0) for memory in render.in_sections(memories)]
+    if not budget:
+        return Recalled([Hit(memory, 1.0) for memory in render.in_sections(memories)])
     from ralph_mem.recall.overview import worth_knowing
 
-    return worth_knowing(memories, request.wanted.types, project.today)
+    return Recalled(worth_knowing(memories, request.wanted.types, project.today))

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
-from ralph_mem.model.logs import is_failure_log as is_failure_log
-from ralph_mem.model.logs import is_run_log as is_run_log
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.staleness import Staleness
@@ -24,6 +23,10 @@ class Hit(NamedTuple):
     relevance: float
     recency: float = 1.0
     votes: float = 1.0
+    #: What speaks for it whatever else matched, where the request has a floor.
+    evidence: float = 0.0
+    #: Those of the request.
+    stems: tuple[str, ...] = ()
 
     @property
     def staleness(self) -> float:
@@ -34,6 +37,15 @@ class Hit(NamedTuple):
     @property
     def score(self) -> float:
         return self.relevance * self.recency * self.votes * self.staleness
+
+    def shown(self, size: int) -> Memory:
+        """The memory as an agent may see it: masked, and past `size` characters, only the passage that matched."""
+        memory = masked(self.memory)
+        if len(memory.content) <= size:
+            return memory
+        from ralph_mem.recall.excerpts import excerpt
+
+        return excerpt(memory, self.stems, size)
 
 
 def freshness(memory: Memory, today: date) -> float:
@@ -53,9 +65,10 @@ def approval(votes: Votes) -> float:
     return odds
 
 
-def weighed(relevance: float, memory: Memory, today: date) -> Hit:
-    recency = 1 - _AGE_WEIGHT * (1 - freshness(memory, today))
-    return Hit(memory, relevance, recency, approval(memory.votes))
+def weighed(hit: Hit, today: date) -> Hit:
+    """`hit` with the factors for its age and its votes."""
+    recency = 1 - _AGE_WEIGHT * (1 - freshness(hit.memory, today))
+    return hit._replace(recency=recency, votes=approval(hit.memory.votes))
 
 
 def best_first(hits: Iterable[Hit], staleness: Staleness) -> Iterator[Hit]:

@@ -1,26 +1,25 @@
 """What a caller asks of the pipeline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_mem.index.filters import CURRENT, Filter
-from ralph_mem.model.memory import Memory
-
-#: Memories, each with its relevance.
-Scored = list[tuple[float, Memory]]
+from ralph_mem.recall.floor import Floor
 
 
 class Request(NamedTuple):
     #: A question, a task or a prompt.
     text: str = ""
-    #: Paths from the root.
+    #: Paths from the root. They count only where there is a floor.
     files: Sequence[str] = ()
     wanted: Filter = CURRENT
     #: How many of the best matches compete; None for all.
     pool: int | None = None
-    #: Keeps the matches that are good enough. Without one, the best there is will do.
-    floor: "Callable[[Request, Scored], Scored] | None" = None
+    #: Without one, the best there is will do.
+    floor: Floor | None = None
     #: None for what the setting says.
     semantic: bool | None = None
+    #: Nobody is waiting for the answer on purpose, so the model is used only as far as it is ready.
+    is_hurried: bool = False
     #: Leave out what other worktrees have added.
     local: bool = False

@@ -5,6 +5,7 @@ from itertools import islice
 from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.project.context import Project
 from ralph_mem.project.staleness import Staleness
+from ralph_mem.recall.cue import stems_of_query
 from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
 from ralph_mem.recall.request import Request
@@ -21,7 +22,7 @@ def search(project: Project, request: Request, limit: int | None) -> list[Hit]:
         return search_exactly(project, request._replace(text=""), limit)
     if limit is not None:
         request = request._replace(pool=max(_POOL, 2 * limit))
-    hits = recall(project, request)
+    hits = recall(project, request).hits
     if not hits or limit is None:
         hits += _inside_words(project, request, hits)
     return list(islice(best_first(hits, Staleness(project)), limit))
@@ -31,14 +32,16 @@ def search_exactly(project: Project, request: Request, limit: int | None) -> lis
     """Ralph's substring search, the newest first."""
     staleness = Staleness(project)
     found = newest_first(_containing(project, request))[:limit]
-    return [Hit(staleness.checked(memory), 1.0) for memory in found]
+    stems = stems_of_query(request.text)
+    return [Hit(staleness.checked(memory), 1.0, stems=stems) for memory in found]
 
 
 def _inside_words(project: Project, request: Request, hits: list[Hit]) -> list[Hit]:
     relevance = _SUBSTRING_SHARE * min((hit.relevance for hit in hits), default=1.0)
     matched = {hit.memory for hit in hits}
     found = _containing(project, request)
-    return [weighed(relevance, memory, project.today) for memory in found if memory not in matched]
+    stems = stems_of_query(request.text)
+    return [weighed(Hit(memory, relevance, stems=stems), project.today) for memory in found if memory not in matched]
 
 
 def _containing(project: Project, request: Request) -> list[Memory]:

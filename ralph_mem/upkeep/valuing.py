@@ -41,7 +41,7 @@ class Valuer:
         self._task = project.tasks.current
         self._relevance: dict[str, float] = {}
         if self._task:
-            hits = recall(project, Request(self._task.text, wanted=wanted, semantic=False, local=True))
+            hits = recall(project, Request(self._task.text, wanted=wanted, semantic=False, local=True)).hits
             self._relevance = {hit.memory.id: hit.relevance for hit in hits}
         self._better_twins = _better_twins(memories)
 

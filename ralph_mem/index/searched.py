@@ -1,0 +1,50 @@
+"""The rows of the table `words`: what a memory can be found by."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from ralph_mem.index.scoring import ROWS_PER_MEMORY
+from ralph_mem.index.stemming import Stemmer
+from ralph_mem.model.memory import Memory
+from ralph_mem.model.passages import passages
+from ralph_mem.model.words import words
+
+_LONGEST_HEADLINE = 200
+_SEARCHED_DETAILS = ("description", "summary", "outcomes", "notes", "learned_from")
+# A longer text also has a row for each passage, since a match would drown in the whole.
+_LONGEST_UNDIVIDED = 2500
+_PASSAGE_CHARACTERS = 900
+
+
+def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[object, ...]]:
+    """From memories by their rowid, the rowid, title, tags and body of each row. The last three are stems."""
+    unstemmed = {}
+    for rowid, memory in memories.items():
+        for number, texts in enumerate(_texts(memory)):
+            unstemmed[rowid * ROWS_PER_MEMORY + number] = [words(text, for_index=True) for text in texts]
+    stemmer.learn(chain.from_iterable(chain.from_iterable(unstemmed.values())))
+    return [(rowid, *(" ".join(stemmer.stems(column)) for column in columns)) for rowid, columns in unstemmed.items()]
+
+
+def _texts(memory: Memory) -> Iterator[tuple[str, str, str]]:
+    """The whole memory, and then each passage of a long one."""
+    content = memory.content
+    title = memory.title or _headline(content)
+    tags = " ".join([*memory.tags, *memory.files])
+    details = [str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details]
+    yield title, tags, " ".join([content, *details])
+    if len(content) <= _LONGEST_UNDIVIDED:
+        return
+    yield title, tags, " ".join(details)
+    # A passage has at least a third of this size, so even the longest text keeps within its rowids.
+    size = max(_PASSAGE_CHARACTERS, 4 * len(content) // ROWS_PER_MEMORY)
+    for start, end in passages(content, size):
+        yield "", "", content[start:end]
+
+
+def _headline(content: str) -> str:
+    """A short first line with more below it, which serves as a title."""
+    first_line, _, more = content.partition("\n")
+    if more and len(first_line) < _LONGEST_HEADLINE:
+        return first_line
+    return ""

@@ -1,0 +1,96 @@
+"""The stems of a question, a prompt or a command's output, in the parts that could each call for a memory."""
+
+import re
+
+from ralph_mem.index.stemming import Stemmer
+from ralph_mem.model.words import STOP_WORDS, words
+
+# Of a longer text, half of this is read from each end.
+_MAX_CHARACTERS = 100_000
+# Up to this many words are taken for one request, which is judged as a whole.
+_SHORT_TEXT = 30
+# Past that, some memory shares a few words with the whole by chance, and so it does with one of many pasted lines.
+_PASTED_TRUST = 0.45
+_SENTENCE_END = r"(?<=[.?!])\s+|[。？！]"  # noqa: RUF001
+# The share of a sentence's chunks that are plain words, if a person wrote it.
+_PLAIN_SHARE = 0.7
+
+
+class Part:
+    def __init__(self, stems: list[str], trust: float) -> None:
+        #: In their order, without stop words.
+        self.stems = stems
+        #: What the evidence from this part is multiplied by.
+        self.trust = trust
+
+
+def parts_of_request(text: str) -> list[Part]:
+    """For what a person typed. Each of their sentences counts in full, wherever it stands among what they pasted."""
+    text = _bounded(text)
+    whole = _telling_words(text)
+    if len(text.split(maxsplit=_SHORT_TEXT)) <= _SHORT_TEXT and "\n" not in text.strip():
+        return _stemmed([(whole, 1.0)])
+    pieces = [(whole, _PASTED_TRUST)]
+    sentences = _sentences(text)
+    for number, sentence in enumerate(sentences):
+        # A question stands before or after what was pasted, and may be full of names from it.
+        is_at_an_end = number in (0, len(sentences) - 1) and not sentence[0].isspace()
+        for stretch in _stretches(sentence):
+            is_typed = is_at_an_end or _is_prose(stretch)
+            pieces.append((_telling_words(stretch), 1.0 if is_typed else _PASTED_TRUST))
+    return _stemmed(pieces)
+
+
+def parts_of_names(names: list[str]) -> list[Part]:
+    """For the names of files, each of which stands by itself."""
+    return _stemmed([(_telling_words(name), 1.0) for name in dict.fromkeys(names)])
+
+
+def stems_of_query(text: str) -> tuple[str, ...]:
+    """The distinct stems of a search. Stop words count only where there is nothing else."""
+    text = _bounded(text)
+    return tuple(dict.fromkeys(Stemmer().stems(_telling_words(text) or words(text))))
+
+
+def distinct_stems(parts: list[Part]) -> list[str]:
+    return list(dict.fromkeys(stem for part in parts for stem in part.stems))
+
+
+def _bounded(text: str) -> str:
+    if len(text) <= _MAX_CHARACTERS:
+        return text
+    half = _MAX_CHARACTERS // 2
+    return f"{text[:half]}\n{text[-half:]}"
+
+
+def _sentences(text: str) -> list[str]:
+    sentences = []
+    for line in dict.fromkeys(text.splitlines()):
+        sentences += re.split(_SENTENCE_END, line)
+    return [sentence for sentence in sentences if sentence.strip()]
+
+
+def _stretches(sentence: str) -> list[str]:
+    """A short sentence itself, or else overlapping stretches of it that are short. The last ends where it does."""
+    chunks = sentence.split()
+    if len(chunks) <= _SHORT_TEXT:
+        return [sentence]
+    length = _SHORT_TEXT // 2
+    starts = [*range(0, len(chunks) - length, length // 2), len(chunks) - length]
+    return [" ".join(chunks[start : start + length]) for start in starts]
+
+
+def _is_prose(sentence: str) -> bool:
+    chunks = [chunk.strip(",.;:?!\"'`()").replace("'", "") for chunk in sentence.split()]
+    plain = [chunk for chunk in chunks if chunk.isalpha()]
+    return not sentence[0].isspace() and len(plain) >= _PLAIN_SHARE * len(chunks)
+
+
+def _telling_words(text: str) -> list[str]:
+    return [word for word in words(text) if word not in STOP_WORDS]
+
+
+def _stemmed(pieces: list[tuple[list[str], float]]) -> list[Part]:
+    stemmer = Stemmer()
+    stemmer.learn(word for piece, _ in pieces for word in piece)
+    return [Part(stemmer.stems(piece), trust) for piece, trust in pieces if piece]

@@ -1,0 +1,87 @@
+"""How much a memory's words say for it, on a scale that does not depend on what else matched."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from itertools import pairwise
+
+from ralph_mem.model.words import STOP_WORDS
+from ralph_mem.recall.cue import Part, distinct_stems
+from ralph_mem.recall.rarity import rarity
+
+# A store counts as having this many more memories, so that a word in two of its four is not taken for common.
+_UNSEEN_MEMORIES = 50
+_SPECIFICITY_EXPONENT = 0.75
+# A subject that many memories are about must still call for them.
+_LEAST_SPECIFICITY = 0.7
+# As in BM25: how little a repeated word adds, and how much a memory's length dilutes it.
+_SATURATION = 0.5
+_DILUTION = 0.4
+_USUAL_LENGTH = 25
+# Two neighbouring words that are neighbours in the memory too add at most this.
+_PAIR = 0.5
+# What a part says besides the matched words counts against the match, by this power of its whole weight.
+_UNMATCHED_EXPONENT = 0.45
+_UNSAID_WEIGHT = 0.5
+# For having every word of a cue, however ordinary they are. It is enough for `prime`, and not for a hook.
+_WHOLE_MATCH = 0.6
+
+
+class Evidence:
+    """The scale for one cue. About 0.9 is one rare word in a cue that says nothing else."""
+
+    def __init__(self, parts: list[Part], counts: Mapping[str, int], memory_count: int) -> None:
+        """`counts` has, for each of the cue's stems that the store has, the number of memories with it."""
+        stems = distinct_stems(parts)
+        self._counts = counts
+        #: Each stem's rarity in ordinary language, times how few of this store's memories have it.
+        self.weights = {stem: rarity(stem) * _specificity(counts.get(stem, 0), memory_count) for stem in stems}
+        self._parts_with: defaultdict[str, list[int]] = defaultdict(list)
+        self._parts_with_pair: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._factors = []
+        self._trust: dict[str, float] = {}
+        for number, part in enumerate(parts):
+            distinct = dict.fromkeys(part.stems)
+            weight = sum(self.weights[stem] for stem in distinct)
+            self._factors.append(part.trust / (weight + _UNSAID_WEIGHT) ** _UNMATCHED_EXPONENT)
+            for stem in distinct:
+                self._parts_with[stem].append(number)
+                self._trust[stem] = max(part.trust, self._trust.get(stem, 0.0))
+            for pair in set(pairwise(part.stems)):
+                self._parts_with_pair[pair].append(number)
+
+    def best_terms(self, count: int) -> list[list[str]]:
+        """The stems worth looking up, in a group for each level of trust, so that a pasted text crowds out none."""
+        groups = defaultdict(list)
+        for stem in sorted(self._counts, key=self._weight_then_stem, reverse=True):
+            if self.weights[stem]:
+                groups[self._trust[stem]].append(stem)
+        return [group[:count] for group in groups.values()]
+
+    def of(self, row: str) -> float:
+        """The evidence for a memory or a passage with these stems, from the part that says most for it."""
+        stems = [stem for stem in row.split() if stem not in STOP_WORDS]
+        matched = Counter(filter(self.weights.__contains__, stems))
+        damping = _SATURATION * (1 - _DILUTION + _DILUTION * len(stems) / _USUAL_LENGTH)
+        totals: defaultdict[int, float] = defaultdict(float)
+        for stem, count in matched.items():
+            for number in self._parts_with[stem]:
+                totals[number] += self.weights[stem] * count * (_SATURATION + 1) / (count + damping)
+        if len(matched) > 1:
+            for pair in sorted(self._parts_with_pair.keys() & pairwise(stems)):
+                for number in self._parts_with_pair[pair]:
+                    totals[number] += min(_PAIR, self.weights[pair[0]] + self.weights[pair[1]])
+        evidence = max((total * self._factors[number] for number, total in totals.items()), default=0.0)
+        if len(matched) == len(self.weights) and all(self.weights.values()):
+            return max(evidence, _WHOLE_MATCH)
+        return evidence
+
+    def _weight_then_stem(self, stem: str) -> tuple[float, str]:
+        return self.weights[stem], stem
+
+
+def _specificity(count: int, memory_count: int) -> float:
+    """1 for a stem that at most one memory has, and less as more of them have it."""
+    total = memory_count + _UNSEEN_MEMORIES
+    share = math.log(1 + total / max(1, count)) / math.log(1 + total)
+    return float(max(_LEAST_SPECIFICITY, share**_SPECIFICITY_EXPONENT))
