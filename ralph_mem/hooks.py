@@ -15,7 +15,7 @@ from ralph_mem.formats.render import printable
 from ralph_mem.stores.layout import find_root
 from ralph_mem.workspace import Workspace
 
-_PROMPT_EVENTS = {agent.hooks.prompt_event for agent in AGENTS.values() if agent.hooks}
+_PROMPT_EVENTS = ("UserPromptSubmit", "BeforeAgent")
 _LOCK_SECONDS = 2.0
 _MAX_EVENT_BYTES = 1 << 25
 _PREAMBLE = (
@@ -49,7 +49,7 @@ def _reply(hooks: Hooks, root: Path | None) -> str:
         root = find_root(Path(event["cwd"]), {})
     workspace = Workspace(root, on_warning=ignore, lock_timeout=_LOCK_SECONDS)
     text = ""
-    if name == hooks.start_event:
+    if name == "SessionStart":
         text = workspace.hook(session, resumed=event.get("source") == "resume")
     elif name in _PROMPT_EVENTS:
         text = workspace.hook(session, prompt=str(event.get("prompt") or ""))

@@ -60,7 +60,7 @@ def _edits_for(agent: Agent) -> list[Edit]:
     edits: list[Edit] = []
     if hooks := agent.hooks:
         handler = {"type": "command", "command": f"ralph-mem hook {agent.name}", "timeout": hooks.timeout}
-        edits.append(JsonHooks(hooks.path, (hooks.start_event, hooks.prompt_event), handler))
+        edits.append(JsonHooks(hooks.path, tuple(hooks.events), handler))
     if agent.loop_config:
         edits.append(RalphConfig(agent.loop_config))
     if agent.server and agent.server.path.endswith(".toml"):

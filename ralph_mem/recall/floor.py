@@ -14,6 +14,6 @@ class Floor:
 
 
 #: For `prime`, which an agent calls on purpose.
-TASK = Floor(0.55, share_of_best=0.3)
+TASK = Floor(0.6, share_of_best=0.3)
 #: For a prompt, when nobody asked for memories.
 PROMPT = Floor(0.65, share_of_best=0.7, most=3)

@@ -20,7 +20,7 @@ from ralph_mem.recall.relevance import wants_meaning
 from ralph_mem.recall.request import Request
 
 # The log of one run is seldom what a task needs.
-_LOG_WEIGHT = 0.7
+_LOG_WEIGHT = 0.8
 # Naming one of the files passes any floor, and outranks sharing a word with its name.
 _CITATION_EVIDENCE = 1.5
 _FILES_PER_QUERY = MAX_TERMS // 2
