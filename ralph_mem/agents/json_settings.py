@@ -7,9 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from ralph_mem.agents.edits import SERVER_NAME, SERVER_PART, Edit, expect_list, expect_object
+from ralph_mem.agents.registry import Event, Hooks
 from ralph_mem.formats import json_edits
 
 Settings = dict[str, Any]
+
+# Ends every hook command, because agents take some exit codes for a refusal: Gemini CLI blocks each prompt if the
+# program is missing. It means the same in sh, fish and PowerShell, whereas Windows PowerShell 5 has no `||`.
+_GUARD = "; exit 0"
 
 
 @dataclass(frozen=True)
@@ -64,20 +69,29 @@ class JsonServer(_JsonEdit):
 
 @dataclass(frozen=True)
 class JsonHooks(_JsonEdit):
-    events: tuple[str, ...]
-    handler: dict[str, Any]
+    hooks: Hooks
+    #: Such as `ralph-mem hook claude`. Earlier versions wrote it without the guard.
+    call: str
     part = "hooks"
+
+    @property
+    def _command(self) -> str:
+        return self.call + _GUARD
 
     def _add(self, settings: Settings) -> None:
         hooks = expect_object(settings.setdefault("hooks", {}), "hooks")
-        for event in self.events:
-            groups = expect_list(hooks.setdefault(event, []), f"hooks.{event}")
-            if not any(self.handler["command"] in str(_handlers(group)) for group in groups):
-                groups.append({"hooks": [self.handler]})
+        for event in self.hooks.events.values():
+            groups = expect_list(hooks.setdefault(event.name, []), f"hooks.{event.name}")
+            handlers = [handler for group in groups for handler in _handlers(group)]
+            for handler in filter(self._is_ours, handlers):
+                handler["command"] = self._command
+            # A command of the user's own that makes the call counts too.
+            if self.call not in str(handlers):
+                groups.append(self._group(event))
 
     def _remove(self, settings: Settings) -> None:
         hooks = expect_object(settings.get("hooks", {}), "hooks")
-        for event in self.events:
+        for event in self.hooks.events:
             groups = expect_list(hooks.get(event, []), f"hooks.{event}")
             with_ours = [group for group in groups if any(map(self._is_ours, _handlers(group)))]
             for group in with_ours:
@@ -89,8 +103,14 @@ class JsonHooks(_JsonEdit):
                 if not hooks:
                     del settings["hooks"]
 
+    def _group(self, event: Event) -> Settings:
+        handlers = [{"type": "command", "command": self._command, "timeout": self.hooks.timeout}]
+        if event.matcher:
+            return {"matcher": event.matcher, "hooks": handlers}
+        return {"hooks": handlers}
+
     def _is_ours(self, handler: object) -> bool:
-        return isinstance(handler, dict) and handler.get("command") == self.handler["command"]
+        return isinstance(handler, dict) and handler.get("command") in (self.call, self._command)
 
 
 def _handlers(group: object) -> list[Any]:

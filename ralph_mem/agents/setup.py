@@ -59,8 +59,7 @@ def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: b
 def _edits_for(agent: Agent) -> list[Edit]:
     edits: list[Edit] = []
     if hooks := agent.hooks:
-        handler = {"type": "command", "command": f"ralph-mem hook {agent.name}", "timeout": hooks.timeout}
-        edits.append(JsonHooks(hooks.path, tuple(hooks.events), handler))
+        edits.append(JsonHooks(hooks.path, hooks, f"ralph-mem hook {agent.name}"))
     if agent.loop_config:
         edits.append(RalphConfig(agent.loop_config))
     if agent.server and agent.server.path.endswith(".toml"):
