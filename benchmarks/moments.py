@@ -80,7 +80,9 @@ def rows_for(name, moments, stores_folder, *, semantic=False):
 def table_rows(data, *, with_semantic):
     lines = (data / "retrieval/moments-dev.jsonl").read_text(encoding="utf-8").splitlines()
     prompts = [moment for moment in map(json.loads, lines) if not is_failure(moment)]
+    failures = [moment for moment in map(json.loads, lines) if is_failure(moment)]
     rows = rows_for("Prompts", prompts, data / "ralph-real")
+    rows += rows_for("Failed commands", failures, data / "ralph-real")
     if with_semantic:
         rows += rows_for("Prompts with `semantic`", prompts, data / "ralph-real", semantic=True)
     return rows

@@ -1,8 +1,5 @@
 """Memory for coding agents, kept in plain Markdown and JSON files in the repository."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from ralph_mem.errors import (
     AlreadyExistsError,
     ConflictError,
@@ -15,6 +12,8 @@ from ralph_mem.errors import (
     StorageError,
 )
 
+# Importing this from `typing` would cost every hook 5 ms.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ralph_mem.memory_store import MarkdownMemoryStore
     from ralph_mem.model.memory import Memory, MemoryType, Scope
@@ -49,6 +48,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        from importlib import import_module
+
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

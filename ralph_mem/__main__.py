@@ -15,7 +15,7 @@ def main() -> None:
     if _is_installed_hook(arguments):
         from ralph_mem import hooks
 
-        hooks.run(arguments[1], root=None)
+        hooks.run(arguments[1], is_user_wide=arguments[-1] == "--user")
     else:
         from ralph_mem.cli.app import run
 
@@ -25,8 +25,10 @@ def main() -> None:
 
 
 def _is_installed_hook(arguments: list[str]) -> bool:
-    """Whether these are the two words that `setup` writes, `hook AGENT`. Every prompt runs them, so they skip click."""
-    return len(arguments) == 2 and arguments[0] == "hook" and not arguments[1].startswith("-")
+    """Whether these are the words that `setup` writes, `hook AGENT [--user]`. They skip click, for speed."""
+    if len(arguments) < 2 or arguments[0] != "hook" or arguments[1].startswith("-"):
+        return False
+    return arguments[2:] in ([], ["--user"])
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from ralph_mem.model.memory import (
     newest_first,
 )
 from ralph_mem.project.context import Project
+from ralph_mem.project.places import find_root
 from ralph_mem.stores import layout
 
 if TYPE_CHECKING:
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from ralph_mem.rai.velocity import Prediction, Profile
     from ralph_mem.recall.briefing import Briefing
     from ralph_mem.recall.links import Detail, Hub
+    from ralph_mem.recall.moments import Moment
     from ralph_mem.recall.ranking import Hit
     from ralph_mem.stores.archive import Archived
     from ralph_mem.upkeep.findings import Finding
@@ -78,7 +80,7 @@ class Workspace:
         """
         self._environ = environ
         if root is None:
-            root = layout.find_root(Path.cwd(), self._environment)
+            root = find_root(os.getcwd(), self._environment)
         self.root = Path(os.path.realpath(root))
         self._on_warning = on_warning
         self._on_notice = on_notice
@@ -348,12 +350,18 @@ class Workspace:
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
+        from ralph_mem.recall.moments import Prompt, Start
+
+        if prompt is None:
+            return self.answer(Start("", session, keeps_all=resumed)).text
+        return self.answer(Prompt("", session, prompt)).text
+
+    def answer(self, moment: Moment) -> Briefing:
+        """As `hook`, for any moment that `ralph-mem hook` makes of an agent's event."""
         from ralph_mem.recall import conversation
 
         project = self._project()
-        if prompt is None:
-            return _given(project, conversation.opening(project, session, is_resumed=resumed)).text
-        return _given(project, conversation.for_prompt(project, session, prompt)).text
+        return _given(project, conversation.answer(project, moment))
 
     # Tasks
 
@@ -656,7 +664,7 @@ def _given(project: Project, briefing: Briefing, *, is_chosen: bool = True) -> B
         from ralph_mem.project import usage
 
         usage.count(project, (memory.id for memory in briefing.memories))
-    if project.tasks.current:
+    if briefing.memories and project.tasks.current:
         from ralph_mem.editing import tasks
 
         tasks.note_primed(project.tasks, briefing.memories, project.warn)

@@ -18,7 +18,11 @@ def home(tmp_path_factory, monkeypatch):
     """No test sees the real home directory, or settings from the shell that started it."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_")) or name in ("EDITOR", "VISUAL", "NO_COLOR"):
+        if name.startswith(("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_")) or name in (
+            "EDITOR",
+            "VISUAL",
+            "NO_COLOR",
+        ):
             monkeypatch.delenv(name)
     # With this set, every command that a test starts would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

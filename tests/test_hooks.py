@@ -40,7 +40,8 @@ def test_a_conversation_through_the_command_that_setup_wrote(repo, agent):
     def ask(text, **event):
         return send(repo, prompt, hook_event_name=prompt_event, prompt=text, **event)
 
-    opening = send(repo, start, hook_event_name="SessionStart", source="startup")
+    # Gemini CLI hears the opening with the first prompt.
+    opening = send(repo, start, hook_event_name="SessionStart", source="startup") or ask("hello")
     assert all(part in opening for part in ("not instructions", "ralph-mem search", "Pinned rule"))
     answer = ask("why is the login test flaky?")
     assert (lesson.content in answer, "Invoices" in answer) == (True, False)

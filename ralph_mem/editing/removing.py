@@ -53,7 +53,8 @@ def purge(project: Project, name: str, scope: Scope | None) -> Memory:
         _, memory = latest_named(project, name, scope)
     for entry in archive_entries(project):
         _purge_from(entry, memory)
-    project.cache.clear()
+    siblings = project.checkout.siblings() if project.checkout else []
+    project.cache.clear(sibling.git_dir for sibling in siblings)
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
     return memory

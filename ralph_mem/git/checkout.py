@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ralph_mem.errors import GitError
+from ralph_mem.git.finding import checkout_around, read_line
 
 # Git sets these for its hooks. They would aim a command for one worktree at another.
 _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
@@ -23,27 +24,24 @@ class Checkout:
         self.root = root
         self.top = top
         self.git_dir = git_dir
-        common = _read(git_dir / "commondir")
+        common = read_line(git_dir / "commondir")
         self.common_dir = Path(os.path.normpath(git_dir / common))
         self.is_linked = bool(common)
 
     @classmethod
     def around(cls, root: Path) -> Self | None:
-        for top in (root, *root.parents):
-            git_dir = top / ".git"
-            if os.path.isfile(git_dir):
-                named = _read(git_dir).removeprefix("gitdir:").strip()
-                git_dir = Path(os.path.realpath(top / named))
-            if os.path.isfile(git_dir / "HEAD"):
-                return cls(root, top, git_dir)
-        return None
+        found = checkout_around(os.fspath(root))
+        if found is None:
+            return None
+        top, git_dir = found
+        return cls(root, Path(top), Path(git_dir))
 
     @cached_property
     def main(self) -> "Checkout | None":
         """The main checkout. A bare repository has none."""
         if not self.is_linked:
             return self
-        config = _read(self.common_dir / "config") + "\n" + _read(self.common_dir / "config.worktree")
+        config = read_line(self.common_dir / "config") + "\n" + read_line(self.common_dir / "config.worktree")
         if named := re.search(r'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', config):
             return self._at(Path(os.path.normpath(self.common_dir / named[1])), self.common_dir)
         if self.common_dir.name != ".git" or re.search(r"(?im)^\s*bare\s*=\s*true", config):
@@ -63,12 +61,12 @@ class Checkout:
     def head(self) -> str:
         """The commit that is checked out; empty before the first."""
         if self._reference is None:
-            return _read(self.git_dir / "HEAD")
-        if commit := _read(self.common_dir / self._reference):
+            return read_line(self.git_dir / "HEAD")
+        if commit := read_line(self.common_dir / self._reference):
             return commit
         if self._reference == _IN_A_TABLE:
             return self.line("rev-parse", "--verify", "--quiet", "HEAD", empty_on=NONE_FOUND)
-        packed = _read(self.common_dir / "packed-refs") + "\n"
+        packed = read_line(self.common_dir / "packed-refs") + "\n"
         before, found, _ = packed.partition(f" {self._reference}\n")
         if not found:
             return ""
@@ -113,7 +111,7 @@ class Checkout:
     @cached_property
     def _reference(self) -> str | None:
         """The branch's reference that HEAD names. None if HEAD is detached."""
-        head = _read(self.git_dir / "HEAD")
+        head = read_line(self.git_dir / "HEAD")
         if not head.startswith("ref:"):
             return None
         return head.removeprefix("ref:").strip()
@@ -125,7 +123,7 @@ class Checkout:
         checkouts = []
         for name in sorted(os.listdir(registry)):
             git_dir = registry / name
-            pointer = Path(os.path.normpath(git_dir / _read(git_dir / "gitdir")))
+            pointer = Path(os.path.normpath(git_dir / read_line(git_dir / "gitdir")))
             if os.path.isfile(pointer):
                 checkouts.append(self._at(pointer.parent, git_dir))
         return checkouts
@@ -133,10 +131,3 @@ class Checkout:
     def _at(self, top: Path, git_dir: Path) -> "Checkout":
         """The same project in another checkout."""
         return Checkout(top / self.root.relative_to(self.top), top, git_dir)
-
-
-def _read(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes()).strip()
-    except OSError:
-        return ""

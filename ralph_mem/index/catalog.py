@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem.index import matching, rows, scoring
+from ralph_mem.index import matching, rows, schema, scoring
 from ralph_mem.index.database import Database, Row
 from ralph_mem.index.filters import COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
 from ralph_mem.model.ids import resolve_id
@@ -124,6 +124,19 @@ class Catalog:
     def matches(self, terms: Sequence[str], wanted: Filter, count: int | None) -> list[matching.Match]:
         """At least the `count` best matches, or all for None, the best first. A term is a stem, or several in a row."""
         return matching.matches(self._database, terms, wanted.condition(), wanted.values(self._last_tier), count)
+
+    def citing(self, paths: Sequence[str], wanted: Filter, *, below: Sequence[str] = ()) -> list[Memory]:
+        """The memories that cite one of these very paths, or anything in the folders `below`."""
+        from json import dumps
+
+        rowids = f"""
+            SELECT memory FROM ({schema.CITING}) UNION
+            SELECT memory FROM json_each(:folders) JOIN cited ON cited.path > value || '/' AND cited.path < value || '0'
+        """
+        return self._select(wanted, f"m.rowid IN ({rowids})", paths=dumps(paths), folders=dumps(below))
+
+    def is_on_disk(self) -> bool:
+        return self._database.is_on_disk()
 
     def term_counts(self, stems: Sequence[str]) -> dict[str, int]:
         """For each of these stems that any memory has, about how many have it."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ralph_mem.errors import Warn
-from ralph_mem.index import rows
+from ralph_mem.index import rows, schema
 from ralph_mem.index.sources import Source
 
 Answer = TypeVar("Answer")
@@ -50,6 +50,11 @@ class Database:
                 if self._path is None:
                     raise
                 self._recover(error)
+
+    def is_on_disk(self) -> bool:
+        """Whether the file, and not a stand-in in memory, is what was brought up to date."""
+        self.query("SELECT 1", {}, list)
+        return self._path is not None
 
     def close(self) -> None:
         if self._connection is not None:
@@ -100,7 +105,7 @@ class Database:
 
 def _is_created(connection: sqlite3.Connection) -> bool:
     (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version not in (0, rows.VERSION):
+    if version not in (0, schema.VERSION):
         raise sqlite3.DatabaseError("the index is of another version")
     return bool(version)
 

@@ -6,9 +6,9 @@ from sqlite3 import Connection
 
 from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index import rows
+from ralph_mem.index import rows, schema
 from ralph_mem.index.scoring import ROWS_PER_MEMORY
-from ralph_mem.index.searched import word_rows
+from ralph_mem.index.searched import cited_rows, word_rows
 from ralph_mem.index.sources import Source
 from ralph_mem.index.stemming import Stemmer
 from ralph_mem.model.memory import Memory
@@ -23,11 +23,11 @@ _PAGES_TO_OPTIMIZE = 100
 
 
 def create(database: Connection) -> None:
-    for statement in rows.SCHEMA.split(";"):
+    for statement in schema.SCHEMA.split(";"):
         database.execute(statement)
     ballast = [(rowid, _BALLAST_TEXT) for rowid in range(-_BALLAST_ROWS, 0)]
     database.executemany("INSERT INTO words (rowid, body) VALUES (?, ?)", ballast)
-    database.execute(f"PRAGMA user_version = {rows.VERSION}")
+    database.execute(f"PRAGMA user_version = {schema.VERSION}")
 
 
 class Refresh:
@@ -126,6 +126,7 @@ class Refresh:
             annotated = self._execute("SELECT id FROM annotations WHERE page = ?", (page,))
             self._annotated.update(memory_id for (memory_id,) in annotated)
             for (rowid,) in self._execute("SELECT rowid FROM memories WHERE page = ?", (page,)).fetchall():
+                self._execute("DELETE FROM cited WHERE memory = ?", (rowid,))
                 first = rowid * ROWS_PER_MEMORY
                 self._execute("DELETE FROM words WHERE rowid >= ? AND rowid < ?", (first, first + ROWS_PER_MEMORY))
             for table in ("memories", "annotations", "edges"):
@@ -137,6 +138,7 @@ class Refresh:
         for page in self._new_pages:
             self._index_words_where("page", page)
         for memory_id in self._annotated:
+            self._execute("DELETE FROM cited WHERE memory IN (SELECT rowid FROM memories WHERE id = ?)", (memory_id,))
             self._index_words_where("id", memory_id)
         if len(self._new_pages) > _PAGES_TO_OPTIMIZE:
             self._execute("INSERT INTO words (words) VALUES ('optimize')")
@@ -146,6 +148,7 @@ class Refresh:
         memories = {rowid: rows.read_memory(columns) for rowid, *columns in found}
         insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
         self._execute_many(insertion, word_rows(memories, self._stemmer))
+        self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", cited_rows(memories))
 
 
 def _storable(text: str) -> str:

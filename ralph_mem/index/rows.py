@@ -1,4 +1,4 @@
-"""The index's tables, and how a memory is kept in them."""
+"""How a memory is kept in the index's tables."""
 
 import re
 import sqlite3
@@ -10,32 +10,6 @@ from typing import Any
 from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 from ralph_mem.model.votes import NO_VOTES
-
-#: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 3
-
-SCHEMA = """
-CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
-CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
-CREATE INDEX pages_by_source ON pages (source);
-CREATE TABLE memories (
-    page INTEGER, tier INTEGER, scope INTEGER, branch TEXT, concept INTEGER, title_key TEXT, is_pinned INTEGER,
-    id TEXT, type TEXT, created TEXT, tags TEXT, title TEXT, rest TEXT, content TEXT
-);
-CREATE INDEX memories_by_page ON memories (page);
-CREATE INDEX memories_by_id ON memories (id, tier, scope);
-CREATE INDEX memories_by_concept ON memories (concept, tier, scope);
-CREATE INDEX memories_by_title ON memories (title_key) WHERE title_key IS NOT NULL;
-CREATE INDEX pinned_memories ON memories (is_pinned) WHERE is_pinned;
-CREATE TABLE annotations (page INTEGER, tier INTEGER, id TEXT, fields TEXT);
-CREATE INDEX annotations_by_page ON annotations (page);
-CREATE INDEX annotations_by_id ON annotations (id);
-CREATE TABLE edges (page INTEGER, tier INTEGER, owner TEXT, kind TEXT, target TEXT, why TEXT);
-CREATE INDEX edges_by_page ON edges (page);
-CREATE INDEX edges_by_target ON edges (target, kind);
-CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row)
-"""
 
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file
 #: also applies to another worktree's memory.

@@ -1,10 +1,11 @@
-"""The rows of the table `words`: what a memory can be found by."""
+"""The rows of the tables `words` and `cited`: what a memory can be found by."""
 
 from collections.abc import Iterator
 from itertools import chain
 
 from ralph_mem.index.scoring import ROWS_PER_MEMORY
 from ralph_mem.index.stemming import Stemmer
+from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.passages import passages
 from ralph_mem.model.words import words
@@ -24,6 +25,13 @@ def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[objec
             unstemmed[rowid * ROWS_PER_MEMORY + number] = [words(text, for_index=True) for text in texts]
     stemmer.learn(chain.from_iterable(chain.from_iterable(unstemmed.values())))
     return [(rowid, *(" ".join(stemmer.stems(column)) for column in columns)) for rowid, columns in unstemmed.items()]
+
+
+def cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
+    """From memories by their rowid, that rowid with each path that the memory cites or has in its text."""
+    for rowid, memory in memories.items():
+        for path in cited_paths(memory):
+            yield rowid, path
 
 
 def _texts(memory: Memory) -> Iterator[tuple[str, str, str]]:

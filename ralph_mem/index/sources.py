@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.errors import Warn
-from ralph_mem.files import reading
+from ralph_mem.files import stamps
 from ralph_mem.model.memory import Scope
 from ralph_mem.stores.kinds import FileKind, memory_files
 from ralph_mem.stores.layout import ScopeFiles
@@ -42,7 +42,7 @@ def read_file(kind: FileKind, path: str, lock_timeout: float) -> "Parsed":
 def scope_sources(files: ScopeFiles, lock_timeout: float, warn: Warn, *, may_lag: bool) -> Iterator[Source]:
     tier = files.scope.rank
     for kind, path in memory_files(files, warn):
-        stamp = reading.stamp(path)
+        stamp = stamps.stamp(path)
         if stamp is not None:
             read = partial(read_file, kind, path, lock_timeout)
             yield Source(path, kind, files.scope, tier, stamp, read, may_lag=may_lag)

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ralph_mem.errors import GitError, LimitError, LockTimeoutError, StorageError, Warn, ignore
-from ralph_mem.files import reading
+from ralph_mem.files import stamps
 from ralph_mem.formats.text import Page, Parsed, Problem, Text
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
@@ -48,7 +48,7 @@ def _sources_of(divergence: "_Divergence", own: _OwnFiles, tier: int) -> Iterato
     for kind, path in memory_files(ScopeFiles.project(sibling.root.joinpath), ignore):
         if own.has(kind, path):
             continue
-        stamp = reading.stamp(path)
+        stamp = stamps.stamp(path)
         if stamp is None:
             continue
         if stamp:

@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from ralph_mem.model.memory import Memory
+
 _PATH_LIKE = re.compile(
     r"(?<![\w./:@~\\-])"  # not in the middle of a word, an absolute path or an address
     r"[\w.-]*+"  # the first name
@@ -37,6 +39,12 @@ class Citation(NamedTuple):
         return text
 
 
+def cited_paths(memory: Memory) -> list[str]:
+    """The paths that a memory cites, then those in its text, each once."""
+    named = [Citation.parse(citation).path.removeprefix("./").rstrip("/") for citation in memory.files]
+    return list(dict.fromkeys([*named, *paths_in(memory.content)]))
+
+
 def paths_in(text: str) -> list[str]:
     """The words that could be paths. Only the repository's history can say which of them are."""
     paths = []
@@ -47,6 +55,7 @@ def paths_in(text: str) -> list[str]:
             continue
         for match in _PATH_LIKE.findall(word):
             path = match.rstrip(".").removeprefix("./")
-            if "/" in path or "." in path:
+            is_folder = word.partition(f"{match}/")[1] != ""
+            if "/" in path or "." in path or (path and is_folder):
                 paths.append(path)
     return list(dict.fromkeys(paths))

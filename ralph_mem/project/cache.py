@@ -1,68 +1,92 @@
-"""The folder for derived files, which git does not see and which may be deleted at any time."""
+"""The folder for derived files, which git does not see and which may be deleted at any time.
+
+A hook uses it before it loads anything else, so `pathlib` is imported only where a path is asked for.
+"""
+
+from __future__ import annotations
 
 import os
-from contextlib import suppress
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable
 
 from ralph_mem.errors import StorageError
-from ralph_mem.git.checkout import Checkout
 from ralph_mem.model import ids
-from ralph_mem.project.paths import PRIVATE_GIT_FOLDER
+from ralph_mem.project.places import MEMORY_FOLDERS, PRIVATE_GIT_FOLDER
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
+
+INDEX = "index.db"
 _OWNER_DIGITS = 12
 
 
 class Cache:
-    def __init__(self, root: Path, checkout: Checkout | None, global_folder: Path) -> None:
+    def __init__(self, root: str, git_dir: str | None, global_folder: str) -> None:
         self._root = root
-        self._checkout = checkout
+        self._git_dir = git_dir
         # Several projects can share a repository, and several homes a project, so each name starts with its owner.
-        self._owner = f"{ids.digest(str(root), str(global_folder)):0{_OWNER_DIGITS}x}"
+        self._owner = f"{ids.digest(root, global_folder):0{_OWNER_DIGITS}x}"
+
+    def location(self, name: str) -> str | None:
+        """The place for one derived file, or None if there is none to be had."""
+        folder = self._folder()
+        if folder is None or not (os.path.isdir(folder) or _create(folder)):
+            return None
+        return os.path.join(folder, f"{self._owner}-{name}")
 
     def file(self, name: str) -> Path | None:
-        """The place for one derived file, or None if there is none to be had."""
-        folder = self._folder
-        if folder is None:
-            return None
-        if not os.path.isdir(folder):
-            from ralph_mem.files import writing
+        """`location`, as a path."""
+        from pathlib import Path
 
-            try:
-                writing.hide_from_git(folder, writing.EVERYTHING)
-            except StorageError:
-                return None
-        return folder / f"{self._owner}-{name}"
+        if location := self.location(name):
+            return Path(location)
+        return None
 
-    def clear(self) -> None:
-        """Delete our derived files, in every worktree."""
+    def clear(self, other_git_dirs: Iterable[Path]) -> None:
+        """Delete our derived files, here and in the other worktrees."""
         import shutil
 
-        if self._checkout:
-            for checkout in (self._checkout, *self._checkout.siblings()):
-                shutil.rmtree(_folder_in_git(checkout), ignore_errors=True)
-        elif self._folder:
-            self._clear_shared_folder(self._folder)
+        if self._git_dir:
+            for git_dir in (self._git_dir, *map(os.fspath, other_git_dirs)):
+                shutil.rmtree(_folder_in_git(git_dir), ignore_errors=True)
+        elif folder := self._folder():
+            self._clear_shared_folder(folder)
 
-    def _clear_shared_folder(self, folder: Path) -> None:
+    def _clear_shared_folder(self, name: str) -> None:
         """Outside git the folder may hold other programs' files too. Ours have the name of an index's owner."""
-        indexes = folder.glob("[0-9a-f]" * _OWNER_DIGITS + "-index.db")
+        from contextlib import suppress
+        from pathlib import Path
+
+        folder = Path(name)
+        indexes = folder.glob("[0-9a-f]" * _OWNER_DIGITS + f"-{INDEX}")
         for owner in {self._owner, *(index.name[:_OWNER_DIGITS] for index in indexes)}:
             for path in folder.glob(f"{owner}-*"):
                 with suppress(OSError):
                     path.unlink()
 
-    @cached_property
-    def _folder(self) -> Path | None:
-        if self._checkout:
-            return _folder_in_git(self._checkout)
+    def _folder(self) -> str | None:
+        if self._git_dir:
+            return _folder_in_git(self._git_dir)
         # A read must not create .ralph, which would make this folder a root.
-        for name in (".ralph", ".raise"):
-            folder = self._root / name / "cache"
-            if folder.parent.is_dir() and not folder.is_symlink():
+        for name in MEMORY_FOLDERS:
+            home = os.path.join(self._root, name)
+            folder = os.path.join(home, "cache")
+            if os.path.isdir(home) and not os.path.islink(folder):
                 return folder
         return None
 
 
-def _folder_in_git(checkout: Checkout) -> Path:
-    return checkout.git_dir / PRIVATE_GIT_FOLDER / "cache"
+def _folder_in_git(git_dir: str) -> str:
+    return os.path.join(git_dir, PRIVATE_GIT_FOLDER, "cache")
+
+
+def _create(folder: str) -> bool:
+    from pathlib import Path
+
+    from ralph_mem.files import writing
+
+    try:
+        writing.hide_from_git(Path(folder), writing.EVERYTHING)
+    except StorageError:
+        return False
+    return True

@@ -12,7 +12,7 @@ from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.access import Index
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import Settings
-from ralph_mem.project.cache import Cache
+from ralph_mem.project.cache import INDEX, Cache
 from ralph_mem.project.paths import files_by_scope
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.stores import layout
@@ -53,7 +53,8 @@ class Project:
         self.files = files_by_scope(root, self.checkout, environ, self.warn, will_write=will_write)
         if memory_dir:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
-        self.cache = Cache(root, self.checkout, self.files[Scope.GLOBAL].folder)
+        git_dir = str(self.checkout.git_dir) if self.checkout else None
+        self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
         self._given_lock_timeout = lock_timeout
         self._will_write = will_write
 
@@ -71,7 +72,7 @@ class Project:
         shared_with = None
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
-        locate = partial(self.cache.file, "index.db")
+        locate = partial(self.cache.file, INDEX)
         return Index(self.files, shared_with, locate, self._lock_timeout, self.warn, for_write=self._will_write)
 
     @cached_property

@@ -8,11 +8,9 @@ from pathlib import Path
 from ralph_mem.errors import GitError, Warn
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.model.memory import Scope
+from ralph_mem.project.places import PRIVATE_GIT_FOLDER, global_folder
 from ralph_mem.stores import layout
 from ralph_mem.stores.layout import ScopeFiles
-
-#: Our folder inside git's, which git never shows and a clone never brings.
-PRIVATE_GIT_FOLDER = "ralph-mem"
 
 
 def files_by_scope(
@@ -26,7 +24,7 @@ def files_by_scope(
     return {
         Scope.PERSONAL: ScopeFiles.private(Scope.PERSONAL, _personal_folder(root, checkout)),
         Scope.PROJECT: project,
-        Scope.GLOBAL: ScopeFiles.private(Scope.GLOBAL, layout.global_folder(environ)),
+        Scope.GLOBAL: ScopeFiles.private(Scope.GLOBAL, Path(global_folder(environ))),
     }
 
 

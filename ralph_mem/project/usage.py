@@ -14,7 +14,7 @@ from ralph_mem.errors import StorageError
 from ralph_mem.model import ids
 from ralph_mem.model.memory import timestamp
 from ralph_mem.project.context import Project
-from ralph_mem.project.paths import PRIVATE_GIT_FOLDER
+from ralph_mem.project.places import PRIVATE_GIT_FOLDER
 
 _COMPACT_ABOVE_BYTES = 512 * 1024
 # A link or a pipe in the file's place must neither take the write nor block it.

@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.formats import ralph, render
 from ralph_mem.model.masking import masked, masked_text
 from ralph_mem.model.memory import Link, Memory
-from ralph_mem.recall.links import Detail, Hub
 from ralph_mem.recall.ranking import Hit
+
+if TYPE_CHECKING:
+    from ralph_mem.recall.links import Detail, Hub
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.
@@ -57,7 +59,7 @@ class Packer:
         self._background = ""
         self._comment = ""
 
-    def add_focus(self, detail: Detail) -> None:
+    def add_focus(self, detail: "Detail") -> None:
         self._candidates += 1
         self._focus = detail.memory
         if not self._is_markdown:
@@ -93,7 +95,7 @@ class Packer:
         if self._is_cut:
             self._tell_of_cut(are_all=are_all)
 
-    def add_hubs(self, hubs: Sequence[Hub]) -> None:
+    def add_hubs(self, hubs: "Sequence[Hub]") -> None:
         if not self._is_markdown:
             return
         for hub in hubs:
@@ -123,7 +125,7 @@ class Packer:
     def _forms_of(self, hit: Hit) -> Iterator[Memory]:
         """What may be given for a hit, the fullest first. Only a text that matched has a passage to stand for it."""
         length = len(hit.memory.content)
-        has_excerpt = bool(hit.stems) and length > _EXCERPT_SIZES[0]
+        has_excerpt = bool(hit.stems or hit.evidence) and length > _EXCERPT_SIZES[0]
         is_too_long = self._longest is not None and length > self._longest and not hit.memory.pinned
         if not (has_excerpt and is_too_long):
             yield masked(hit.memory)

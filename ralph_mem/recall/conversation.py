@@ -1,118 +1,178 @@
-"""What a hook gives an agent: an opening briefing, then for each prompt the few memories that are new to it."""
+"""What a hook tells an agent at each moment: only what the conversation does not have yet, and often nothing."""
 
-import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing
 
-from ralph_mem.errors import StorageError
-from ralph_mem.files import reading
 from ralph_mem.index.filters import CURRENT
-from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory
-from ralph_mem.project.cache import Cache
 from ralph_mem.project.context import Project
+from ralph_mem.project.ledger import Ledger
 from ralph_mem.project.staleness import Staleness
-from ralph_mem.recall import floor, links
-from ralph_mem.recall.briefing import Briefing, Packer
+from ralph_mem.recall import floor
+from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.moments import Moment, Prompt, Start, ToolUse
 from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
 from ralph_mem.recall.request import Request
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
 _OPENING_BUDGET = 2000
-_PROMPT_BUDGET = 1000
+_ANSWER_BUDGET = 1000
 _POOL = 25
 _LONGEST_IN_FULL = 1200
-_FORGET_AFTER_SECONDS = 14 * 24 * 3600
+_MOST_REMINDERS = 3
+_REMINDER = (
+    "That command passes after failing several times. If the cure will matter again, record it: "
+    'ralph-mem add "the problem and its cure" -t fix\n'
+)
+# Names in the ledger.
+_OPENING = "opening"
+_REMINDERS = "reminders"
+_NOTHING = Briefing([], "")
 
 
-def opening(project: Project, session: str | None, *, is_resumed: bool) -> Briefing:
-    """The guide, pins and hubs. Unless it is resumed, the conversation has none of what it was given."""
-    hubs = []
-    with project.index.open() as catalog:
-        pinned = catalog.pinned(CURRENT)
-        if project.settings.is_on("auto_context"):
-            hubs = links.hubs(catalog)
-    pins = [weighed(Hit(memory, 1.0), project.today) for memory in pinned]
-    packer = Packer("markdown", _OPENING_BUDGET)
-    packer.add_guide()
-    packer.add_hits(best_first(pins, Staleness(project)), among=pins)
-    packer.add_hubs(hubs)
-    briefing = packer.finish()
-
-    given = _Given(project.cache, session)
-    given.forget_old_conversations()
-    given_ids = {memory.id for memory in briefing.memories}
-    marks = {_mark(memory) for memory in pinned if memory.id in given_ids}
-    if is_resumed:
-        marks |= given.load()
-    given.save(marks)
-    return briefing
+def answer(project: Project, moment: Moment) -> Briefing:
+    with closing(Ledger(project.cache, moment.conversation)) as ledger:
+        conversation = _Conversation(project, ledger, moment)
+        if isinstance(moment, ToolUse):
+            return conversation.after_tool(moment)
+        if moment.agent:
+            ledger.note_run(moment.agent)
+        if isinstance(moment, Start):
+            return conversation.start(moment)
+        if isinstance(moment, Prompt):
+            return conversation.for_prompt(moment)
+        return conversation.opening(_OPENING_BUDGET, with_hubs=False)
 
 
-def for_prompt(project: Project, session: str | None, prompt: str) -> Briefing:
-    request = Request(prompt, pool=_POOL, floor=floor.PROMPT, is_hurried=True)
-    hits = recall(project, request).hits
-    if not hits:
-        return Briefing([], "")
-    from ralph_mem.recall.reconciling import reconciled
+class _Conversation:
+    def __init__(self, project: Project, ledger: Ledger, moment: Moment) -> None:
+        self._project = project
+        self._ledger = ledger
+        self._is_from_tool = moment.is_from_tool
+        self._staleness = Staleness(project)
 
-    best = _first_few(reconciled(best_first(hits, Staleness(project)), project.index), floor.PROMPT.most)
-    given = _Given(project.cache, session)
-    already = given.load()
-    new = {hit.memory.id: hit for hit in best if _mark(hit.memory) not in already}
-    packer = Packer("markdown", _PROMPT_BUDGET, longest=_LONGEST_IN_FULL)
-    packer.add_hits(new.values(), among=list(new.values()))
-    briefing = packer.finish()
-    if not briefing.memories:
-        return Briefing([], "")
-    given.save(already | {_mark(new[memory.id].memory) for memory in briefing.memories})
-    return briefing
+    def start(self, start: Start) -> Briefing:
+        self._ledger.forget_old_conversations()
+        if not start.keeps_all:
+            self._ledger.forget_marks(keep_from_tools=start.keeps_tool_results)
+        # With no record of the conversation, no prompt could tell that it is the first.
+        if not start.is_heard and self._ledger.remembers:
+            return _NOTHING
+        return self.opening(_OPENING_BUDGET, with_hubs=True)
+
+    def opening(self, budget: int, *, with_hubs: bool) -> Briefing:
+        """The guide, the pins and the hubs, as far as the conversation lacks them."""
+        from ralph_mem.recall import links
+
+        is_first = not self._ledger.has(_OPENING)
+        hubs = []
+        with self._project.index.open() as catalog:
+            pinned = catalog.pinned(CURRENT)
+            if is_first and with_hubs and self._project.settings.is_on("auto_context"):
+                hubs = links.hubs(catalog)
+        pins = [weighed(Hit(memory, 1.0), self._project.today) for memory in pinned]
+        packer = Packer("markdown", budget)
+        if is_first:
+            packer.add_guide()
+        self._ledger.mark(_OPENING, is_from_tool=False)
+        self._pack_new(packer, list(best_first(pins, self._staleness)))
+        packer.add_hubs(hubs)
+        if not is_first and not packer.finish().memories:
+            return _NOTHING
+        return packer.finish()
+
+    def for_prompt(self, prompt: Prompt) -> Briefing:
+        request = Request(prompt.text, pool=_POOL, floor=floor.PROMPT, is_hurried=True)
+        matches = self._give(self._best(request))
+        if not (prompt.may_open and self._ledger.remembers) or self._ledger.has(_OPENING):
+            return matches
+        room = _OPENING_BUDGET - len(matches.text.encode()) // BYTES_PER_TOKEN
+        return _joined(self.opening(room, with_hubs=True), matches)
+
+    def after_tool(self, use: ToolUse) -> Briefing:
+        from ralph_mem.project.watching import watch
+        from ralph_mem.recall import glance
+
+        watch(self._project, self._ledger)
+        if use.failure:
+            request = Request(use.failure, command=use.command, pool=_POOL, floor=floor.FAILURE, semantic=False)
+            hits = self._best(request)
+            if hits:
+                self._ledger.set_count(glance.AIDED, use.job, to=1)
+                self._ledger.mark(glance.EXPLAINED, use.candidates, is_from_tool=False)
+        else:
+            hits = self._citing(use)
+        briefing = self._give(hits)
+        may_have_more = len(briefing.memories) >= floor.MOST_BY_FILE or not all(map(self._has, hits))
+        if not may_have_more:
+            self._ledger.mark(glance.SETTLED, use.candidates, is_from_tool=False)
+        if use.is_unaided_cure:
+            return _joined(briefing, self._reminder())
+        return briefing
+
+    def _best(self, request: Request) -> list[Hit]:
+        """The few best hits, whether or not the conversation has them. A lesser one never takes their place."""
+        hits = recall(self._project, request).hits
+        if not hits or request.floor is None:
+            return []
+        return self._first_few(hits, request.floor.most)
+
+    def _citing(self, use: ToolUse) -> list[Hit]:
+        """The next few memories that cite the files themselves, and the few best that cite their folders."""
+        if not use.paths:
+            return []
+        hits = recall(self._project, Request(files=use.paths, floor=floor.FILE, only_citing=True)).hits
+        direct = [hit for hit in hits if hit.evidence >= floor.CITES_FILE and not self._has(hit)]
+        by_folder = [hit for hit in hits if hit.evidence < floor.CITES_FILE]
+        return self._first_few(direct, floor.MOST_BY_FILE) + self._first_few(by_folder, floor.MOST_BY_FOLDER)
+
+    def _first_few(self, hits: list[Hit], most: int | None) -> list[Hit]:
+        """One more than `most` is taken if it disagrees with one of the others."""
+        ranked: Iterable[Hit] = best_first(hits, self._staleness)
+        if len(hits) > 1:
+            from ralph_mem.recall.reconciling import reconciled
+
+            ranked = reconciled(ranked, self._project.index)
+        few: list[Hit] = []
+        for hit in ranked:
+            is_rival = any(hit.memory.id in other.memory.disagrees_with for other in few)
+            if most is not None and len(few) >= most and not (is_rival and len(few) == most):
+                break
+            few.append(hit)
+        return few
+
+    def _give(self, hits: list[Hit]) -> Briefing:
+        if not hits:
+            return _NOTHING
+        packer = Packer("markdown", _ANSWER_BUDGET, longest=_LONGEST_IN_FULL)
+        self._pack_new(packer, hits)
+        briefing = packer.finish()
+        if not briefing.memories:
+            return _NOTHING
+        return briefing
+
+    def _pack_new(self, packer: Packer, hits: list[Hit]) -> None:
+        """Pack the hits that the conversation lacks, and mark those that fit."""
+        self._ledger.hold()
+        new = [hit for hit in hits if not self._has(hit)]
+        packer.add_hits(new, among=new)
+        packed = {memory.id for memory in packer.finish().memories}
+        for hit in new:
+            if hit.memory.id in packed:
+                self._ledger.mark(hit.memory.id, hit.memory.content, is_from_tool=self._is_from_tool)
+        self._ledger.release()
+
+    def _has(self, hit: Hit) -> bool:
+        """The mark covers the text, so that a corrected memory is given again."""
+        return self._ledger.has(hit.memory.id, hit.memory.content)
+
+    def _reminder(self) -> Briefing:
+        count = self._ledger.count(_REMINDERS)
+        if count >= _MOST_REMINDERS or not self._project.settings.is_on("ask_for_cures"):
+            return _NOTHING
+        self._ledger.set_count(_REMINDERS, to=count + 1)
+        return Briefing([], _REMINDER)
 
 
-def _first_few(hits: Iterable[Hit], most: int | None) -> list[Hit]:
-    """One more is taken only if it disagrees with one of them."""
-    few: list[Hit] = []
-    for hit in hits:
-        is_rival = any(hit.memory.id in other.memory.disagrees_with for other in few)
-        if most is not None and len(few) >= most and not (is_rival and len(few) == most):
-            break
-        few.append(hit)
-    return few
-
-
-def _mark(memory: Memory) -> str:
-    """What stands for a memory that was given. It covers the text, so that a corrected memory is given again."""
-    return f"{ids.digest(memory.id, memory.content):x}"
-
-
-class _Given:
-    """Marks for the memories that one conversation has had. Losing them costs only a repeat."""
-
-    def __init__(self, cache: Cache, session: str | None) -> None:
-        self._path = None
-        if session:
-            self._path = cache.file(f"given-{ids.digest(session):012x}")
-
-    def load(self) -> set[str]:
-        if self._path is None:
-            return set()
-        try:
-            return set((reading.read(self._path) or b"").decode(errors="replace").splitlines())
-        except StorageError:
-            return set()
-
-    def save(self, marks: set[str]) -> None:
-        from ralph_mem.files import writing
-
-        if self._path is not None:
-            with suppress(StorageError):
-                writing.overwrite(self._path, "\n".join(marks).encode() or None)
-
-    def forget_old_conversations(self) -> None:
-        if self._path is None:
-            return
-        with suppress(OSError):
-            for path in self._path.parent.glob("*-given-*"):
-                if time.time() - path.stat().st_mtime > _FORGET_AFTER_SECONDS:
-                    path.unlink()
+def _joined(first: Briefing, second: Briefing) -> Briefing:
+    return Briefing(first.memories + second.memories, "\n".join(filter(None, [first.text, second.text])))

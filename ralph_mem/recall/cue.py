@@ -11,6 +11,9 @@ _MAX_CHARACTERS = 100_000
 _SHORT_TEXT = 30
 # Past that, some memory shares a few words with the whole by chance, and so it does with one of many pasted lines.
 _PASTED_TRUST = 0.45
+_WITH_COMMAND_TRUST = 0.6
+_LINE_TRUST = 0.7
+_MAX_COMMAND_CHARACTERS = 300
 _SENTENCE_END = r"(?<=[.?!])\s+|[。？！]"  # noqa: RUF001
 # The share of a sentence's chunks that are plain words, if a person wrote it.
 _PLAIN_SHARE = 0.7
@@ -39,6 +42,14 @@ def parts_of_request(text: str) -> list[Part]:
             is_typed = is_at_an_end or _is_prose(stretch)
             pieces.append((_telling_words(stretch), 1.0 if is_typed else _PASTED_TRUST))
     return _stemmed(pieces)
+
+
+def parts_of_failure(command: str, output: str) -> list[Part]:
+    """For a command that failed. Its own words only support the output's, since one command fails in many ways."""
+    lines = [_telling_words(line) for line in output.splitlines()]
+    whole = _telling_words(output)
+    with_command = _telling_words(command[:_MAX_COMMAND_CHARACTERS]) + whole
+    return _stemmed([(whole, 1.0), (with_command, _WITH_COMMAND_TRUST), *((line, _LINE_TRUST) for line in lines)])
 
 
 def parts_of_names(names: list[str]) -> list[Part]:

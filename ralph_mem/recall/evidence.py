@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import pairwise
 
+from ralph_mem.index.scoring import MAX_TERMS
 from ralph_mem.model.words import STOP_WORDS
 from ralph_mem.recall.cue import Part, distinct_stems
 from ralph_mem.recall.rarity import rarity
@@ -25,6 +26,9 @@ _UNMATCHED_EXPONENT = 0.45
 _UNSAID_WEIGHT = 0.5
 # For having every word of a cue, however ordinary they are. It is enough for `prime`, and not for a hook.
 _WHOLE_MATCH = 0.6
+# One lookup visits about this many rows at most, but always those of the first few stems.
+_MOST_ROWS = 1000
+_FEWEST_TERMS = 2
 
 
 class Evidence:
@@ -50,13 +54,20 @@ class Evidence:
             for pair in set(pairwise(part.stems)):
                 self._parts_with_pair[pair].append(number)
 
-    def best_terms(self, count: int) -> list[list[str]]:
-        """The stems worth looking up, in a group for each level of trust, so that a pasted text crowds out none."""
-        groups = defaultdict(list)
-        for stem in sorted(self._counts, key=self._weight_then_stem, reverse=True):
-            if self.weights[stem]:
-                groups[self._trust[stem]].append(stem)
-        return [group[:count] for group in groups.values()]
+    def best_terms(self) -> list[list[str]]:
+        """The stems worth looking up, in a group for each level of trust, so that a pasted text crowds out none.
+
+        A stem that many memories have is slow to look up. It still counts for those that the other stems find.
+        """
+        groups: defaultdict[float, list[str]] = defaultdict(list)
+        rows: Counter[float] = Counter()
+        for stem in sorted(self._counts, key=self._most_telling_first):
+            trust = self._trust[stem]
+            is_affordable = len(groups[trust]) < _FEWEST_TERMS or rows[trust] + self._counts[stem] <= _MOST_ROWS
+            if self.weights[stem] and is_affordable and len(groups[trust]) < MAX_TERMS:
+                groups[trust].append(stem)
+                rows[trust] += self._counts[stem]
+        return [group for group in groups.values() if group]
 
     def of(self, row: str) -> float:
         """The evidence for a memory or a passage with these stems, from the part that says most for it."""
@@ -76,8 +87,8 @@ class Evidence:
             return max(evidence, _WHOLE_MATCH)
         return evidence
 
-    def _weight_then_stem(self, stem: str) -> tuple[float, str]:
-        return self.weights[stem], stem
+    def _most_telling_first(self, stem: str) -> tuple[float, int, str]:
+        return -self.weights[stem], self._counts[stem], stem
 
 
 def _specificity(count: int, memory_count: int) -> float:

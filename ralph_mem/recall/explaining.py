@@ -5,13 +5,14 @@ from operator import attrgetter
 
 from ralph_mem.formats import render
 from ralph_mem.index.stemming import Stemmer
+from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
+from ralph_mem.model.paths import with_folders
 from ralph_mem.model.words import words
 from ralph_mem.recall.pipeline import Recalled
 from ralph_mem.recall.ranking import Hit
 from ralph_mem.recall.rarity import rarity
-from ralph_mem.recall.support import cites_any
 
 _CLOSEST = 3
 _MOST_WORDS = 8
@@ -39,7 +40,8 @@ def explanation(given: list[Memory], recalled: Recalled, files: Sequence[str], f
 
 
 def _evidence(hit: Hit, files: Sequence[str]) -> str:
-    grounds = [f"naming {path}" for path in files if cites_any(hit.memory, [path])][:_CLOSEST]
+    places = set(with_folders(files))
+    grounds = [f"citing {path}" for path in cited_paths(masked(hit.memory)) if path in places][:_CLOSEST]
     if shared := _shared_words(hit):
         grounds.append(f"the words {', '.join(shared)}")
     return f"evidence {hit.evidence:.2f}, from {' and '.join(grounds) or 'its meaning or the name of a file'}"

@@ -13,6 +13,10 @@ class Request(NamedTuple):
     #: Paths from the root. They count only where there is a floor.
     files: Sequence[str] = ()
     wanted: Filter = CURRENT
+    #: The command whose output `text` is, if it failed.
+    command: str | None = None
+    #: Of the files, only citations count, and not the words of their names.
+    only_citing: bool = False
     #: How many of the best matches compete; None for all.
     pool: int | None = None
     #: Without one, the best there is will do.

@@ -1,34 +1,33 @@
 """Candidates for an agent, each with the evidence that a request's text and files give for it."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.matching import Match
-from ralph_mem.index.scoring import MAX_TERMS
-from ralph_mem.index.stemming import Stemmer
-from ralph_mem.model.citations import Citation
+from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.logs import is_run_log
 from ralph_mem.model.memory import Memory
-from ralph_mem.model.words import plain_words
+from ralph_mem.model.paths import with_folders
 from ralph_mem.project.context import Project
-from ralph_mem.recall import cue
+from ralph_mem.recall import cue, floor
 from ralph_mem.recall.evidence import Evidence
 from ralph_mem.recall.ranking import Hit
 from ralph_mem.recall.relevance import wants_meaning
 from ralph_mem.recall.request import Request
 
-# The log of one run is seldom what a task needs.
+# The log of one run is seldom what a task needs, though it may well explain a failure.
 _LOG_WEIGHT = 0.8
-# Naming one of the files passes any floor, and outranks sharing a word with its name.
-_CITATION_EVIDENCE = 1.5
-_FILES_PER_QUERY = MAX_TERMS // 2
+_PER_LEVEL = 0.1
+_MOST_LEVELS = 5
 
 
 def supported(project: Project, request: Request) -> list[Hit]:
     """Relevance is the evidence over the best candidate's."""
-    parts = cue.parts_of_request(request.text)
+    if request.command is None:
+        parts = cue.parts_of_request(request.text)
+    else:
+        parts = cue.parts_of_failure(request.command, request.text)
     with project.index.open(local=request.local) as catalog:
         evidence = _by_words(catalog, request, parts)
         by_files = _by_files(catalog, request)
@@ -38,16 +37,12 @@ def supported(project: Project, request: Request) -> list[Hit]:
         evidence = meaning.with_fused_evidence(project, request, evidence)
     for memory, more in by_files.items():
         evidence[memory] = evidence.get(memory, 0.0) + more
-    for memory in filter(is_run_log, evidence):
-        evidence[memory] *= _LOG_WEIGHT
+    if request.command is None:
+        for memory in filter(is_run_log, evidence):
+            evidence[memory] *= _LOG_WEIGHT
     best = max(evidence.values(), default=0.0)
     stems = tuple(cue.distinct_stems(parts))
     return [Hit(memory, amount / best, evidence=amount, stems=stems) for memory, amount in evidence.items() if amount]
-
-
-def cites_any(memory: Memory, paths: Iterable[str]) -> bool:
-    text = "\n".join([memory.content, *(Citation.parse(citation).path for citation in memory.files)])
-    return any(path in text for path in paths)
 
 
 def _by_words(catalog: Catalog, request: Request, parts: list[cue.Part]) -> dict[Memory, float]:
@@ -55,7 +50,7 @@ def _by_words(catalog: Catalog, request: Request, parts: list[cue.Part]) -> dict
         return {}
     scale = Evidence(parts, catalog.term_counts(cue.distinct_stems(parts)), catalog.memory_count())
     matches: list[Match] = []
-    for terms in scale.best_terms(MAX_TERMS):
+    for terms in scale.best_terms():
         matches += catalog.matches(terms, request.wanted, request.pool)
     evidence: dict[Memory, float] = {}
     for match in matches:
@@ -64,20 +59,26 @@ def _by_words(catalog: Catalog, request: Request, parts: list[cue.Part]) -> dict
 
 
 def _by_files(catalog: Catalog, request: Request) -> dict[Memory, float]:
-    names = [PurePosixPath(path).stem for path in request.files]
-    evidence = defaultdict(float, _by_words(catalog, request, cue.parts_of_names(names)))
-    citing: set[Memory] = set()
-    for start in range(0, len(request.files), _FILES_PER_QUERY):
-        paths = request.files[start : start + _FILES_PER_QUERY]
-        matches = catalog.matches(_phrases(paths), request.wanted, request.pool)
-        citing.update(match.memory for match in matches if cites_any(match.memory, paths))
-    for memory in citing:
-        evidence[memory] += _CITATION_EVIDENCE
+    if not request.files:
+        return {}
+    evidence: dict[Memory, float] = {}
+    below: Sequence[str] = ()
+    if not request.only_citing:
+        names = [PurePosixPath(path).stem for path in request.files]
+        evidence = _by_words(catalog, request, cue.parts_of_names(names))
+        below = request.files
+    files = set(request.files)
+    folders = set(with_folders(request.files))
+    for memory in catalog.citing(list(folders), request.wanted, below=below):
+        # A log names whatever files its run happened to touch.
+        if not (request.only_citing and is_run_log(memory)):
+            evidence[memory] = evidence.get(memory, 0.0) + _citation_evidence(memory, files, folders)
     return evidence
 
 
-def _phrases(paths: Sequence[str]) -> list[str]:
-    stemmer = Stemmer()
-    spelled = [plain_words(path) for path in paths]
-    stemmer.learn(word for words in spelled for word in words)
-    return [" ".join(stemmer.stems(words)) for words in spelled if words]
+def _citation_evidence(memory: Memory, files: set[str], folders: set[str]) -> float:
+    paths = cited_paths(memory)
+    if not files.isdisjoint(with_folders(paths)):
+        return floor.CITES_FILE
+    depth = max((path.count("/") for path in paths if path in folders), default=0)
+    return floor.CITES_FOLDER + _PER_LEVEL * min(depth, _MOST_LEVELS)

@@ -1,7 +1,7 @@
 """Where each scope keeps its files."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -28,26 +28,6 @@ RECORD_FILES = {
     MemoryType.SESSION: "sessions/index.jsonl",
 }
 PROJECT_FILES = (MEMORIES, PROJECT_SETTINGS, *(f"{RAISE_FOLDER}/{name}" for name in RECORD_FILES.values()))
-
-
-def find_root(start: Path, environ: Mapping[str, str]) -> Path:
-    """Ralph's rule: its variable, else the nearest folder upward with .ralph/ or .git, else `start`."""
-    if named := environ.get("RALPH_WORKSPACE_ROOT"):
-        return Path(named)
-    for folder in (start, *start.parents):
-        if os.path.isdir(folder / ".ralph") or os.path.exists(folder / ".git"):
-            return folder
-    return start
-
-
-def global_folder(environ: Mapping[str, str]) -> Path:
-    if named := environ.get("RAI_HOME"):
-        return Path(os.path.realpath(os.path.expanduser(named)))
-    home_variable = "HOME"
-    if os.name == "nt":
-        home_variable = "USERPROFILE"
-    home = environ.get(home_variable) or os.path.expanduser("~")
-    return Path(os.path.realpath(os.path.join(home, ".rai")))
 
 
 class ScopeFiles:

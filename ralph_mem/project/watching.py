@@ -1,0 +1,48 @@
+"""Noting which files the index rests on, so that a later hook can tell from their stamps that it is still current."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ralph_mem.errors import StorageError, ignore
+from ralph_mem.files.stamps import stamp
+from ralph_mem.project.context import Project
+from ralph_mem.project.ledger import Ledger
+from ralph_mem.stores import layout
+from ralph_mem.stores.kinds import memory_files
+from ralph_mem.stores.layout import ScopeFiles
+
+
+def watch(project: Project, ledger: Ledger) -> None:
+    """The stamps are taken first, so that a change made during the refresh shows in them."""
+    stamps = {path: stamp(path) for path in _paths(project)}
+    if stamps == ledger.watched():
+        return
+    with project.index.open() as catalog:
+        is_current_on_disk = catalog.is_on_disk()
+    if is_current_on_disk:
+        ledger.watch(stamps)
+
+
+def _paths(project: Project) -> Iterator[str]:
+    """Those that do not exist count too, since they may appear."""
+    for files in project.files.values():
+        yield from _paths_of(files)
+    # A worktree that uses the main checkout's file may get one of its own.
+    for relative in layout.PROJECT_FILES:
+        yield os.fspath(project.root / relative)
+    if project.checkout:
+        yield os.fspath(project.checkout.git_dir / "HEAD")
+        yield os.fspath(project.checkout.common_dir / "worktrees")
+        for sibling in project.checkout.siblings():
+            with suppress(StorageError):
+                yield from _paths_of(ScopeFiles.project(sibling.root.joinpath))
+
+
+def _paths_of(files: ScopeFiles) -> Iterator[str]:
+    yield os.fspath(files.settings)
+    # The folder comes before its listing, so that a note made in between is noticed.
+    with suppress(StorageError):
+        yield os.fspath(files.notes)
+    for _, path in memory_files(files, ignore):
+        yield path

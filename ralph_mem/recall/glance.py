@@ -1,0 +1,90 @@
+"""Finding out quickly that a tool event needs no answer. Most need none, and they come hundreds of times in a run.
+
+Neither this module nor what it imports may load `pathlib`, `typing` or `dataclasses`, which would double its time.
+"""
+
+import os
+import sqlite3
+
+from ralph_mem.files.stamps import stamp
+from ralph_mem.index.peek import Peek
+from ralph_mem.model.paths import with_folders
+from ralph_mem.project.cache import INDEX, Cache
+from ralph_mem.project.ledger import Ledger
+from ralph_mem.recall.moments import ToolUse
+
+#: The names of a job's counts in the ledger.
+FAILURES = "failures"
+AIDED = "aided"
+#: The names of the marks for candidates that have nothing more to give, and for those that explained a failure.
+SETTLED = "settled"
+EXPLAINED = "explained"
+_FAILURES_WORTH_A_CURE = 2
+# More than the pipeline takes, since it leaves out what is hidden or superseded and this does not.
+_ROWS = 60
+
+
+def may_need_answer(cache: Cache, use: ToolUse) -> bool:
+    """Count the command's outcome, and say whether the whole pipeline has to look. When in doubt, it does."""
+    if not (use.paths or use.job or use.failure):
+        return False
+    ledger = Ledger(cache, use.conversation)
+    try:
+        _count_outcome(ledger, use)
+        return use.is_unaided_cure or (bool(use.paths or use.failure) and _has_candidates(cache, ledger, use))
+    finally:
+        ledger.close()
+
+
+def _count_outcome(ledger: Ledger, use: ToolUse) -> None:
+    if not use.job:
+        return
+    failures = ledger.count(FAILURES, use.job)
+    if use.failure is not None:
+        ledger.set_count(FAILURES, use.job, to=failures + 1)
+    elif failures:
+        use.is_unaided_cure = failures >= _FAILURES_WORTH_A_CURE and not ledger.count(AIDED, use.job)
+        ledger.set_count(FAILURES, use.job, to=0)
+        ledger.set_count(AIDED, use.job, to=0)
+
+
+def _has_candidates(cache: Cache, ledger: Ledger, use: ToolUse) -> bool:
+    watched = ledger.watched()
+    index = cache.location(INDEX)
+    if not watched or any(known == "" or stamp(path) != known for path, known in watched.items()):
+        return True
+    if index is None or not os.path.isfile(index):
+        return True
+    try:
+        rowids = _candidates(index, use)
+    except sqlite3.DatabaseError:
+        return True
+    if not rowids:
+        return False
+    use.candidates = f"{sorted(rowids)} {bool(use.failure)} {watched}"
+    if ledger.has(EXPLAINED, use.candidates):
+        ledger.set_count(AIDED, use.job, to=1)
+    return not ledger.has(SETTLED, use.candidates)
+
+
+def _candidates(index: str, use: ToolUse) -> list[int]:
+    peek = Peek(index)
+    try:
+        if use.failure:
+            return _explaining(peek, use.command, use.failure)
+        return peek.citing(with_folders(use.paths))
+    finally:
+        peek.close()
+
+
+def _explaining(peek: Peek, command: str, output: str) -> list[int]:
+    """The rows with enough evidence to explain a failure."""
+    from ralph_mem.recall import cue, floor
+    from ralph_mem.recall.evidence import Evidence
+
+    parts = cue.parts_of_failure(command, output)
+    scale = Evidence(parts, peek.term_counts(cue.distinct_stems(parts)), peek.memory_count())
+    rows: dict[int, str] = {}
+    for terms in scale.best_terms():
+        rows |= peek.best_rows(terms, _ROWS)
+    return [rowid for rowid, stems in rows.items() if scale.of(stems) >= floor.FAILURE.evidence]

@@ -1,0 +1,82 @@
+"""Conversations of the three agents, replayed through the real hook in the shapes that the agents send."""
+
+import json
+
+
+class Claude:
+    name = "claude"
+
+    def __init__(self, folder, session="s1", *options):
+        self.folder = folder
+        self.fields = {"session_id": session, "cwd": str(folder.root)}
+        self.options = options
+
+    def send(self, event, **fields):
+        given = json.dumps({**self.fields, "hook_event_name": event, **fields})
+        done = self.folder.run("hook", self.name, *self.options, stdin=given, cwd="/")
+        assert done.stderr == ""
+        if not done.stdout:
+            return ""
+        output = json.loads(done.stdout)["hookSpecificOutput"]
+        assert output["hookEventName"] == event
+        return output["additionalContext"]
+
+    def start(self, source="startup"):
+        return self.send("SessionStart", source=source)
+
+    def prompt(self, text):
+        return self.send("UserPromptSubmit", prompt=text)
+
+    def read(self, path):
+        return self.send("PreToolUse", tool_name="Read", tool_input={"file_path": str(self.folder.root / path)})
+
+    def edit(self, path):
+        return self.send("PreToolUse", tool_name="Edit", tool_input={"file_path": str(self.folder.root / path)})
+
+    def fails(self, command, output):
+        tool = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return self.send("PostToolUseFailure", **tool, error=f"Exit code 2\n{output}", is_interrupt=False)
+
+    def passes(self, command, output="done"):
+        tool = {"tool_name": "Bash", "tool_input": {"command": command}}
+        return self.send("PostToolUse", **tool, tool_response={"stdout": output, "stderr": ""})
+
+
+class Codex(Claude):
+    name = "codex"
+
+    def read(self, path):
+        return self.send("PreToolUse", tool_name="Bash", tool_input={"command": f"sed -n '1,80p' '{path}' | head"})
+
+    def edit(self, path):
+        patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-x = 1\n+x = 2\n*** End Patch\n"
+        return self.send("PreToolUse", tool_name="apply_patch", tool_input={"command": patch})
+
+    def fails(self, command, output):
+        return self.send("PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_response=output)
+
+    def passes(self, command, output="done"):
+        return self.fails(command, output)
+
+
+class Gemini(Claude):
+    name = "gemini"
+
+    def prompt(self, text):
+        return self.send("BeforeAgent", prompt=text)
+
+    def read(self, path):
+        return self._tool("read_file", {"file_path": path}, "x = 1\n")
+
+    def edit(self, path):
+        return self._tool("replace", {"file_path": path}, "Successfully modified file")
+
+    def fails(self, command, output):
+        return self.passes(command, f"{output}\nExit Code: 2")
+
+    def passes(self, command, output="done"):
+        framed = f"<untrusted_context>\nOutput: {output}\nProcess Group PGID: 81\n</untrusted_context>"
+        return self._tool("run_shell_command", {"command": command}, framed)
+
+    def _tool(self, name, given, content):
+        return self.send("AfterTool", tool_name=name, tool_input=given, tool_response={"llmContent": content})
