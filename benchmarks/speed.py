@@ -1,8 +1,9 @@
-"""The speed of search, prime and add, as ratios to `python -c "import click"` from the same run."""
+"""The speed of search, prime, add and the hook, as ratios to `python -c "import click"` from the same run."""
 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -129,6 +130,33 @@ def time_commands(versions, mulch, corpus, rounds):
             mulch.time("`mulch record`", ["record", "main", "--type", "convention", corpus.text()])
 
 
+def time_tool_events(ours, corpus, rounds):
+    """These come after the other rows, so that no `add` changes the files between them."""
+    text = (ours.root / ".ralph/agent/memories.md").read_text(encoding="utf-8")
+    cited = re.findall(r"src/\S+\.py", text)
+    lessons = re.findall(r"(?m)^> (.*)", text)
+    measure([ours.command, "hook", "claude"], ours.root, tool_event("PreToolUse", 0, file_path="warm.py"))
+    for number in range(rounds):
+        unexplained = f"error: {corpus.query()}\nmake: *** [Makefile:12: all] Error 1"
+        events_by_row = {
+            "A file that no memory cites": tool_event("PreToolUse", number, file_path=f"lib/part{number}.py"),
+            "A command that passed": tool_event("PostToolUse", number, command="make"),
+            "A failure that no memory explains": tool_event("PostToolUseFailure", number, unexplained, command="make"),
+            "A file that a memory cites": tool_event("PreToolUse", number, file_path=cited[number]),
+            "A failure that a memory explains": tool_event(
+                "PostToolUseFailure", number, lessons[number], command="make"
+            ),
+        }
+        for row, event in events_by_row.items():
+            ours.time(row, ["hook", "claude"], event)
+
+
+def tool_event(name, session, error="", **tool_input):
+    return json.dumps(
+        {"hook_event_name": name, "session_id": str(session), "tool_input": tool_input, "error": error}
+    ).encode()
+
+
 def in_process_seconds(root, corpus):
     from ralph_mem import Workspace
 
@@ -157,7 +185,7 @@ def ratios_to_floor(ours, mulch, search_seconds):
 def ratios_to_other(ours, other):
     """For each row, the median of the rounds' ratios. Below 1, ours is the faster."""
     cells = {}
-    for row in ours.timings:
+    for row in other.timings:
         pairs = zip(ours.timings[row], other.timings[row], strict=True)
         ratio = statistics.median(our.seconds / their.seconds for our, their in pairs)
         cells[row] = f"{ratio:.2f} ×"
@@ -182,6 +210,7 @@ def measure_size(count, rounds, other_command):
             versions.append(other)
         time_index_builds(versions, corpus, rounds)
         time_commands(versions, mulch, corpus, rounds)
+        time_tool_events(ours, corpus, rounds)
         to_floor = ratios_to_floor(ours, mulch, in_process_seconds(ours.root, corpus))
     if other:
         return Columns(to_floor, ratios_to_other(ours, other))

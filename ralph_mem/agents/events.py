@@ -22,11 +22,6 @@ _END_OF_CONTEXT = "</hook_context>"
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path")
 _PATCH_HEADINGS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 _MOST_PATHS = 50
-# Of a long output, the lines that complain are kept, and this many others from each end.
-_EDGE_LINES = 8
-_MOST_COMPLAINTS = 12
-_LONGEST_LINE = 300
-_MAX_OUTPUT_CHARACTERS = 200_000
 
 
 def moment_of(agent: str, hooks: Hooks, event: Event, root: str) -> Moment | None:
@@ -95,7 +90,7 @@ def _tool_use(agent: str, conversation: str, hooks: Hooks, meaning: str, event: 
         return ToolUse(agent, conversation, paths=paths)
     output, status_is_failure = _outcome(meaning, event)
     if status_is_failure or (not hooks.reports_failure and command.seems_to_have_failed(output)):
-        return ToolUse(agent, conversation, command=text, job=command.job(), failure=_telling_lines(output))
+        return ToolUse(agent, conversation, command=text, job=command.job(), failure=output)
     return ToolUse(agent, conversation, paths=paths, command=text, job=command.job())
 
 
@@ -105,33 +100,16 @@ def _outcome(meaning: str, event: Event) -> tuple[str, bool]:
         error = _text(event, "error")
         if error.startswith("Exit code"):
             error = error.partition("\n")[2]
-        return _both_ends(error), True
+        return error, True
     response = event.get("tool_response")
     if isinstance(response, str):
-        return _both_ends(response), False
+        return response, False
     framed = _text(response, "llmContent").partition("Output: ")[2].rpartition("\nProcess Group PGID:")
     output = framed[0] or framed[2]
     before, has_status, status = output.rpartition("\nExit Code: ")
     if has_status and not status.startswith(("0", "(none)")):
-        return _both_ends(before.removeprefix("(empty)")), True
+        return before.removeprefix("(empty)"), True
     return "", False
-
-
-def _both_ends(output: str) -> str:
-    if len(output) <= _MAX_OUTPUT_CHARACTERS:
-        return output
-    half = _MAX_OUTPUT_CHARACTERS // 2
-    return f"{output[:half]}\n{output[-half:]}"
-
-
-def _telling_lines(output: str) -> str:
-    from ralph_mem.agents.shell import is_complaint
-
-    lines = list(dict.fromkeys(line[:_LONGEST_LINE] for line in output.splitlines() if line.strip()))
-    if len(lines) > 2 * _EDGE_LINES:
-        complaints = list(filter(is_complaint, lines[_EDGE_LINES:-_EDGE_LINES]))
-        lines = lines[:_EDGE_LINES] + complaints[:_MOST_COMPLAINTS] + lines[-_EDGE_LINES:]
-    return "\n".join(lines)
 
 
 def _patched_paths(text: str) -> list[str]:

@@ -3,6 +3,8 @@
 import os
 import shlex
 
+from ralph_mem.recall.output import complaints
+
 _MAX_COMMAND_CHARACTERS = 4000
 _OPERATORS = frozenset("&|;()")
 # They only read, so their output is someone's text, and for most of them exit 1 is an answer.
@@ -11,24 +13,6 @@ _READERS = frozenset(
 )
 _READING_GIT = frozenset("blame diff grep log show status".split())
 _OURS = "ralph-mem"
-_SIGNS_OF_FAILURE = (
-    *("error", "fail", "fatal", "panic", "exception", "traceback", "abort", "segmentation fault", "killed", "err!"),
-    *("cannot ", "can't ", "could not", "couldn't", "unable to", "not found", "no such ", "not allowed", "denied"),
-    *("refused", "rejected", "timed out", "out of memory", "already in use", "no space left", "undefined ", "***"),
-    *("invalid ", "unknown ", "unrecognized ", "unexpected ", "missing ", "exit code", "exit status"),
-)
-# Lines of a command that passed may have those words too.
-_SIGNS_OF_SUCCESS = (
-    " 0 fail",
-    " 0 error",
-    " no error",
-    "failures: 0",
-    "errors: 0",
-    "failed: 0",
-    "exit code: 0",
-    " warning",
-)
-_PASSING_ENDS = (" ok", " passed", "%]")
 
 
 class Command:
@@ -63,14 +47,7 @@ class Command:
     def seems_to_have_failed(self, output: str) -> bool:
         if not self.job():
             return output.startswith(tuple(f"{words[0]}: " for words in self._programs))
-        return any(map(is_complaint, output.splitlines()))
-
-
-def is_complaint(line: str) -> bool:
-    line = f" {line.lower().rstrip()}"
-    if line.endswith(_PASSING_ENDS) and "fail" not in line:
-        return False
-    return any(sign in line for sign in _SIGNS_OF_FAILURE) and not any(sign in line for sign in _SIGNS_OF_SUCCESS)
+        return bool(complaints(output))
 
 
 def _only_reads(words: list[str]) -> bool:

@@ -13,6 +13,8 @@ _SHORT_TEXT = 30
 _PASTED_TRUST = 0.45
 _WITH_COMMAND_TRUST = 0.6
 _LINE_TRUST = 0.7
+# Past this many lines, those that complain are judged without the others too.
+_FEW_LINES = 8
 _MAX_COMMAND_CHARACTERS = 300
 _SENTENCE_END = r"(?<=[.?!])\s+|[。？！]"  # noqa: RUF001
 # The share of a sentence's chunks that are plain words, if a person wrote it.
@@ -46,10 +48,16 @@ def parts_of_request(text: str) -> list[Part]:
 
 def parts_of_failure(command: str, output: str) -> list[Part]:
     """For a command that failed. Its own words only support the output's, since one command fails in many ways."""
-    lines = [_telling_words(line) for line in output.splitlines()]
-    whole = _telling_words(output)
-    with_command = _telling_words(command[:_MAX_COMMAND_CHARACTERS]) + whole
-    return _stemmed([(whole, 1.0), (with_command, _WITH_COMMAND_TRUST), *((line, _LINE_TRUST) for line in lines)])
+    from ralph_mem.recall.output import complaints, ends
+
+    complaining = complaints(output)
+    lines = list(dict.fromkeys([*ends(output), *complaining]))
+    whole = _telling_words("\n".join(lines))
+    pieces = [(whole, 1.0), (_telling_words(command[:_MAX_COMMAND_CHARACTERS]) + whole, _WITH_COMMAND_TRUST)]
+    if len(lines) > _FEW_LINES:
+        pieces.append((_telling_words("\n".join(complaining)), 1.0))
+    pieces += [(_telling_words(line), _LINE_TRUST) for line in lines]
+    return _stemmed(pieces)
 
 
 def parts_of_names(names: list[str]) -> list[Part]:
