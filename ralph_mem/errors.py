@@ -33,6 +33,10 @@ class AlreadyExistsError(StorageError, FileExistsError):
     """The file to be created is already there."""
 
 
+class WriteForbiddenError(StorageError):
+    """No file can be written in a folder, whatever its permissions say, as in an agent's sandbox."""
+
+
 class LimitError(StorageError):
     """A file is larger than the stated limit."""
 

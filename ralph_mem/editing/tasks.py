@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError, Warn
+from ralph_mem.errors import InvalidInputError, NotFoundError, StorageError, Warn, WriteForbiddenError
 from ralph_mem.formats.tasks import Task
 from ralph_mem.index.access import Index
 from ralph_mem.index.filters import EVERYTHING
@@ -66,6 +66,9 @@ def note_primed(tasks: TaskStore, memories: Sequence[Memory], warn: Warn) -> Non
 
     try:
         tasks.revise(change)
+    except WriteForbiddenError:
+        # In an agent's sandbox this would be said on every read, and the list is only an aid to the review.
+        return
     except StorageError as error:
         warn(f"The task's list of primed memories was not updated. {error}")
 

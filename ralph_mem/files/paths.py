@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ralph_mem.errors import RalphMemError, StorageError
+from ralph_mem.errors import RalphMemError, StorageError, WriteForbiddenError
 
 
 def real_target(path: Path) -> Path:
@@ -29,4 +29,9 @@ def as_storage_error(action: str, path: Path) -> Iterator[None]:
     except RalphMemError:
         raise
     except OSError as error:
-        raise StorageError(f"Cannot {action} {path}: {error.strerror or error}.") from error
+        from ralph_mem.files import sandbox
+
+        message = f"Cannot {action} {path}: {error.strerror or error}."
+        if action != "read" and sandbox.may_have_caused(error):
+            raise WriteForbiddenError(f"{message} {sandbox.advice(path)}") from error
+        raise StorageError(message) from error
