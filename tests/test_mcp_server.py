@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 
 from mcp import Client, StdioServerParameters
 
@@ -88,3 +89,75 @@ def test_eight_servers_with_parallel_calls_lose_nothing(folder):
     acknowledged = {name for names in asyncio.run(serve_all()) for name in names}
     assert len(acknowledged) == 120
     assert {memory.id for memory in folder.memory.list()} == acknowledged
+
+
+def test_an_unknown_argument_is_refused_by_every_tool_and_the_right_one_is_named(folder):
+    memory = folder.memory.add("Sync nightly")
+    before = folder.snapshot()
+
+    async def drive():
+        async with client(folder) as session:
+            for name, arguments, meant in (
+                ("add", {"content": "Use a clock", "type": "fix"}, "memory_type"),
+                ("add", {"content": "My own key is in the drawer", "scpoe": "personal"}, "scope"),
+                ("add", {"content": "My own key is in the drawer", "Scope": "personal"}, "scope"),
+                ("edit", {"id": memory.id, "content": "Sync hourly", "tag": ["ci"]}, "tags"),
+                ("search", {"query": "sync", "type": "fix"}, "types"),
+                ("show", {"id": memory.id}, "ids"),
+            ):
+                result = await session.call_tool(name, arguments)
+                assert result.is_error
+                assert f"did you mean `{meant}`?" in result.content[0].text
+            for tool in (await session.list_tools()).tools:
+                assert tool.input_schema["additionalProperties"] is False
+                result = await session.call_tool(tool.name, {"zzz": 1})
+                assert result.is_error
+                assert ", ".join(tool.input_schema["properties"]) in result.content[0].text
+
+    asyncio.run(drive())
+    assert folder.snapshot() == before
+
+
+def test_the_argument_that_gemini_adds_to_every_tool_is_accepted(folder):
+    async def drive():
+        async with client(folder) as session:
+            await session.call_tool("add", {"content": "Sync nightly", "wait_for_previous": True})
+
+    asyncio.run(drive())
+    assert folder.texts() == ["Sync nightly"]
+
+
+def test_show_reaches_all_of_a_long_memory(folder):
+    # The credential lies across the end of the first part.
+    text = "word " * 4798 + "TOKEN " + "a\u202eb " * 5000 + "end"
+    memory = folder.memory.add(text, "note")
+    short = folder.memory.add("Sync nightly")
+    folder.replace(next(folder.notes.glob("*.md")), "TOKEN", "glpat-" + "Zq7" * 9)
+
+    async def drive():
+        async with client(folder) as session:
+            result = await session.call_tool("show", {"ids": [memory.id, short.id]})
+            shown, whole = result.structured_content["memories"]
+            assert (shown["next_offset"], shown["truncated"]) == (12_000, True)
+            assert not {"next_offset", "more", "truncated"} & set(whole)
+            parts = []
+            shown = {"next_offset": 0, "more": "offset=0"}
+            while "next_offset" in shown:
+                assert f"offset={shown['next_offset']}" in shown["more"]
+                result = await session.call_tool("show", {"ids": [memory.id], "offset": shown["next_offset"]})
+                [shown] = result.structured_content["memories"]
+                parts.append(shown["content"])
+            assert "truncated" not in shown
+            return parts
+
+    parts = asyncio.run(drive())
+    assert len(parts) == 3
+    assert re.sub(r"glpat-\*+", "TOKEN", "".join(parts)) == text.replace("\u202e", "\\u202e")
+
+
+def test_the_servers_version_is_the_packages(folder):
+    async def drive():
+        async with client(folder) as session:
+            return session.server_info.version
+
+    assert folder.run("--version").stdout == f"ralph-mem {asyncio.run(drive())}\n"
