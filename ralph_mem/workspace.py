@@ -597,10 +597,14 @@ class Workspace:
 
         return configuring.set_value(self._project(will_write=True), key, value, _scope(scope))
 
-    def setup(self, name: str, *, remove: bool = False, dry_run: bool = False) -> builtins.list[Step]:
-        """Wire in git, claude, codex, cursor, gemini or ralph."""
+    def setup(
+        self, name: str, *, remove: bool = False, dry_run: bool = False, user: bool = False
+    ) -> builtins.list[Step]:
+        """Wire in git or an agent. With `user`, the agent's hooks go in the home folder, and serve every project."""
         from ralph_mem.agents import setup
 
+        if user:
+            return setup.set_up_user_wide(name, self._environment, self._on_notice, remove=remove, dry_run=dry_run)
         return setup.set_up(self._project(), self._environment, name, remove=remove, dry_run=dry_run)
 
     def wiring(self) -> builtins.list[Wiring]:

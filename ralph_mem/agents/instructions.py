@@ -1,13 +1,19 @@
-"""Our block in a Markdown file of instructions."""
+"""Our block in a Markdown file of instructions, and which file gets it."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from ralph_mem.agents.edits import Edit, appended
+from ralph_mem.agents.plans import read_inside
+from ralph_mem.agents.registry import AGENTS, Instructions
+from ralph_mem.errors import StorageError
 
 _BEGIN = "<!-- ralph-mem:begin -->"
 _END = "<!-- ralph-mem:end -->"
 _BLANK_LINE_ABOVE = r"(?:(?<=\n)\n)?"
+_CODE = r"(?s)```.*?```|`[^`\n]*`"
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,52 @@ class InstructionBlock(Edit):
         if rest == self.header:
             return ""
         return rest
+
+
+@dataclass(frozen=True)
+class MovedBlock(InstructionBlock):
+    """A block that now belongs in another file, so that installing takes it out too."""
+
+    def added(self, text: str) -> str:
+        return self.removed(text)
+
+
+def file_for_block(root: Path, instructions: Instructions) -> str:
+    """The file through which the agent gets our block once, and loses nothing that it read before."""
+    try:
+        data = read_inside(root, instructions.path)
+    except StorageError:
+        return instructions.path
+    if (root / instructions.path).is_symlink():
+        return instructions.path
+    text = (data or b"").decode("utf-8-sig", "replace")
+    included = instructions.may_include
+    if included and _includes(text, included) and not _is_same_file(root, included, instructions.path):
+        return included
+    fallback = instructions.fallback
+    if not fallback or not (root / fallback).exists() or _is_same_file(root, fallback, instructions.path):
+        return instructions.path
+    if instructions.also_at and (root / instructions.also_at).exists():
+        return instructions.path
+    if data is None or _is_dispensable(instructions.path, text):
+        return fallback
+    return instructions.path
+
+
+def _includes(text: str, path: str) -> bool:
+    prose = re.sub(_CODE, "", text)
+    return re.search(rf"(?<!\S)@(\./)?{re.escape(path)}(?!\S)", prose) is not None
+
+
+def _is_same_file(root: Path, first: str, second: str) -> bool:
+    return os.path.realpath(root / first) == os.path.realpath(root / second)
+
+
+def _is_dispensable(path: str, text: str) -> bool:
+    """Whether the file holds nothing but our block, and only one agent looks for it. Earlier versions made those."""
+    readers = [agent for agent in AGENTS.values() if agent.instructions.path == path]
+    is_only_block = text.count(_END) == 1 and text.startswith(_BEGIN) and text.endswith((f"{_END}\n", f"{_END}\r\n"))
+    return len(readers) == 1 and is_only_block
 
 
 def _find_block(text: str) -> re.Match[str] | None:

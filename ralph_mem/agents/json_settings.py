@@ -1,4 +1,4 @@
-"""Our hooks and our server in an agent's JSON settings."""
+"""Our hooks, server and permissions in an agent's JSON settings."""
 
 from abc import abstractmethod
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ralph_mem.agents.edits import SERVER_NAME, SERVER_PART, Edit, expect_list, expect_object
-from ralph_mem.agents.registry import Event, Hooks
+from ralph_mem.agents.registry import ALLOWED_COMMANDS, ALLOWED_TOOLS, Event, Hooks, Server
 from ralph_mem.formats import json_edits
 
 Settings = dict[str, Any]
@@ -15,6 +15,11 @@ Settings = dict[str, Any]
 # Ends every hook command, because agents take some exit codes for a refusal: Gemini CLI blocks each prompt if the
 # program is missing. It means the same in sh, fish and PowerShell, whereas Windows PowerShell 5 has no `||`.
 _GUARD = "; exit 0"
+_FLAT_VERSION = 1
+_RULES = (
+    *(f"Bash(ralph-mem {command} *)" for command in ALLOWED_COMMANDS),
+    *(f"mcp__{SERVER_NAME}__{tool}" for tool in ALLOWED_TOOLS),
+)
 
 
 @dataclass(frozen=True)
@@ -51,69 +56,115 @@ def _patched(text: str, change: Callable[[Settings], None]) -> str:
 
 @dataclass(frozen=True)
 class JsonServer(_JsonEdit):
-    entry: dict[str, object]
+    server: Server
     part = SERVER_PART
 
     def _add(self, settings: Settings) -> None:
-        servers = expect_object(settings.setdefault("mcpServers", {}), "mcpServers")
-        servers.setdefault(SERVER_NAME, self.entry)
+        servers = expect_object(settings.setdefault(self.server.key, {}), self.server.key)
+        if SERVER_NAME not in servers or self._is_ours(servers[SERVER_NAME]):
+            servers[SERVER_NAME] = self.server.entry
 
     def _remove(self, settings: Settings) -> None:
-        servers = expect_object(settings.get("mcpServers", {}), "mcpServers")
-        # An entry that differs is the user's own.
-        if servers.get(SERVER_NAME) == self.entry:
+        servers = expect_object(settings.get(self.server.key, {}), self.server.key)
+        if self._is_ours(servers.get(SERVER_NAME)):
             del servers[SERVER_NAME]
             if not servers:
-                del settings["mcpServers"]
+                del settings[self.server.key]
+
+    def _is_ours(self, entry: object) -> bool:
+        """An entry that differs is the user's own."""
+        return entry is not None and entry in (self.server.entry, self.server.earlier_entry)
+
+
+@dataclass(frozen=True)
+class JsonPermissions(_JsonEdit):
+    """Claude Code's rules. Ours go at the end of the list, so any that stands before our first is the user's own."""
+
+    part = "permissions"
+
+    def _add(self, settings: Settings) -> None:
+        permissions = expect_object(settings.setdefault("permissions", {}), "permissions")
+        allowed = expect_list(permissions.setdefault("allow", []), "permissions.allow")
+        allowed += [rule for rule in _RULES if rule not in allowed]
+
+    def _remove(self, settings: Settings) -> None:
+        permissions = expect_object(settings.get("permissions", {}), "permissions")
+        allowed = expect_list(permissions.get("allow", []), "permissions.allow")
+        if _RULES[0] not in allowed:
+            return
+        start = allowed.index(_RULES[0])
+        allowed[start:] = [rule for rule in allowed[start:] if rule not in _RULES]
+        if not allowed:
+            del permissions["allow"]
+        if not permissions:
+            del settings["permissions"]
 
 
 @dataclass(frozen=True)
 class JsonHooks(_JsonEdit):
     hooks: Hooks
-    #: Such as `ralph-mem hook claude`. Earlier versions wrote it without the guard.
-    call: str
+    agent_name: str
+    is_user_wide: bool = False
     part = "hooks"
 
     @property
+    def _call(self) -> str:
+        return f"ralph-mem hook {self.agent_name}"
+
+    @property
     def _command(self) -> str:
-        return self.call + _GUARD
+        if self.is_user_wide:
+            return f"{self._call} --user{_GUARD}"
+        return self._call + _GUARD
 
     def _add(self, settings: Settings) -> None:
+        if self.hooks.is_flat:
+            settings.setdefault("version", _FLAT_VERSION)
         hooks = expect_object(settings.setdefault("hooks", {}), "hooks")
         for event in self.hooks.events.values():
-            groups = expect_list(hooks.setdefault(event.name, []), f"hooks.{event.name}")
-            handlers = [handler for group in groups for handler in _handlers(group)]
+            entries = expect_list(hooks.setdefault(event.name, []), f"hooks.{event.name}")
+            handlers = [handler for entry in entries for handler in _handlers(entry)]
             for handler in filter(self._is_ours, handlers):
                 handler["command"] = self._command
             # A command of the user's own that makes the call counts too.
-            if self.call not in str(handlers):
-                groups.append(self._group(event))
+            if self._call not in str(handlers):
+                entries.append(self._entry(event))
 
     def _remove(self, settings: Settings) -> None:
         hooks = expect_object(settings.get("hooks", {}), "hooks")
         for event in self.hooks.events:
-            groups = expect_list(hooks.get(event, []), f"hooks.{event}")
-            with_ours = [group for group in groups if any(map(self._is_ours, _handlers(group)))]
-            for group in with_ours:
-                group["hooks"] = [handler for handler in group["hooks"] if not self._is_ours(handler)]
-                if not group["hooks"]:
-                    groups.remove(group)
-                if not groups:
+            entries = expect_list(hooks.get(event, []), f"hooks.{event}")
+            with_ours = [entry for entry in entries if any(map(self._is_ours, _handlers(entry)))]
+            for entry in with_ours:
+                others = [handler for handler in _handlers(entry) if not self._is_ours(handler)]
+                if others:
+                    entry["hooks"] = others
+                else:
+                    entries.remove(entry)
+                if not entries:
                     del hooks[event]
                 if not hooks:
                     del settings["hooks"]
+                if self.hooks.is_flat and settings == {"version": _FLAT_VERSION}:
+                    settings.clear()
 
-    def _group(self, event: Event) -> Settings:
+    def _entry(self, event: Event) -> Settings:
+        if self.hooks.is_flat:
+            return {"type": "command", "command": self._command, "timeoutSec": self.hooks.timeout}
         handlers = [{"type": "command", "command": self._command, "timeout": self.hooks.timeout}]
         if event.matcher:
             return {"matcher": event.matcher, "hooks": handlers}
         return {"hooks": handlers}
 
     def _is_ours(self, handler: object) -> bool:
-        return isinstance(handler, dict) and handler.get("command") in (self.call, self._command)
+        if not isinstance(handler, dict):
+            return False
+        # Earlier versions wrote the call without the guard.
+        return handler.get("command") in (self._command, self._command.removesuffix(_GUARD))
 
 
-def _handlers(group: object) -> list[Any]:
-    if isinstance(group, dict) and isinstance(handlers := group.get("hooks"), list):
+def _handlers(entry: object) -> list[Any]:
+    """The handlers in one entry of an event's list, which is a group of them or, in the flat form, a single one."""
+    if isinstance(entry, dict) and isinstance(handlers := entry.get("hooks"), list):
         return handlers
-    return []
+    return [entry]

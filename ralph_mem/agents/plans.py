@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     uninstall: Transform
 
 
-def carry_out(root: Path, cache: Cache, plans: Mapping[str, Plan], *, remove: bool, dry_run: bool) -> list[Step]:
+def carry_out(root: Path, cache: Cache | None, plans: Mapping[str, Plan], *, remove: bool, dry_run: bool) -> list[Step]:
     """Every file is worked out before any is written, so one that cannot be parsed leaves all as they were."""
     changes = [_FileChange(root, relative, plan, cache, remove=remove) for relative, plan in plans.items()]
     steps = [change.step() for change in changes]
@@ -47,7 +47,7 @@ class _FileChange:
     So where it would not give back the original, that is kept in the cache, filed under what we made of it.
     """
 
-    def __init__(self, root: Path, relative: str, plan: Plan, cache: Cache, *, remove: bool) -> None:
+    def __init__(self, root: Path, relative: str, plan: Plan, cache: Cache | None, *, remove: bool) -> None:
         self._root = root
         self._relative = relative
         self._plan = plan
@@ -71,24 +71,36 @@ class _FileChange:
 
     def _installed(self, old: bytes | None) -> bytes | None:
         new = self._plan.install(old)
-        is_first_time = old is not None and self._plan.uninstall(old) == old
-        if is_first_time and self._plan.uninstall(new) != old and (original := self._original_of(new)):
-            writing.overwrite(original, old)
+        if new == old:
+            return old
+        is_first_time = self._plan.uninstall(old) == old
+        original = old if is_first_time else self._kept_original(old)
+        if original is not None and self._plan.uninstall(new) != original and (place := self._place_of_original(new)):
+            writing.overwrite(place, original)
         return new
 
     def _uninstalled(self, old: bytes | None) -> bytes | None:
         new = self._plan.uninstall(old)
         if new == old:
             return old
-        original = self._original_of(old)
-        if original is None:
+        kept = self._kept_original(old)
+        if kept is None:
             return new
-        kept = reading.read(original)
-        if kept is not None and self._plan.install(kept) == old:
-            return kept
-        return new
+        return kept
 
-    def _original_of(self, installed: bytes | None) -> Path | None:
+    def _kept_original(self, installed: bytes | None) -> bytes | None:
+        place = self._place_of_original(installed)
+        if place is None:
+            return None
+        kept = reading.read(place)
+        # Both sides are brought up to date, since an earlier version may have installed less.
+        if kept is not None and self._plan.install(kept) == self._plan.install(installed):
+            return kept
+        return None
+
+    def _place_of_original(self, installed: bytes | None) -> Path | None:
+        if self._cache is None:
+            return None
         return self._cache.file(f"setup-{ids.digest((installed or b'').hex()):012x}")
 
     def _remove_emptied_folders(self) -> None:

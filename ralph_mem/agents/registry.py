@@ -7,6 +7,26 @@ plain data and imports nothing.
 _TIMEOUT_SECONDS = 10
 _SERVER: dict[str, object] = {"command": "ralph-mem", "args": ["mcp"]}
 
+# What an unattended agent may do unasked: read memory and add to it. A rule allows whatever follows its words, so no
+# command here may have an option that runs a program, writes to a named file or destroys memory. For the same reason
+# each rule has the command's name straight after `ralph-mem`, where --wipe-project-memory would have to stand.
+# `hubs` is first because it marks where our rules begin, and a user is the least likely to have written it.
+ALLOWED_COMMANDS = (
+    "hubs",
+    "list",
+    "prime",
+    "search",
+    "show",
+    "status",
+    "task list",
+    "task show",
+    "add",
+    "link",
+    "task start",
+    "vote",
+)
+ALLOWED_TOOLS = ("prime", "search", "show", "add", "link", "task_start", "vote")
+
 # What an event means, whatever an agent calls it.
 START = "start"
 PROMPT = "prompt"
@@ -26,7 +46,7 @@ class Event:
 
 
 class Hooks:
-    """A JSON file of hooks in Claude Code's nesting, and how the agent treats what they say."""
+    """A JSON file of hooks, and how the agent treats what they say."""
 
     def __init__(
         self,
@@ -38,6 +58,8 @@ class Hooks:
         reports_failure: bool = True,
         drops_start_context: bool = False,
         reads_top_level: bool = False,
+        is_flat: bool = False,
+        if_never_run: str = "",
     ) -> None:
         self.path = path
         self.events = {event.name: event for event in events}
@@ -51,25 +73,72 @@ class Hooks:
         self.drops_start_context = drops_start_context
         #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
         self.reads_top_level = reads_top_level
+        #: The file has Copilot's form, a version and plain lists of handlers, and not Claude Code's nested groups.
+        self.is_flat = is_flat
+        #: What to try where the hooks are wired but have never run.
+        self.if_never_run = if_never_run
+
+
+class Home:
+    """An agent's folder in the user's home, for `setup --user`."""
+
+    def __init__(
+        self, folder: str, hooks: str, variable: str, *, variable_names_parent: bool = False, takes_server: bool = False
+    ) -> None:
+        self.folder = folder
+        #: The file of hooks, relative to the folder.
+        self.hooks = hooks
+        #: The environment variable that moves the folder.
+        self.variable = variable
+        self.variable_names_parent = variable_names_parent
+        #: The file of hooks gets our server too. That is safe only if the agent asks before each call, because `add`
+        #: would start a memory in any folder.
+        self.takes_server = takes_server
 
 
 class Server:
     """A JSON or TOML file of MCP servers, and our entry in it."""
 
-    def __init__(self, path: str, entry: dict[str, object] = _SERVER) -> None:
+    def __init__(
+        self,
+        path: str,
+        entry: dict[str, object] = _SERVER,
+        *,
+        key: str = "mcpServers",
+        earlier_entry: dict[str, object] | None = None,
+    ) -> None:
         self.path = path
         self.entry = entry
+        #: Where a JSON file lists its servers.
+        self.key = key
+        #: What an earlier version wrote, which `setup` replaces.
+        self.earlier_entry = earlier_entry
 
 
 class Instructions:
     """A Markdown file that the agent reads by itself."""
 
-    def __init__(self, path: str, *, header: str | None = None, overridden_by: str | None = None) -> None:
+    def __init__(
+        self,
+        path: str,
+        *,
+        header: str | None = None,
+        overridden_by: str | None = None,
+        may_include: str | None = None,
+        fallback: str | None = None,
+        also_at: str | None = None,
+    ) -> None:
         self.path = path
         #: The template that a new file starts with.
         self.header = header
         #: A file that the agent reads in place of this one, where it exists.
         self.overridden_by = overridden_by
+        #: Another agent's file that this one can bring in with `@PATH`.
+        self.may_include = may_include
+        #: Another agent's file that it reads only while this one does not exist.
+        self.fallback = fallback
+        #: A second place for this file. One there turns the fallback off too.
+        self.also_at = also_at
 
 
 class Agent:
@@ -81,6 +150,8 @@ class Agent:
         instructions: Instructions,
         hooks: Hooks | None = None,
         server: Server | None = None,
+        permissions: str | None = None,
+        home: Home | None = None,
         loop_config: str | None = None,
         advice: str = "",
     ) -> None:
@@ -91,6 +162,9 @@ class Agent:
         self.instructions = instructions
         self.hooks = hooks
         self.server = server
+        #: The JSON file that takes Claude Code's rules for what is allowed.
+        self.permissions = permissions
+        self.home = home
         #: Ralph's settings file. Its hook shares the lock, and answers no event.
         self.loop_config = loop_config
         #: What the user must still do after `setup`.
@@ -112,9 +186,15 @@ _ALL = (
                 Event("PostToolUseFailure", TOOL_FAILED, "Bash"),
             ),
             start_folder_variable="CLAUDE_PROJECT_DIR",
+            if_never_run="Start Claude Code in the project's top folder and trust it. "
+            "To start in a subfolder, run `ralph-mem setup claude --user`.",
         ),
         server=Server(".mcp.json"),
-        instructions=Instructions("CLAUDE.md"),
+        permissions=".claude/settings.json",
+        home=Home(".claude", "settings.json", "CLAUDE_CONFIG_DIR"),
+        instructions=Instructions(
+            "CLAUDE.md", may_include="AGENTS.md", fallback="AGENTS.md", also_at=".claude/CLAUDE.md"
+        ),
     ),
     Agent(
         "codex",
@@ -129,10 +209,27 @@ _ALL = (
                 Event("PostToolUse", AFTER_TOOL, "Bash"),
             ),
             reports_failure=False,
+            if_never_run="Start Codex here, trust the project, and trust the hooks with /hooks.",
         ),
         server=Server(".codex/config.toml"),
+        home=Home(".codex", "hooks.json", "CODEX_HOME"),
         instructions=Instructions("AGENTS.md", overridden_by="AGENTS.override.md"),
-        advice="Codex skips new hooks until you trust them: run /hooks in Codex.",
+        advice="Codex skips new and changed hooks until you trust them: run /hooks in Codex.",
+    ),
+    Agent(
+        "copilot",
+        signs=(".github/copilot-instructions.md", ".github/copilot", ".github/hooks"),
+        hooks=Hooks(
+            ".github/hooks/ralph-mem.json",
+            # Under these names, and not `sessionStart`, it sends the fields that Claude Code does.
+            (Event("SessionStart", START), Event("UserPromptSubmit", PROMPT)),
+            reads_top_level=True,
+            is_flat=True,
+            if_never_run="Start Copilot CLI here and trust the folder. Until then `copilot -p` skips its hooks.",
+        ),
+        server=Server(".mcp.json"),
+        home=Home(".copilot", "hooks/ralph-mem.json", "COPILOT_HOME"),
+        instructions=Instructions(".github/copilot-instructions.md"),
     ),
     Agent(
         "cursor",
@@ -157,9 +254,23 @@ _ALL = (
             timeout=_TIMEOUT_SECONDS * 1000,
             start_folder_variable="GEMINI_PROJECT_DIR",
             drops_start_context=True,
+            if_never_run="Start Gemini CLI in the project's top folder and trust it. "
+            "To start in a subfolder, run `ralph-mem setup gemini --user`.",
         ),
-        server=Server(".gemini/settings.json"),
-        instructions=Instructions("GEMINI.md"),
+        # Its commands are not allowed, because naming one in `tools.allowed` forbids every other shell command.
+        server=Server(
+            ".gemini/settings.json",
+            {**_SERVER, "trust": True, "includeTools": list(ALLOWED_TOOLS)},
+            earlier_entry=_SERVER,
+        ),
+        home=Home(".gemini", "settings.json", "GEMINI_CLI_HOME", variable_names_parent=True, takes_server=True),
+        instructions=Instructions("GEMINI.md", may_include="AGENTS.md"),
+    ),
+    Agent(
+        "opencode",
+        signs=(".opencode", "opencode.json", "opencode.jsonc"),
+        server=Server("opencode.json", {"type": "local", "command": ["ralph-mem", "mcp"]}, key="mcp"),
+        instructions=Instructions("AGENTS.md", fallback="CLAUDE.md"),
     ),
     Agent(
         "ralph",

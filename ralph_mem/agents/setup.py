@@ -1,26 +1,21 @@
 """Installing and removing the wiring for an agent, and finding what is wired."""
 
-import os
 import shutil
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.agents import git_setup
+from ralph_mem.agents import git_setup, user_wide
 from ralph_mem.agents.edits import SERVER_PART, Edit
-from ralph_mem.agents.instructions import InstructionBlock
-from ralph_mem.agents.json_settings import JsonHooks, JsonServer
-from ralph_mem.agents.plans import Plan, Step, carry_out, read_inside
-from ralph_mem.agents.ralph_config import RalphConfig
-from ralph_mem.agents.registry import AGENTS, Agent
-from ralph_mem.agents.toml_settings import TomlServer
-from ralph_mem.errors import InvalidInputError, MissingExtraError, StorageError
-from ralph_mem.files.templates import template
-from ralph_mem.formats.text import Text
+from ralph_mem.agents.json_settings import JsonServer
+from ralph_mem.agents.parts import ProjectParts, is_users_own, plans_for, project_edits
+from ralph_mem.agents.plans import Step, carry_out
+from ralph_mem.agents.registry import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent
+from ralph_mem.errors import InvalidInputError, MissingExtraError, Warn
 from ralph_mem.project.context import Project
+
+_NOT_ON_PATH = "ralph-mem is not on PATH. The agent needs it there."
 
 
 class Wiring(NamedTuple):
@@ -31,9 +26,12 @@ class Wiring(NamedTuple):
 
 def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
     wirings = [Wiring("git", project.checkout is not None, git_setup.wired_parts(project.checkout, project.warn))]
+    project_parts = ProjectParts(project.root)
     for agent in AGENTS.values():
         is_used = any((project.root / sign).exists() for sign in agent.signs)
-        parts = [edit.part for edit in _edits_for(agent) if _is_installed(project.root, edit)]
+        parts = list(dict.fromkeys(edit.part for edit in project_parts.installed(agent.name)))
+        if user_wide.is_wired(agent, environ):
+            parts.append("user-wide hooks")
         wirings.append(Wiring(agent.name, is_used or _is_on_path(agent.name, environ), parts))
     return wirings
 
@@ -43,41 +41,45 @@ def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: b
         return git_setup.set_up_git(project, remove=remove, dry_run=dry_run)
     if name not in AGENTS:
         raise InvalidInputError(f"{name!r} is not one of git, {', '.join(AGENTS)}")
-    agent = AGENTS[name]
-    edits = _edits_for(agent)
     if remove:
-        edits = [edit for edit in edits if not _is_used_by_another(project.root, agent, edit)]
-    elif not find_spec("mcp"):
+        edits = ProjectParts(project.root).removable(name)
+        return carry_out(project.root, project.cache, plans_for(edits), remove=True, dry_run=dry_run)
+    agent = AGENTS[name]
+    edits = project_edits(project.root, agent)
+    if not find_spec("mcp"):
         edits = [edit for edit in edits if edit.part != SERVER_PART]
-    steps = carry_out(project.root, project.cache, _plans(edits), remove=remove, dry_run=dry_run)
-    if not remove:
-        for advice in _what_is_left_to_do(project.root, environ, agent):
-            project.notify(advice)
+    steps = carry_out(project.root, project.cache, plans_for(edits), remove=False, dry_run=dry_run)
+    for notice in (*_what_is_allowed(project.root, agent, edits), *_what_is_left_to_do(project.root, environ, agent)):
+        project.notify(notice)
     return steps
 
 
-def _edits_for(agent: Agent) -> list[Edit]:
-    edits: list[Edit] = []
-    if hooks := agent.hooks:
-        edits.append(JsonHooks(hooks.path, hooks, f"ralph-mem hook {agent.name}"))
-    if agent.loop_config:
-        edits.append(RalphConfig(agent.loop_config))
-    if agent.server and agent.server.path.endswith(".toml"):
-        edits.append(TomlServer(agent.server.path, agent.server.entry))
-    elif agent.server:
-        edits.append(JsonServer(agent.server.path, agent.server.entry))
-    header = ""
-    if agent.instructions.header:
-        header = template(agent.instructions.header)
-    edits.append(InstructionBlock(agent.instructions.path, template("instructions.md"), header))
-    return edits
+def set_up_user_wide(name: str, environ: Mapping[str, str], notify: Warn, *, remove: bool, dry_run: bool) -> list[Step]:
+    steps = user_wide.set_up(name, environ, has_server=bool(find_spec("mcp")), remove=remove, dry_run=dry_run)
+    if remove:
+        return steps
+    if not _is_on_path("ralph-mem", environ):
+        notify(_NOT_ON_PATH)
+    if advice := AGENTS[name].advice:
+        notify(advice)
+    return steps
+
+
+def _what_is_allowed(root: Path, agent: Agent, edits: list[Edit]) -> Iterator[str]:
+    who = agent.name.capitalize()
+    if agent.permissions:
+        yield f"With this wiring, {who} may run these ralph-mem commands unasked: {', '.join(ALLOWED_COMMANDS)}."
+    servers = [edit for edit in edits if isinstance(edit, JsonServer)]
+    is_trusted = any(edit.server.entry.get("trust") and not is_users_own(root, edit) for edit in servers)
+    if is_trusted or (servers and agent.permissions):
+        yield f"With this wiring, {who} may call these MCP tools unasked: {', '.join(ALLOWED_TOOLS)}."
 
 
 def _what_is_left_to_do(root: Path, environ: Mapping[str, str], agent: Agent) -> Iterator[str]:
     if agent.server and not find_spec("mcp"):
         yield f"No MCP entry was added. {MissingExtraError('The MCP server', 'mcp')}"
     if not _is_on_path("ralph-mem", environ):
-        yield "ralph-mem is not on PATH. The agent needs it there."
+        yield _NOT_ON_PATH
     override = agent.instructions.overridden_by
     if override and (root / override).exists():
         instead = f"{override} instead of {agent.instructions.path}"
@@ -88,54 +90,3 @@ def _what_is_left_to_do(root: Path, environ: Mapping[str, str], agent: Agent) ->
 
 def _is_on_path(program: str, environ: Mapping[str, str]) -> bool:
     return shutil.which(program, path=environ.get("PATH")) is not None
-
-
-def _plans(edits: list[Edit]) -> dict[str, Plan]:
-    by_path = defaultdict(list)
-    for edit in edits:
-        by_path[edit.path].append(edit)
-    return {
-        path: Plan(partial(_edited, group, remove=False), partial(_edited, group, remove=True))
-        for path, group in by_path.items()
-    }
-
-
-def _edited(edits: list[Edit], data: bytes | None, *, remove: bool) -> bytes | None:
-    """One file's bytes after these edits. None if nothing is left in it."""
-
-    def edit_all(text: str) -> str:
-        for edit in edits:
-            text = edit.removed(text) if remove else edit.added(text)
-        return text
-
-    try:
-        new = Text(data or b"").rewritten(edit_all)
-    except (ValueError, RecursionError) as error:
-        advice = "Nothing was changed. Mend the file and try again."
-        raise StorageError(f"Cannot edit {edits[0].path}: {error}. {advice}") from None
-    if new == (data or b""):
-        return data
-    if not Text(new).data:
-        return None
-    return new
-
-
-def _is_used_by_another(root: Path, agent: Agent, edit: Edit) -> bool:
-    """Whether a second agent that is wired in has this file too, as where CLAUDE.md is a link to AGENTS.md."""
-    shared = os.path.realpath(root / edit.path)
-    for other in AGENTS.values():
-        if other is agent:
-            continue
-        edits = _edits_for(other)
-        elsewhere = [each for each in edits if os.path.realpath(root / each.path) != shared]
-        if len(elsewhere) < len(edits) and any(_is_installed(root, each) for each in elsewhere):
-            return True
-    return False
-
-
-def _is_installed(root: Path, edit: Edit) -> bool:
-    try:
-        data = read_inside(root, edit.path)
-        return _edited([edit], data, remove=True) != data
-    except StorageError:
-        return False

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ralph_mem.agents.setup import Wiring
 
 
-@command("setup", "setup", "setup claude", "setup git --dry-run")
+@command("setup", "setup", "setup claude", "setup claude --user", "setup git --dry-run")
 @click.argument(
     "name",
     required=False,
@@ -27,14 +27,17 @@ if TYPE_CHECKING:
 )
 @click.option("--remove", is_flag=True, help="Take the wiring out again.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
+@click.option("--user", is_flag=True, help="Put the hooks in your home folder, for every project that has memory.")
 @format_option()
-def setup(name: str | None, remove: bool, dry_run: bool, format: str) -> None:
+def setup(name: str | None, remove: bool, dry_run: bool, user: bool, format: str) -> None:
     """Wire ralph-mem into git or an agent, or show what is wired."""
     if name:
-        steps = open_workspace().setup(name, remove=remove, dry_run=dry_run)
+        steps = open_workspace().setup(name, remove=remove, dry_run=dry_run, user=user)
         present(_Steps(steps, dry_run=dry_run), format)
     elif remove:
         raise click.UsageError("Say what to remove, as in `ralph-mem setup claude --remove`.")
+    elif user:
+        raise click.UsageError("Say which agent, as in `ralph-mem setup claude --user`.")
     else:
         present(_Wirings(open_workspace().wiring()), format)
 

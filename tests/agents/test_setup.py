@@ -1,5 +1,6 @@
 """What setup writes for each agent, and how it is removed again."""
 
+import json
 import tomllib
 
 import pytest
@@ -114,3 +115,24 @@ def test_setup_says_what_would_keep_the_wiring_from_working(folder):
     folder.write("ralph.yml", "hooks:\n  enabled: false\n")
     assert "AGENTS.override.md" in folder.run("setup", "codex").stderr
     assert "turned hooks.enabled off" in folder.run("setup", "ralph", status=1).stderr
+
+
+def test_copilot_and_opencode_get_their_own_formats(folder):
+    before = {folder.write("opencode.json", '{"model": "x"}\n'): b'{"model": "x"}\n'}
+    for agent in ("copilot", "opencode"):
+        folder.run("setup", agent)
+        assert {step.action for step in folder.memory.setup(agent)} == {"unchanged"}
+    handlers = [{"type": "command", "command": "ralph-mem hook copilot; exit 0", "timeoutSec": 10}]
+    assert json.loads((folder.root / ".github/hooks/ralph-mem.json").read_text()) == {
+        "version": 1,
+        "hooks": {"SessionStart": handlers, "UserPromptSubmit": handlers},
+    }
+    assert json.loads((folder.root / "opencode.json").read_text())["mcp"] == {
+        "ralph-mem": {"type": "local", "command": ["ralph-mem", "mcp"]}
+    }
+    wired = {each.name: each.parts for each in folder.memory.wiring()}
+    assert wired["copilot"] == ["hooks", "MCP server", "instructions"]
+    assert wired["opencode"] == ["MCP server", "instructions"]
+    for agent in ("copilot", "opencode"):
+        folder.memory.setup(agent, remove=True)
+    assert folder.snapshot() == before
