@@ -2,17 +2,19 @@
 
 import shutil
 from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.agents import git_setup, user_wide
 from ralph_mem.agents.edits import SERVER_PART, Edit
-from ralph_mem.agents.json_settings import JsonServer
-from ralph_mem.agents.parts import ProjectParts, is_users_own, plans_for, project_edits
+from ralph_mem.agents.json_settings import JsonHooks, JsonServer
+from ralph_mem.agents.parts import ProjectParts, is_outdated, is_users_own, plans_for, project_edits
 from ralph_mem.agents.plans import Step, carry_out
-from ralph_mem.agents.registry import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent
+from ralph_mem.agents.registry import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent, Hooks
 from ralph_mem.errors import InvalidInputError, MissingExtraError, Warn
+from ralph_mem.project import ledger, places
 from ralph_mem.project.context import Project
 
 _NOT_ON_PATH = "ralph-mem is not on PATH. The agent needs it there."
@@ -22,18 +24,48 @@ class Wiring(NamedTuple):
     name: str
     is_found: bool
     parts: list[str]
+    #: Whether hooks that answer events are wired, in the project or user-wide.
+    has_hooks: bool = False
+    #: When the agent's hook last ran in this checkout, at a start or a prompt.
+    last_run: datetime | None = None
+    #: What to do about wiring that is not yet working, or is out of date.
+    advice: str | None = None
 
 
 def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
     wirings = [Wiring("git", project.checkout is not None, git_setup.wired_parts(project.checkout, project.warn))]
     project_parts = ProjectParts(project.root)
+    last_runs = {name: datetime.fromtimestamp(time, UTC) for name, time in ledger.last_runs(project.cache).items()}
     for agent in AGENTS.values():
-        is_used = any((project.root / sign).exists() for sign in agent.signs)
-        parts = list(dict.fromkeys(edit.part for edit in project_parts.installed(agent.name)))
-        if user_wide.is_wired(agent, environ):
-            parts.append("user-wide hooks")
-        wirings.append(Wiring(agent.name, is_used or _is_on_path(agent.name, environ), parts))
+        installed = project_parts.installed(agent.name)
+        wirings.append(_wiring_of(agent, project.root, environ, installed, last_runs.get(agent.name)))
     return wirings
+
+
+def _wiring_of(
+    agent: Agent, root: Path, environ: Mapping[str, str], installed: list[Edit], last_run: datetime | None
+) -> Wiring:
+    is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
+    parts = list(dict.fromkeys(edit.part for edit in installed))
+    project_hooks = [edit for edit in installed if isinstance(edit, JsonHooks)]
+    is_user_wide = user_wide.is_wired(agent, environ)
+    if is_user_wide:
+        parts.append("user-wide hooks")
+    has_hooks = bool(project_hooks) or is_user_wide
+    advice = None
+    if any(is_outdated(root, edit) for edit in project_hooks):
+        advice = f"Its hooks are out of date. Run `ralph-mem setup {agent.name}`."
+    elif agent.hooks and has_hooks and last_run is None:
+        advice = f"Its hook has never run here. {_cure_for_never_run(root, environ, agent.hooks)}"
+    return Wiring(agent.name, is_found, parts, has_hooks, last_run, advice)
+
+
+def _cure_for_never_run(root: Path, environ: Mapping[str, str], hooks: Hooks) -> str:
+    if not _is_on_path("ralph-mem", environ):
+        return _NOT_ON_PATH
+    if not places.keeps_memory(str(root)):
+        return "This project has no memory yet. Run `ralph-mem init`."
+    return hooks.if_never_run
 
 
 def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: bool, dry_run: bool) -> list[Step]:

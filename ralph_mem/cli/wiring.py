@@ -64,23 +64,53 @@ class _Wirings(Result):
         self._wirings = wirings
 
     def document(self) -> object:
-        return [{"name": wiring.name, "found": wiring.is_found, "wired": wiring.parts} for wiring in self._wirings]
+        return [_wiring_document(wiring) for wiring in self._wirings]
 
     def text(self) -> str:
         return table(map(_wiring_row, self._wirings))
 
+    def hint(self) -> str:
+        return "\n".join(f"{wiring.name}: {wiring.advice}" for wiring in self._wirings if wiring.advice)
+
+
+def _wiring_document(wiring: "Wiring") -> dict[str, object]:
+    last_run = None
+    if wiring.last_run:
+        last_run = wiring.last_run.isoformat(timespec="seconds")
+    return {
+        "name": wiring.name,
+        "found": wiring.is_found,
+        "wired": wiring.parts,
+        "last_run": last_run,
+        "advice": wiring.advice,
+    }
+
 
 def _wiring_row(wiring: "Wiring") -> Row:
-    return {"NAME": wiring.name, "FOUND": "yes" if wiring.is_found else "no", "WIRED": ", ".join(wiring.parts) or "no"}
+    return {
+        "NAME": wiring.name,
+        "FOUND": "yes" if wiring.is_found else "no",
+        "WIRED": ", ".join(wiring.parts) or "no",
+        "HOOK RAN": _last_run_text(wiring),
+    }
+
+
+def _last_run_text(wiring: "Wiring") -> str:
+    if wiring.last_run:
+        return f"{wiring.last_run.astimezone():%Y-%m-%d %H:%M}"
+    if wiring.has_hooks:
+        return "never"
+    return ""
 
 
 @command("hook", 'echo \'{"hook_event_name": "SessionStart"}\' | ralph-mem hook claude')
 @click.argument("agent", metavar="|".join(HOOKED))
-def hook(agent: str) -> None:
+@click.option("--user", is_flag=True, help="Stay silent where a project has no memory, or has a hook of its own.")
+def hook(agent: str, user: bool) -> None:
     """Answer an agent's event on stdin. `setup` installs it, and it always exits 0."""
     from ralph_mem import hooks
 
-    hooks.run(agent, given_root())
+    hooks.run(agent, given_root(), is_user_wide=user)
 
 
 @command("mcp", "mcp")

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -57,3 +58,30 @@ def test_released_wiring_is_removed(folder, agent):
     path = write_released_wiring(folder, agent)
     folder.memory.setup(agent, remove=True)
     assert not path.exists()
+
+
+def shown(folder, agent):
+    return next(row for row in folder.json("setup") if row["name"] == agent)
+
+
+@pytest.mark.parametrize("options", [[], ["--user"]], ids=["project", "user"])
+def test_plain_setup_shows_when_a_hook_last_ran_and_what_to_do_until_it_has(repo, monkeypatch, options):
+    monkeypatch.delenv("CODEX_HOME", raising=False)
+    repo.run("setup", "codex", *options)
+    before = repo.run("setup")
+    assert before.stdout.count("never") == 1
+    assert "codex: Its hook has never run here" in before.stderr
+    assert shown(repo, "codex")["last_run"] is None
+    assert "/hooks" in shown(repo, "codex")["advice"]
+
+    event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(repo.root), "source": "startup"}
+    repo.run("hook", "codex", *options, "--root", str(repo.root), stdin=json.dumps(event))
+    after = shown(repo, "codex")
+    assert datetime.now(UTC) - datetime.fromisoformat(after["last_run"]) < timedelta(minutes=1)
+    assert after["advice"] is None
+    assert "never" not in repo.run("setup").stdout
+
+
+def test_plain_setup_says_that_released_wiring_is_out_of_date(folder):
+    write_released_wiring(folder, "gemini")
+    assert "Run `ralph-mem setup gemini`" in shown(folder, "gemini")["advice"]
