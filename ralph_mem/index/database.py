@@ -68,7 +68,6 @@ class Database:
         connection = sqlite3.connect(self._path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None)
         self._connection = connection
         rows.define_functions(connection)
-        connection.execute("PRAGMA mmap_size = 268435456")
         connection.execute("BEGIN")
         if not _is_current(connection, self._sources):
             connection.execute("ROLLBACK")

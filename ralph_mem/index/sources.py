@@ -1,9 +1,11 @@
 """The files that the index mirrors, each with a way to tell that it changed and a way to read it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn
 from ralph_mem.files import stamps
@@ -15,18 +17,30 @@ if TYPE_CHECKING:
     from ralph_mem.formats.text import Parsed
 
 
-class Source(NamedTuple):
-    path: str
-    kind: FileKind
-    scope: Scope
-    #: A lower tier hides a higher one. Other worktrees come after the three scopes.
-    tier: int
-    #: Empty if it proves nothing, as for a file that changed a moment ago.
-    stamp: str
-    read: "Callable[[], Parsed]"
-    branch: str | None = None
-    #: If its lock cannot be had, the command goes on with the file as it was last read.
-    may_lag: bool = False
+class Source:
+    def __init__(
+        self,
+        path: str,
+        kind: FileKind,
+        scope: Scope,
+        tier: int,
+        stamp: str,
+        read: Callable[[], Parsed],
+        branch: str | None = None,
+        *,
+        may_lag: bool = False,
+    ) -> None:
+        self.path = path
+        self.kind = kind
+        self.scope = scope
+        #: A lower tier hides a higher one. Other worktrees come after the three scopes.
+        self.tier = tier
+        #: Empty if it proves nothing, as for a file that changed a moment ago.
+        self.stamp = stamp
+        self.read = read
+        self.branch = branch
+        #: If its lock cannot be had, the command goes on with the file as it was last read.
+        self.may_lag = may_lag
 
     @property
     def key(self) -> str:
@@ -34,7 +48,7 @@ class Source(NamedTuple):
         return ascii(f"{self.tier:04} {self.kind.listing_order} {self.branch} {self.path}")
 
 
-def read_file(kind: FileKind, path: str, lock_timeout: float) -> "Parsed":
+def read_file(kind: FileKind, path: str, lock_timeout: float) -> Parsed:
     file = Path(path)
     return kind.parse(kind.read(file, lock_timeout), file.stem)
 

@@ -67,7 +67,8 @@ class Link(NamedTuple):
     inbound: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+# Generating `__eq__`, `__hash__` and `__repr__` for so many fields would cost every command over a millisecond.
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Memory:
     """One thing worth remembering. `created` is None where no file gives a date."""
 
@@ -93,7 +94,7 @@ class Memory:
     #: A short digest of each credential that was stored with --allow-secret. Any other is masked for agents.
     allowed_secrets: tuple[str, ...] = field(default=(), kw_only=True)
     #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
-    details: Mapping[str, Any] = field(default_factory=dict, hash=False, kw_only=True)
+    details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     #: Never stored: a cited file is gone.
     stale: bool = field(default=False, kw_only=True)
     #: Never stored: the branch of the other worktree that holds this memory.
@@ -106,6 +107,17 @@ class Memory:
     superseded_by: tuple[str, ...] = field(default=(), kw_only=True)
     #: Never stored: the reasons, in plain words, why it may be out of date.
     doubts: tuple[str, ...] = field(default=(), kw_only=True)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Memory):
+            return NotImplemented
+        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
+
+    def __hash__(self) -> int:
+        return hash((self.id, self.content))
+
+    def __repr__(self) -> str:
+        return f"Memory({', '.join(f'{name}={getattr(self, name)!r}' for name in self.__slots__)})"
 
     @classmethod
     def new(

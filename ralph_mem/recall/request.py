@@ -1,10 +1,12 @@
 """What a caller asks of the pipeline."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.index.filters import CURRENT, Filter
-from ralph_mem.recall.floor import Floor
+
+if TYPE_CHECKING:
+    from ralph_mem.recall.floor import Floor
 
 
 class Request(NamedTuple):
@@ -20,7 +22,7 @@ class Request(NamedTuple):
     #: How many of the best matches compete; None for all.
     pool: int | None = None
     #: Without one, the best there is will do.
-    floor: Floor | None = None
+    floor: "Floor | None" = None
     #: None for what the setting says.
     semantic: bool | None = None
     #: Nobody is waiting for the answer on purpose, so the model is used only as far as it is ready.
