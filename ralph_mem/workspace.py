@@ -150,16 +150,16 @@ class Workspace:
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
         from ralph_mem.project import usage
-        from ralph_mem.project.staleness import Staleness
+        from ralph_mem.project.doubts import Doubts
         from ralph_mem.recall import links
 
         project = self._project()
         with project.index.open(local=local) as catalog:
             details = links.details(catalog, ids, _scope(scope))
-        staleness = Staleness(project)
+        doubts = Doubts(project)
         usages = usage.by_id(project)
         return [
-            detail._replace(memory=staleness.checked(detail.memory), given=usages.get(detail.memory.id))
+            detail._replace(memory=doubts.checked(detail.memory), given=usages.get(detail.memory.id))
             for detail in details
         ]
 

@@ -5,8 +5,8 @@ from contextlib import closing
 
 from ralph_mem.index.filters import CURRENT
 from ralph_mem.project.context import Project
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.project.ledger import Ledger
-from ralph_mem.project.staleness import Staleness
 from ralph_mem.recall import floor
 from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
 from ralph_mem.recall.moments import Moment, Prompt, Start, ToolUse
@@ -49,7 +49,7 @@ class _Conversation:
         self._project = project
         self._ledger = ledger
         self._is_from_tool = moment.is_from_tool
-        self._staleness = Staleness(project)
+        self._doubts = Doubts(project)
 
     def start(self, start: Start) -> Briefing:
         self._ledger.forget_old_conversations()
@@ -75,7 +75,7 @@ class _Conversation:
         if is_first:
             packer.add_guide()
         self._ledger.mark(_OPENING, is_from_tool=False)
-        self._pack_new(packer, list(best_first(pins, self._staleness)))
+        self._pack_new(packer, list(best_first(pins, self._doubts)))
         packer.add_hubs(hubs)
         if not is_first and not packer.finish().memories:
             return _NOTHING
@@ -128,7 +128,7 @@ class _Conversation:
 
     def _first_few(self, hits: list[Hit], most: int | None) -> list[Hit]:
         """One more than `most` is taken if it disagrees with one of the others."""
-        ranked: Iterable[Hit] = best_first(hits, self._staleness)
+        ranked: Iterable[Hit] = best_first(hits, self._doubts)
         if len(hits) > 1:
             from ralph_mem.recall.reconciling import reconciled
 

@@ -9,7 +9,7 @@ from ralph_mem.errors import GitError
 from ralph_mem.formats import render
 from ralph_mem.model.memory import Memory
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.recall import floor, links
 from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
 from ralph_mem.recall.pipeline import Recalled, recall
@@ -34,7 +34,7 @@ def prime(
     explain: bool = False,
 ) -> Briefing:
     """Under a tight budget the order is focus, pins, ranked memories, hubs, guide. A budget of 0 is no limit."""
-    staleness = Staleness(project)
+    doubts = Doubts(project)
     # No single match takes more than half of the room.
     packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
     focused = None
@@ -46,7 +46,7 @@ def prime(
         if hubs:
             most_linked = links.hubs(catalog, request.wanted.scope)
     if focused:
-        packer.add_focus(focused._replace(memory=staleness.checked(focused.memory)))
+        packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
 
     if has_subject(request) and budget:
         request = request._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
@@ -57,10 +57,10 @@ def prime(
     others = [hit for hit in recalled.hits if (hit.memory.id, hit.memory.content) not in pinned_texts]
     in_order: Iterable[Hit]
     if has_subject(request) or budget:
-        in_order = reconciled(chain(best_first(pins, staleness), best_first(others, staleness)), project.index)
+        in_order = reconciled(chain(best_first(pins, doubts), best_first(others, doubts)), project.index)
     else:
-        checked = (hit._replace(memory=staleness.checked(hit.memory)) for hit in others)
-        in_order = chain(best_first(pins, staleness), checked)
+        checked = (hit._replace(memory=doubts.checked(hit.memory)) for hit in others)
+        in_order = chain(best_first(pins, doubts), checked)
     packer.add_hits(in_order, among=pins + others, are_all=request.pool is None or len(recalled.hits) < request.pool)
 
     packer.add_hubs(most_linked)

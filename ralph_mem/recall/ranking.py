@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.votes import Votes
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 
 _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.
@@ -71,7 +71,7 @@ def weighed(hit: Hit, today: date) -> Hit:
     return hit._replace(recency=recency, votes=approval(hit.memory.votes))
 
 
-def best_first(hits: Iterable[Hit], staleness: Staleness) -> Iterator[Hit]:
+def best_first(hits: Iterable[Hit], doubts: Doubts) -> Iterator[Hit]:
     """Hits in order of score. Citations are checked only as a hit comes up, as that can only lower it."""
     ordered = sorted(hits, key=_newness, reverse=True)
     heap = [(-hit.score, position, False, hit) for position, hit in enumerate(ordered)]
@@ -79,7 +79,7 @@ def best_first(hits: Iterable[Hit], staleness: Staleness) -> Iterator[Hit]:
     while heap:
         _, position, is_checked, hit = heapq.heappop(heap)
         if not is_checked:
-            hit = hit._replace(memory=staleness.checked(hit.memory))
+            hit = hit._replace(memory=doubts.checked(hit.memory))
             if hit.memory.stale:
                 heapq.heappush(heap, (-hit.score, position, True, hit))
                 continue

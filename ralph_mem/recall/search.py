@@ -4,7 +4,7 @@ from itertools import islice
 
 from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.recall.cue import stems_of_query
 from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
@@ -25,15 +25,15 @@ def search(project: Project, request: Request, limit: int | None) -> list[Hit]:
     hits = recall(project, request).hits
     if not hits or limit is None:
         hits += _inside_words(project, request, hits)
-    return list(islice(best_first(hits, Staleness(project)), limit))
+    return list(islice(best_first(hits, Doubts(project)), limit))
 
 
 def search_exactly(project: Project, request: Request, limit: int | None) -> list[Hit]:
     """Ralph's substring search, the newest first."""
-    staleness = Staleness(project)
+    doubts = Doubts(project)
     found = newest_first(_containing(project, request))[:limit]
     stems = stems_of_query(request.text)
-    return [Hit(staleness.checked(memory), 1.0, stems=stems) for memory in found]
+    return [Hit(doubts.checked(memory), 1.0, stems=stems) for memory in found]
 
 
 def _inside_words(project: Project, request: Request, hits: list[Hit]) -> list[Hit]:

@@ -10,11 +10,11 @@ from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope, concept
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep.findings import Finding
 
 
-def findings(project: Project, staleness: Staleness) -> Iterator[Finding]:
+def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
     memories = project.index.memories(EVERYTHING, local=True)
     taken = {memory.id for memory in memories}
     stores = {scope: project.store(scope) for scope in Scope}
@@ -31,8 +31,8 @@ def findings(project: Project, staleness: Staleness) -> Iterator[Finding]:
         if _hides_by_accident(winner, memory):
             yield _hidden_by_id(project, winner, memory, taken)
 
-        if staleness.checked(memory).stale:
-            missing = ", ".join(staleness.missing(memory)) or f"its code in {memory.files[0]}"
+        if doubts.checked(memory).stale:
+            missing = ", ".join(doubts.missing(memory)) or f"its code in {memory.files[0]}"
             yield Finding("stale", f"{memory.id} is stale: {missing} is gone", is_fault=False)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from ralph_mem.errors import GitError, RalphMemError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep import check_files, check_git, check_memories, check_ralph
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, with_one_git_failure
 
@@ -16,8 +16,8 @@ _PASSES = 5
 
 def doctor(project: Project, *, fix: bool) -> list[Finding]:
     """What was fixed, then what remains."""
-    staleness = Staleness(project)
-    findings = examine(project, staleness)
+    doubts = Doubts(project)
+    findings = examine(project, doubts)
     if not fix:
         return findings
     fixed: list[Finding] = []
@@ -27,7 +27,7 @@ def doctor(project: Project, *, fix: bool) -> list[Finding]:
             break
         _run_fixes(attempted, project.notify)
         before = findings
-        findings = examine(project, staleness)
+        findings = examine(project, doubts)
         if findings == before:
             break
         remaining = {_identity(finding) for finding in findings}
@@ -35,14 +35,14 @@ def doctor(project: Project, *, fix: bool) -> list[Finding]:
     return fixed + findings
 
 
-def examine(project: Project, staleness: Staleness) -> list[Finding]:
+def examine(project: Project, doubts: Doubts) -> list[Finding]:
     """What every check finds. A check that cannot go on is a finding itself, and the others still run."""
     # These are generators, so each runs only inside the `try` below.
     checks = (
         check_files.findings(project),
         check_ralph.findings(project),
         check_git.findings(project.store(Scope.PROJECT).markdown, project.checkout),
-        check_memories.findings(project, staleness),
+        check_memories.findings(project, doubts),
     )
     findings = []
     for check in checks:

@@ -16,7 +16,7 @@ from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import Settings
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep.protection import protected_ids
 
 _MOST_PER_ADD = 5
@@ -65,7 +65,7 @@ def collect(
     judge = judge or project.settings.text("gc.judge")
     if not types:
         types = [memory_type for memory_type in MemoryType if _limit(project.settings, memory_type)]
-    staleness = Staleness(project)
+    doubts = Doubts(project)
     chosen: list[Candidate] = []
     for memory_type in types:
         with project.index.open(local=True) as catalog:
@@ -76,7 +76,7 @@ def collect(
         excess = len(memories) - limit
         if excess <= 0:
             continue
-        candidates = _candidates(project, staleness, memories)
+        candidates = _candidates(project, doubts, memories)
         if candidates and judge:
             candidates = _judged(project, judge, environ, candidates, excess)
         chosen += candidates[:excess]
@@ -107,7 +107,7 @@ def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
         excess = len(memories) - limit
         if excess <= 0:
             return []
-        candidates = _candidates(project, Staleness(project), memories)
+        candidates = _candidates(project, Doubts(project), memories)
         older = [candidate for candidate in candidates if candidate.memory.id != added.id]
         return _archive(project, added.scope, older[: min(excess, _MOST_PER_ADD)])
 
@@ -129,11 +129,11 @@ def _of_type(catalog: Catalog, scope: Scope, memory_type: MemoryType) -> list[Me
     return [memory for memory in memories if memory.memory_type is memory_type]
 
 
-def _candidates(project: Project, staleness: Staleness, memories: list[Memory]) -> list[Candidate]:
+def _candidates(project: Project, doubts: Doubts, memories: list[Memory]) -> list[Candidate]:
     """Those that may go, the least valuable first. `memories` are all of one type in one scope."""
     from ralph_mem.upkeep.valuing import Valuer  # Loads the recall pipeline.
 
-    valuer = Valuer(project, staleness, memories)
+    valuer = Valuer(project, doubts, memories)
     protected = protected_ids(project.index, project.tasks, memories)
     candidates = []
     for memory in reversed(newest_first(memories)):

@@ -8,7 +8,7 @@ from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.project import usage
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep import doctor
 from ralph_mem.upkeep.findings import Finding
 
@@ -26,7 +26,7 @@ def status(project: Project) -> Status:
     memories = project.index.memories(EVERYTHING, local=True)
     for memory in memories:
         counts[memory.scope][memory.memory_type] += 1
-    findings = doctor.examine(project, Staleness(project))
+    findings = doctor.examine(project, Doubts(project))
     return Status(counts, project.tasks.current, findings, _most_given_first(memories, usage.by_id(project)))
 
 

@@ -15,7 +15,7 @@ from ralph_mem.model.logs import is_failure_log, is_run_log
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import usage
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.recall.links import link_counts
 from ralph_mem.stores.base import repeat_key
 from ralph_mem.stores.scope import ScopeStore
@@ -61,7 +61,7 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     protected = protected_ids(project.index, project.tasks, memories)
 
     to_archive: dict[str, Proposal] = {}
-    discredited = _discredited(memories, current, Staleness(project))
+    discredited = _discredited(memories, current, Doubts(project))
     old_logs = _old_logs(memories, linked, project.today)
     for proposal in (*discredited, *old_logs):
         if proposal.memory.id not in protected:
@@ -81,15 +81,15 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     return proposals + to_review
 
 
-def _discredited(memories: list[Memory], current: set[str], staleness: Staleness) -> Iterator[Proposal]:
+def _discredited(memories: list[Memory], current: set[str], doubts: Doubts) -> Iterator[Proposal]:
     for memory in memories:
         votes = memory.votes
         if memory.id not in current:
             yield Proposal(memory, "superseded", "superseded by a newer memory")
         elif votes.negatives - votes.positives >= _CONTRADICTED_BY:
             yield Proposal(memory, "contradicted", f"contradicted: {votes.positives} up, {votes.negatives} down")
-        elif staleness.checked(memory).stale:
-            missing = ", ".join(staleness.missing(memory)) or "its code"
+        elif doubts.checked(memory).stale:
+            missing = ", ".join(doubts.missing(memory)) or "its code"
             yield Proposal(memory, "stale", f"stale: {missing} is gone")
 
 

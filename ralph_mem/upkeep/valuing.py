@@ -9,7 +9,7 @@ from ralph_mem.model.logs import is_run_log
 from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
-from ralph_mem.project.staleness import Staleness
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.recall.links import link_counts
 from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import approval, freshness
@@ -30,10 +30,10 @@ class Factor(NamedTuple):
 
 
 class Valuer:
-    def __init__(self, project: Project, staleness: Staleness, memories: list[Memory]) -> None:
+    def __init__(self, project: Project, doubts: Doubts, memories: list[Memory]) -> None:
         """`memories` are all those of one type in one scope, and at least one."""
         self._today = project.today
-        self._staleness = staleness
+        self._doubts = staleness
         wanted = Filter(types=[memories[0].memory_type], scope=memories[0].scope, hidden=True)
         with project.index.open(local=True) as catalog:
             self._link_counts = link_counts(catalog.edges())
@@ -49,7 +49,7 @@ class Valuer:
         factors = []
         if memory.id not in self._current_ids:
             factors.append(Factor(_SUPERSEDED_WEIGHT, "superseded"))
-        if self._staleness.checked(memory).stale:
+        if self._doubts.checked(memory).stale:
             factors.append(Factor(_STALE_WEIGHT, "stale"))
         if memory.id in self._better_twins:
             factors.append(Factor(_NEAR_DUPLICATE_WEIGHT, f"nearly repeats {self._better_twins[memory.id]}"))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ralph_mem.project.code import Code
 
 
-class Staleness:
+class Doubts:
     """It remembers what it has read, so make one for a command and ask it about every memory."""
 
     def __init__(self, project: Project) -> None:
