@@ -16,9 +16,11 @@ Fields = dict[str, Any]
 _COUNT_KEYS = ("positives", "negatives", "evaluations")
 VOTE_KEYS = (*_COUNT_KEYS, "last_evaluated", "votes")
 _TEXT_KEYS = ("title", "url", "task", "updated")
-_LIST_KEYS = ("files", "supersedes", "overrides", "allowed_secrets")
+_LIST_KEYS = ("files", "supersedes", "overrides", "allowed_secrets", "fingerprints", "accepted")
+#: What a verification writes.
+VERIFICATION_KEYS = ("verified", "fingerprints", "accepted")
 #: What a memory may have beyond Ralph's format.
-EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "links", "details", *VOTE_KEYS)
+EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "verified", "links", "details", *VOTE_KEYS)
 _MAX_COUNT = 10**9
 
 
@@ -26,6 +28,7 @@ def extras(memory: Memory) -> Fields:
     """The fields that a memory has beyond Ralph's format, except its details."""
     fields: Fields = {key: getattr(memory, key) for key in _TEXT_KEYS}
     fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
+    fields["verified"] = memory.verified
     fields["links"] = [link_fields(link) for link in memory.links]
     return without_empty(fields) | vote_fields(memory.votes)
 
@@ -69,12 +72,19 @@ def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
         changes[key] = getattr(memory, key) or as_text(fields.get(key))
     for key in _LIST_KEYS:
         changes[key] = _union(getattr(memory, key), as_texts(fields.get(key)))
+    changes["verified"] = later_time(memory.verified, fields.get("verified"))
     details = fields.get("details")
     if isinstance(details, dict):
         changes["details"] = details | dict(memory.details)
     links = _union(memory.links, _read_links(fields.get("links")))
     votes = _union_of_votes(memory.votes, read_votes(fields))
     return replace(memory, links=links, votes=votes, **changes)
+
+
+def later_time(first: object, second: object) -> str | None:
+    """The later of two times in ISO 8601. Anything that does not start with a year counts as none."""
+    times = [time for time in (first, second) if isinstance(time, str) and time[:4].isdigit()]
+    return max(times, default=None)
 
 
 def read_votes(fields: Mapping[str, Any]) -> Votes:

@@ -75,7 +75,8 @@ def _rest(memory: Memory) -> str | None:
     """What the other columns do not hold. Most memories have nothing, and are read without orjson."""
     others = (memory.links, memory.files, memory.task, memory.url, memory.updated, memory.supersedes)
     rarer = (memory.overrides, memory.allowed_secrets, memory.subtype, memory.details)
-    if any(others) or any(rarer) or memory.votes != NO_VOTES:
+    checks = (memory.verified, memory.fingerprints, memory.accepted)
+    if any(others) or any(rarer) or any(checks) or memory.votes != NO_VOTES:
         return packed(memory)
     return None
 

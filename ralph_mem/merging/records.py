@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_text, changes_between, without_empty
+from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, Fields, as_text, changes_between, without_empty
 from ralph_mem.formats.records import ID_PREFIXES, read_record, read_side_line
 from ralph_mem.formats.text import line_end
 from ralph_mem.merging.order import merge_order
@@ -172,7 +172,7 @@ class _LineMerger:
             emptied = _Line(source=b"", id=kept.id, fields={"id": kept.id})
             return self._on_both_sides(base, kept, emptied)
         changed_keys = set(changes_between(base.fields, kept.fields))
-        if changed_keys.issubset(VOTE_KEYS):
+        if changed_keys.issubset(VOTE_KEYS + VERIFICATION_KEYS):
             return None
         self._outcome.kept_edit(kept.id)
         return kept.source

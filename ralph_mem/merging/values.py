@@ -7,7 +7,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, read_votes, vote_fields
+from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, later_time, read_votes, vote_fields
 from ralph_mem.model.memory import fold
 from ralph_mem.model.votes import Votes, latest_evaluation
 
@@ -73,6 +73,8 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
             merged[key] = _merge_sets(as_list(old), as_list(our), as_list(their)) or None
         elif key == "updated":
             merged[key] = max(str(our or ""), str(their or ""))
+        elif key == "verified" and later_time(our, their):
+            merged[key] = later_time(our, their)
         elif key in _TEXT_KEYS:
             merged[key] = _merge_text_field(old, our, their)
             if merged[key] is None:

@@ -93,6 +93,12 @@ class Memory:
     overrides: tuple[str, ...] = field(default=(), kw_only=True)
     #: A short digest of each credential that was stored with --allow-secret. Any other is masked for agents.
     allowed_secrets: tuple[str, ...] = field(default=(), kw_only=True)
+    #: When it was last said to be still true. UTC, in ISO 8601.
+    verified: str | None = field(default=None, kw_only=True)
+    #: What the cited lines held when they were cited or last verified. Only `project.doubts` reads them.
+    fingerprints: tuple[str, ...] = field(default=(), kw_only=True)
+    #: The doubts that a verification has settled. Only `project.doubts` reads them.
+    accepted: tuple[str, ...] = field(default=(), kw_only=True)
     #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
     details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
     #: Never stored: a cited file is gone.
@@ -107,6 +113,8 @@ class Memory:
     superseded_by: tuple[str, ...] = field(default=(), kw_only=True)
     #: Never stored: the reasons, in plain words, why it may be out of date.
     doubts: tuple[str, ...] = field(default=(), kw_only=True)
+    #: Never stored: the old and the new path of each file that it names and that has been renamed.
+    moved: tuple[tuple[str, str], ...] = field(default=(), kw_only=True)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Memory):
