@@ -45,6 +45,10 @@ class GitError(StorageError):
     """git failed, or could not be run. The message has its reason."""
 
 
+class OutOfTimeError(GitError):
+    """A check that may be left for later has used the time that it was allowed."""
+
+
 class LockTimeoutError(StorageError, TimeoutError):
     """Another process held a lock for longer than we wait."""
 

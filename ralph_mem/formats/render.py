@@ -121,6 +121,8 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
             "disagrees_with": list(memory.disagrees_with),
             "superseded_by": list(memory.superseded_by),
             "doubts": list(memory.doubts),
+            "moved": dict(memory.moved),
+            "verified": memory.verified,
         }
     )
 
@@ -169,20 +171,21 @@ def _remarks(memory: Memory) -> list[str]:
     remarks = list(memory.files)
     if memory.url:
         remarks.append(memory.url)
-    if memory.stale:
-        remarks.append("stale")
     if memory.branch:
         remarks.append(f"branch {memory.branch}")
     if memory.excerpt:
         remarks.append(f"excerpt; `ralph-mem show {memory.id}` gives the rest")
     if memory.disagrees_with:
         remarks.append(f"disagrees with {', '.join(memory.disagrees_with)}")
-    return remarks + warnings(memory)
+    remarks += warnings(memory)
+    if memory.stale:
+        remarks.append("stale")
+    return remarks
 
 
 def warnings(memory: Memory) -> list[str]:
-    """What speaks against relying on a memory, in the words of a heading or a table."""
-    found = []
+    """What a reader must know before relying on a memory, in the words of a heading or a table."""
+    found = [f"{old} is now {new}" for old, new in memory.moved]
     if memory.superseded_by:
         found.append(f"superseded by {', '.join(memory.superseded_by)}")
     if memory.doubts:

@@ -2,12 +2,13 @@
 
 import os
 import re
+import time
 from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ralph_mem.errors import GitError
+from ralph_mem.errors import GitError, OutOfTimeError
 from ralph_mem.git.finding import checkout_around, read_line
 
 # Git sets these for its hooks. They would aim a command for one worktree at another.
@@ -27,6 +28,8 @@ class Checkout:
         common = read_line(git_dir / "commondir")
         self.common_dir = Path(os.path.normpath(git_dir / common))
         self.is_linked = bool(common)
+        self._deadline: float | None = None
+        self._may_fetch = True
 
     @classmethod
     def around(cls, root: Path) -> Self | None:
@@ -47,6 +50,27 @@ class Checkout:
         if self.common_dir.name != ".git" or re.search(r"(?im)^\s*bare\s*=\s*true", config):
             return None
         return self._at(self.common_dir.parent, self.common_dir)
+
+    def for_checks(self, deadline: float | None) -> "Checkout":
+        """This checkout with a git that stays off the network, and is stopped at a time of `time.monotonic`."""
+        bounded = Checkout(self.root, self.top, self.git_dir)
+        bounded._deadline = deadline
+        bounded._may_fetch = False
+        return bounded
+
+    def check_time(self) -> float | None:
+        """The seconds left before the deadline, if there is one. Raises `OutOfTimeError` if there are none."""
+        if self._deadline is None:
+            return None
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise OutOfTimeError
+        return left
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether the clone fetches old files only when they are asked for."""
+        return re.search(r"(?im)^\s*(promisor|partialclone)\s*=", read_line(self.common_dir / "config")) is not None
 
     @property
     def has_worktrees(self) -> bool:
@@ -84,12 +108,19 @@ class Checkout:
 
         The exit statuses in `empty_on` are an answer of nothing. Any other failure raises `GitError`.
         """
+        timeout = self.check_time()
         import subprocess
 
         environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
+        if not self._may_fetch:
+            environ |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
         command = ["git", "--no-optional-locks", *arguments]
         try:
-            done = subprocess.run(command, cwd=self.root, env=environ, input=os.fsencode(given), capture_output=True)
+            done = subprocess.run(
+                command, cwd=self.root, env=environ, input=os.fsencode(given), capture_output=True, timeout=timeout
+            )
+        except subprocess.TimeoutExpired:
+            raise OutOfTimeError from None
         except OSError as error:
             raise GitError(f"Cannot run git: {error.strerror}.") from error
         if done.returncode in empty_on:

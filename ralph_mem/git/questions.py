@@ -13,6 +13,21 @@ def tracked(checkout: Checkout, *pathspecs: str) -> list[str]:
     return checkout.paths("ls-files", "--", *pathspecs)
 
 
+def unignored_files(checkout: Checkout, *pathspecs: str) -> list[str]:
+    """The files that git tracks, and the new ones that it does not ignore."""
+    return checkout.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", *pathspecs)
+
+
+def left_out(checkout: Checkout, *pathspecs: str) -> list[str]:
+    """The tracked files that a sparse checkout does not have."""
+    return [line[len("S ") :] for line in checkout.paths("ls-files", "-t", "--", *pathspecs) if line.startswith("S ")]
+
+
+def staged_files_with(checkout: Checkout, word: str) -> list[str]:
+    options = ("--cached", "--files-with-matches", "--fixed-strings", "--word-regexp", "--no-color")
+    return checkout.paths("grep", *options, "-e", word, empty_on=NONE_FOUND)
+
+
 def ignored(checkout: Checkout, paths: Iterable[str], *, by_rules_alone: bool = False) -> set[str]:
     """Those of `paths` that git ignores. It refuses to judge one that lies beyond a symlink, so those are left out.
 
@@ -57,10 +72,15 @@ def file_at(checkout: Checkout, revision: str, path: str) -> bytes:
 
 def files_at(checkout: Checkout, revision: str, paths: Sequence[str]) -> list[bytes]:
     """As `file_at` for each path, from one git process. No path may hold a line feed."""
-    output = checkout.run("cat-file", "--batch", given="".join(f"{revision}:./{path}\n" for path in paths))
+    return files_in_commits(checkout, [(revision, path) for path in paths])
+
+
+def files_in_commits(checkout: Checkout, wanted: Sequence[tuple[str, str]]) -> list[bytes]:
+    """As `files_at`, for pairs of a revision and a path."""
+    output = checkout.run("cat-file", "--batch", given="".join(f"{revision}:./{path}\n" for revision, path in wanted))
     contents = []
     position = 0
-    for _ in paths:
+    for _ in wanted:
         # A header ends in the size, or in "missing". A line feed follows the content.
         start = output.index(b"\n", position) + 1
         size = output[position:start].split()[-1]

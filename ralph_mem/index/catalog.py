@@ -135,6 +135,13 @@ class Catalog:
         """
         return self._select(wanted, f"m.rowid IN ({rowids})", paths=dumps(paths), folders=dumps(below))
 
+    def cited_globs(self) -> list[str]:
+        return [row[0] for row in self._database.query(schema.GLOBS, {}, list)]
+
+    def cited_paths(self) -> list[str]:
+        """Every citation's path, and every word of a text that could be one."""
+        return [row[0] for row in self._database.query("SELECT DISTINCT path FROM cited", {}, list)]
+
     def is_on_disk(self) -> bool:
         return self._database.is_on_disk()
 

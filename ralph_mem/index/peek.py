@@ -37,6 +37,9 @@ class Peek:
         """
         return dict(self._database.execute(query, scoring.term_values(terms)))
 
+    def cited_globs(self) -> list[str]:
+        return [glob for (glob,) in self._database.execute(schema.GLOBS)]
+
     def citing(self, paths: Sequence[str]) -> list[int]:
         """The rowid of each memory that cites one of these very paths."""
         query = f"SELECT DISTINCT memory FROM ({schema.CITING})"

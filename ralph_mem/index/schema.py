@@ -1,7 +1,7 @@
 """The index's tables."""
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 4
+VERSION = 5
 
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
@@ -24,9 +24,11 @@ CREATE INDEX edges_by_page ON edges (page);
 CREATE INDEX edges_by_target ON edges (target, kind);
 CREATE TABLE cited (memory INTEGER, path TEXT, PRIMARY KEY (path, memory)) WITHOUT ROWID;
 CREATE INDEX cited_by_memory ON cited (memory);
+CREATE INDEX cited_globs ON cited (path) WHERE path GLOB '*[*?]*';
 CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row)
 """
 
+GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB '*[*?]*'"
 #: Gives `memory`, a rowid, and `path` for each citation of a path in the JSON list `:paths`.
 CITING = "SELECT memory, path FROM cited WHERE path IN (SELECT value FROM json_each(:paths))"

@@ -1,6 +1,6 @@
-"""Paths from a project's root, written with slashes."""
+"""Paths from a project's root, written with slashes, and globs for them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 
 def with_folders(paths: Iterable[str]) -> list[str]:
@@ -12,3 +12,40 @@ def with_folders(paths: Iterable[str]) -> list[str]:
             path = path.rpartition("/")[0]
             folders.append(path)
     return list(dict.fromkeys([*paths, *folders]))
+
+
+def with_old_names(paths: Iterable[str], new_paths: Mapping[str, str]) -> list[str]:
+    """The paths, then what they were called before they, or a folder that they are in, were renamed."""
+    paths = list(paths)
+    old_names = []
+    for old, new in new_paths.items():
+        old_names += [old + path[len(new) :] for path in paths if f"{path}/".startswith(f"{new}/")]
+    return list(dict.fromkeys([*paths, *old_names]))
+
+
+def globs_matching(globs: Iterable[str], paths: list[str]) -> list[str]:
+    return [glob for glob in globs if any(matches(glob, path) for path in paths)]
+
+
+def is_glob(path: str) -> bool:
+    """Square brackets alone do not make one, since frameworks name files such as [id].tsx."""
+    return "*" in path or "?" in path
+
+
+def matches(glob: str, path: str) -> bool:
+    """As in .gitignore: `**` stands for any folders, and a glob without a slash matches in every folder."""
+    from fnmatch import fnmatchcase
+
+    names = path.split("/")
+    if "/" not in glob:
+        return fnmatchcase(names[-1], glob)
+    # The numbers of the path's names that the glob's parts so far can have used up.
+    used = {0}
+    for part in glob.split("/"):
+        if part == "**":
+            used = set(range(min(used), len(names) + 1))
+        else:
+            used = {count + 1 for count in used if count < len(names) and fnmatchcase(names[count], part)}
+        if not used:
+            return False
+    return len(names) in used

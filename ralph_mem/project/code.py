@@ -1,26 +1,66 @@
 """Reading the project's own files, which memories cite."""
 
 import os
+import string
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
 from ralph_mem.files import reading
-from ralph_mem.formats.text import Text, readable
+from ralph_mem.git.log import FilePatch
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.mentions import SHORTEST_NAME
+
+#: The files that count as code. A name that lives on only in prose, logs or memory has left it.
+CODE_PATHSPECS = (
+    ".",
+    *(f":(exclude,icase)*.{suffix}" for suffix in "md markdown mdx mdc rst adoc log jsonl lock map min.js svg".split()),
+    *(f":(exclude){folder}" for folder in (".ralph", ".raise", ".agent")),
+    ":(exclude,icase)*changelog*",
+)
+# Turns every byte that can be in no name into a space.
+_SPACES = bytes(byte if chr(byte) in string.ascii_letters + string.digits + "_" else ord(" ") for byte in range(256))
+_LONGEST_NAME = 100
 
 
 def lines_of(root: Path, path: str) -> list[str] | None:
     """The lines of a file in the project. None for any other, which a stored path must not make us read."""
-    try:
-        real = Path(os.path.realpath(root / path))
-        if not real.is_relative_to(root):
-            return None
-        data = reading.read(real, MAX_SMALL_FILE_BYTES)
-    except (StorageError, ValueError):
-        return None
+    data = _read_inside(root, path)
     if data is None:
         return None
+    return lines_in(data)
+
+
+def bytes_of(root: Path, path: str) -> bytes:
+    """As `lines_of`, and empty in place of None."""
+    return _read_inside(root, path) or b""
+
+
+def lines_in(data: bytes) -> list[str]:
+    from ralph_mem.formats.text import Text, readable
+
     return readable(Text(data).data).replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def words_in(data: bytes) -> set[bytes]:
+    return set(data.translate(_SPACES).split())
+
+
+def names_removed_by(patch: FilePatch) -> list[str]:
+    """The names in the lines that a patch removes from a file, unless it adds them there again."""
+    if not patch.path:
+        return []
+    gone = words_in(b" ".join(patch.removed)) - words_in(b" ".join(patch.added))
+    return [word.decode() for word in gone if SHORTEST_NAME <= len(word) <= _LONGEST_NAME and not word[:1].isdigit()]
+
+
+def _read_inside(root: Path, path: str) -> bytes | None:
+    try:
+        real = os.path.realpath(os.path.join(root, path))
+        if not real.startswith(os.path.join(root, "")):
+            return None
+        return reading.read(Path(real), MAX_SMALL_FILE_BYTES)
+    except (StorageError, ValueError):
+        return None
 
 
 class Code:

@@ -1,110 +1,178 @@
-"""Whether what a memory cites is still there."""
+"""Reasons to think that a memory is out of date: the code has moved on, or its readers voted it down.
+
+A check that git or the time allowed cannot settle gives no doubt.
+"""
+
+from __future__ import annotations
 
 import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from datetime import date
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
-from ralph_mem.errors import GitError
-from ralph_mem.model.citations import Citation, paths_in
-from ralph_mem.model.memory import Memory, MemoryType, Scope
+from ralph_mem.errors import GitError, OutOfTimeError
+from ralph_mem.model.citations import paths_in
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project import history
 from ralph_mem.project.context import Project
+from ralph_mem.project.databases import discard_if_damaged
+from ralph_mem.project.history import History
+from ralph_mem.project.verdicts import Doubt, Verdict
 
 if TYPE_CHECKING:
-    from ralph_mem.project.code import Code
+    from ralph_mem.project.citations import CitationChecks
+    from ralph_mem.project.names import Names
+
+
+class Care:
+    def __init__(self, seconds: float | None, *, sees_uncommitted: bool = False) -> None:
+        #: What all of a command's checks may take. What they leave is done by a later command.
+        self.seconds = seconds
+        #: A name that only an uncommitted change took out counts too. Finding those takes a git process each time.
+        self.sees_uncommitted = sees_uncommitted
+
+
+_DAY_OF_THE_EPOCH = date(1970, 1, 1).toordinal()
+_SECONDS_PER_DAY = 24 * 3600
+
+HOOK = Care(0.25)
+QUICK = Care(2.0)
+CURRENT = Care(5.0, sees_uncommitted=True)
+THOROUGH = Care(None, sees_uncommitted=True)
 
 
 class Doubts:
     """It remembers what it has read, so make one for a command and ask it about every memory."""
 
-    def __init__(self, project: Project) -> None:
-        self._root = project.root
-        self._checkout = project.checkout
-        self._cache = project.cache
-        self._warn = project.warn
-        self._code: dict[str, Code] = {}
+    def __init__(self, project: Project, care: Care = QUICK) -> None:
+        self._project = project
+        self._care = care
+        #: False once a check has been left for lack of time.
+        self.is_complete = True
 
     def checked(self, memory: Memory) -> Memory:
-        """`memory`, marked stale if what it cites is gone, and with a snippet's lines where they are now.
+        """`memory` with its `doubts`, `stale` if what it cites is gone, and with its citations where they now are."""
+        return self.checked_all([memory])[0]
 
-        Its `doubts` are filled in too.
-        """
-        if doubts := self._doubts(memory):
-            memory = replace(memory, doubts=tuple(doubts))
-        if memory.branch:
-            return memory
-        if self.missing(memory):
-            return replace(memory, stale=True)
-        if memory.memory_type is MemoryType.SNIPPET and memory.files:
-            return self._relocated(memory)
-        return memory
+    def checked_all(self, memories: Iterable[Memory]) -> list[Memory]:
+        return [verdict.applied() for verdict in self._verdicts(memories)]
 
-    def missing(self, memory: Memory) -> list[str]:
-        """The paths that a memory cites, or has in its text, and that are gone."""
-        written = [path for path in paths_in(memory.content) if not self._exists(path) and path in self._history]
-        return list(dict.fromkeys([*self._missing_citations(memory), *written]))
+    def verification(self, memory: Memory) -> Callable[[Memory], Memory]:
+        """The change that settles every doubt of today, and lets new ones arise."""
+        from ralph_mem.project.fingerprints import fingerprints_of
 
-    def _doubts(self, memory: Memory) -> list[str]:
-        """The reasons, in plain words, why a memory may be out of date."""
-        doubts = []
-        votes = memory.votes
-        if votes.negatives > votes.positives:
-            doubts.append(f"voted down more than up ({votes.negatives} to {votes.positives})")
-        return doubts
+        [verdict] = self._verdicts([memory])
+        places = dict(zip(memory.files, verdict.files, strict=True))
+        fingerprints = fingerprints_of(self._project.root, verdict.fingerprinted_citations())
+        marked = {fingerprint.rsplit(" ", 3)[0] for fingerprint in fingerprints}
+        # Changed lines are settled by their new fingerprint, so that they can change again.
+        accepted = [doubt.key for doubt in verdict.found if doubt.subject not in marked]
 
-    def _missing_citations(self, memory: Memory) -> list[str]:
-        paths = (Citation.parse(citation).path for citation in memory.files)
-        missing = [path for path in paths if not self._exists(path)]
-        if memory.scope is Scope.GLOBAL:
-            # It may be about another repository.
-            return [path for path in missing if path in self._history]
-        if missing and memory.scope is Scope.PERSONAL and self._checkout:
-            # All worktrees share this scope, and the file may be new in one of the others.
-            roots = [sibling.root for sibling in self._checkout.siblings()]
-            return [path for path in missing if not any(os.path.exists(root / path) for root in roots)]
-        return missing
+        def change(old: Memory) -> Memory:
+            if memory.branch:
+                return replace(old, accepted=tuple(dict.fromkeys([*old.accepted, *accepted])))
+            files = tuple(dict.fromkeys(places.get(citation, citation) for citation in old.files))
+            return replace(old, files=files, fingerprints=fingerprints, accepted=tuple(accepted))
 
-    def _exists(self, path: str) -> bool:
-        return os.path.exists(os.path.join(self._root, path))
+        return change
 
-    def _relocated(self, snippet: Memory) -> Memory:
-        from ralph_mem.formats.snippet import split
-        from ralph_mem.project.code import Code
+    def is_gone_for_good(self, memory: Memory) -> bool:
+        """Whether it cites files, and a commit deleted every one of them."""
+        [verdict] = self._verdicts([memory])
+        return verdict.cites_only_what_is_deleted()
 
-        cited = Citation.parse(snippet.files[0])
-        copied = split(snippet.content)[1]
-        file = self._code_in(cited.path)
-        if file is None or not copied or not copied.strip():
-            return snippet
-        part = Code(copied.rstrip("\n").split("\n"))
-        if cited.first and file.has_at(part, cited.first):
-            return snippet
-        first = file.first_line_of(part)
-        if first is None:
-            return replace(snippet, stale=True)
-        moved = Citation(cited.path, first)
-        if len(part.lines) > 1:
-            moved = moved._replace(last=first + len(part.lines) - 1)
-        return replace(snippet, files=(str(moved), *snippet.files[1:]))
+    def caused_since(self, memories: Iterable[Memory], commit: str) -> list[Memory]:
+        """Those with doubts that the code at `commit` gave no ground for, each with only those."""
+        found = []
+        for verdict in self._verdicts(memories):
+            verdict.found = [doubt for doubt in verdict.standing() if doubt.was_groundless_at(commit)]
+            if verdict.found:
+                found.append(verdict.applied())
+        return found
 
-    def _code_in(self, path: str) -> "Code | None":
-        from ralph_mem.project.code import Code, lines_of
+    def new_paths(self, cited: Iterable[str]) -> dict[str, str]:
+        """The new path of each of these that was renamed."""
+        with self._as_far_as_possible():
+            had = self._history.once_had_among(cited) if self._history else []
+            if missing := [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]:
+                return self._citations.new_paths(missing)
+        return {}
 
-        if path not in self._code:
-            lines = lines_of(self._root, path)
-            if lines is None:
-                return None
-            self._code[path] = Code(lines)
-        return self._code[path]
+    def _verdicts(self, memories: Iterable[Memory]) -> list[Verdict]:
+        verdicts = [Verdict(memory) for memory in memories]
+        # Another worktree's memory is about that worktree's code.
+        ours = [verdict for verdict in verdicts if not verdict.memory.branch]
+        for verdict in ours:
+            with self._as_far_as_possible():
+                self._check_files(verdict)
+        with self._as_far_as_possible():
+            self._check_names([verdict for verdict in ours if verdict.memory.scope is not Scope.GLOBAL])
+        for verdict in verdicts:
+            votes = verdict.memory.votes
+            if votes.negatives > votes.positives:
+                reason = f"voted down more than up ({votes.negatives} to {votes.positives})"
+                verdict.found.append(Doubt("votes", str(votes.negatives), reason))
+        return verdicts
+
+    def _check_files(self, verdict: Verdict) -> None:
+        if verdict.memory.files:
+            self._citations.check_cited(verdict)
+        for path in paths_in(verdict.memory.content):
+            if os.path.exists(os.path.join(self._project.root, path)):
+                verdict.cites_what_is_there = True
+            elif self._history and self._history.once_had(path):
+                self._citations.check_mentioned(verdict, path)
+
+    def _check_names(self, verdicts: list[Verdict]) -> None:
+        if not (verdicts and self._history and self._history.checkout.head):
+            return
+        days = [verdict.memory.created.toordinal() for verdict in verdicts if verdict.memory.created]
+        oldest = min(((day - _DAY_OF_THE_EPOCH) * _SECONDS_PER_DAY for day in days), default=None)
+        if not self._history.has_removals(oldest) and not self._care.sees_uncommitted:
+            return
+        departed = self._names.departed(verdict.memory for verdict in verdicts)
+        for verdict in verdicts:
+            for name in departed.get(verdict.memory, ()):
+                reason = f"`{name}` is no longer in the code"
+                verdict.found.append(Doubt("name", name, reason, partial(self._names.had, name)))
+
+    @contextmanager
+    def _as_far_as_possible(self) -> Iterator[None]:
+        try:
+            yield
+        except OutOfTimeError:
+            self.is_complete = False
+        except GitError as error:
+            self._project.warn(f"Memories are not checked against the history. {error}")
+            self._history = None
+            self._citations.go_without_git()
+        except sqlite3.DatabaseError as error:
+            discard_if_damaged(self._project.cache.location(history.FILE), error)
 
     @cached_property
-    def _history(self) -> frozenset[str]:
-        if self._checkout is None:
-            return frozenset()
-        from ralph_mem.project.history import paths_ever_had
+    def _history(self) -> History | None:
+        """The clock starts here, when git is first needed."""
+        if self._project.checkout is None:
+            return None
+        deadline = None
+        if self._care.seconds is not None:
+            deadline = time.monotonic() + self._care.seconds
+        return History(self._project.checkout.for_checks(deadline), self._project.cache.location(history.FILE))
 
-        try:
-            return paths_ever_had(self._checkout, self._cache.file("paths"))
-        except GitError as error:
-            self._warn(f"Paths in the memories' text are not checked against the history. {error}")
-            return frozenset()
+    @cached_property
+    def _citations(self) -> CitationChecks:
+        from ralph_mem.project.citations import CitationChecks
+
+        return CitationChecks(self._project.root, self._history)
+
+    @cached_property
+    def _names(self) -> Names:
+        from ralph_mem.project.names import Names
+
+        assert self._history is not None
+        return Names(self._history, sees_uncommitted=self._care.sees_uncommitted)

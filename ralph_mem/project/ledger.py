@@ -1,6 +1,6 @@
 """What the hooks remember between events: what each conversation has, and which commands failed in it.
 
-It holds digests, counts and our own files' stamps, never a text. It is a cache: losing it costs only a repeat, so
+It holds digests, counts, paths and stamps, never a text. It is a cache: losing it costs only a repeat, so
 no failure of it is an error.
 """
 
@@ -13,12 +13,13 @@ from collections.abc import Mapping
 
 from ralph_mem.model import ids
 from ralph_mem.project.cache import Cache
+from ralph_mem.project.databases import discard_if_damaged, open_database
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_NAME = "hooks-1.db"
+_NAME = "hooks-2.db"
 _BUSY_SECONDS = 1.0
 _FORGET_AFTER_SECONDS = 14 * 24 * 3600
 _SCHEMA = """
@@ -30,7 +31,7 @@ _SCHEMA = """
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS watched (path BLOB, stamp TEXT);
     CREATE TABLE IF NOT EXISTS runs (agent TEXT PRIMARY KEY, time REAL);
-    PRAGMA user_version = 1;
+    CREATE TABLE IF NOT EXISTS renames (old BLOB, new BLOB)
 """
 
 
@@ -41,9 +42,7 @@ class Ledger:
         self._conversation = ids.digest(conversation)
         self._is_named = bool(conversation)
         self._path = cache.location(_NAME)
-        self._database: sqlite3.Connection | None = None
-        if self._path is not None and not os.path.islink(self._path):
-            self._open(self._path)
+        self._database = open_database(self._path, _SCHEMA, _BUSY_SECONDS)
 
     @property
     def remembers(self) -> bool:
@@ -91,13 +90,20 @@ class Ledger:
         """The stamp of each path that the index depends on, from a moment at which the index was current."""
         return {os.fsdecode(path): stamp for path, stamp in self._run("SELECT path, stamp FROM watched")}
 
-    def watch(self, stamps: Mapping[str, str | None]) -> None:
+    def watch(self, stamps: Mapping[str, str | None], new_paths: Mapping[str, str]) -> None:
         self.hold()
         if self._database is not None and self._database.in_transaction:
             self._run("DELETE FROM watched")
             for path, stamp in stamps.items():
                 self._run("INSERT INTO watched VALUES (?, ?)", os.fsencode(path), stamp)
+            self._run("DELETE FROM renames")
+            for old, new in new_paths.items():
+                self._run("INSERT INTO renames VALUES (?, ?)", os.fsencode(old), os.fsencode(new))
             self.release()
+
+    def new_paths(self) -> dict[str, str]:
+        """The new path of each cited one that was renamed, from the same moment as `watched`."""
+        return {os.fsdecode(old): os.fsdecode(new) for old, new in self._run("SELECT old, new FROM renames")}
 
     def note_run(self, agent: str) -> None:
         self._run("INSERT OR REPLACE INTO runs VALUES (?, ?)", agent, time.time())
@@ -105,30 +111,15 @@ class Ledger:
     def runs(self) -> dict[str, float]:
         return dict(self._run("SELECT agent, time FROM runs"))
 
-    def _open(self, path: str) -> None:
-        try:
-            self._database = sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
-            self._database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-            if self._database.execute("PRAGMA user_version").fetchone() == (0,):
-                self._database.executescript(_SCHEMA)
-        except sqlite3.DatabaseError as error:
-            self._give_up(error)
-
     def _run(self, sql: str, *values: object) -> list[Any]:
         if self._database is None:
             return []
         try:
             return self._database.execute(sql, values).fetchall()
         except sqlite3.DatabaseError as error:
-            self._give_up(error)
+            self.close()
+            discard_if_damaged(self._path, error)
             return []
-
-    def _give_up(self, error: sqlite3.DatabaseError) -> None:
-        """Go on without the file. A damaged one is deleted, so that the next hook starts afresh."""
-        self.close()
-        is_damaged = not isinstance(error, sqlite3.OperationalError)
-        if is_damaged and self._path is not None and os.path.isfile(self._path):
-            os.unlink(self._path)
 
 
 def last_runs(cache: Cache) -> dict[str, float]:

@@ -7,21 +7,28 @@ from contextlib import suppress
 from ralph_mem.errors import StorageError, ignore
 from ralph_mem.files.stamps import stamp
 from ralph_mem.project.context import Project
+from ralph_mem.project.doubts import Doubts
 from ralph_mem.project.ledger import Ledger
 from ralph_mem.stores import layout
 from ralph_mem.stores.kinds import memory_files
 from ralph_mem.stores.layout import ScopeFiles
 
 
-def watch(project: Project, ledger: Ledger) -> None:
-    """The stamps are taken first, so that a change made during the refresh shows in them."""
+def watch(project: Project, ledger: Ledger, doubts: Doubts) -> dict[str, str]:
+    """Returns the new path of each cited one that was renamed, which is noted too.
+
+    The stamps are taken first, so that a change made during the refresh shows in them.
+    """
     stamps = {path: stamp(path) for path in _paths(project)}
     if stamps == ledger.watched():
-        return
+        return ledger.new_paths()
     with project.index.open() as catalog:
         is_current_on_disk = catalog.is_on_disk()
-    if is_current_on_disk:
-        ledger.watch(stamps)
+        cited = catalog.cited_paths()
+    new_paths = doubts.new_paths(cited)
+    if is_current_on_disk and doubts.is_complete:
+        ledger.watch(stamps, new_paths)
+    return new_paths
 
 
 def _paths(project: Project) -> Iterator[str]:
@@ -32,6 +39,8 @@ def _paths(project: Project) -> Iterator[str]:
     for relative in layout.PROJECT_FILES:
         yield os.fspath(project.root / relative)
     if project.checkout:
+        # Git writes its index for every rename, and for every commit or switch that brings one.
+        yield os.fspath(project.checkout.git_dir / "index")
         yield os.fspath(project.checkout.git_dir / "HEAD")
         yield os.fspath(project.checkout.common_dir / "worktrees")
         for sibling in project.checkout.siblings():

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from contextlib import closing
 
 from ralph_mem.index.filters import CURRENT
+from ralph_mem.model.paths import with_old_names
 from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
+from ralph_mem.project.doubts import HOOK, Doubts
 from ralph_mem.project.ledger import Ledger
 from ralph_mem.recall import floor
 from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
@@ -49,7 +50,7 @@ class _Conversation:
         self._project = project
         self._ledger = ledger
         self._is_from_tool = moment.is_from_tool
-        self._doubts = Doubts(project)
+        self._doubts = Doubts(project, HOOK)
 
     def start(self, start: Start) -> Briefing:
         self._ledger.forget_old_conversations()
@@ -93,7 +94,7 @@ class _Conversation:
         from ralph_mem.project.watching import watch
         from ralph_mem.recall import glance
 
-        watch(self._project, self._ledger)
+        new_paths = watch(self._project, self._ledger, self._doubts)
         if use.failure:
             request = Request(use.failure, command=use.command, pool=_POOL, floor=floor.FAILURE, semantic=False)
             hits = self._best(request)
@@ -101,7 +102,7 @@ class _Conversation:
                 self._ledger.set_count(glance.AIDED, use.job, to=1)
                 self._ledger.mark(glance.EXPLAINED, use.candidates, is_from_tool=False)
         else:
-            hits = self._citing(use)
+            hits = self._citing(with_old_names(use.paths, new_paths))
         briefing = self._give(hits)
         may_have_more = len(briefing.memories) >= floor.MOST_BY_FILE or not all(map(self._has, hits))
         if not may_have_more:
@@ -117,11 +118,11 @@ class _Conversation:
             return []
         return self._first_few(hits, request.floor.most)
 
-    def _citing(self, use: ToolUse) -> list[Hit]:
+    def _citing(self, paths: list[str]) -> list[Hit]:
         """The next few memories that cite the files themselves, and the few best that cite their folders."""
-        if not use.paths:
+        if not paths:
             return []
-        hits = recall(self._project, Request(files=use.paths, floor=floor.FILE, only_citing=True)).hits
+        hits = recall(self._project, Request(files=paths, floor=floor.FILE, only_citing=True)).hits
         direct = [hit for hit in hits if hit.evidence >= floor.CITES_FILE and not self._has(hit)]
         by_folder = [hit for hit in hits if hit.evidence < floor.CITES_FILE]
         return self._first_few(direct, floor.MOST_BY_FILE) + self._first_few(by_folder, floor.MOST_BY_FOLDER)

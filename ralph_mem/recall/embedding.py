@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from ralph_mem.errors import MissingExtraError, StorageError, Warn
+from ralph_mem.project.databases import in_memory, open_database
 
 try:
     import numpy as np
@@ -22,6 +23,7 @@ _MAX_TOKENS = 256
 _MAX_CHARACTERS = 20 * _MAX_TOKENS
 _BATCH = 16
 _TEXTS_PER_REPORT = 256
+_BUSY_SECONDS = 5.0
 _CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
 
 Vectors = NDArray[np.float32]
@@ -81,7 +83,7 @@ def _hub_file(name: str, may_download: bool) -> Path:
 class VectorCache:
     """Vectors by their text, kept in a database at `path`. Its failures cost only time."""
 
-    def __init__(self, model: Model, path: Path | None, notify: Warn) -> None:
+    def __init__(self, model: Model, path: str | None, notify: Warn) -> None:
         self._model = model
         self._path = path
         self._notify = notify
@@ -116,15 +118,7 @@ class VectorCache:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        try:
-            database = sqlite3.connect(self._path or ":memory:")
-            database.execute(_CREATE)
-        except sqlite3.DatabaseError as error:
-            is_damaged = not isinstance(error, sqlite3.OperationalError)
-            if self._path and is_damaged:
-                with suppress(OSError):
-                    self._path.unlink()
-            database = sqlite3.connect(":memory:")
-            database.execute(_CREATE)
+        database = open_database(self._path, _CREATE, _BUSY_SECONDS) or in_memory(_CREATE)
         with suppress(sqlite3.DatabaseError), closing(database), database:
+            database.execute("BEGIN")
             yield database

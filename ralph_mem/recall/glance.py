@@ -8,7 +8,7 @@ import sqlite3
 
 from ralph_mem.files.stamps import stamp
 from ralph_mem.index.peek import Peek
-from ralph_mem.model.paths import with_folders
+from ralph_mem.model.paths import globs_matching, with_folders, with_old_names
 from ralph_mem.project.cache import INDEX, Cache
 from ralph_mem.project.ledger import Ledger
 from ralph_mem.recall.moments import ToolUse
@@ -56,7 +56,7 @@ def _has_candidates(cache: Cache, ledger: Ledger, use: ToolUse) -> bool:
     if index is None or not os.path.isfile(index):
         return True
     try:
-        rowids = _candidates(index, use)
+        rowids = _candidates(index, ledger, use)
     except sqlite3.DatabaseError:
         return True
     if not rowids:
@@ -67,12 +67,13 @@ def _has_candidates(cache: Cache, ledger: Ledger, use: ToolUse) -> bool:
     return not ledger.has(SETTLED, use.candidates)
 
 
-def _candidates(index: str, use: ToolUse) -> list[int]:
+def _candidates(index: str, ledger: Ledger, use: ToolUse) -> list[int]:
     peek = Peek(index)
     try:
         if use.failure:
             return _explaining(peek, use.command, use.failure)
-        return peek.citing(with_folders(use.paths))
+        paths = with_old_names(use.paths, ledger.new_paths())
+        return peek.citing(with_folders(paths) + globs_matching(peek.cited_globs(), paths))
     finally:
         peek.close()
 

@@ -48,6 +48,8 @@ def prime(
     if focused:
         packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
 
+    if request.files:
+        request = request._replace(files=_with_old_names(project, doubts, request.files))
     if has_subject(request) and budget:
         request = request._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
     recalled = _recalled(project, request, budget)
@@ -59,7 +61,7 @@ def prime(
     if has_subject(request) or budget:
         in_order = reconciled(chain(best_first(pins, doubts), best_first(others, doubts)), project.index)
     else:
-        checked = (hit._replace(memory=doubts.checked(hit.memory)) for hit in others)
+        checked = (Hit(memory, 1.0) for memory in doubts.checked_all(hit.memory for hit in others))
         in_order = chain(best_first(pins, doubts), checked)
     packer.add_hits(in_order, among=pins + others, are_all=request.pool is None or len(recalled.hits) < request.pool)
 
@@ -102,6 +104,15 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
         return paths
     # A change to our own files says nothing about the task.
     return paths + [path for path in reported if not path.startswith((".ralph/", ".raise/"))]
+
+
+def _with_old_names(project: Project, doubts: Doubts, paths: Iterable[str]) -> list[str]:
+    """A memory about a file that was renamed still has the old path."""
+    from ralph_mem.model.paths import with_old_names
+
+    with project.index.open() as catalog:
+        cited = catalog.cited_paths()
+    return with_old_names(paths, doubts.new_paths(cited))
 
 
 def has_subject(request: Request) -> bool:

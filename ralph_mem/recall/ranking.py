@@ -14,6 +14,7 @@ _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.
 _AGE_WEIGHT = 0.1
 _STALE = 0.5
+_DOUBTED = 0.7
 
 
 class Hit(NamedTuple):
@@ -32,6 +33,8 @@ class Hit(NamedTuple):
     def staleness(self) -> float:
         if self.memory.stale:
             return _STALE
+        if self.memory.doubts:
+            return _DOUBTED
         return 1.0
 
     @property
@@ -80,7 +83,7 @@ def best_first(hits: Iterable[Hit], doubts: Doubts) -> Iterator[Hit]:
         _, position, is_checked, hit = heapq.heappop(heap)
         if not is_checked:
             hit = hit._replace(memory=doubts.checked(hit.memory))
-            if hit.memory.stale:
+            if hit.memory.doubts:
                 heapq.heappush(heap, (-hit.score, position, True, hit))
                 continue
         yield hit

@@ -33,7 +33,7 @@ def search_exactly(project: Project, request: Request, limit: int | None) -> lis
     doubts = Doubts(project)
     found = newest_first(_containing(project, request))[:limit]
     stems = stems_of_query(request.text)
-    return [Hit(doubts.checked(memory), 1.0, stems=stems) for memory in found]
+    return [Hit(memory, 1.0, stems=stems) for memory in doubts.checked_all(found)]
 
 
 def _inside_words(project: Project, request: Request, hits: list[Hit]) -> list[Hit]:

@@ -8,7 +8,7 @@ from ralph_mem.index.matching import Match
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.logs import is_run_log
 from ralph_mem.model.memory import Memory
-from ralph_mem.model.paths import with_folders
+from ralph_mem.model.paths import globs_matching, with_folders
 from ralph_mem.project.context import Project
 from ralph_mem.recall import cue, floor
 from ralph_mem.recall.evidence import Evidence
@@ -68,7 +68,9 @@ def _by_files(catalog: Catalog, request: Request) -> dict[Memory, float]:
         evidence = _by_words(catalog, request, cue.parts_of_names(names))
         below = request.files
     files = set(request.files)
-    folders = set(with_folders(request.files))
+    globs = globs_matching(catalog.cited_globs(), list(request.files))
+    # A glob stands for many files, as a folder does.
+    folders = {*with_folders(request.files), *globs}
     for memory in catalog.citing(list(folders), request.wanted, below=below):
         # A log names whatever files its run happened to touch.
         if not (request.only_citing and is_run_log(memory)):

@@ -31,9 +31,8 @@ def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
         if _hides_by_accident(winner, memory):
             yield _hidden_by_id(project, winner, memory, taken)
 
-        if doubts.checked(memory).stale:
-            missing = ", ".join(doubts.missing(memory)) or f"its code in {memory.files[0]}"
-            yield Finding("stale", f"{memory.id} is stale: {missing} is gone", is_fault=False)
+        if (checked := doubts.checked(memory)).stale:
+            yield Finding("stale", f"{memory.id} is stale: {', '.join(checked.doubts)}", is_fault=False)
 
 
 def _hides_by_accident(winner: Memory, memory: Memory) -> bool:

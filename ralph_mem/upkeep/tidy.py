@@ -88,9 +88,8 @@ def _discredited(memories: list[Memory], current: set[str], doubts: Doubts) -> I
             yield Proposal(memory, "superseded", "superseded by a newer memory")
         elif votes.negatives - votes.positives >= _CONTRADICTED_BY:
             yield Proposal(memory, "contradicted", f"contradicted: {votes.positives} up, {votes.negatives} down")
-        elif doubts.checked(memory).stale:
-            missing = ", ".join(doubts.missing(memory)) or "its code"
-            yield Proposal(memory, "stale", f"stale: {missing} is gone")
+        elif (checked := doubts.checked(memory)).stale:
+            yield Proposal(memory, "stale", f"stale: {', '.join(checked.doubts)}")
 
 
 def _old_logs(memories: list[Memory], linked: set[str], today: date) -> Iterator[Proposal]:

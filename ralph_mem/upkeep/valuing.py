@@ -33,7 +33,7 @@ class Valuer:
     def __init__(self, project: Project, doubts: Doubts, memories: list[Memory]) -> None:
         """`memories` are all those of one type in one scope, and at least one."""
         self._today = project.today
-        self._doubts = staleness
+        self._doubts = doubts
         wanted = Filter(types=[memories[0].memory_type], scope=memories[0].scope, hidden=True)
         with project.index.open(local=True) as catalog:
             self._link_counts = link_counts(catalog.edges())

@@ -1,0 +1,104 @@
+"""Filling the history's tables from git."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from ralph_mem.errors import GitError, OutOfTimeError
+from ralph_mem.git import log, questions
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.model import mentions
+from ralph_mem.project.code import CODE_PATHSPECS, names_removed_by
+from ralph_mem.stores import layout
+
+_MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
+_NOT_MEMORY = (f":(exclude){layout.GRAPH_INDEX}", f":(exclude){layout.AGENT_FOLDER}/*.jsonl")
+_COMMITS_FOR_PATHS = 1000
+_COMMITS_FOR_LINES = 200
+_TABLES = ("paths", "removed", "written")
+
+
+class Reader:
+    def __init__(self, checkout: Checkout, database: sqlite3.Connection) -> None:
+        self._checkout = checkout
+        self._database = database
+
+    @contextmanager
+    def following(self, old_head: str) -> Iterator[None]:
+        """Make `commits` those of HEAD, where they were those of `old_head`. The block joins that transaction."""
+        if old_head and not questions.commit_named(self._checkout, old_head):
+            old_head = ""
+        dropped, gained = log.commits_between(self._checkout, old_head, self._checkout.head)
+        with self._transaction():
+            if not old_head:
+                self._database.execute("DELETE FROM commits")
+            self._database.executemany("DELETE FROM commits WHERE hash = ?", [(commit,) for commit in dropped])
+            if dropped or not old_head:
+                for table in _TABLES:
+                    self._database.execute(f"DELETE FROM {table} WHERE at NOT IN (SELECT id FROM commits)")
+            self._database.executemany("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
+            yield
+
+    def read_paths(self) -> None:
+        for batch in self._batches("NOT has_paths", _COMMITS_FOR_PATHS):
+            changes = list(log.path_changes(self._checkout, list(batch)))
+            rows = [(os.fsencode(path), batch[at], change == "A") for at, change, path in changes if change in "AD"]
+            with_memory = {(batch[at],) for at, _, path in changes if path.startswith(_MEMORY_PATHS)}
+            with self._keeping(batch, "has_paths"):
+                self._database.executemany("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
+                self._database.executemany("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
+
+    def read_removed(self, since: int) -> None:
+        for batch in self._batches(f"NOT has_removed AND time >= {since}", _COMMITS_FOR_LINES):
+            rows: list[tuple[str, bytes, int]] = []
+            for patch in self._patches(batch, "DM", CODE_PATHSPECS):
+                rows += ((name, os.fsencode(patch.path), batch[patch.commit]) for name in names_removed_by(patch))
+            with self._keeping(batch, "has_removed"):
+                self._database.executemany("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
+
+    def read_written(self) -> None:
+        for batch in self._batches("NOT has_written AND touches_memory", _COMMITS_FOR_LINES):
+            rows: list[tuple[int, int]] = []
+            for patch in self._patches(batch, "AM", (*_MEMORY_PATHS, *_NOT_MEMORY)):
+                rows += ((mentions.line_digest(line), batch[patch.commit]) for line in _text_lines(patch.added))
+            with self._keeping(batch, "has_written"):
+                self._database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
+
+    def _batches(self, condition: str, size: int) -> Iterator[dict[str, int]]:
+        """The ids of the commits that meet a condition, by their hashes, the latest first."""
+        commits = self._database.execute(f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC").fetchall()
+        for start in range(0, len(commits), size):
+            yield dict(commits[start : start + size])
+
+    def _patches(self, batch: dict[str, int], changes: str, pathspecs: Sequence[str]) -> list[log.FilePatch]:
+        """None where a partial clone lacks the old files. Fetching them would use the network."""
+        try:
+            return list(log.patches(self._checkout, list(batch), changes, pathspecs))
+        except GitError as error:
+            if isinstance(error, OutOfTimeError) or not self._checkout.is_partial:
+                raise
+            return []
+
+    @contextmanager
+    def _keeping(self, batch: dict[str, int], flag: str) -> Iterator[None]:
+        with self._transaction():
+            yield
+            self._database.executemany(f"UPDATE commits SET {flag} = 1 WHERE hash = ?", [(each,) for each in batch])
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._database.execute("BEGIN IMMEDIATE")
+        with self._database:
+            yield
+
+
+def _text_lines(added: list[bytes]) -> Iterator[str]:
+    """The lines of the memories' texts, as far as they are among these lines of a Markdown or a JSONL file."""
+    for line in (each.decode(errors="replace") for each in added):
+        if line.startswith("{"):
+            with suppress(ValueError, LookupError, RecursionError):
+                yield from str(json.loads(line)["content"]).splitlines()
+        elif line.strip() and not line.startswith(("### mem-", "<!-- tags:")):
+            yield line
