@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.driving import Folder
+from tests.driving import BILLING, Folder
 
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
@@ -67,3 +67,12 @@ def data():
     if not path.is_dir():
         pytest.skip("RALPH_MEM_DATA does not name the folder of outside data")
     return path.resolve()
+
+
+@pytest.fixture
+def billing(repo):
+    """A repository with some code committed."""
+    repo.write("src/billing.py", BILLING)
+    repo.write("README.md", "Billing")
+    repo.commit()
+    return repo

@@ -14,6 +14,15 @@ TOP = Path(__file__).parent.parent
 # With this, git takes a repository for another user's and refuses it, as it does in many containers.
 GIT_REFUSES = {"GIT_TEST_ASSUME_DIFFERENT_OWNER": "1"}
 PERSONAL = ".raise/rai/personal"
+BILLING = """\
+def settle_invoice(invoice):
+    invoice.cents = round(invoice.cents)
+    return invoice
+
+
+def send_reminder(invoice):
+    return f"Please pay {invoice.cents}"
+"""
 
 
 class Folder:

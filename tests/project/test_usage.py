@@ -65,7 +65,7 @@ def test_counts_outlive_the_cache(place, request):
     workspace = request.getfixturevalue(place).memory
     lesson = workspace.add(LESSON)
     workspace.prime(TASK)
-    workspace._project().cache.clear()
+    workspace._project().cache.clear([])
     assert times(workspace, lesson) == 1
 
 
