@@ -127,7 +127,8 @@ class Checkout:
             return b""
         if done.returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())
-            raise GitError(f"git {arguments[0]} failed: {reason}")
+            name = next((word for word in arguments if word[:1].isalpha() and "=" not in word), "")
+            raise GitError(f"git {name} failed: {reason}")
         return done.stdout
 
     def line(self, *arguments: str, empty_on: Container[int] = ()) -> str:
