@@ -8,7 +8,6 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -137,30 +136,49 @@ class Workspace:
         )
 
     def list(
-        self, *, types: Names = (), tags: Names = (), scope: str | None = None, last: int | None = None
+        self,
+        *,
+        types: Names = (),
+        tags: Names = (),
+        scope: str | None = None,
+        last: int | None = None,
+        doubtful: bool = False,
+        checked: bool = True,
     ) -> builtins.list[Memory]:
-        """The memories in file order, or the `last` so many, the newest first."""
+        """The memories in file order, or the `last` so many, the newest first.
+
+        `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
+        the time that finding their `doubts` takes.
+        """
+        from ralph_mem.project.doubts import CURRENT, THOROUGH, Doubts
+
+        project = self._project()
         wanted = _filter(types, tags, scope)
-        with self._project().index.open(local=True) as catalog:
+        with project.index.open(local=True) as catalog:
             memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
-        if last is None:
+        if doubtful:
+            current = [memory for memory in memories if not memory.superseded_by]
+            memories = [memory for memory in Doubts(project, THOROUGH).checked_all(current) if memory.doubts]
+        if last is not None:
+            memories = newest_first(memories)[: _count("last", last)]
+        if doubtful or not checked:
             return memories
-        return newest_first(memories)[: _count("last", last)]
+        return Doubts(project, CURRENT).checked_all(memories)
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
         from ralph_mem.project import usage
-        from ralph_mem.project.doubts import Doubts
+        from ralph_mem.project.doubts import CURRENT, Doubts
         from ralph_mem.recall import links
 
         project = self._project()
         with project.index.open(local=local) as catalog:
             details = links.details(catalog, ids, _scope(scope))
-        doubts = Doubts(project)
+        checked = Doubts(project, CURRENT).checked_all([detail.memory for detail in details])
         usages = usage.by_id(project)
         return [
-            detail._replace(memory=doubts.checked(detail.memory), given=usages.get(detail.memory.id))
-            for detail in details
+            detail._replace(memory=memory, given=usages.get(memory.id))
+            for detail, memory in zip(details, checked, strict=True)
         ]
 
     def edit(
@@ -173,22 +191,31 @@ class Workspace:
         title: str | None = None,
         scope: str | None = None,
         allow_secret: bool = False,
+        files: Names | None = None,
+        supersedes: str | None = None,
     ) -> Memory:
-        """Change the given parts of one memory, and return it."""
-        from ralph_mem.editing import changing
+        """Change the given parts of one memory, and return it.
+
+        `files` replaces the citations, and `supersedes` adds to what the memory retires. An empty one clears them.
+        """
+        from ralph_mem.editing import changing, revising
 
         project = self._project(will_write=True)
         new_tags = None
         if tags is not None:
             new_tags = distinct_tags(tags)
-
-        def revise(memory: Memory) -> Memory:
-            memory = memory.revised(content=content, tags=new_tags, memory_type=memory_type)
-            if title is None:
-                return memory
-            return replace(memory, title=_trimmed(title))
-
-        return changing.edit(project, changing.find_own(project, id, _scope(scope)), revise, allow_secret=allow_secret)
+        memory = changing.find_own(project, id, _scope(scope))
+        revise = revising.revision(
+            project,
+            memory,
+            content=content,
+            tags=new_tags,
+            memory_type=memory_type,
+            title=title,
+            files=files,
+            supersedes=supersedes,
+        )
+        return changing.edit(project, memory, revise, allow_secret=allow_secret)
 
     def edit_in(
         self, editor: str, id: str | None = None, *, scope: str | None = None, allow_secret: bool = False
@@ -205,18 +232,22 @@ class Workspace:
 
     def delete(self, id: str, *, scope: str | None = None, purge: bool = False) -> Memory:
         """Move a memory to the archive, or with `purge` keep no copy. Returns what was deleted."""
+        return self.delete_many(id, scope=scope, purge=purge)[0]
+
+    def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
+        """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
         from ralph_mem.editing import removing
 
         project = self._project(will_write=True)
         if not purge:
-            return removing.delete(project, id, _scope(scope))
-        memory = removing.purge(project, id, _scope(scope))
+            return removing.delete(project, ids, _scope(scope))
+        memories = removing.purge(project, ids, _scope(scope))
         if (project.root / layout.GRAPH_INDEX).exists():
             from ralph_mem.rai import building
 
             # RaiSE's index.json holds a copy of the text too.
             building.build(project, None)
-        return memory
+        return memories
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive, or without an `id`, all that the last removal took."""
@@ -249,6 +280,13 @@ class Workspace:
 
         project = self._project(will_write=True)
         return changing.vote(project, project.index.find(id, _scope(scope)), value, source)
+
+    def verify(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
+        """Say that memories are still true. That settles the doubts that they have now, and no later ones."""
+        from ralph_mem.editing import verifying
+
+        project = self._project(will_write=True)
+        return verifying.verify(project, [project.index.find(id, _scope(scope)) for id in ids])
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
         from ralph_mem.editing import linking
@@ -455,13 +493,13 @@ class Workspace:
     def velocity(self) -> builtins.list[Profile]:
         from ralph_mem.rai import velocity
 
-        return velocity.profiles(self.list(types=[MemoryType.CALIBRATION]))
+        return velocity.profiles(self.list(types=[MemoryType.CALIBRATION], checked=False))
 
     def predict(self, estimate: float, size: str | None = None) -> Prediction:
         """The minutes that a story estimated at `estimate` minutes is likely to take."""
         from ralph_mem.rai import velocity
 
-        return velocity.predict(self.list(types=[MemoryType.CALIBRATION]), size, estimate)
+        return velocity.predict(self.list(types=[MemoryType.CALIBRATION], checked=False), size, estimate)
 
     def graph_build(self, output: StrPath | None = None) -> Graph:
         """Write RaiSE's index.json, and return the graph in it."""
@@ -539,11 +577,31 @@ class Workspace:
             project, chosen, _types(types), keep=keep, judge=judge, environ=self._environment, dry_run=dry_run
         )
 
-    def tidy(self, *, apply: bool = False, types: Names = (), scope: str | None = None) -> builtins.list[Proposal]:
-        """Propose a clean-up. With `apply`, the proposals whose `action` is archive are carried out."""
-        from ralph_mem.upkeep.tidy import tidy
+    def tidy(
+        self,
+        *,
+        apply: bool = False,
+        types: Names = (),
+        scope: str | None = None,
+        ids: Names = (),
+        approve: Callable[[Proposal], bool] | None = None,
+    ) -> builtins.list[Proposal]:
+        """Propose a clean-up, or only that of `ids`. With `apply`, those whose `action` is archive are carried out.
 
-        return tidy(self._project(will_write=apply), _scope(scope) or Scope.PROJECT, _types(types), apply=apply)
+        `approve` is asked about each proposal instead, those for review too. What it approves is archived and returned.
+        """
+        from ralph_mem.upkeep import tidy
+
+        project = self._project(will_write=apply or approve is not None)
+        chosen = _scope(scope) or Scope.PROJECT
+        proposals = tidy.propose(project, chosen, _types(types))
+        if names := distinct_tags(ids):
+            proposals = tidy.only_for(project, chosen, proposals, names)
+        if approve is not None:
+            proposals = tidy.approved(proposals, approve)
+        if apply or approve is not None:
+            tidy.carry_out(project, chosen, proposals)
+        return proposals
 
     def wipe(self, *, scope: str | None = None) -> builtins.list[Memory]:
         """Archive every memory of one scope."""

@@ -29,6 +29,10 @@ def test_every_tool(folder):
             await call("link", source=first["id"], target=long["id"], why="background")
             assert (await call("vote", id=first["id"], direction="up"))["votes"]["positives"] == 1
             assert (await call("edit", id=first["id"], tags=["time"]))["tags"] == ["time"]
+            mended = await call("edit", id=first["id"], files=["clock.py"], supersedes=long["id"])
+            assert (mended["files"], mended["supersedes"]) == (["clock.py"], [long["id"]])
+            assert "files" not in await call("edit", id=first["id"], files=[])
+            assert (await call("verify", ids=[first["id"]]))["memories"][0]["verified"]
             folder.replace(folder.file, "a clock", "a frozen clock")
             assert [hit["id"] for hit in (await call("search", query="frozen"))["memories"]] == [first["id"]]
             assert "frozen clock" in (await call("prime"))["text"]

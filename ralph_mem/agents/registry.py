@@ -23,9 +23,10 @@ ALLOWED_COMMANDS = (
     "add",
     "link",
     "task start",
+    "verify",
     "vote",
 )
-ALLOWED_TOOLS = ("prime", "search", "show", "add", "link", "task_start", "vote")
+ALLOWED_TOOLS = ("prime", "search", "show", "add", "link", "task_start", "verify", "vote")
 
 # What an event means, whatever an agent calls it.
 START = "start"

@@ -33,7 +33,11 @@ from ralph_mem.model.citations import Citation
 @click.option("--title", help="A title, which [[title]] in other memories links to.")
 @click.option("--url", help="Where it comes from.")
 @click.option(
-    "--file", "files", multiple=True, metavar="PATH[:LINE[-LINE]]", help="Cite a file. A snippet copies the lines."
+    "--file",
+    "files",
+    multiple=True,
+    metavar="PATH[:LINE[-LINE]]",
+    help="Cite a file, folder or glob. A snippet copies the lines.",
 )
 @id_option("--supersedes", help="Retire this memory from search and prime.")
 @id_option("--overrides", help="Hide this memory of a lower scope.")

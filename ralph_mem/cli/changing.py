@@ -1,4 +1,4 @@
-"""edit, delete, restore, promote, vote, link and unlink."""
+"""edit, delete, restore, promote, vote, verify, link and unlink."""
 
 import os
 import sys
@@ -7,13 +7,14 @@ from typing import Any
 import click
 
 from ralph_mem.cli.base import command
-from ralph_mem.cli.context import open_workspace
+from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
     NAMES,
     SCOPE,
     STORED_TYPE,
     format_option,
     id_argument,
+    id_option,
     memory_formats,
     scope_option,
     secret_option,
@@ -27,22 +28,40 @@ _VOTE_VALUES = {"up": 1, "down": -1}
 _REVIEW_BELOW = 0.15
 
 
-@command("edit", 'edit a101 --content "Run the linter first" --tags build', "edit a101", "edit")
+@command(
+    "edit",
+    'edit a101 --content "Run the linter first" --tags build',
+    "edit a101 --file src/auth.py:40-55",
+    "edit a101",
+    "edit",
+)
 @id_argument(required=False)
 @click.option("--content", help="The new text, or - to read it from stdin.")
 @click.option("--tags", type=NAMES, help="The new tags, in place of the old.")
 @click.option("-t", "--type", "memory_type", type=STORED_TYPE, help="The new type.")
 @click.option("--title", help="The new title.")
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    metavar="PATH[:LINE[-LINE]]",
+    help='The files to cite, in place of the old; "" cites none. A snippet keeps its code.',
+)
+@id_option("--supersedes", help='Retire this memory from search and prime; "" brings back all that it retired.')
 @scope_option()
 @secret_option
 @memory_formats
-def edit(id: str | None, scope: str | None, allow_secret: bool, format: str, **changes: Any) -> None:
+def edit(
+    id: str | None, files: tuple[str, ...], scope: str | None, allow_secret: bool, format: str, **changes: Any
+) -> None:
     """Change a memory in place.
 
     With no options, $EDITOR opens the memory's text, and with no ID, the whole file. What you save is
     merged with whatever was written meanwhile.
     """
     workspace = open_workspace()
+    if files:
+        changes["files"] = [locate_citation(workspace.root, file) for file in files if file]
     if all(value is None for value in changes.values()):
         memory = workspace.edit_in(_editor(), id, scope=scope, allow_secret=allow_secret)
     elif id is None:
@@ -63,19 +82,26 @@ def _editor() -> str:
     if editor:
         return editor
     if not sys.stdin.isatty():
-        raise click.UsageError("Nothing to change. Pass --content, --tags, --type or --title, or set $EDITOR.")
+        raise click.UsageError("Nothing to change. Pass --content, --tags, --type, --title or --file, or set $EDITOR.")
     return "notepad" if os.name == "nt" else "vi"
 
 
-@command("delete", "delete mem-1772400001-a101")
-@id_argument()
+@command("delete", "delete mem-1772400001-a101", "delete a101 a102")
+@id_argument("ids", nargs=-1, required=True, metavar="ID...")
 @click.option("--purge", is_flag=True, help="Keep no copy, and drop any that the archive has.")
 @scope_option()
 @memory_formats
-def delete(id: str, format: str, **options: Any) -> None:
-    """Move a memory to the archive."""
-    memory = open_workspace().delete(id, **options)
-    present(ChangedMemory(f"Memory deleted: {memory.id}", memory), format)
+def delete(ids: tuple[str, ...], format: str, **options: Any) -> None:
+    """Move memories to the archive."""
+    present(_each_changed("Memory deleted", open_workspace().delete_many(*ids, **options), ids), format)
+
+
+def _each_changed(heading: str, memories: list[Memory], ids: tuple[str, ...]) -> ChangedMemories:
+    """A line for each memory. The document is an object if one id was given, and otherwise a list."""
+    message = "\n".join(f"{heading}: {memory.id}" for memory in memories)
+    if len(ids) == 1:
+        return ChangedMemory(message, memories[0])
+    return ChangedMemories(message, memories)
 
 
 @command("restore", "restore --last", "restore mem-1772400001-a101")
@@ -140,6 +166,18 @@ class VotedMemory(ChangedMemory):
         if votes.negatives and votes.wilson < _REVIEW_BELOW:
             return "This memory is in doubt. Review it, then edit or delete it."
         return None
+
+
+@command("verify", "verify a101", "verify a101 a102")
+@id_argument("ids", nargs=-1, required=True, metavar="ID...")
+@scope_option()
+@memory_formats
+def verify(ids: tuple[str, ...], format: str, **options: Any) -> None:
+    """Say that memories are still true.
+
+    That settles the doubts that they have now, and moves their citations to where the code now is.
+    """
+    present(_each_changed("Memory verified", open_workspace().verify(*ids, **options), ids), format)
 
 
 @command("link", 'link a101 a102 --why "explains the limit"')

@@ -34,6 +34,6 @@ def stored_tags(context: click.Context) -> list[str]:
 def _memories(context: click.Context) -> list[Memory]:
     """All memories, or none if they cannot be read: a message would land in the line that the user is typing."""
     try:
-        return Workspace(context.meta.get("root"), on_warning=ignore, lock_timeout=_LOCK_SECONDS).list()
+        return Workspace(context.meta.get("root"), on_warning=ignore, lock_timeout=_LOCK_SECONDS).list(checked=False)
     except RalphMemError:
         return []

@@ -48,4 +48,12 @@ def locate_citation(root: Path, citation: str) -> str:
     without_lines = citation.rpartition(":")[0] or citation
     if (here / citation).exists() or (here / without_lines).exists():
         return str(here / citation)
+    if here != root and _matches_any(here, citation):
+        return str(here / citation)
     return citation
+
+
+def _matches_any(folder: Path, pattern: str) -> bool:
+    import glob
+
+    return any(glob.iglob(pattern, root_dir=folder, recursive=True))

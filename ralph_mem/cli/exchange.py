@@ -3,6 +3,7 @@
 import re
 import sys
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -30,6 +31,7 @@ _COMPARED = {
     "title": "title",
     "links": "links",
     "files": "files",
+    "supersedes": "what it supersedes",
     "allowed_secrets": "allowed credentials",
 }
 _BULLET_WIDTH = 300
@@ -39,7 +41,10 @@ _BULLET_WIDTH = 300
 @click.argument("revision", default="HEAD")
 @format_option("table", "json", "markdown")
 def diff(revision: str, format: str) -> None:
-    """List what happened to the memories since a revision."""
+    """List what happened to the memories since a revision.
+
+    That includes those that changes to the code have put in doubt, since this branch left the revision.
+    """
     present(_Differences(open_workspace().diff(revision), revision), format)
 
 
@@ -80,8 +85,9 @@ def _difference_row(difference: "Difference") -> Row:
 def _difference_bullet(difference: "Difference") -> str:
     memory = difference.memory
     remark = ", ".join(filter(None, [memory.memory_type, _what_changed(difference)]))
-    text = cut(summary(memory), _BULLET_WIDTH)
-    return f"- {_code_span(memory.id)} ({remark}): {_code_span(text)}"
+    text = cut(summary(replace(memory, stale=False, doubts=())), _BULLET_WIDTH)
+    reasons = "".join(f"\n  - {_code_span(reason)}" for reason in memory.doubts)
+    return f"- {_code_span(memory.id)} ({remark}): {_code_span(text)}{reasons}"
 
 
 def _what_changed(difference: "Difference") -> str:
@@ -92,6 +98,10 @@ def _what_changed(difference: "Difference") -> str:
         up = after.votes.positives - before.votes.positives
         down = after.votes.negatives - before.votes.negatives
         return f"{up:+} up, {down:+} down"
+    if difference.change == "verified":
+        if after.files == before.files:
+            return ""
+        return "files"
     return " and ".join(name for key, name in _COMPARED.items() if getattr(after, key) != getattr(before, key))
 
 

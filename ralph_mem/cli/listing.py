@@ -18,20 +18,25 @@ if TYPE_CHECKING:
     from ralph_mem.stores.archive import Archived
 
 
-@command("list", "list -t fix --last 5", "list --archived")
+@command("list", "list -t fix --last 5", "list --doubtful", "list --archived")
 @types_option
 @tags_option
 @click.option("--last", type=click.IntRange(0), metavar="N", help="Only the N newest, the newest first.")
+@click.option("--doubtful", is_flag=True, help="Only memories that may be out of date, with the reasons.")
 @click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
 @scope_option()
 @memory_formats
-def list_(last: int | None, archived: bool, format: str, **filters: Any) -> None:
+def list_(last: int | None, doubtful: bool, archived: bool, format: str, **filters: Any) -> None:
     """List memories."""
+    if doubtful and archived:
+        raise click.UsageError("Give either --doubtful or --archived.")
     workspace = open_workspace()
-    if archived:
+    if doubtful:
+        present(_Doubtful(workspace.list(last=last, doubtful=True, **filters)), format)
+    elif archived:
         present(_Archive(workspace.archived(**filters)[:last], last), format)
     else:
-        memories = workspace.list(last=last, **filters)
+        memories = workspace.list(last=last, checked=format != "quiet", **filters)
         present(_Listing(memories, last, is_filtered=any(filters.values())), format)
 
 
@@ -47,6 +52,21 @@ class _Listing(Result):
         if self._is_filtered:
             return line("No memories yet that fit these filters")
         return line("No memories yet")
+
+
+class _Doubtful(Result):
+    def __init__(self, memories: list[Memory]) -> None:
+        self.memories = memories
+
+    def text(self) -> str:
+        if not self.memories:
+            return line("No memories in doubt")
+        return _table_with_count([memory_row(memory) for memory in self.memories])
+
+    def hint(self) -> str | None:
+        if not self.memories:
+            return None
+        return "`ralph-mem verify ID` says that one is still true. If it is not, edit or delete it."
 
 
 class _Archive(Result):

@@ -66,6 +66,7 @@ def _facts(memory: Memory, given: "Usage | None") -> dict[str, object]:
         "Branch": memory.branch,
         "Created": memory.created,
         "Updated": memory.updated,
+        "Verified": memory.verified,
         "Tags": ", ".join(memory.tags),
         "Votes": _votes_text(memory),
         "Given": _given_text(given),

@@ -1,4 +1,4 @@
-"""status, doctor, tidy, gc and wipe."""
+"""status, doctor, gc and wipe."""
 
 import sys
 from collections import Counter
@@ -23,7 +23,6 @@ from ralph_mem.model.memory import MemoryType, timestamp
 if TYPE_CHECKING:
     from ralph_mem.upkeep.gc import Candidate
     from ralph_mem.upkeep.status import Status
-    from ralph_mem.upkeep.tidy import Proposal
 
 _FINDINGS_IN_STATUS = 10
 _MOST_GIVEN_IN_STATUS = 3
@@ -114,49 +113,6 @@ def doctor(fix: bool, format: str) -> int:
     if mendable and not fix:
         output.notice(f"`ralph-mem doctor --fix` can mend {counted(len(mendable), 'finding')}.")
     return result.exit_status()
-
-
-@command("tidy", "tidy", "tidy --apply")
-@click.option("--apply", is_flag=True, help="Archive all that is proposed, except what is for review.")
-@types_option
-@_scope_option
-@format_option()
-def tidy(apply: bool, format: str, **options: Any) -> None:
-    """Propose a clean-up of repeats, logs and stale memories."""
-    proposals = open_workspace().tidy(apply=apply, **options)
-    present(_Proposals(proposals, is_applied=apply), format)
-
-
-class _Proposals(Result):
-    def __init__(self, proposals: "list[Proposal]", *, is_applied: bool) -> None:
-        self._proposals = proposals
-        self._is_applied = is_applied
-
-    def document(self) -> object:
-        return [_proposal_document(proposal) for proposal in self._proposals]
-
-    def text(self) -> str:
-        if not self._proposals:
-            return line("Nothing to tidy")
-        return table(map(_proposal_row, self._proposals))
-
-    def hint(self) -> str | None:
-        archived = [proposal for proposal in self._proposals if proposal.action == "archive"]
-        if not archived:
-            return None
-        if self._is_applied:
-            return f"Archived {counted(len(archived))}. {UNDO}"
-        return f"Nothing was changed. `ralph-mem tidy --apply` archives {len(archived)} of these."
-
-
-def _proposal_document(proposal: "Proposal") -> dict[str, object]:
-    verdict = {"action": proposal.action, "kind": proposal.kind, "reason": proposal.reason}
-    return render.memory_json(proposal.memory) | verdict
-
-
-def _proposal_row(proposal: "Proposal") -> Row:
-    memory = proposal.memory
-    return {"ID": memory.id, "ACTION": proposal.action, "REASON": proposal.reason, "TEXT": summary(memory)}
 
 
 @command("gc", "gc --dry-run", "gc --keep 20 -t fact", "gc --judge \"llm -s 'Name the least useful ids'\"")

@@ -36,15 +36,15 @@ def new_memory(
         raise InvalidInputError(f"A {memory_type} is recorded with `ralph-mem signal emit-{memory_type}`.")
     if isinstance(files, str):
         files = [files]
-    citations: tuple[str, ...] = ()
-    if files or memory_type is MemoryType.SNIPPET:
-        from ralph_mem.editing import citing
+    memory = replace(Memory.new(memory_type, content, tags, now=project.now), title=title, url=url)
+    if not files and memory_type is not MemoryType.SNIPPET:
+        return memory
+    from ralph_mem.editing import citing
 
-        citations = citing.citations_of(project.root, files, project.notify)
-        if memory_type is MemoryType.SNIPPET:
-            content = citing.snippet_text(project.root, content, citations, code)
-    memory = Memory.new(memory_type, content, tags, now=project.now)
-    return replace(memory, title=title, url=url, files=citations)
+    citations = citing.citations_of(project.root, files, project.notify)
+    if memory_type is MemoryType.SNIPPET:
+        memory = replace(memory, content=citing.snippet_text(project.root, content, citations, code))
+    return citing.with_citations(project.root, memory, citations)
 
 
 def add(

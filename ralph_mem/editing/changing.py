@@ -35,7 +35,7 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
 def update(project: Project, memory: Memory, change: Change) -> Memory:
     """Store a change to one memory, and return it as it now is.
 
-    For another worktree's memory, `change` may only touch votes and links, which are kept here by id.
+    For another worktree's memory, `change` may only touch votes, links and verifications, which are kept here by id.
     """
     store = project.store(memory.scope)
     if memory.branch:

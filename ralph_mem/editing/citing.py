@@ -1,18 +1,32 @@
-"""The files that a new memory cites, and the code that a snippet copies from one."""
+"""The files that a memory cites, and the code that a snippet copies from one."""
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.errors import InvalidInputError, Warn
 from ralph_mem.formats import snippet
 from ralph_mem.model.citations import Citation
+from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.paths import is_glob
 
 
 def citations_of(root: Path, files: Iterable[str], notify: Warn) -> tuple[str, ...]:
     """Each file as a citation relative to the root, so that it holds in every clone."""
     citations = [_citation_of(root, str(written), notify) for written in files]
     return tuple(dict.fromkeys(citations))
+
+
+def with_citations(root: Path, memory: Memory, citations: tuple[str, ...]) -> Memory:
+    """`memory` with these citations in place of its own, and with the fingerprints of the lines that they name."""
+    from ralph_mem.project.fingerprints import fingerprints_of
+
+    fingerprinted = citations
+    if memory.memory_type is MemoryType.SNIPPET:
+        # The lines of the first are in the snippet's text.
+        fingerprinted = citations[1:]
+    return replace(memory, files=citations, fingerprints=fingerprints_of(root, fingerprinted))
 
 
 def snippet_text(root: Path, description: str, citations: tuple[str, ...], code: str | None) -> str:
@@ -43,7 +57,7 @@ def _citation_of(root: Path, written: str, notify: Warn) -> str:
     runs_backwards = citation.last is not None and citation.last < (citation.first or 0)
     if citation.first == 0 or runs_backwards:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
-    if not os.path.exists(full):
+    if not os.path.exists(full) and not is_glob(citation.path):
         notify(f"{citation.path} does not exist, so the memory will show as stale.")
     return str(citation._replace(path=full.relative_to(root).as_posix()))
 

@@ -1,5 +1,7 @@
 """Removing memories, into the archive or for good."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 
 from ralph_mem.editing.changing import find_own
@@ -34,30 +36,49 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
     return project.store(scope).remove(reasons, keep)
 
 
-def delete(project: Project, name: str, scope: Scope | None) -> Memory:
-    memory = find_own(project, name, scope)
-    removed = archive(project, memory.scope, {memory: "deleted"})
-    if not removed:
-        raise NotFoundError(f"Memory not found: {name}")
-    _report_current_again(project.index, removed[0], project.notify)
-    return removed[0]
+def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
+    """Archive memories of any scopes as one removal. If a name fits none, none is removed."""
+    memories = list(dict.fromkeys(find_own(project, name, scope) for name in names))
+    # Project and personal memories share an archive.
+    local = new_removal(project, Scope.PERSONAL)
+    removed: dict[tuple[Scope, str], Memory] = {}
+    for home, group in _by_scope(memories).items():
+        removal = local
+        if home is Scope.GLOBAL:
+            removal = Removal(project.archive(home), project.root, project.now, local.name)
+        for memory in project.store(home).remove(group, partial(removal.keep, reason="deleted")):
+            removed.setdefault((home, memory.id), memory)
+    if names and not removed:
+        raise NotFoundError(f"Memory not found: {', '.join(names)}")
+    in_order = [removed[memory.scope, memory.id] for memory in memories if (memory.scope, memory.id) in removed]
+    _report_current_again(project.index, in_order, project.notify)
+    return in_order
 
 
-def purge(project: Project, name: str, scope: Scope | None) -> Memory:
-    """Delete a memory, or an archived one, and its copies in the archive, the cache and the pages of `view`."""
-    try:
-        memory = find_own(project, name, scope)
-        project.store(memory.scope).remove([memory], keep=None)
-        _report_current_again(project.index, memory, project.notify)
-    except NotFoundError:
-        _, memory = latest_named(project, name, scope)
-    for entry in archive_entries(project):
-        _purge_from(entry, memory)
+def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
+    """Delete memories, or archived ones, and their copies in the archive, the cache and the pages of `view`."""
+    memories = []
+    stored = []
+    for name in names:
+        try:
+            memory = find_own(project, name, scope)
+            stored.append(memory)
+        except NotFoundError:
+            _, memory = latest_named(project, name, scope)
+        if memory not in memories:
+            memories.append(memory)
+    for home, group in _by_scope(stored).items():
+        project.store(home).remove(group, keep=None)
+    _report_current_again(project.index, stored, project.notify)
+    for memory in memories:
+        # The archive is read anew for each, since one archived file may hold several of them.
+        for entry in archive_entries(project):
+            _purge_from(entry, memory)
     siblings = project.checkout.siblings() if project.checkout else []
     project.cache.clear(sibling.git_dir for sibling in siblings)
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
-    return memory
+    return memories
 
 
 def wipe(project: Project, scope: Scope) -> list[Memory]:
@@ -86,11 +107,21 @@ def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bo
     return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
 
 
-def _report_current_again(index: Index, removed: Memory, notify: Warn) -> None:
-    if not removed.supersedes:
+def _by_scope(memories: list[Memory]) -> dict[Scope, list[Memory]]:
+    groups = defaultdict(list)
+    for memory in memories:
+        groups[memory.scope].append(memory)
+    return groups
+
+
+def _report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:
+    superseded: list[str] = []
+    for memory in removed:
+        superseded += memory.supersedes
+    if not superseded:
         return
     with index.open(local=True) as catalog:
-        current = [name for name in removed.supersedes if catalog.with_id(name, Filter(superseded=False))]
+        current = [name for name in dict.fromkeys(superseded) if catalog.with_id(name, Filter(superseded=False))]
     for name in current:
         notify(f"{name}, which it superseded, is current again.")
 

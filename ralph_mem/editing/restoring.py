@@ -1,6 +1,7 @@
 """Finding what the archive holds, and bringing it back."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -59,8 +60,8 @@ def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
             continue
         if entries[0].item.checkout == str(project.root):
             return _bring_back(project, entries)
-        if not fallback and not entries[0].is_for_another_checkout(project.root):
-            fallback = entries
+        if not fallback:
+            fallback = [entry for entry in entries if not entry.is_for_another_checkout(project.root)]
     if not fallback:
         raise NotFoundError("Nothing to restore in this checkout. `ralph-mem list --archived` shows all removals.")
     return _bring_back(project, fallback)
@@ -88,17 +89,28 @@ def archive_entries(project: Project) -> Iterator[ArchiveEntry]:
 
 def _removals(project: Project) -> Iterator[list[ArchiveEntry]]:
     """The entries of each removal, the latest first. A removal is read only when it is reached."""
-    archive_of: dict[Path, Archive] = {}
+    files_by_name: dict[str, dict[Path, Archive]] = defaultdict(dict)
     for scope in (Scope.PERSONAL, Scope.GLOBAL):
         archive = project.archive(scope)
-        archive_of |= dict.fromkeys(archive.removals(), archive)
-    for removal in sorted(archive_of, key=os.path.basename, reverse=True):
-        archive = archive_of[removal]
-        yield [ArchiveEntry(archive, removal, item) for item in archive.items(removal)]
+        for path in archive.removals():
+            files_by_name[path.name][path] = archive
+    for name in sorted(files_by_name, reverse=True):
+        entries: list[ArchiveEntry] = []
+        for path, archive in files_by_name[name].items():
+            entries += (ArchiveEntry(archive, path, item) for item in archive.items(path))
+        yield entries
 
 
 def _bring_back(project: Project, entries: list[ArchiveEntry]) -> list[Memory]:
-    """Restore entries of one removal. They leave the archive last, so that a kill leaves a spare copy."""
+    """Restore entries of one removal."""
+    restored = []
+    for scope in dict.fromkeys(entry.scope for entry in entries):
+        restored += _bring_back_to_scope(project, [entry for entry in entries if entry.scope is scope])
+    return restored
+
+
+def _bring_back_to_scope(project: Project, entries: list[ArchiveEntry]) -> list[Memory]:
+    """Restore entries of one removal and one scope. They leave the archive last, so that a kill leaves a spare copy."""
     first = entries[0]
     store = project.store(first.scope)
     restored_lines = []

@@ -13,10 +13,11 @@ from ralph_mem.merging.values import numbered
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
+from ralph_mem.project.doubts import THOROUGH, Doubts
 from ralph_mem.stores.kinds import KINDS, FileKind, kind_at
 
 # In the order in which they are listed.
-_CHANGES = ("added", "changed", "voted", "removed")
+_CHANGES = ("added", "changed", "verified", "voted", "removed", "doubted")
 
 
 class Difference(NamedTuple):
@@ -32,7 +33,17 @@ def diff(project: Project, revision: str) -> list[Difference]:
         raise NotFoundError(f"{project.root} is not in a git repository, so there is no revision to compare with.")
     old = _memories_at(project.checkout, revision)
     new = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True), local=True)
-    return sorted(_differences(old, new), key=_listing_order)
+    doubted = [Difference("doubted", memory) for memory in _put_in_doubt(project, project.checkout, revision)]
+    return sorted(_differences(old, new) + doubted, key=_listing_order)
+
+
+def _put_in_doubt(project: Project, checkout: Checkout, revision: str) -> list[Memory]:
+    """The memories that the code's changes have put in doubt since this branch left `revision`."""
+    fork = questions.merge_base(checkout, questions.commit_named(checkout, revision), checkout.head)
+    if not fork:
+        return []
+    current = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True, superseded=False), local=True)
+    return Doubts(project, THOROUGH).caused_since(current, fork)
 
 
 def _differences(old: list[Memory], new: list[Memory]) -> list[Difference]:
@@ -44,11 +55,30 @@ def _differences(old: list[Memory], new: list[Memory]) -> list[Difference]:
         if before is None:
             found.append(Difference("added", memory))
             continue
-        if replace(before, votes=memory.votes, updated=memory.updated) != memory:
+        if _is_edited(before, memory):
             found.append(Difference("changed", memory, before))
+        if _is_verified_anew(before, memory):
+            found.append(Difference("verified", memory, before))
         if _counters(before.votes) != _counters(memory.votes):
             found.append(Difference("voted", memory, before))
     return found
+
+
+def _is_edited(before: Memory, after: Memory) -> bool:
+    """Whether they differ in more than what votes and verifications write."""
+    unedited = replace(before, votes=after.votes, updated=after.updated)
+    unedited = replace(unedited, verified=after.verified, fingerprints=after.fingerprints, accepted=after.accepted)
+    if _is_verified_anew(before, after) and len(before.files) == len(after.files):
+        # A verification moves each citation to where its file and lines now are.
+        unedited = replace(unedited, files=after.files)
+    return unedited != after
+
+
+def _is_verified_anew(before: Memory, after: Memory) -> bool:
+    """Two verifications within one second have the same time, but may have settled different doubts."""
+    if after.verified is None:
+        return False
+    return after.verified != before.verified or after.accepted != before.accepted
 
 
 def _by_id(memories: list[Memory]) -> dict[tuple[str, int], Memory]:

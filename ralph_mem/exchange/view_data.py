@@ -11,7 +11,7 @@ from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import DEFINITIONS, Setting, spelled
 from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
+from ralph_mem.project.doubts import CURRENT, Doubts
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.rai import velocity
 from ralph_mem.rai.inference import learned_from
@@ -29,13 +29,13 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
     shown = {memory.id for memory in memories}
     calibrations = [memory for memory in memories if memory.memory_type is MemoryType.CALIBRATION]
     setting_files = [files for files in project.files.values() if scope in (None, files.scope)]
-    doubts = Doubts(project)
+    checked = Doubts(project, CURRENT).checked_all(newest_first(memories))
     renderer = _safe_renderer()
     return {
         "project": project.root.name,
         "scope": scope,
         "written": project.today,
-        "memories": [_memory(doubts.checked(memory), renderer) for memory in newest_first(memories)],
+        "memories": [_memory(memory, renderer) for memory in checked],
         "edges": [list(edge) for edge in edges if edge.source in shown and edge.target in shown],
         "hubs": [hub.memory.id for hub in hubs],
         "learned": [[edge.source, edge.target] for edge in learned_from(memories)],

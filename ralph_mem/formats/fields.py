@@ -71,7 +71,8 @@ def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     for key in _TEXT_KEYS:
         changes[key] = getattr(memory, key) or as_text(fields.get(key))
     for key in _LIST_KEYS:
-        changes[key] = _union(getattr(memory, key), as_texts(fields.get(key)))
+        if key in fields and not is_namesake(key, fields[key]):
+            changes[key] = _union(getattr(memory, key), as_texts(fields[key]))
     changes["verified"] = later_time(memory.verified, fields.get("verified"))
     details = fields.get("details")
     if isinstance(details, dict):
@@ -79,6 +80,13 @@ def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     links = _union(memory.links, _read_links(fields.get("links")))
     votes = _union_of_votes(memory.votes, read_votes(fields))
     return replace(memory, links=links, votes=votes, **changes)
+
+
+def is_namesake(key: str, value: object) -> bool:
+    """Whether a field only has the name of one that a verification writes, as a note's own `accepted: yes` has."""
+    if key == "verified":
+        return later_time(value, None) is None
+    return key in VERIFICATION_KEYS and not isinstance(value, list)
 
 
 def later_time(first: object, second: object) -> str | None:

@@ -18,6 +18,7 @@ from ralph_mem.formats.fields import (
     changes_between,
     created_text,
     extras,
+    is_namesake,
     is_true,
     unreadable_counts,
     with_extras,
@@ -212,14 +213,15 @@ def _header_fields(memory: Memory) -> Fields:
         "updated": memory.updated,
     }
     fields |= extras(memory)
-    fields |= _unmodelled(memory.details)
+    for key, value in _unmodelled(memory.details).items():
+        fields.setdefault(key, value)
     if _needs_verbatim(memory.content):
         fields["verbatim"] = True
     return without_empty(fields)
 
 
 def _unmodelled(fields: Mapping[str, Any]) -> Fields:
-    return {key: value for key, value in fields.items() if key not in _MODELLED}
+    return {key: value for key, value in fields.items() if key not in _MODELLED or is_namesake(key, value)}
 
 
 def _created_field(memory: Memory) -> str | None:

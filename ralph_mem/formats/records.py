@@ -14,6 +14,7 @@ from ralph_mem.formats.fields import (
     changes_between,
     created_text,
     extras,
+    is_namesake,
     is_true,
     stand_in,
     unreadable_counts,
@@ -167,4 +168,4 @@ def _subtype(memory_type: MemoryType, fields: Mapping[str, Any]) -> str | None:
 
 
 def _unmodelled(fields: Mapping[str, Any]) -> Fields:
-    return {key: value for key, value in fields.items() if key not in _MODELLED}
+    return {key: value for key, value in fields.items() if key not in _MODELLED or is_namesake(key, value)}

@@ -99,11 +99,16 @@ class Tools:
         tags: list[str] | None = None,
         memory_type: _Type | None = None,
         title: str | None = None,
+        files: Annotated[list[str] | None, Field(description="The new citations; an empty list clears them")] = None,
+        supersedes: Annotated[str | None, Field(description="The id of a memory that this one replaces")] = None,
     ) -> Result:
         """Replace the given parts of a memory."""
         with self._call() as (workspace, result):
-            _refuse_masked(workspace.show(id)[0].memory, [content, title, *(tags or ())])
-            result |= preview(workspace.edit(id, content=content, tags=tags, memory_type=memory_type, title=title))
+            _refuse_masked(workspace.show(id)[0].memory, [content, title, *(tags or ()), *(files or ())])
+            memory = workspace.edit(
+                id, content=content, tags=tags, memory_type=memory_type, title=title, files=files, supersedes=supersedes
+            )
+            result |= preview(memory)
         return result
 
     def delete(self, id: str) -> Result:
@@ -116,6 +121,12 @@ class Tools:
         """Say that a memory helped (up) or misled (down)."""
         with self._call() as (workspace, result):
             result |= preview(workspace.vote(id, _VOTE_VALUES[direction]))
+        return result
+
+    def verify(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)]) -> Result:
+        """Say that memories are still true, once you have checked them against the code. It settles their doubts."""
+        with self._call() as (workspace, result):
+            result["memories"] = [preview(memory) for memory in workspace.verify(*ids)]
         return result
 
     def link(self, source: str, target: str, why: str | None = None) -> Result:

@@ -49,13 +49,14 @@ class Item(NamedTuple):
 
 
 class Removal:
-    """All that one command takes from one scope."""
+    """All that one command puts in one archive. What it puts in another has the same `name`."""
 
-    def __init__(self, archive: "Archive", checkout: Path, now: datetime) -> None:
+    def __init__(self, archive: "Archive", checkout: Path, now: datetime, name: str | None = None) -> None:
         self._archive = archive
         self._common = {"removed": timestamp(now), "checkout": str(checkout)}
         # Named by the real clock, finely, since the names give the order.
-        self._path = archive.folder / f"{time.time_ns()}-{ids.token()}.jsonl"
+        self.name = name or f"{time.time_ns()}-{ids.token()}.jsonl"
+        self._path = archive.folder / self.name
         self._lines: dict[bytes, None] = {}
 
     def keep(self, stored: list[Stored], reason: str | Mapping[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Checks that look beyond one file: ids that two files or scopes share, and citations of what is gone."""
+"""Checks that look beyond one file: ids that two files or scopes share, and memories that are in doubt."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,6 +12,8 @@ from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope, concept
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep.findings import Finding
+
+_DOUBTS_NAMED = 5
 
 
 def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
@@ -30,9 +32,24 @@ def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
         winner = winners.setdefault(memory.id, memory)
         if _hides_by_accident(winner, memory):
             yield _hidden_by_id(project, winner, memory, taken)
+    yield from _doubt_findings(project, doubts.checked_all(memories))
 
-        if (checked := doubts.checked(memory)).stale:
-            yield Finding("stale", f"{memory.id} is stale: {', '.join(checked.doubts)}", is_fault=False)
+
+def _doubt_findings(project: Project, checked: list[Memory]) -> Iterator[Finding]:
+    """Each stale memory, and the first few of those that are otherwise in doubt."""
+    doubted = []
+    for memory in checked:
+        if memory.stale:
+            yield Finding("stale", f"{memory.id} is stale: {', '.join(memory.doubts)}", is_fault=False)
+        elif memory.doubts:
+            doubted.append(memory)
+    with project.index.open(local=True) as catalog:
+        current = [memory for memory in catalog.with_successors(doubted, None) if not memory.superseded_by]
+    for memory in current[:_DOUBTS_NAMED]:
+        yield Finding("doubt", f"{memory.id} may be out of date: {', '.join(memory.doubts)}", is_fault=False)
+    if unnamed := current[_DOUBTS_NAMED:]:
+        message = f"{len(unnamed)} more may be out of date; `ralph-mem list --doubtful` has them all"
+        yield Finding("doubt", message, is_fault=False)
 
 
 def _hides_by_accident(winner: Memory, memory: Memory) -> bool:

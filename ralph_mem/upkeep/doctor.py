@@ -6,7 +6,7 @@ from pathlib import Path
 from ralph_mem.errors import GitError, RalphMemError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
+from ralph_mem.project.doubts import THOROUGH, Doubts
 from ralph_mem.upkeep import check_files, check_git, check_memories, check_ralph
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, with_one_git_failure
 
@@ -16,7 +16,7 @@ _PASSES = 5
 
 def doctor(project: Project, *, fix: bool) -> list[Finding]:
     """What was fixed, then what remains."""
-    doubts = Doubts(project)
+    doubts = Doubts(project, THOROUGH)
     findings = examine(project, doubts)
     if not fix:
         return findings

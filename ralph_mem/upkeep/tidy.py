@@ -1,26 +1,29 @@
 """Proposing a clean-up of one scope, and carrying it out."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.editing.repeats import merge_repeat_into
+from ralph_mem.errors import NotFoundError
 from ralph_mem.index.filters import Filter
 from ralph_mem.model import ids
 from ralph_mem.model.logs import is_failure_log, is_run_log
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.project import usage
 from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
+from ralph_mem.project.doubts import THOROUGH, Doubts
 from ralph_mem.recall.links import link_counts
 from ralph_mem.stores.base import repeat_key
-from ralph_mem.stores.scope import ScopeStore
+from ralph_mem.upkeep import failures, progress
 from ralph_mem.upkeep.likeness import likenesses
 from ralph_mem.upkeep.protection import protected_ids
+
+ARCHIVE = "archive"
+REVIEW = "review"
 
 _OLD_DAYS = 30
 # A command that failed this often is no one-off, and its latest log stays.
@@ -29,29 +32,25 @@ _RECURRING = 3
 _CONTRADICTED_BY = 2
 # A memory that agents were given this often has had its chance of an up-vote.
 _GIVEN_OFTEN = 10
-_FOR_REVIEW = ("disagreement", "near-duplicate", "given-often")
 _SHARES_ITS_ID = "shares its id; run `ralph-mem doctor --fix`"
-_FAILED_COMMAND = r"(?s)cmd=(.*?)(?:,\s*exit=|$)"
 
 
 class Proposal(NamedTuple):
     memory: Memory
-    #: repeat, superseded, contradicted, stale, failure-log, run-log, disagreement, near-duplicate or given-often.
+    #: repeat, superseded, stale, contradicted, doubt, failure-log, run-log, progress-report, disagreement,
+    #: near-duplicate or given-often.
     kind: str
     reason: str
     #: The id of the memory that it repeats, resembles or disagrees with.
     other: str | None = None
-
-    @property
-    def action(self) -> str:
-        """Either archive or review. Texts that only look alike can give different advice, so a person decides."""
-        if self.kind in _FOR_REVIEW:
-            return "review"
-        return "archive"
+    #: Either archive or review. Where the rules could be wrong, a person decides.
+    action: str = REVIEW
+    #: It is pinned or otherwise spared, so that not even an approval archives it.
+    is_protected: bool = False
 
 
-def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: bool) -> list[Proposal]:
-    """What to archive, then what to review. With `apply`, the former is archived."""
+def propose(project: Project, scope: Scope, types: Sequence[MemoryType]) -> list[Proposal]:
+    """What to archive, then what to review."""
     wanted = Filter(types=types, scope=scope, hidden=True)
     with project.index.open(local=True) as catalog:
         memories = catalog.memories(wanted)
@@ -60,71 +59,124 @@ def tidy(project: Project, scope: Scope, types: Sequence[MemoryType], *, apply: 
     memories = [memory for memory in newest_first(memories) if memory.memory_type not in SIGNAL_TYPES]
     protected = protected_ids(project.index, project.tasks, memories)
 
+    doubted = _doubted([memory for memory in memories if memory.id in current], Doubts(project, THOROUGH), protected)
+    spared = protected | linked
+    reports = [proposal for proposal in _reports(memories, project.today) if proposal.memory.id not in spared]
     to_archive: dict[str, Proposal] = {}
-    discredited = _discredited(memories, current, Doubts(project))
-    old_logs = _old_logs(memories, linked, project.today)
-    for proposal in (*discredited, *old_logs):
-        if proposal.memory.id not in protected:
+    for proposal in (*_superseded(memories, current), *doubted, *reports):
+        if proposal.action == ARCHIVE and proposal.memory.id not in protected:
             to_archive.setdefault(proposal.memory.id, proposal)
     # Repeats are sought among what stays, so that the copy that is kept is not one that goes for another reason.
     staying = [memory for memory in memories if memory.id not in to_archive]
-    for proposal in _repeats(staying, protected | linked):
+    for proposal in _repeats(staying, spared):
         to_archive[proposal.memory.id] = proposal
     staying = [memory for memory in staying if memory.id not in to_archive]
-    to_review = _lookalikes(staying) + _given_often(staying, usage.by_id(project))
 
-    proposals = list(to_archive.values())
-    if apply:
-        _merge_repeats(project.store(scope), proposals, memories)
-        reasons = {proposal.memory: f"tidied: {proposal.reason}" for proposal in proposals}
-        removing.archive(project, scope, reasons, spare_pinned=True)
-    return proposals + to_review
+    to_review = []
+    for proposal in (*doubted, *_lookalikes(staying), *reports, *_given_often(staying, usage.by_id(project))):
+        if proposal.memory.id not in to_archive:
+            to_review.append(proposal._replace(is_protected=proposal.memory.id in protected))
+    return [*to_archive.values(), *to_review]
 
 
-def _discredited(memories: list[Memory], current: set[str], doubts: Doubts) -> Iterator[Proposal]:
+def only_for(project: Project, scope: Scope, proposals: list[Proposal], names: Iterable[str]) -> list[Proposal]:
+    """The proposals for the named memories, each of which must have one."""
+    with project.index.open(local=True) as catalog:
+        named = dict.fromkeys(catalog.find(name, scope).id for name in names)
+    actions = {proposal.memory.id: proposal.action for proposal in proposals}
+    for memory_id in named:
+        if memory_id not in actions:
+            raise NotFoundError(f"There is no proposal for {memory_id}. `ralph-mem tidy` lists them.")
+        if actions[memory_id] == REVIEW:
+            project.notify(f"{memory_id} is only for review. `ralph-mem delete {memory_id}` archives it.")
+    return [proposal for proposal in proposals if proposal.memory.id in named]
+
+
+def approved(proposals: list[Proposal], approve: Callable[[Proposal], bool]) -> list[Proposal]:
+    """Those that `approve` wants archived, with that for their action."""
+    chosen: dict[str, Proposal] = {}
+    for proposal in proposals:
+        if proposal.memory.id not in chosen and approve(proposal) and not proposal.is_protected:
+            chosen[proposal.memory.id] = proposal._replace(action=ARCHIVE)
+    return list(chosen.values())
+
+
+def carry_out(project: Project, scope: Scope, proposals: list[Proposal]) -> None:
+    """Archive, as one removal, the memories whose action is that."""
+    proposals = [proposal for proposal in proposals if proposal.action == ARCHIVE]
+    _merge_repeats(project, scope, proposals)
+    reasons = {proposal.memory: f"tidied: {proposal.reason}" for proposal in proposals}
+    removing.archive(project, scope, reasons, spare_pinned=True)
+
+
+def _superseded(memories: list[Memory], current: set[str]) -> Iterator[Proposal]:
     for memory in memories:
-        votes = memory.votes
         if memory.id not in current:
-            yield Proposal(memory, "superseded", "superseded by a newer memory")
-        elif votes.negatives - votes.positives >= _CONTRADICTED_BY:
-            yield Proposal(memory, "contradicted", f"contradicted: {votes.positives} up, {votes.negatives} down")
-        elif (checked := doubts.checked(memory)).stale:
-            yield Proposal(memory, "stale", f"stale: {', '.join(checked.doubts)}")
+            yield Proposal(memory, "superseded", "superseded by a newer memory", action=ARCHIVE)
 
 
-def _old_logs(memories: list[Memory], linked: set[str], today: date) -> Iterator[Proposal]:
-    """The logs that are old, and that no one has voted up or linked."""
-    for proposal in (*_failure_logs(memories), *_run_logs(memories)):
+def _doubted(memories: list[Memory], doubts: Doubts, protected: set[str]) -> list[Proposal]:
+    """A doubt is no proof, so it is for review, unless all that the memory cites is gone for good."""
+    proposals = []
+    for stored, memory in zip(memories, doubts.checked_all(memories), strict=True):
+        if not memory.doubts:
+            continue
+        reasons = ", ".join(memory.doubts)
+        if memory.stale and memory.id not in protected and doubts.is_gone_for_good(stored):
+            proposals.append(Proposal(memory, "stale", f"stale: {reasons}", action=ARCHIVE))
+        elif memory.stale:
+            proposals.append(Proposal(memory, "stale", f"stale: {reasons}"))
+        elif memory.votes.negatives - memory.votes.positives >= _CONTRADICTED_BY:
+            proposals.append(Proposal(memory, "contradicted", f"contradicted: {reasons}"))
+        else:
+            proposals.append(Proposal(memory, "doubt", f"may be out of date: {reasons}"))
+    return proposals
+
+
+def _reports(memories: list[Memory], today: date) -> Iterator[Proposal]:
+    """The logs that are old, and the progress reports, unless someone has voted them up or verified them."""
+    for proposal in (*_failure_logs(memories), *_run_logs(memories), *_progress_reports(memories)):
         memory = proposal.memory
-        is_old = memory.created is not None and (today - memory.created).days > _OLD_DAYS
-        if is_old and not memory.votes.positives and memory.id not in linked:
+        if memory.votes.positives or memory.verified:
+            continue
+        if memory.created is not None and (today - memory.created).days > _OLD_DAYS:
             yield proposal
+        elif proposal.kind == "progress-report":
+            yield proposal._replace(action=REVIEW)
 
 
 def _failure_logs(memories: list[Memory]) -> Iterator[Proposal]:
-    """`memories` has the newest first."""
-    by_command = defaultdict(list)
+    """`memories` has the newest first. A log that holds a lasting lesson is left out."""
+    one_offs = defaultdict(list)
     for memory in filter(is_failure_log, memories):
-        by_command[_failed_command(memory)].append(memory)
-    for logs in by_command.values():
+        worth = failures.worth_of(memory)
+        if worth is failures.Worth.ONE_OFF:
+            one_offs[failures.field(memory, "cmd")].append(memory)
+        elif worth is failures.Worth.UNSURE:
+            yield Proposal(memory, "failure-log", "an old failure log that may hold a lesson")
+    for logs in one_offs.values():
         reason = "an old one-off failure log"
         if len(logs) >= _RECURRING:
             latest = logs.pop(0)
             reason = f"an old failure log; {latest.id} stays for this command"
         for memory in logs:
-            yield Proposal(memory, "failure-log", reason)
-
-
-def _failed_command(log: Memory) -> str:
-    if match := re.search(_FAILED_COMMAND, log.content):
-        return match[1]
-    return ""
+            yield Proposal(memory, "failure-log", reason, action=ARCHIVE)
 
 
 def _run_logs(memories: list[Memory]) -> Iterator[Proposal]:
     for memory in memories:
         if is_run_log(memory) and not is_failure_log(memory):
-            yield Proposal(memory, "run-log", "an old report on one run")
+            yield Proposal(memory, "run-log", "an old report on one run", action=ARCHIVE)
+
+
+def _progress_reports(memories: list[Memory]) -> Iterator[Proposal]:
+    for memory in memories:
+        if is_run_log(memory) or not progress.is_progress_report(memory):
+            continue
+        if progress.is_bare(memory):
+            yield Proposal(memory, "progress-report", "a report that some work is finished", action=ARCHIVE)
+        else:
+            yield Proposal(memory, "progress-report", "reads as a report of work done")
 
 
 def _repeats(memories: list[Memory], needed: set[str]) -> Iterator[Proposal]:
@@ -136,7 +188,7 @@ def _repeats(memories: list[Memory], needed: set[str]) -> Iterator[Proposal]:
         kept = next((memory for memory in group if memory.id in needed), group[0])
         for memory in group:
             if memory is not kept and memory.id not in needed:
-                yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id)
+                yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id, ARCHIVE)
 
 
 def _lookalikes(memories: list[Memory]) -> list[Proposal]:
@@ -179,14 +231,17 @@ def _given_often(memories: list[Memory], usages: dict[str, usage.Usage]) -> list
     return proposals
 
 
-def _merge_repeats(store: ScopeStore, proposals: list[Proposal], memories: list[Memory]) -> None:
+def _merge_repeats(project: Project, scope: Scope, proposals: list[Proposal]) -> None:
     """Give each copy that is kept the tags, votes and links of its repeats."""
     repeats = defaultdict(list)
     for proposal in proposals:
-        if proposal.other:
+        if proposal.kind == "repeat":
             repeats[proposal.other].append(proposal.memory)
+    if not repeats:
+        return
 
     def with_its_repeats(kept: Memory) -> Memory:
         return reduce(merge_repeat_into, repeats[kept.id], kept)
 
-    store.update([memory for memory in memories if memory.id in repeats], with_its_repeats)
+    memories = project.index.memories(Filter(scope=scope, hidden=True), local=True)
+    project.store(scope).update([memory for memory in memories if memory.id in repeats], with_its_repeats)

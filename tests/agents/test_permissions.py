@@ -13,8 +13,8 @@ from tests import generated
 SETTINGS = ".claude/settings.json"
 # A rule allows every option of its command, so a new option must be judged before it is added here.
 HARMLESS_OPTIONS = """
-    all allow-secret archived budget changed exact explain file files focus format from guide hubs last limit local
-    overrides recent scope semantic supersedes tags title type url why
+    all allow-secret archived budget changed doubtful exact explain file files focus format from guide hubs last limit
+    local overrides recent scope semantic supersedes tags title type url why
 """
 
 

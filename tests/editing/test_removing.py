@@ -72,7 +72,8 @@ def test_what_was_superseded_comes_back_only_when_a_person_deletes_the_latest(fo
     third = folder.memory.add("Port 3", supersedes=second.id)
     for _ in range(2):
         folder.memory.vote(third.id, -1)
-    assert [proposal.memory.id for proposal in folder.memory.tidy(apply=True)] == [second.id]
+    proposals = folder.memory.tidy(apply=True)
+    assert [proposal.memory.id for proposal in proposals if proposal.action == "archive"] == [second.id]
     assert folder.memory.gc(types="pattern", keep=0) == []
     assert folder.found("port") == ["Port 3"]
     folder.memory.delete(third.id)
@@ -87,3 +88,25 @@ def test_restore_leaves_another_worktrees_removal_for_it(repo):
     assert "Nothing to restore" in repo.run("restore", "--last", status=1).stderr
     repo.memory.restore(memory.id)
     assert worktree.memory.restore() == [memory]
+
+
+def test_several_ids_of_any_scopes_go_as_one_removal_or_not_at_all(repo):
+    repo.memory.delete(repo.memory.add("Earlier").id)
+    ids = [repo.memory.add(f"In {scope}", scope=scope).id for scope in ("global", "project", "personal")]
+    ids.append(repo.memory.add("A note", "note").id)
+    for options in ([], ["--purge"]):
+        repo.run("delete", *ids, "nope", *options, status=1)
+    assert len(repo.texts()) == 4
+    assert [each["id"] for each in repo.json("delete", *ids, ids[0])] == ids
+    assert repo.texts() == []
+    repo.run("restore", "--last")
+    assert sorted(repo.texts()) == ["A note", "In global", "In personal", "In project"]
+    assert [item.memory.content for item in repo.memory.archived()] == ["Earlier"]
+
+
+def test_several_ids_are_purged_whether_stored_or_archived(repo):
+    wiped = [repo.memory.add(text).id for text in ("First secret", "Second secret")]
+    repo.run("init", "--force")
+    stored = repo.memory.add("Third secret").id
+    assert repo.run("delete", "--purge", *wiped, stored).stdout.count("Memory deleted") == 3
+    assert not [path for path, data in repo.snapshot().items() if b"secret" in data]
