@@ -70,7 +70,7 @@ class Hooks:
         self.start_folder_variable = start_folder_variable
         #: Without this, only a command's output can tell that it failed.
         self.reports_failure = reports_failure
-        #: What is said at the start is lost or does harm, so it waits for the first prompt. Resuming loses both.
+        #: What is said at the start is lost or does harm, so it waits for the first prompt.
         self.drops_start_context = drops_start_context
         #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
         self.reads_top_level = reads_top_level

@@ -125,8 +125,7 @@ def test_gemini_gets_the_opening_with_a_prompt_and_again_when_it_has_lost_it(sho
     assert agent.prompt("install libsodium") == ""
 
     assert agent.start("resume") == agent.read("src/shop/cart.py") == ""
-    resumed = agent.prompt("install libsodium")
-    assert (PIN in resumed, CURE in resumed) == (True, True)
+    assert agent.prompt("install libsodium") == ""
 
     agent.send("PreCompress", trigger="manual")
     assert PIN in agent.prompt("carry on")
