@@ -20,8 +20,8 @@ def main() -> None:
         from ralph_mem.cli.app import run
 
         run(arguments)
-    # Python collects once more on the way out, and that too would only cost time.
-    gc.freeze()
+    # The output is flushed and every write is done, so taking the interpreter apart would only cost time.
+    os._exit(0)
 
 
 def _is_installed_hook(arguments: list[str]) -> bool:

@@ -158,6 +158,7 @@ def full_memory():
         stale=True,
         superseded_by=("newer",),
         doubts=("voted down",),
+        moved=(("old", "new"),),
         excerpt=True,
         disagrees_with=("x",),
         details={"x": 1},
