@@ -48,7 +48,7 @@ def _reply(name: str, hooks: Hooks, given_root: "os.PathLike[str] | None", is_us
     briefing = Workspace(root, on_warning=ignore, lock_timeout=_LOCK_SECONDS).answer(moment)
     if not briefing.text:
         return ""
-    is_only_a_reminder = moment.is_from_tool and not briefing.memories
+    is_only_a_reminder = isinstance(moment, ToolUse) and not briefing.memories
     return events.reply(hooks, event, briefing.text, has_memories=not is_only_a_reminder)
 
 

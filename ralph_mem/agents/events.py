@@ -34,8 +34,7 @@ def moment_of(agent: str, hooks: Hooks, event: Event, root: str) -> Moment | Non
     if known.meaning == registry.START:
         is_resumed = event.get("source") == "resume"
         is_heard = not hooks.drops_start_context
-        keeps_all = is_resumed
-        return Start(agent, conversation, keeps_all=keeps_all, keeps_tool_results=is_resumed, is_heard=is_heard)
+        return Start(agent, conversation, keeps_all=is_resumed, is_heard=is_heard)
     if known.meaning == registry.COMPRESSING:
         # Gemini CLI announces an automatic compression before every request, whether or not one follows.
         if event.get("trigger") != "manual":

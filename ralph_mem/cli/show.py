@@ -71,6 +71,7 @@ def _facts(memory: Memory, given: "Usage | None") -> dict[str, object]:
         "Votes": _votes_text(memory),
         "Given": _given_text(given),
         "Files": ", ".join(memory.files),
+        "Moved": ", ".join(f"{old} is now {new}" for old, new in memory.moved),
         "Stale": "what it cites is gone" if memory.stale else None,
         "URL": memory.url,
         "Task": memory.task,

@@ -1,7 +1,7 @@
 """The index's tables."""
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 5
+VERSION = 6
 
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);

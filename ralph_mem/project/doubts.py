@@ -8,8 +8,7 @@ from __future__ import annotations
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import date
 from functools import cached_property, partial
@@ -39,6 +38,8 @@ class Care:
 
 _DAY_OF_THE_EPOCH = date(1970, 1, 1).toordinal()
 _SECONDS_PER_DAY = 24 * 3600
+# Git failed or ran out of time, or the cache is busy or damaged.
+_SETBACKS = (GitError, sqlite3.DatabaseError)
 
 HOOK = Care(0.25)
 QUICK = Care(2.0)
@@ -97,10 +98,12 @@ class Doubts:
 
     def new_paths(self, cited: Iterable[str]) -> dict[str, str]:
         """The new path of each of these that was renamed."""
-        with self._as_far_as_possible():
+        try:
             had = self._history.once_had_among(cited) if self._history else []
             if missing := [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]:
                 return self._citations.new_paths(missing)
+        except _SETBACKS as error:
+            self._give_way_to(error)
         return {}
 
     def _verdicts(self, memories: Iterable[Memory]) -> list[Verdict]:
@@ -108,10 +111,17 @@ class Doubts:
         # Another worktree's memory is about that worktree's code.
         ours = [verdict for verdict in verdicts if not verdict.memory.branch]
         for verdict in ours:
-            with self._as_far_as_possible():
+            try:
                 self._check_files(verdict)
-        with self._as_far_as_possible():
+            except _SETBACKS as error:
+                self._give_way_to(error)
+                # Cited files can be checked without git.
+                if self._history is None:
+                    self._check_files(verdict)
+        try:
             self._check_names([verdict for verdict in ours if verdict.memory.scope is not Scope.GLOBAL])
+        except _SETBACKS as error:
+            self._give_way_to(error)
         for verdict in verdicts:
             votes = verdict.memory.votes
             if votes.negatives > votes.positives:
@@ -141,17 +151,14 @@ class Doubts:
                 reason = f"`{name}` is no longer in the code"
                 verdict.found.append(Doubt("name", name, reason, partial(self._names.had, name)))
 
-    @contextmanager
-    def _as_far_as_possible(self) -> Iterator[None]:
-        try:
-            yield
-        except OutOfTimeError:
+    def _give_way_to(self, error: GitError | sqlite3.DatabaseError) -> None:
+        if isinstance(error, OutOfTimeError):
             self.is_complete = False
-        except GitError as error:
+        elif isinstance(error, GitError):
             self._project.warn(f"Memories are not checked against the history. {error}")
             self._history = None
             self._citations.go_without_git()
-        except sqlite3.DatabaseError as error:
+        else:
             discard_if_damaged(self._project.cache.location(history.FILE), error)
 
     @cached_property

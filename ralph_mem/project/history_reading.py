@@ -4,7 +4,9 @@ import json
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from ralph_mem.errors import GitError, OutOfTimeError
 from ralph_mem.git import log, questions
@@ -15,6 +17,9 @@ from ralph_mem.stores import layout
 
 _MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
 _NOT_MEMORY = (f":(exclude){layout.GRAPH_INDEX}", f":(exclude){layout.AGENT_FOLDER}/*.jsonl")
+# Batches start small and double, so that even a hook has the time to finish one.
+_FIRST_BATCH = 25
+_MOST_PROCESSES = 4
 _COMMITS_FOR_PATHS = 1000
 _COMMITS_FOR_LINES = 200
 _TABLES = ("paths", "removed", "written")
@@ -51,26 +56,40 @@ class Reader:
                 self._database.executemany("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
 
     def read_removed(self, since: int) -> None:
-        for batch in self._batches(f"NOT has_removed AND time >= {since}", _COMMITS_FOR_LINES):
+        for batch, patches in self._patched_batches(f"NOT has_removed AND time >= {since}", "DM", CODE_PATHSPECS):
             rows: list[tuple[str, bytes, int]] = []
-            for patch in self._patches(batch, "DM", CODE_PATHSPECS):
+            for patch in patches:
                 rows += ((name, os.fsencode(patch.path), batch[patch.commit]) for name in names_removed_by(patch))
             with self._keeping(batch, "has_removed"):
                 self._database.executemany("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
 
     def read_written(self) -> None:
-        for batch in self._batches("NOT has_written AND touches_memory", _COMMITS_FOR_LINES):
+        pathspecs = (*_MEMORY_PATHS, *_NOT_MEMORY)
+        for batch, patches in self._patched_batches("NOT has_written AND touches_memory", "AM", pathspecs):
             rows: list[tuple[int, int]] = []
-            for patch in self._patches(batch, "AM", (*_MEMORY_PATHS, *_NOT_MEMORY)):
+            for patch in patches:
                 rows += ((mentions.line_digest(line), batch[patch.commit]) for line in _text_lines(patch.added))
             with self._keeping(batch, "has_written"):
                 self._database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
 
-    def _batches(self, condition: str, size: int) -> Iterator[dict[str, int]]:
+    def _batches(self, condition: str, largest: int) -> Iterator[dict[str, int]]:
         """The ids of the commits that meet a condition, by their hashes, the latest first."""
         commits = self._database.execute(f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC").fetchall()
-        for start in range(0, len(commits), size):
+        start = 0
+        size = _FIRST_BATCH
+        while start < len(commits):
             yield dict(commits[start : start + size])
+            start += size
+            size = min(2 * size, largest)
+
+    def _patched_batches(
+        self, condition: str, changes: str, pathspecs: Sequence[str]
+    ) -> Iterator[tuple[dict[str, int], list[log.FilePatch]]]:
+        """Git makes patches on one core, so several batches are read side by side."""
+        batches = list(self._batches(condition, _COMMITS_FOR_LINES))
+        read = partial(self._patches, changes=changes, pathspecs=pathspecs)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
+            yield from zip(batches, pool.map(read, batches), strict=True)
 
     def _patches(self, batch: dict[str, int], changes: str, pathspecs: Sequence[str]) -> list[log.FilePatch]:
         """None where a partial clone lacks the old files. Fetching them would use the network."""

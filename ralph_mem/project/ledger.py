@@ -19,12 +19,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_NAME = "hooks-2.db"
+_NAME = "hooks-3.db"
 _BUSY_SECONDS = 1.0
 _FORGET_AFTER_SECONDS = 14 * 24 * 3600
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS marks (
-        conversation INTEGER, mark INTEGER, is_from_tool INTEGER, time REAL, PRIMARY KEY (conversation, mark)
+        conversation INTEGER, mark INTEGER, time REAL, PRIMARY KEY (conversation, mark)
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS counts (
         conversation INTEGER, name INTEGER, count INTEGER, time REAL, PRIMARY KEY (conversation, name)
@@ -64,14 +64,13 @@ class Ledger:
         query = "SELECT 1 FROM marks WHERE conversation = ? AND mark = ?"
         return bool(self._run(query, self._conversation, ids.digest(*mark)))
 
-    def mark(self, *mark: str, is_from_tool: bool) -> None:
+    def mark(self, *mark: str) -> None:
         if self._is_named:
-            values = (self._conversation, ids.digest(*mark), is_from_tool, time.time())
-            self._run("INSERT OR IGNORE INTO marks VALUES (?, ?, ?, ?)", *values)
+            values = (self._conversation, ids.digest(*mark), time.time())
+            self._run("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", *values)
 
-    def forget_marks(self, *, keep_from_tools: bool) -> None:
-        query = "DELETE FROM marks WHERE conversation = ? AND NOT (is_from_tool AND ?)"
-        self._run(query, self._conversation, keep_from_tools)
+    def forget_marks(self) -> None:
+        self._run("DELETE FROM marks WHERE conversation = ?", self._conversation)
 
     def count(self, *name: str) -> int:
         query = "SELECT count FROM counts WHERE conversation = ? AND name = ?"

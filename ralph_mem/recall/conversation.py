@@ -33,7 +33,7 @@ _NOTHING = Briefing([], "")
 
 def answer(project: Project, moment: Moment) -> Briefing:
     with closing(Ledger(project.cache, moment.conversation)) as ledger:
-        conversation = _Conversation(project, ledger, moment)
+        conversation = _Conversation(project, ledger)
         if isinstance(moment, ToolUse):
             return conversation.after_tool(moment)
         if moment.agent:
@@ -46,16 +46,15 @@ def answer(project: Project, moment: Moment) -> Briefing:
 
 
 class _Conversation:
-    def __init__(self, project: Project, ledger: Ledger, moment: Moment) -> None:
+    def __init__(self, project: Project, ledger: Ledger) -> None:
         self._project = project
         self._ledger = ledger
-        self._is_from_tool = moment.is_from_tool
         self._doubts = Doubts(project, HOOK)
 
     def start(self, start: Start) -> Briefing:
         self._ledger.forget_old_conversations()
         if not start.keeps_all:
-            self._ledger.forget_marks(keep_from_tools=start.keeps_tool_results)
+            self._ledger.forget_marks()
         # With no record of the conversation, no prompt could tell that it is the first.
         if not start.is_heard and self._ledger.remembers:
             return _NOTHING
@@ -75,7 +74,7 @@ class _Conversation:
         packer = Packer("markdown", budget)
         if is_first:
             packer.add_guide()
-        self._ledger.mark(_OPENING, is_from_tool=False)
+        self._ledger.mark(_OPENING)
         self._pack_new(packer, list(best_first(pins, self._doubts)))
         packer.add_hubs(hubs)
         if not is_first and not packer.finish().memories:
@@ -100,13 +99,13 @@ class _Conversation:
             hits = self._best(request)
             if hits:
                 self._ledger.set_count(glance.AIDED, use.job, to=1)
-                self._ledger.mark(glance.EXPLAINED, use.candidates, is_from_tool=False)
+                self._ledger.mark(glance.EXPLAINED, use.candidates)
         else:
             hits = self._citing(with_old_names(use.paths, new_paths))
         briefing = self._give(hits)
         may_have_more = len(briefing.memories) >= floor.MOST_BY_FILE or not all(map(self._has, hits))
         if not may_have_more:
-            self._ledger.mark(glance.SETTLED, use.candidates, is_from_tool=False)
+            self._ledger.mark(glance.SETTLED, use.candidates)
         if use.is_unaided_cure:
             return _joined(briefing, self._reminder())
         return briefing
@@ -160,7 +159,7 @@ class _Conversation:
         packed = {memory.id for memory in packer.finish().memories}
         for hit in new:
             if hit.memory.id in packed:
-                self._ledger.mark(hit.memory.id, hit.memory.content, is_from_tool=self._is_from_tool)
+                self._ledger.mark(hit.memory.id, hit.memory.content)
         self._ledger.release()
 
     def _has(self, hit: Hit) -> bool:

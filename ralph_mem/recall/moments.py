@@ -4,9 +4,6 @@ from collections.abc import Sequence
 
 
 class Moment:
-    #: What is said at such a moment goes with a tool's result.
-    is_from_tool = False
-
     def __init__(self, agent: str, conversation: str) -> None:
         self.agent = agent
         #: Empty if the agent names none. A subagent's is not its parent's.
@@ -16,12 +13,9 @@ class Moment:
 class Start(Moment):
     """A conversation begins, or goes on after something that took a part of its context."""
 
-    def __init__(
-        self, agent: str, conversation: str, *, keeps_all: bool, keeps_tool_results: bool = False, is_heard: bool = True
-    ) -> None:
+    def __init__(self, agent: str, conversation: str, *, keeps_all: bool, is_heard: bool = True) -> None:
         super().__init__(agent, conversation)
         self.keeps_all = keeps_all
-        self.keeps_tool_results = keeps_tool_results
         #: Otherwise the opening has to wait for a prompt.
         self.is_heard = is_heard
 
@@ -40,8 +34,6 @@ class Prompt(Moment):
 
 class ToolUse(Moment):
     """Files are read or edited, or a command has run."""
-
-    is_from_tool = True
 
     def __init__(
         self,

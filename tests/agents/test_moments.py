@@ -160,7 +160,7 @@ def test_a_change_by_hand_shows_in_the_very_next_event(shop, home, change):
     assert lesson in agent.read("src/other.py")
 
 
-@pytest.mark.parametrize("name", ["index.db", "hooks-2.db"])
+@pytest.mark.parametrize("name", ["index.db", "hooks-3.db"])
 def test_a_damaged_cache_costs_at_most_a_repeat(shop, name):
     Claude(shop).read("src/other.py")
     [cached] = shop.root.glob(f".git/ralph-mem/cache/*{name}")
