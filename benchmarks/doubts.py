@@ -86,8 +86,8 @@ def check_out(project, commits, root):
 
 
 def forget_history(root):
-    for path in root.glob(".git/**/history-*.db*"):
-        path.unlink()
+    [cache] = root.glob(".git/**/*-history-*.db")
+    cache.unlink()
 
 
 def hook_seconds(root, lesson, session):

@@ -56,7 +56,8 @@ def path_changes(checkout: Checkout, commits: Sequence[str]) -> Iterator[tuple[s
 
 def patches(checkout: Checkout, commits: Sequence[str], changes: str, pathspecs: Sequence[str]) -> Iterator[FilePatch]:
     """`changes` are git's letters for the kinds of change that are wanted."""
-    options = (*_EACH_COMMIT, *_PATCH, f"--diff-filter={changes}", "--format=commit %H")
+    # With --sparse, git does not first compare each commit to see whether it touches the paths.
+    options = (*_EACH_COMMIT, *_PATCH, "--full-history", "--sparse", f"--diff-filter={changes}", "--format=commit %H")
     output = checkout.run(*_SETTINGS, "log", *options, "--", *pathspecs, given="\n".join(commits))
     # Each line of a file has a sign before it, so none can pass for the start of a commit or of a file.
     for section in (b"\n" + output).split(b"\ncommit ")[1:]:
