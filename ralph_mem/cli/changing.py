@@ -164,7 +164,7 @@ class VotedMemory(ChangedMemory):
     def hint(self) -> str | None:
         votes = self.memory.votes
         if votes.negatives and votes.wilson < _REVIEW_BELOW:
-            return "This memory is in doubt. Review it, then edit or delete it."
+            return "Its votes are low. Review it, then verify, edit or delete it."
         return None
 
 

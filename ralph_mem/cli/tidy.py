@@ -25,7 +25,7 @@ _ASKED_TEXT_WIDTH = 600
 
 
 @command("tidy", "tidy", "tidy --apply", "tidy --apply a101 a102", "tidy --interactive")
-@id_argument("ids", nargs=-1, metavar="ID...")
+@id_argument("ids", nargs=-1)
 @click.option("--apply", is_flag=True, help="Archive all that is proposed, except what is for review.")
 @click.option("-i", "--interactive", is_flag=True, help="Go through the proposals one by one, in a terminal.")
 @types_option

@@ -59,7 +59,17 @@ def _citation_of(root: Path, written: str, notify: Warn) -> str:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
     if not os.path.exists(full) and not is_glob(citation.path):
         notify(f"{citation.path} does not exist, so the memory will show as stale.")
+    elif citation.first:
+        _mention_missing_lines(root, citation, notify)
     return str(citation._replace(path=full.relative_to(root).as_posix()))
+
+
+def _mention_missing_lines(root: Path, citation: Citation, notify: Warn) -> None:
+    from ralph_mem.project.code import lines_of
+
+    lines = lines_of(root, citation.path)
+    if lines is not None and (citation.first or 1) > len(lines):
+        notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
 
 
 def _cited_code(root: Path, citation: Citation) -> str:

@@ -79,6 +79,12 @@ def renames(checkout: Checkout, commit: str) -> dict[str, str]:
     return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
+def added_anywhere(checkout: Checkout, commit: str) -> list[str]:
+    """The files that a commit added and did not rename, in the whole repository and from its top."""
+    options = ("-r", "--no-commit-id", "--no-relative", "--find-renames", "--name-only", "--diff-filter=A")
+    return checkout.paths("diff-tree", *options, commit)
+
+
 def _file_patches(commit: str, diffs: bytes) -> Iterator[FilePatch]:
     for diff in (b"\n" + diffs).split(b"\ndiff --git ")[1:]:
         header, _, hunks = diff.partition(b"\n@@")

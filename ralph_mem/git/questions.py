@@ -65,6 +65,13 @@ def files_under(checkout: Checkout, commit: str, *folders: str) -> list[str]:
     return checkout.paths("ls-tree", "-r", "--name-only", commit, "--", *folders)
 
 
+def files_like(checkout: Checkout, revision: str, path: str, commit: str) -> set[str]:
+    """The files of `commit` that hold just what `path` did at `revision`, in the whole repository and from its top."""
+    blob = checkout.line("rev-parse", f"{revision}:./{path}")
+    entries = (entry.partition("\t") for entry in checkout.paths("ls-tree", "-r", "--full-tree", commit))
+    return {name for description, _, name in entries if description.endswith(blob)}
+
+
 def file_at(checkout: Checkout, revision: str, path: str) -> bytes:
     """A file's bytes in a commit, or in an index stage such as ":1". Empty if it is not there."""
     return files_at(checkout, revision, [path])[0]

@@ -15,7 +15,7 @@ _SENTENCE_END = r"[.!?;]\s|\n"
 _CONTEXT_CHARACTERS = 70
 # What stands before something that the memory wants gone, or knows to be.
 _BEFORE_UNWANTED = r"""(?ix)
-    (?: (?:never|not|n't|avoid|stop|no\ longer)\ (?:\w+\ )?
+    (?: (?:never|not|n't|avoid|stop|no\ longer)\ (?:\w+\ (?:or\ )?)?
         (?:commit|check(?:ing)?\ in|track|push|add|(?:re-?)?creat|restor|re-?introduc|bring|us[ei]|import|ship)\w*
       | \b(?:remov|delet|dropp?|deprecat|retir|renam|replac|mov)(?:e|ed|ing)?
       | instead\ of | rather\ than | in\ place\ of | formerly | previously | \bold | \bno
@@ -30,8 +30,14 @@ _AFTER_UNWANTED = r"""(?ix)
         (?: removed|deleted|dropped|deprecated|retired|renamed|replaced|moved
           | gone|obsolete|no\ longer|not\ found|missing )
       | (?:does|did|do)(?:\ not|n't)\ exist | no\ longer\ exists
-      | (?:must|should|may)\ (?:not|never)\ (?:exist|be\ (?:committed|tracked|used|added|created))
+      | (?:must|should|may)\ (?:not|never)\ (?:exist|be\ (?:committed|checked\ in|tracked|pushed|used|added|created))
+      | (?:stays?\ )? out\ of\ (?:git|version\ control|the\ repo)
     )
+"""
+# The same of a file that is named elsewhere, or only cited.
+_UNWANTED_FILE = r"""(?ix)
+    (?:never|not|n't)\ (?:\w+\ or\ )? (?:commit|track|(?:re-?)?create|restore|re-?add|re-?introduce)
+    \ (?:it|them|this\ (?:file|folder)|these\ files) (?:\s*$|[,.:;!]|\ again|\ to\ git)
 """
 # "Never call it." forbids the name, and "never call it twice" relies on it.
 _FORBIDDEN_CALL = r"(?i)(?:never|not|n't|avoid) call(?:ing)? \W*$"
@@ -52,6 +58,8 @@ def names_in(text: str) -> list[str]:
 
 def expects_absence(text: str, word: str) -> bool:
     """Whether the text forbids this path or name, or reports that it is gone. Its absence is then no surprise."""
+    if re.search(_UNWANTED_FILE, text):
+        return True
     for match in re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", text):
         before = re.split(_SENTENCE_END, text[max(0, match.start() - _CONTEXT_CHARACTERS) : match.start()])[-1]
         after = text[match.end() : match.end() + _CONTEXT_CHARACTERS]

@@ -1,6 +1,7 @@
 """Paths from a project's root, written with slashes, and globs for them."""
 
 from collections.abc import Iterable, Mapping
+from itertools import takewhile
 
 
 def with_folders(paths: Iterable[str]) -> list[str]:
@@ -32,20 +33,40 @@ def is_glob(path: str) -> bool:
     return "*" in path or "?" in path
 
 
-def matches(glob: str, path: str) -> bool:
-    """As in .gitignore: `**` stands for any folders, and a glob without a slash matches in every folder."""
-    from fnmatch import fnmatchcase
+def folder_of(glob: str) -> str:
+    """The folder that holds all of its matches. Empty for the root."""
+    return "/".join(takewhile(_is_literal, glob.split("/")))
 
+
+def _is_literal(name: str) -> bool:
+    return not is_glob(name) and "{" not in name
+
+
+def matches(glob: str, path: str) -> bool:
+    """As in .gitignore: `**` stands for any folders, and a glob without a slash matches in every folder.
+
+    A name may also have one list of choices, as in `*.{ts,tsx}`.
+    """
     names = path.split("/")
     if "/" not in glob:
-        return fnmatchcase(names[-1], glob)
+        return _matches_name(glob, names[-1])
     # The numbers of the path's names that the glob's parts so far can have used up.
     used = {0}
     for part in glob.split("/"):
         if part == "**":
             used = set(range(min(used), len(names) + 1))
         else:
-            used = {count + 1 for count in used if count < len(names) and fnmatchcase(names[count], part)}
+            used = {count + 1 for count in used if count < len(names) and _matches_name(part, names[count])}
         if not used:
             return False
     return len(names) in used
+
+
+def _matches_name(pattern: str, name: str) -> bool:
+    from fnmatch import fnmatchcase
+
+    before, _, rest = pattern.partition("{")
+    choices, closing, after = rest.partition("}")
+    if not closing or "," not in choices:
+        return fnmatchcase(name, pattern)
+    return any(fnmatchcase(name, before + choice + after) for choice in choices.split(","))

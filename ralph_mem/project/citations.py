@@ -8,7 +8,7 @@ from ralph_mem.git import questions
 from ralph_mem.model import mentions
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import MemoryType, Scope
-from ralph_mem.model.paths import is_glob, matches
+from ralph_mem.model.paths import folder_of, is_glob, matches
 from ralph_mem.project import fates
 from ralph_mem.project.fates import Fates
 from ralph_mem.project.history import History
@@ -41,8 +41,7 @@ class CitationChecks:
 
     def check_mentioned(self, verdict: Verdict, path: str) -> None:
         """For a path in the text that the history had, and that is not there."""
-        if not mentions.expects_absence(verdict.memory.content, path):
-            self._follow(verdict, path)
+        self._follow(verdict, path)
 
     def new_paths(self, missing: list[str]) -> dict[str, str]:
         outcomes = {path: self._fate(path) for path in missing}
@@ -56,7 +55,7 @@ class CitationChecks:
         if self._may_be_elsewhere(verdict.memory.scope, path):
             verdict.cites_what_is_there = True
         elif is_glob(path):
-            self._check_glob(verdict, path)
+            return self._place_of_glob(verdict, path)
         else:
             return self._follow(verdict, path)
         return None
@@ -72,13 +71,14 @@ class CitationChecks:
 
     def _follow(self, verdict: Verdict, path: str) -> str | None:
         fate = self._fate(path)
-        if fate in (fates.DELETED, fates.MISSING):
+        is_gone = fate in (fates.DELETED, fates.MISSING)
+        if is_gone and not mentions.expects_absence(verdict.memory.content, path):
             verdict.found.append(Doubt(FILE, path, f"{path} is gone", partial(self._was_in, path)))
             if fate == fates.DELETED:
                 verdict.deleted.add(path)
             return None
         verdict.cites_what_is_there = True
-        if fate == fates.UNSEEN:
+        if not fate.startswith(fates.MOVED):
             return None
         verdict.moved[path] = fate.removeprefix(fates.MOVED)
         return verdict.moved[path]
@@ -89,11 +89,20 @@ class CitationChecks:
             return fates.MISSING
         return self._fates.of(path)
 
-    def _check_glob(self, verdict: Verdict, glob: str) -> None:
+    def _place_of_glob(self, verdict: Verdict, glob: str) -> str | None:
+        """A glob follows the folder that it starts with."""
         if self._fates is None or os.path.isabs(glob) or os.pardir in glob.split("/") or self._fates.has_match(glob):
             verdict.cites_what_is_there = True
-        else:
+            return None
+        folder = folder_of(glob)
+        if folder and not os.path.exists(os.path.join(self._root, folder)):
+            for new_folder in self.new_paths([folder]).values():
+                verdict.cites_what_is_there = True
+                verdict.moved[folder] = new_folder
+                return new_folder + glob.removeprefix(folder)
+        if not mentions.expects_absence(verdict.memory.content, glob):
             verdict.found.append(Doubt(FILE, glob, f"no file matches {glob}", partial(self._was_in, glob)))
+        return None
 
     def _was_in(self, path: str, commit: str) -> bool:
         if self._history is None:

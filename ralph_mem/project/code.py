@@ -10,11 +10,12 @@ from ralph_mem.git.log import FilePatch
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.mentions import SHORTEST_NAME
 
+MEMORY_FOLDERS = (".ralph", ".raise", ".agent")
 #: The files that count as code. A name that lives on only in prose, logs or memory has left it.
 CODE_PATHSPECS = (
     ".",
     *(f":(exclude,icase)*.{suffix}" for suffix in "md markdown mdx mdc rst adoc log jsonl lock map min.js svg".split()),
-    *(f":(exclude){folder}" for folder in (".ralph", ".raise", ".agent")),
+    *(f":(exclude){folder}" for folder in MEMORY_FOLDERS),
     ":(exclude,icase)*changelog*",
 )
 # Turns every byte that can be in no name into a space.

@@ -83,9 +83,17 @@ class Doubts:
         return change
 
     def is_gone_for_good(self, memory: Memory) -> bool:
-        """Whether it cites files, and a commit deleted every one of them."""
+        """Whether it cites files, a commit deleted every one of them, and none may live on elsewhere."""
+        from ralph_mem.project.deletions import is_final
+
         [verdict] = self._verdicts([memory])
-        return verdict.cites_only_what_is_deleted()
+        if self._history is None or not verdict.cites_only_what_is_deleted():
+            return False
+        try:
+            return all(is_final(self._history, path) for path in verdict.deleted)
+        except _SETBACKS as error:
+            self._give_way_to(error)
+            return False
 
     def caused_since(self, memories: Iterable[Memory], commit: str) -> list[Memory]:
         """Those with doubts that the code at `commit` gave no ground for, each with only those."""

@@ -4,10 +4,12 @@ A memory's fingerprint is a citation, the number of its lines, and digests of th
 """
 
 from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from ralph_mem.model import ids
 from ralph_mem.model.citations import Citation
+from ralph_mem.model.memory import Memory
 from ralph_mem.project.code import Code, lines_of
 
 
@@ -30,9 +32,16 @@ def mark_of(file: Code, citation: Citation) -> str:
     return f"{len(lines)} {ids.digest(lines[0]):x} {ids.digest(*lines):x}"
 
 
-def marks_for(citation: str, fingerprints: Iterable[str]) -> list[str]:
+def marks_for(citation: str, memory: Memory) -> list[str]:
     """There can be several, after two branches verified the memory."""
-    return [each.removeprefix(f"{citation} ") for each in fingerprints if each.rsplit(" ", 3)[0] == citation]
+    marks: dict[str, list[str]] = {}
+    for fingerprint in memory.fingerprints:
+        place = fingerprint.rsplit(" ", 3)[0]
+        marks.setdefault(place, []).append(fingerprint.removeprefix(f"{place} "))
+    # One of the branches may have had the lines at another place.
+    if citation in marks and len(memory.files) == 1:
+        return list(chain.from_iterable(marks.values()))
+    return marks.get(citation, [])
 
 
 def place_of(file: Code, citation: Citation, marks: list[str]) -> Citation | None:

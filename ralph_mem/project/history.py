@@ -98,6 +98,12 @@ class History:
         query = "SELECT iif(is_added, NULL, hash) FROM paths JOIN commits ON id = at WHERE path = ? ORDER BY at DESC"
         return self._first(query, (_raw(path),))
 
+    def added_in(self, path: str) -> str | None:
+        """The last commit that added a file."""
+        self._read_paths()
+        query = "SELECT hash FROM paths JOIN commits ON id = at WHERE path = ? AND is_added ORDER BY at DESC"
+        return self._first(query, (_raw(path),))
+
     def files_once_in(self, folder: str) -> list[str]:
         """Some of the files that a folder had, those that changed last first."""
         self._read_paths()

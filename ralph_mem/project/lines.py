@@ -19,7 +19,7 @@ class CitedLines:
         self.copied = copied_code(memory, written)
         self._marks: list[str] = []
         if self.copied is None:
-            self._marks = fingerprints.marks_for(written, memory.fingerprints) or self._marks_from_history(memory)
+            self._marks = fingerprints.marks_for(written, memory) or self._marks_from_history(memory)
 
     @property
     def are_known(self) -> bool:

@@ -122,7 +122,8 @@ def _doubted(memories: list[Memory], doubts: Doubts, protected: set[str]) -> lis
         if not memory.doubts:
             continue
         reasons = ", ".join(memory.doubts)
-        if memory.stale and memory.id not in protected and doubts.is_gone_for_good(stored):
+        is_valued = memory.id in protected or memory.votes.positives > memory.votes.negatives
+        if memory.stale and not is_valued and doubts.is_gone_for_good(stored):
             proposals.append(Proposal(memory, "stale", f"stale: {reasons}", action=ARCHIVE))
         elif memory.stale:
             proposals.append(Proposal(memory, "stale", f"stale: {reasons}"))

@@ -132,6 +132,7 @@ def test_export_then_import_gives_the_same_memories(folder, tmp_path, monkeypatc
     exported = folder.write(tmp_path / "all.json", folder.run("export").stdout)
     monkeypatch.setenv("RAI_HOME", str(tmp_path / "another home"))
     empty = Folder(tmp_path / "empty")
+    empty.write("a.py", "x = 1\n")
     for count in (len(expected), 0):
         assert len(empty.memory.import_file(exported).added) == count
     assert {each for scope in Scope for each in empty.memory.list(scope=scope)} == expected

@@ -46,8 +46,9 @@ def test_a_submodule_is_a_project_of_its_own_with_its_own_worktrees(repo):
     assert submodule.worktree("inner-loop").found("lesson") == ["Inner lesson"]
 
 
-def test_a_single_checkout_never_starts_git_to_search(repo, tmp_path):
+def test_a_single_checkout_starts_no_git_to_search_once_it_has_read_the_history(repo, tmp_path):
     repo.memory.add("Lesson")
+    repo.run("search", "lesson")
     spy = repo.write(tmp_path / "bin/git", f"#!/bin/sh\necho > '{tmp_path}/ran'\n")
     spy.chmod(0o755)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.driving import primed
+from tests.driving import BILLING, primed
 from tests.events import Claude
 
 
@@ -93,7 +93,7 @@ def test_a_rename_on_another_branch_counts_only_there(billing):
     assert billing.get(memory.id).stale
 
 
-@pytest.mark.parametrize("citation", ["src", "src/", "src/*.py", "**/billing.py"])
+@pytest.mark.parametrize("citation", ["src", "src/", "src/*.py", "src/*.{js,py}", "**/billing.py"])
 def test_a_folder_or_a_glob_cites_the_files_in_it(billing, citation):
     memory = billing.memory.add("Amounts are in cents", files=citation)
     assert billing.get(memory.id).doubts == ()
@@ -113,20 +113,25 @@ def test_a_renamed_folder_is_followed(billing):
     assert memory.id in Claude(billing).read("lib/billing.py")
 
 
+@pytest.mark.parametrize("files", [[], ["build/out.js"]], ids=["mentioned", "cited"])
 @pytest.mark.parametrize(
     "text",
     [
         "Never commit build/out.js",
         "Don't check in `build/out.js`, it is generated",
         "build/out.js must not be committed",
+        "Never edit or commit build/out.js",
+        "build/out.js should never be checked in",
+        "build/out.js is generated; never commit it",
+        "Keep build/out.js out of git",
         "We removed build/out.js in favour of a bundler",
         "build/out.js no longer exists",
     ],
 )
-def test_a_memory_is_not_stale_for_being_obeyed(billing, text):
+def test_a_memory_is_not_stale_for_being_obeyed(billing, text, files):
     billing.write("build/out.js", "generated")
     billing.commit()
-    obeyed = billing.memory.add(text)
+    obeyed = billing.memory.add(text, files=files)
     relying = billing.memory.add("The page loads build/out.js")
     billing.git("rm", "build/out.js")
     billing.commit()
@@ -153,3 +158,42 @@ def test_a_file_outside_a_sparse_checkout_is_not_missed(billing):
     billing.git("sparse-checkout", "set", ".ralph")
     assert not (billing.root / "src").exists()
     assert [billing.get(memory.id).doubts for memory in memories] == [(), (), ()]
+
+
+def test_a_glob_follows_its_folder(billing):
+    memory = billing.memory.add("Amounts are in cents", files="src/*.py")
+    billing.git("mv", "src", "lib")
+    billing.commit()
+    assert (billing.get(memory.id).files, billing.get(memory.id).stale) == (("lib/*.py",), False)
+
+
+def test_citing_lines_past_the_end_is_pointed_out(billing):
+    assert "has only 7 lines" in billing.run("add", "Rounds once", "--file", "src/billing.py:900-901").stderr
+
+
+def copy_first(folder):
+    folder.write("lib/invoices.py", BILLING)
+    folder.commit()
+
+
+def rewrite_elsewhere(folder):
+    folder.write("src/billing/__init__.py", "class Bills: ...")
+
+
+def switch_branch(folder):
+    folder.git("switch", "-c", "topic")
+
+
+def vote_up(folder):
+    folder.memory.vote(folder.memory.list()[0].id, 1)
+
+
+@pytest.mark.parametrize("before_deleting", [copy_first, rewrite_elsewhere, switch_branch, vote_up])
+def test_tidy_archives_nothing_for_a_file_that_may_live_on(billing, before_deleting):
+    billing.memory.add("Amounts are in cents", files="src/billing.py")
+    billing.commit()
+    before_deleting(billing)
+    billing.git("rm", "src/billing.py")
+    billing.commit()
+    assert [(each.kind, each.action) for each in billing.memory.tidy(apply=True)] == [("stale", "review")]
+    assert billing.texts() == ["Amounts are in cents"]

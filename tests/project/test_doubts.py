@@ -192,3 +192,16 @@ def test_a_rewritten_history_is_read_afresh(billing, doubted):
 )
 def test_which_words_are_names(text, names):
     assert mentions.names_in(text) == names
+
+
+def test_a_verification_of_changed_lines_survives_a_merge_with_their_move(billing):
+    memory = billing.memory.add("Reminds politely", files="src/billing.py:6-7")
+    billing.commit()
+    topic = billing.worktree("topic")
+    topic.replace("src/billing.py", "Please", "Kindly")
+    billing.write("src/billing.py", "import os\n" + BILLING)
+    for side in (topic, billing):
+        side.memory.verify(memory.id)
+        side.commit()
+    billing.git("merge", "topic")
+    assert (billing.get(memory.id).doubts, billing.get(memory.id).files) == ((), ("src/billing.py:7-8",))
