@@ -127,7 +127,7 @@ def main():
     project = Project(options.files)
     with scratch_repository() as root:
         check_out(project, options.commits, root)
-        measure([RALPH_MEM, "search", "index"], root)
+        measure([RALPH_MEM, "search", project.lessons[0]], root)
         rounds = [time_round(project, root, number) for number in range(options.rounds)]
         queue = subprocess.check_output([RALPH_MEM, "list", "--doubtful", "--format", "json"], cwd=root)
     medians = {row: statistics.median(each[row] for each in rounds) for row in rounds[0]}

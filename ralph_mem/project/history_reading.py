@@ -3,10 +3,11 @@
 import json
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
+from typing import TypeVar
 
 from ralph_mem.errors import GitError, OutOfTimeError
 from ralph_mem.git import log, questions
@@ -23,6 +24,9 @@ _MOST_PROCESSES = 4
 _COMMITS_FOR_PATHS = 1000
 _COMMITS_FOR_LINES = 200
 _TABLES = ("paths", "removed", "written")
+# The ids of some commits, by their hashes.
+_Batch = dict[str, int]
+_Read = TypeVar("_Read")
 
 
 class Reader:
@@ -47,8 +51,8 @@ class Reader:
             yield
 
     def read_paths(self) -> None:
-        for batch in self._batches("NOT has_paths", _COMMITS_FOR_PATHS):
-            changes = list(log.path_changes(self._checkout, list(batch)))
+        batches = self._batches("NOT has_paths", _COMMITS_FOR_PATHS)
+        for batch, changes in _side_by_side(batches, self._path_changes):
             rows = [(os.fsencode(path), batch[at], change == "A") for at, change, path in changes if change in "AD"]
             with_memory = {(batch[at],) for at, _, path in changes if path.startswith(_MEMORY_PATHS)}
             with self._keeping(batch, "has_paths"):
@@ -56,7 +60,8 @@ class Reader:
                 self._database.executemany("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
 
     def read_removed(self, since: int) -> None:
-        for batch, patches in self._patched_batches(f"NOT has_removed AND time >= {since}", "DM", CODE_PATHSPECS):
+        batches = self._batches(f"NOT has_removed AND time >= {since}", _COMMITS_FOR_LINES)
+        for batch, patches in _side_by_side(batches, partial(self._patches, "DM", CODE_PATHSPECS)):
             rows: list[tuple[str, bytes, int]] = []
             for patch in patches:
                 rows += ((name, os.fsencode(patch.path), batch[patch.commit]) for name in names_removed_by(patch))
@@ -64,16 +69,16 @@ class Reader:
                 self._database.executemany("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
 
     def read_written(self) -> None:
-        pathspecs = (*_MEMORY_PATHS, *_NOT_MEMORY)
-        for batch, patches in self._patched_batches("NOT has_written AND touches_memory", "AM", pathspecs):
+        batches = self._batches("NOT has_written AND touches_memory", _COMMITS_FOR_LINES)
+        for batch, patches in _side_by_side(batches, partial(self._patches, "AM", (*_MEMORY_PATHS, *_NOT_MEMORY))):
             rows: list[tuple[int, int]] = []
             for patch in patches:
                 rows += ((mentions.line_digest(line), batch[patch.commit]) for line in _text_lines(patch.added))
             with self._keeping(batch, "has_written"):
                 self._database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
 
-    def _batches(self, condition: str, largest: int) -> Iterator[dict[str, int]]:
-        """The ids of the commits that meet a condition, by their hashes, the latest first."""
+    def _batches(self, condition: str, largest: int) -> Iterator[_Batch]:
+        """The commits that meet a condition, the latest first."""
         commits = self._database.execute(f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC").fetchall()
         start = 0
         size = _FIRST_BATCH
@@ -82,16 +87,10 @@ class Reader:
             start += size
             size = min(2 * size, largest)
 
-    def _patched_batches(
-        self, condition: str, changes: str, pathspecs: Sequence[str]
-    ) -> Iterator[tuple[dict[str, int], list[log.FilePatch]]]:
-        """Git makes patches on one core, so several batches are read side by side."""
-        batches = list(self._batches(condition, _COMMITS_FOR_LINES))
-        read = partial(self._patches, changes=changes, pathspecs=pathspecs)
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
-            yield from zip(batches, pool.map(read, batches), strict=True)
+    def _path_changes(self, batch: _Batch) -> list[tuple[str, str, str]]:
+        return list(log.path_changes(self._checkout, list(batch)))
 
-    def _patches(self, batch: dict[str, int], changes: str, pathspecs: Sequence[str]) -> list[log.FilePatch]:
+    def _patches(self, changes: str, pathspecs: Sequence[str], batch: _Batch) -> list[log.FilePatch]:
         """None where a partial clone lacks the old files. Fetching them would use the network."""
         try:
             return list(log.patches(self._checkout, list(batch), changes, pathspecs))
@@ -101,7 +100,7 @@ class Reader:
             return []
 
     @contextmanager
-    def _keeping(self, batch: dict[str, int], flag: str) -> Iterator[None]:
+    def _keeping(self, batch: _Batch, flag: str) -> Iterator[None]:
         with self._transaction():
             yield
             self._database.executemany(f"UPDATE commits SET {flag} = 1 WHERE hash = ?", [(each,) for each in batch])
@@ -111,6 +110,13 @@ class Reader:
         self._database.execute("BEGIN IMMEDIATE")
         with self._database:
             yield
+
+
+def _side_by_side(batches: Iterable[_Batch], read: Callable[[_Batch], _Read]) -> Iterator[tuple[_Batch, _Read]]:
+    """Each batch in order, with what was read of it. Git uses one core, so several run at once."""
+    batches = list(batches)
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
+        yield from zip(batches, pool.map(read, batches), strict=True)
 
 
 def _text_lines(added: list[bytes]) -> Iterator[str]:
