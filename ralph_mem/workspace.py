@@ -39,7 +39,8 @@ if TYPE_CHECKING:
     from ralph_mem.rai.querying import Concept
     from ralph_mem.rai.velocity import Prediction, Profile
     from ralph_mem.recall.briefing import Briefing
-    from ralph_mem.recall.links import Detail, Hub
+    from ralph_mem.recall.hubs import Hub
+    from ralph_mem.recall.links import Detail
     from ralph_mem.recall.moments import Moment
     from ralph_mem.recall.ranking import Hit
     from ralph_mem.stores.archive import Archived
@@ -381,10 +382,10 @@ class Workspace:
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
-        from ralph_mem.recall import links
+        from ralph_mem.recall import hubs
 
         with self._project().index.open() as catalog:
-            return links.hubs(catalog, _scope(scope), _count("limit", limit))
+            return hubs.most_linked(catalog, _scope(scope), _count("limit", limit))
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""

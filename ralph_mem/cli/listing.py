@@ -14,7 +14,7 @@ from ralph_mem.formats import render
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.recall.links import Hub
+    from ralph_mem.recall.hubs import Hub
     from ralph_mem.stores.archive import Archived
 
 

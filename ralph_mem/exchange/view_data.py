@@ -15,7 +15,7 @@ from ralph_mem.project.doubts import CURRENT, Doubts
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.rai import velocity
 from ralph_mem.rai.inference import learned_from
-from ralph_mem.recall import links
+from ralph_mem.recall.hubs import most_linked
 
 # Longer texts are shown unformatted, since some Markdown takes the parser quadratic time.
 _MAX_RENDERED = 50_000
@@ -25,7 +25,7 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
     with project.index.open(local=True) as catalog:
         memories = catalog.memories(Filter(scope=scope))
         edges = catalog.edges()
-        hubs = links.hubs(catalog, scope)
+        hubs = most_linked(catalog, scope)
     shown = {memory.id for memory in memories}
     calibrations = [memory for memory in memories if memory.memory_type is MemoryType.CALIBRATION]
     setting_files = [files for files in project.files.values() if scope in (None, files.scope)]

@@ -1,8 +1,6 @@
-"""Ralph's own format: how an entry is written, and what Ralph makes of a file."""
+"""Ralph's own format: how an entry is written, and which lines Ralph acts on."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
 from ralph_mem.model.memory import Memory, MemoryType
 
@@ -63,33 +61,3 @@ def comment_line(memory: Memory) -> str:
 
 def entry_lines(memory: Memory) -> list[str]:
     return [heading_line(memory.id, memory.title), *quote_lines(memory.content), comment_line(memory)]
-
-
-class Reading(NamedTuple):
-    """An entry as Ralph reads it."""
-
-    offset: int
-    memory_type: MemoryType
-    lines: list[bytes]
-    tags: list[bytes]
-
-
-def read_as_ralph(data: bytes) -> Iterator[Reading]:
-    types = {heading.encode(): memory_type for memory_type, heading in SECTIONS.items()}
-    memory_type = MemoryType.PATTERN
-    entry: Reading | None = None
-    for line in re.finditer(SIGNIFICANT_LINE, data):
-        if entry and entry.lines and is_heading(line):
-            yield entry
-        if line["section"]:
-            memory_type = types[line["section"]]
-            entry = None
-        elif line["id"]:
-            entry = Reading(line.start(), memory_type, lines=[], tags=[])
-        elif entry and line["text"]:
-            entry.lines.append(line["text"])
-        elif entry:
-            tags = (tag.strip() for tag in line["tags"].split(b","))
-            entry.tags[:] = [tag for tag in tags if tag]
-    if entry and entry.lines:
-        yield entry

@@ -10,11 +10,12 @@ from ralph_mem.model.memory import MemoryType, Scope
 Value = bool | int | float | str
 
 
-class Definition(NamedTuple):
-    default: Value
-    meaning: str
-    #: It runs a command or uses the network, so a file that came with a clone may not set it.
-    is_private: bool = False
+class Definition:
+    def __init__(self, default: Value, meaning: str, *, is_private: bool = False) -> None:
+        self.default = default
+        self.meaning = meaning
+        #: It runs a command or uses the network, so a file that came with a clone may not set it.
+        self.is_private = is_private
 
 
 _LIMITS = {MemoryType.FACT: 50, MemoryType.SNIPPET: 35, MemoryType.NOTE: 30}

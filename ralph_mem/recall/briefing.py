@@ -10,7 +10,8 @@ from ralph_mem.model.memory import Link, Memory
 from ralph_mem.recall.ranking import Hit
 
 if TYPE_CHECKING:
-    from ralph_mem.recall.links import Detail, Hub
+    from ralph_mem.recall.hubs import Hub
+    from ralph_mem.recall.links import Detail
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.

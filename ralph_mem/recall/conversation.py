@@ -62,14 +62,14 @@ class _Conversation:
 
     def opening(self, budget: int, *, with_hubs: bool) -> Briefing:
         """The guide, the pins and the hubs, as far as the conversation lacks them."""
-        from ralph_mem.recall import links
+        from ralph_mem.recall.hubs import most_linked
 
         is_first = not self._ledger.has(_OPENING)
         hubs = []
         with self._project.index.open() as catalog:
             pinned = catalog.pinned(CURRENT)
             if is_first and with_hubs and self._project.settings.is_on("auto_context"):
-                hubs = links.hubs(catalog)
+                hubs = most_linked(catalog)
         pins = [weighed(Hit(memory, 1.0), self._project.today) for memory in pinned]
         packer = Packer("markdown", budget)
         if is_first:

@@ -10,8 +10,9 @@ from ralph_mem.formats import render
 from ralph_mem.model.memory import Memory
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
-from ralph_mem.recall import floor, links
+from ralph_mem.recall import floor
 from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.hubs import most_linked
 from ralph_mem.recall.pipeline import Recalled, recall
 from ralph_mem.recall.ranking import Hit, best_first, weighed
 from ralph_mem.recall.reconciling import reconciled
@@ -38,13 +39,15 @@ def prime(
     # No single match takes more than half of the room.
     packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
     focused = None
-    most_linked = []
+    background = []
     with project.index.open(local=request.local) as catalog:
         pinned = catalog.pinned(request.wanted)
         if focus:
+            from ralph_mem.recall import links
+
             [focused] = links.details(catalog, [focus])
         if hubs:
-            most_linked = links.hubs(catalog, request.wanted.scope)
+            background = most_linked(catalog, request.wanted.scope)
     if focused:
         packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
 
@@ -65,7 +68,7 @@ def prime(
         in_order = chain(best_first(pins, doubts), checked)
     packer.add_hits(in_order, among=pins + others, are_all=request.pool is None or len(recalled.hits) < request.pool)
 
-    packer.add_hubs(most_linked)
+    packer.add_hubs(background)
     if guide:
         packer.add_guide()
     briefing = packer.finish()

@@ -14,6 +14,7 @@ from ralph_mem.formats import markdown_edits, ralph
 from ralph_mem.formats.entries import Entry
 from ralph_mem.formats.fields import side_fields, stand_in
 from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.ralph_reading import read_as_ralph
 from ralph_mem.formats.text import Splice, Text
 from ralph_mem.merging.markdown import merge_markdown
 from ralph_mem.model import ids
@@ -79,7 +80,7 @@ def _at_old_path(store: ScopeStore, old_path: Path) -> Iterator[Finding]:
 
 
 def _misreadings(document: Document) -> Iterator[_Misreading]:
-    readings = {reading.offset: reading for reading in ralph.read_as_ralph(document.data)}
+    readings = {reading.offset: reading for reading in read_as_ralph(document.data)}
     for entry in document.entries:
         memory = entry.memory
         start = entry.span.start

@@ -16,7 +16,7 @@ from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newe
 from ralph_mem.project import usage
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import THOROUGH, Doubts
-from ralph_mem.recall.links import link_counts
+from ralph_mem.recall.hubs import link_counts
 from ralph_mem.stores.base import repeat_key
 from ralph_mem.upkeep import failures, progress
 from ralph_mem.upkeep.likeness import likenesses

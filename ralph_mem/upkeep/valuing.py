@@ -10,7 +10,7 @@ from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
-from ralph_mem.recall.links import link_counts
+from ralph_mem.recall.hubs import link_counts
 from ralph_mem.recall.pipeline import recall
 from ralph_mem.recall.ranking import approval, freshness
 from ralph_mem.recall.request import Request
