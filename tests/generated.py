@@ -105,10 +105,11 @@ def settings_section():
         "| Key | Default | Meaning |",
         "|---|---|---|",
     ]
-    for key, (default, meaning, is_private) in DEFINITIONS.items():
-        if is_private:
+    for key, definition in DEFINITIONS.items():
+        meaning = definition.meaning
+        if definition.is_private:
             meaning += " (private)"
-        lines.append(f"| `{key}` | {spelled(default)} | {meaning} |")
+        lines.append(f"| `{key}` | {spelled(definition.default)} | {meaning} |")
     return lines
 
 

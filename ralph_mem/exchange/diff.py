@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.errors import NotFoundError
-from ralph_mem.formats.fields import Fields, side_fields, with_extras
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.filters import Filter
@@ -14,6 +13,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import THOROUGH, Doubts
+from ralph_mem.stores.assembling import FileVersion, memories_in
 from ralph_mem.stores.kinds import KINDS, FileKind, kind_at
 
 # In the order in which they are listed.
@@ -108,19 +108,12 @@ def _memories_at(checkout: Checkout, revision: str) -> list[Memory]:
 def _memories_in_commit(checkout: Checkout, commit: str) -> list[Memory]:
     files = _memory_files(checkout, commit)
     contents = questions.files_at(checkout, commit, [path for _, path in files])
-    memories: list[Memory] = []
-    side_lines: dict[str, Fields] = {}
-    for (kind, path), data in zip(files, contents, strict=True):
-        for _, memory in kind.examine(data, PurePosixPath(path).stem).memories:
-            if kind.is_annotations:
-                side_lines[memory.id] = side_fields(memory)
-            else:
-                memories.append(memory)
-    return [with_extras(memory, side_lines.get(memory.id, {})) for memory in memories]
+    pairs = zip(files, contents, strict=True)
+    return memories_in(FileVersion(kind, PurePosixPath(path).stem, data) for (kind, path), data in pairs)
 
 
 def _memory_files(checkout: Checkout, commit: str) -> list[tuple[FileKind, str]]:
-    """The kind and path of each memory file in a commit, in the order in which the index lists them."""
+    """The kind and path of each memory file in a commit."""
     folders = {kind.folder for kind in KINDS}
     files = []
     for path in questions.files_under(checkout, commit, *folders):
@@ -128,9 +121,4 @@ def _memory_files(checkout: Checkout, commit: str) -> list[tuple[FileKind, str]]
         # `files_at` cannot ask for a path that holds a line feed.
         if kind and "\n" not in path:
             files.append((kind, path))
-    return sorted(files, key=_file_order)
-
-
-def _file_order(file: tuple[FileKind, str]) -> int:
-    kind, _ = file
-    return kind.listing_order
+    return files
