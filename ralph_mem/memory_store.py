@@ -5,17 +5,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from ralph_mem.errors import InvalidInputError, NotFoundError, warn_by_default
+from ralph_mem.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
 from ralph_mem.formats import ralph
 from ralph_mem.model import validation
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
+from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import Stored
-from ralph_mem.stores.door import CallersDoor
-from ralph_mem.stores.layout import MEMORIES
+from ralph_mem.stores.door import CallersDoor, Door
+from ralph_mem.stores.layout import MEMORIES, ScopeFiles
 from ralph_mem.stores.markdown import MarkdownStore
+
+if TYPE_CHECKING:
+    from ralph_mem.stores.pending_scope import PendingScopeStore
 
 
 @dataclass(frozen=True, init=False)
@@ -23,7 +27,7 @@ class MarkdownMemoryStore:
     """One memories.md. Each call locks, reads or writes, and unlocks, so threads and processes can share it.
 
     A damaged part of the file is skipped with a `MemoryWarning`. Unlike `Workspace`, this keeps no
-    archive and does not look for credentials.
+    archive and does not look for credentials. A project's file is taken together with its pending changes.
     """
 
     path: Path
@@ -40,22 +44,32 @@ class MarkdownMemoryStore:
         return cls(Path(root) / MEMORIES)
 
     def exists(self) -> bool:
-        return self.path.exists()
+        """Whether there is a file, or an entry that is waiting to go into one."""
+        if self.path.exists():
+            return True
+        pending = self._pending()
+        return pending is not None and bool(pending.entries())
 
     def init(self, force: bool = False) -> None:
         """Write a blank file. Raises `AlreadyExistsError` if there is one, unless `force`."""
         if force:
+            if pending := self._pending():
+                pending.fold()
             self._store().clear(keep=None, keep_file=None, afresh=True)
         else:
             self._store().create()
 
     def load(self) -> list[Memory]:
         """Every memory in file order; none if there is no file."""
-        return self._store().load()
+        memories = self._store().load()
+        if pending := self._pending():
+            return pending.entries()
+        return memories
 
     def append(self, memory: Memory) -> Memory:
         """Store a memory and return it as stored: with a new id if another entry has its own."""
-        [added] = self._store().add([Stored(_checked(memory.revised()))])
+        entry = replace(_checked(memory.revised()), subtype=None)
+        [added] = (self._pending() or self._store()).add([Stored(entry)])
         return added.memory
 
     def get(self, id: str) -> Memory | None:
@@ -76,12 +90,19 @@ class MarkdownMemoryStore:
         def change(old: Memory) -> Memory:
             return _checked(old.revised(content=content, tags=tags, memory_type=memory_type), old)
 
-        if self.exists() and (updated := self._store().update({id}, change)):
-            return updated[0]
-        raise NotFoundError(f"Memory not found: {id}")
+        updated = []
+        if pending := self._pending():
+            updated = pending.update(pending.entries({id}), change)
+        elif self.exists():
+            updated = self._store().update({id}, change)
+        if not updated:
+            raise NotFoundError(f"Memory not found: {id}")
+        return updated[0]
 
     def delete(self, id: str) -> bool:
         """Remove one entry, and say whether it was there."""
+        if pending := self._pending():
+            return bool(pending.remove(pending.entries({id}), keep=None))
         return self.exists() and bool(self._store().remove({id}, keep=None))
 
     def search(self, query: str) -> list[Memory]:
@@ -98,6 +119,19 @@ class MarkdownMemoryStore:
 
     def _store(self) -> MarkdownStore:
         return MarkdownStore(self.path, Scope.PROJECT, CallersDoor(self.lock_timeout), warn_by_default)
+
+    def _pending(self) -> "PendingScopeStore | None":
+        """The store with pending changes, if this is the file of a project that has or makes any."""
+        path = self.path.absolute()
+        if not path.match(MEMORIES):
+            return None
+        files = ScopeFiles.project(path.parents[MEMORIES.count("/")].joinpath)
+        is_on = bool(settings_file.read(files.settings, ignore).get("pull_requests"))
+        if not (is_on or files.pending.is_dir()):
+            return None
+        from ralph_mem.stores.pending_scope import PendingScopeStore
+
+        return PendingScopeStore(files, Door(self.lock_timeout), warn_by_default, datetime.now(UTC), is_on=is_on)
 
 
 def _checked(memory: Memory, before: Memory | None = None) -> Memory:

@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from ralph_mem.recall.moments import Moment
     from ralph_mem.recall.ranking import Hit
     from ralph_mem.stores.archive import Archived
+    from ralph_mem.stores.base import Folded
     from ralph_mem.upkeep.findings import Finding
     from ralph_mem.upkeep.gc import Candidate
     from ralph_mem.upkeep.status import Status
@@ -557,6 +558,10 @@ class Workspace:
         from ralph_mem.upkeep.doctor import doctor
 
         return doctor(self._project(will_write=fix), fix=fix)
+
+    def fold(self) -> Folded:
+        """Move the pending changes into memories.md, its side file, the notes and RaiSE's files."""
+        return self._project(will_write=True).store(Scope.PROJECT).fold()
 
     def gc(
         self,

@@ -76,3 +76,13 @@ def billing(repo):
     repo.write("README.md", "Billing")
     repo.commit()
     return repo
+
+
+@pytest.fixture
+def team(folder):
+    """A repository that is merged as a hosting site does it: with no driver and no attributes."""
+    folder.memory.init()
+    folder.git("init")
+    folder.memory.setup("pull-requests")
+    folder.commit()
+    return folder

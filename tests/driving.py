@@ -33,6 +33,7 @@ class Folder:
         self.file = self.root / ".ralph/agent/memories.md"
         self.side_file = self.file.with_name("memories.meta.jsonl")
         self.notes = self.file.with_name("notes")
+        self.pending = self.file.with_name("pending")
         self.patterns = self.root / ".raise/rai/memory/patterns.jsonl"
 
     def days_ago(self, days):

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from ralph_mem.agents import pull_requests
 from ralph_mem.agents.plans import Plan, Step, carry_out
 from ralph_mem.errors import GitError, NotFoundError, StorageError, Warn
 from ralph_mem.git import driver
@@ -29,6 +30,7 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     driver.register(checkout)
     if overruled := driver.overruled(checkout, MERGE_PATTERNS):
         project.warn(overruled)
+    pull_requests.suggest(project)
     return steps
 
 

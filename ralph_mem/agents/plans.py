@@ -57,7 +57,7 @@ class _FileChange:
     def step(self) -> Step:
         old = read_inside(self._root, self._relative)
         new = self._uninstalled(old) if self._remove else self._plan.install(old)
-        return Step(self._relative, _action(old, new))
+        return Step(self._relative, action_between(old, new))
 
     def write(self) -> None:
         path = _path_inside(self._root, self._relative)
@@ -109,7 +109,7 @@ class _FileChange:
                 (self._root / folder).rmdir()
 
 
-def _action(old: bytes | None, new: bytes | None) -> str:
+def action_between(old: bytes | None, new: bytes | None) -> str:
     if new == old:
         return "unchanged"
     if old is None:

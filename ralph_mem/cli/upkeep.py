@@ -42,6 +42,7 @@ class _Overview(Result):
         self._counts = found.counts
         self._task = found.task
         self._findings = found.findings
+        self._pending = found.pending
         self._given = found.given
         self._times_given = sum(usage.times for usage in found.given.values())
         self._last_given = max((usage.last for usage in found.given.values()), default=None)
@@ -56,6 +57,7 @@ class _Overview(Result):
             "task": self._task and task_fields(self._task),
             "findings": [finding_document(finding) for finding in self._findings],
             "given": self._given_document(),
+            "pending": self._pending,
         }
 
     def _given_document(self) -> object:
@@ -67,7 +69,13 @@ class _Overview(Result):
         }
 
     def text(self) -> str:
-        return self._counts_text() + "\n" + self._given_text() + self._task_text() + self._findings_text()
+        remarks = self._pending_text() + self._given_text() + self._task_text() + self._findings_text()
+        return f"{self._counts_text()}\n{remarks}"
+
+    def _pending_text(self) -> str:
+        if not self._pending:
+            return ""
+        return line(f"{counted(self._pending, 'change')} waiting for `ralph-mem fold` on the main branch")
 
     def _counts_text(self) -> str:
         totals = sum(self._counts.values(), Counter())

@@ -19,18 +19,21 @@ if TYPE_CHECKING:
     from ralph_mem.agents.setup import Wiring
 
 
-@command("setup", "setup", "setup claude", "setup claude --user", "setup git --dry-run")
+@command("setup", "setup", "setup claude", "setup claude --user", "setup git --dry-run", "setup pull-requests")
 @click.argument(
     "name",
     required=False,
-    type=click.Choice(["git", *AGENTS], case_sensitive=False),
+    type=click.Choice(["git", "pull-requests", *AGENTS], case_sensitive=False),
 )
 @click.option("--remove", is_flag=True, help="Take the wiring out again.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
 @click.option("--user", is_flag=True, help="Put the hooks in your home folder, for every project that has memory.")
 @format_option()
 def setup(name: str | None, remove: bool, dry_run: bool, user: bool, format: str) -> None:
-    """Wire ralph-mem into git or an agent, or show what is wired."""
+    """Wire ralph-mem into git or an agent, or show what is wired.
+
+    `pull-requests` is for teams that merge on a hosting site: changes then wait in files of their own for `fold`.
+    """
     if name:
         steps = open_workspace().setup(name, remove=remove, dry_run=dry_run, user=user)
         present(_Steps(steps, dry_run=dry_run), format)

@@ -11,7 +11,8 @@ def set_value(project: Project, key: str, written: object, scope: Scope | None) 
     scope = _scope_for(key, scope)
     value = parse_value(key, written)
     store = project.store(scope)
-    settings_file.write(store.door, store.files.settings, key, value)
+    path = store.files.settings
+    store.door.rewrite(path, settings_file.with_value(path, key, value))
     in_force = project.settings.get(key)
     if in_force.scope and in_force.scope.rank < scope.rank:
         project.notify(f"The {in_force.scope} value of {key} still overrides this one.")

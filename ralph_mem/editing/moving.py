@@ -26,8 +26,11 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
         nonlocal moved
         moved = _copy(leaving[0], change, origin, destination)
 
-    with one_at_a_time(project.store(Scope.PERSONAL)):
-        origin.remove([memory], copy)
+    if scope is memory.scope and origin.can_retype:
+        moved = next(iter(origin.update([memory], change)), None)
+    else:
+        with one_at_a_time(project.store(Scope.PERSONAL)):
+            origin.remove([memory], copy)
     if moved is None:
         raise NotFoundError(f"Memory not found: {memory.id}")
     if moved.id != memory.id:

@@ -67,8 +67,8 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
             _, memory = latest_named(project, name, scope)
         if memory not in memories:
             memories.append(memory)
-    for home, group in _by_scope(stored).items():
-        project.store(home).remove(group, keep=None)
+    for home, group in _by_scope(memories).items():
+        project.store(home).purge(group)
     _report_current_again(project.index, stored, project.notify)
     for memory in memories:
         # The archive is read anew for each, since one archived file may hold several of them.
@@ -86,6 +86,7 @@ def wipe(project: Project, scope: Scope) -> list[Memory]:
     reason = "wiped"
     removal = new_removal(project, scope)
     scope_store = project.store(scope)
+    scope_store.fold()
     removed = []
     for store in scope_store.existing():
         if store is scope_store.markdown:
@@ -97,7 +98,9 @@ def wipe(project: Project, scope: Scope) -> list[Memory]:
 
 def start_afresh(project: Project, scope: Scope, reason: str) -> None:
     """Archive all of a scope's memories.md, prose included, and leave a blank file."""
-    _clear(project.store(scope).markdown, new_removal(project, scope), reason, afresh=True)
+    store = project.store(scope)
+    store.fold()
+    _clear(store.markdown, new_removal(project, scope), reason, afresh=True)
 
 
 def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:

@@ -12,10 +12,6 @@ from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
 
 _EVERY_TIER = 1 << 30
-_IN_FILE_ORDER = """
-    (SELECT s.key || printf('%09d', p.position) FROM pages p JOIN sources s ON s.id = p.source WHERE p.id = m.page),
-    m.rowid
-"""
 _SAME_IN_A_LOWER_SCOPE = """
     m.tier > :rank AND m.branch IS NULL AND m.rowid IN (
         SELECT t.rowid FROM memories o JOIN memories t ON t.id = o.id OR t.concept = o.concept
@@ -177,7 +173,7 @@ class Catalog:
     def _select(self, wanted: Filter, condition: str = "1", **values: object) -> list[Memory]:
         query = f"""
             SELECT {rows.COLUMNS} FROM memories m
-            WHERE {condition} AND {wanted.condition()} ORDER BY {_IN_FILE_ORDER}
+            WHERE {condition} AND {wanted.condition()} ORDER BY {rows.IN_FILE_ORDER}
         """
         return self._database.query(query, wanted.values(self._last_tier) | values, _memories)
 

@@ -6,11 +6,9 @@ from sqlite3 import Connection
 
 from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index import rows, schema
-from ralph_mem.index.scoring import ROWS_PER_MEMORY
-from ralph_mem.index.searched import cited_rows, word_rows
+from ralph_mem.index import schema
 from ralph_mem.index.sources import Source
-from ralph_mem.index.stemming import Stemmer
+from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.memory import Memory
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
@@ -18,8 +16,6 @@ from ralph_mem.model.memory import Memory
 _BALLAST_ROWS = 50
 # No word has this spelling.
 _BALLAST_TEXT = "+ " * 30
-# After this many new pages, merging FTS5's segments pays for itself.
-_PAGES_TO_OPTIMIZE = 100
 
 
 def create(database: Connection) -> None:
@@ -35,12 +31,8 @@ class Refresh:
 
     def __init__(self, database: Connection, warn_of_lag: Warn) -> None:
         self._execute = database.execute
-        self._execute_many = database.executemany
+        self._tables = Tables(database)
         self._warn_of_lag = warn_of_lag
-        #: The ids whose searched words must be worked out again, since a side file adds to them.
-        self._annotated: set[str] = set()
-        self._new_pages: list[int] = []
-        self._stemmer = Stemmer()
 
     def run(self, sources: Sequence[Source]) -> None:
         known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
@@ -53,7 +45,11 @@ class Refresh:
         for number, _ in known.values():
             self._drop(self._pages_of(number))
             self._execute("DELETE FROM sources WHERE id = ?", (number,))
-        self._index_words()
+        if self._tables.touched and self._execute("SELECT 1 FROM pending LIMIT 1").fetchall():
+            from ralph_mem.index import pending
+
+            pending.settle(self._tables)
+        self._tables.index_words()
 
     def _mirror(self, number: int, source: Source) -> None:
         try:
@@ -100,55 +96,23 @@ class Refresh:
             self._drop(page_id for page_id, _ in left_over)
 
     def _insert(self, page: int, source: Source, memories: list[Memory]) -> None:
-        if source.kind.is_annotations:
-            lines = [(page, source.tier, memory.id, rows.packed(memory)) for memory in memories]
-            self._insert_rows("annotations", lines)
-            self._annotated.update(memory.id for memory in memories)
-        else:
-            place = (page, source.tier, source.scope.rank, source.branch and _storable(source.branch))
-            self._insert_rows("memories", [place + rows.memory_columns(memory) for memory in memories])
-            self._new_pages.append(page)
-        edges: list[tuple[object, ...]] = []
-        for memory in memories:
-            edges += ((page, source.tier, memory.id, *edge) for edge in rows.edges_of(memory))
-        self._insert_rows("edges", edges)
+        place = Place(page, source.tier, source.scope, source.branch and _storable(source.branch))
+        if source.kind.is_pending:
+            from ralph_mem.index import pending
+            from ralph_mem.stores.assembling import item_of
 
-    def _insert_rows(self, table: str, values: Sequence[tuple[object, ...]]) -> None:
-        if values:
-            slots = ", ".join("?" * len(values[0]))
-            self._execute_many(f"INSERT INTO {table} VALUES ({slots})", values)
+            pending.add_items(self._tables, place, (item_of(source.kind, memory) for memory in memories))
+        elif source.kind.is_annotations:
+            self._tables.add_side_lines(page, source.tier, memories)
+        else:
+            self._tables.add_page(place, memories)
 
     def _pages_of(self, number: int) -> list[int]:
         return [page for (page,) in self._execute("SELECT id FROM pages WHERE source = ?", (number,))]
 
     def _drop(self, pages: Iterable[int]) -> None:
         for page in pages:
-            annotated = self._execute("SELECT id FROM annotations WHERE page = ?", (page,))
-            self._annotated.update(memory_id for (memory_id,) in annotated)
-            for (rowid,) in self._execute("SELECT rowid FROM memories WHERE page = ?", (page,)).fetchall():
-                self._execute("DELETE FROM cited WHERE memory = ?", (rowid,))
-                first = rowid * ROWS_PER_MEMORY
-                self._execute("DELETE FROM words WHERE rowid >= ? AND rowid < ?", (first, first + ROWS_PER_MEMORY))
-            for table in ("memories", "annotations", "edges"):
-                self._execute(f"DELETE FROM {table} WHERE page = ?", (page,))
-            self._execute("DELETE FROM pages WHERE id = ?", (page,))
-
-    def _index_words(self) -> None:
-        """This comes last, when each memory can be read together with its side file's line."""
-        for page in self._new_pages:
-            self._index_words_where("page", page)
-        for memory_id in self._annotated:
-            self._execute("DELETE FROM cited WHERE memory IN (SELECT rowid FROM memories WHERE id = ?)", (memory_id,))
-            self._index_words_where("id", memory_id)
-        if len(self._new_pages) > _PAGES_TO_OPTIMIZE:
-            self._execute("INSERT INTO words (words) VALUES ('optimize')")
-
-    def _index_words_where(self, column: str, value: object) -> None:
-        found = self._execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
-        memories = {rowid: rows.read_memory(columns) for rowid, *columns in found}
-        insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
-        self._execute_many(insertion, word_rows(memories, self._stemmer))
-        self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", cited_rows(memories))
+            self._tables.drop_page(page)
 
 
 def _storable(text: str) -> str:

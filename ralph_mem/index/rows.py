@@ -11,11 +11,16 @@ from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 from ralph_mem.model.votes import NO_VOTES
 
+OWN_COLUMNS = "m.scope, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content"
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file
 #: also applies to another worktree's memory.
-COLUMNS = """
-    m.scope, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content,
+COLUMNS = f"""
+    {OWN_COLUMNS},
     (SELECT group_concat(fields, char(10)) FROM annotations a WHERE a.id = m.id AND a.tier IN (m.tier, m.scope))
+"""
+IN_FILE_ORDER = """
+    (SELECT s.key || printf('%09d', p.position) FROM pages p JOIN sources s ON s.id = p.source WHERE p.id = m.page),
+    m.rowid
 """
 
 TAG_SEPARATOR = "\x1f"

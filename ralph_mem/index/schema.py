@@ -1,13 +1,14 @@
 """The index's tables."""
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 6
+VERSION = 7
 
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);
 CREATE TABLE memories (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
     page INTEGER, tier INTEGER, scope INTEGER, branch TEXT, concept INTEGER, title_key TEXT, is_pinned INTEGER,
     id TEXT, type TEXT, created TEXT, tags TEXT, title TEXT, rest TEXT, content TEXT
 );
@@ -22,6 +23,12 @@ CREATE INDEX annotations_by_id ON annotations (id);
 CREATE TABLE edges (page INTEGER, tier INTEGER, owner TEXT, kind TEXT, target TEXT, why TEXT);
 CREATE INDEX edges_by_page ON edges (page);
 CREATE INDEX edges_by_target ON edges (target, kind);
+CREATE TABLE pending (
+    page INTEGER, tier INTEGER, branch TEXT, id TEXT, rival TEXT, role TEXT, number INTEGER, fields TEXT
+);
+CREATE INDEX pending_by_page ON pending (page);
+CREATE INDEX pending_by_id ON pending (id);
+CREATE INDEX pending_by_rival ON pending (rival) WHERE rival NOT NULL;
 CREATE TABLE cited (memory INTEGER, path TEXT, PRIMARY KEY (path, memory)) WITHOUT ROWID;
 CREATE INDEX cited_by_memory ON cited (memory);
 CREATE INDEX cited_globs ON cited (path) WHERE path GLOB '*[*?]*';

@@ -33,11 +33,11 @@ class _OwnFiles:
 
     def __init__(self, files: ScopeFiles) -> None:
         listed = list(memory_files(files, ignore))
-        self._real_paths = {os.path.realpath(path) for kind, path in listed if not kind.is_one_memory}
-        self._names = {(kind, os.path.basename(path)) for kind, path in listed if kind.is_one_memory}
+        self._real_paths = {os.path.realpath(path) for kind, path in listed if not kind.is_one_of_many}
+        self._names = {(kind, os.path.basename(path)) for kind, path in listed if kind.is_one_of_many}
 
     def has(self, kind: FileKind, path: str) -> bool:
-        if kind.is_one_memory:
+        if kind.is_one_of_many:
             # One with the same name would be hidden by its id anyway, and most are.
             return (kind, os.path.basename(path)) in self._names
         return os.path.realpath(path) in self._real_paths
@@ -74,12 +74,12 @@ class _Divergence:
 
     def _additions(self, kind: FileKind, path: str) -> Parsed:
         relative = Path(os.path.relpath(path, self.sibling.root)).as_posix()
-        if kind.is_one_memory and relative in self._files_had_in(kind.folder):
+        if kind.is_one_of_many and relative in self._files_had_in(kind.folder):
             return Parsed(Text(b""), [], [])
         theirs = read_file(kind, path, self._lock_timeout)
         pages = list(theirs.pages)
         known: set[str] = set()
-        if not kind.is_one_memory:
+        if not kind.is_one_of_many:
             pages, known = self._changed_pages(kind, relative, pages)
         suffix = f" {self._base} {self.here.head}"
         new_pages = [Page(page.key + suffix, partial(_unknown_memories, page, known)) for page in pages]

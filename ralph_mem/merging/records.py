@@ -61,6 +61,15 @@ def merge_records(
     return outcome
 
 
+def union_of_lines(ours: bytes, theirs: bytes) -> Outcome:
+    """Merge a file to which lines are only ever added."""
+    table = jsonl.Table(ours)
+    lines = dict.fromkeys([*table.data.splitlines(), *jsonl.Table(theirs).data.splitlines()])
+    outcome = Outcome()
+    outcome.data = table.encode(b"".join(line + table.newline for line in lines))
+    return outcome
+
+
 def _lines(table: jsonl.Table, memory_type: MemoryType | None, newline: bytes) -> Iterator[_Line]:
     """Every line of the file, ended with `newline`."""
     rows = deque(table.rows)

@@ -23,6 +23,7 @@ _LIMITS = {MemoryType.FACT: 50, MemoryType.SNIPPET: 35, MemoryType.NOTE: 30}
 DEFINITIONS = {
     "auto_context": Definition(True, "Add the most-linked memories to prime"),
     "share_worktrees": Definition(True, "Let search, prime and show see what other worktrees have added"),
+    "pull_requests": Definition(False, "Write changes to files of their own, so that branches merge without a driver"),
     "ask_for_cures": Definition(True, "When a command passes after failing twice, ask the agent to record the cure"),
     "lock_timeout": Definition(LOCK_TIMEOUT, "Seconds to wait for a lock"),
     "semantic": Definition(False, "Rank by meaning as well as by words", is_private=True),

@@ -82,9 +82,15 @@ class Project:
         return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._door, Scope.PERSONAL), self.warn)
 
     def store(self, scope: Scope) -> "ScopeStore":
+        files = self.files[scope]
+        if scope is Scope.PROJECT and (self.settings.is_on("pull_requests") or os.path.isdir(files.pending)):
+            from ralph_mem.stores.pending_scope import PendingScopeStore
+
+            is_on = self.settings.is_on("pull_requests")
+            return PendingScopeStore(files, self._door(scope), self.warn, self.now, is_on=is_on)
         from ralph_mem.stores.scope import ScopeStore
 
-        return ScopeStore(self.files[scope], self._door(scope), self.warn)
+        return ScopeStore(files, self._door(scope), self.warn)
 
     def archive(self, scope: Scope) -> "Archive":
         """A project's memories are archived in the personal folder, which outlives any worktree."""

@@ -17,7 +17,7 @@ from ralph_mem.project.code import CODE_PATHSPECS, names_removed_by
 from ralph_mem.stores import layout
 
 _MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
-_NOT_MEMORY = (f":(exclude){layout.GRAPH_INDEX}", f":(exclude){layout.AGENT_FOLDER}/*.jsonl")
+_NOT_MEMORY = (f":(exclude){layout.GRAPH_INDEX}", f":(exclude,glob){layout.AGENT_FOLDER}/*.jsonl")
 # Batches start small and double, so that even a hook has the time to finish one.
 _FIRST_BATCH = 25
 _MOST_PROCESSES = 4
@@ -123,7 +123,9 @@ def _text_lines(added: list[bytes]) -> Iterator[str]:
     """The lines of the memories' texts, as far as they are among these lines of a Markdown or a JSONL file."""
     for line in (each.decode(errors="replace") for each in added):
         if line.startswith("{"):
-            with suppress(ValueError, LookupError, RecursionError):
-                yield from str(json.loads(line)["content"]).splitlines()
+            with suppress(ValueError, LookupError, TypeError, RecursionError):
+                record = json.loads(line)
+                # A pending edit has its text among the values that it sets.
+                yield from str(record.get("set", record)["content"]).splitlines()
         elif line.strip() and not line.startswith(("### mem-", "<!-- tags:")):
             yield line

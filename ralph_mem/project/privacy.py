@@ -108,10 +108,10 @@ def _checkout_that_sees(folder: Path) -> Checkout | None:
 
 def _holds_memory(files: ScopeFiles, path: Path) -> bool:
     real = os.path.realpath(path)
-    if os.path.dirname(real) == os.path.realpath(files.notes):
+    if os.path.dirname(real) in map(os.path.realpath, (files.notes, files.pending)):
         return True
     ours = [os.fspath(files.settings), os.fspath(files.tasks)]
     for kind in KINDS:
-        if not kind.is_one_memory:
+        if not kind.is_one_of_many:
             ours += kind.paths(files)
     return real in map(os.path.realpath, ours)

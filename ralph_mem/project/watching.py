@@ -50,8 +50,10 @@ def _paths(project: Project) -> Iterator[str]:
 
 def _paths_of(files: ScopeFiles) -> Iterator[str]:
     yield os.fspath(files.settings)
-    # The folder comes before its listing, so that a note made in between is noticed.
+    # A folder comes before its listing, so that a file made in between is noticed.
     with suppress(StorageError):
         yield os.fspath(files.notes)
+    with suppress(StorageError):
+        yield os.fspath(files.pending)
     for _, path in memory_files(files, ignore):
         yield path

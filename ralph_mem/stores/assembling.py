@@ -1,9 +1,11 @@
 """Putting a scope's memories together from the bytes of its files, as for a version of them in git."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from ralph_mem.formats.amendments import line_in
 from ralph_mem.formats.fields import Fields, side_fields, with_extras
+from ralph_mem.merging.pending import Item, Overlay, Waiting
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.kinds import FileKind
 
@@ -19,13 +21,28 @@ def memories_in(files: Iterable[FileVersion]) -> list[Memory]:
     """The memories that these files hold between them, each with all of its fields, in the order of a listing."""
     memories: list[Memory] = []
     side_lines: dict[str, Fields] = {}
+    pending: list[Item] = []
     for kind, name, data in sorted(files, key=_listing_order):
         for _, memory in kind.examine(data, name).memories:
-            if kind.is_annotations:
+            if kind.is_pending:
+                pending.append(item_of(kind, memory))
+            elif kind.is_annotations:
                 side_lines[memory.id] = side_fields(memory)
             else:
                 memories.append(memory)
-    return [with_extras(memory, side_lines.get(memory.id, {})) for memory in memories]
+    whole = [with_extras(memory, side_lines.get(memory.id, {})) for memory in memories]
+    return Overlay(first_by_id(whole), side_lines, Waiting(pending)).laid_over(whole)
+
+
+def item_of(kind: FileKind, memory: Memory) -> Item:
+    """What a pending file of this kind holds, where its reader gives `memory`."""
+    if kind.is_annotations:
+        return line_in(memory)
+    return memory
+
+
+def first_by_id(memories: Sequence[Memory]) -> dict[str, Memory]:
+    return {memory.id: memory for memory in reversed(memories)}
 
 
 def _listing_order(file: FileVersion) -> int:

@@ -36,12 +36,30 @@ class Added(NamedTuple):
     is_new: bool
 
 
+class Folded(NamedTuple):
+    """What a fold did to the main files."""
+
+    added: Sequence[Memory] = ()
+    changed: Sequence[Memory] = ()
+    removed: Sequence[Memory] = ()
+    #: How many pending changes it took in.
+    changes: int = 0
+
+
 class Store(ABC):
     def __init__(self, path: Path, scope: Scope, door: Door, warn: Warn) -> None:
         self.path = path
         self.scope = scope
         self._door = door
         self._warn = warn
+
+    @abstractmethod
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        """The memories with these ids, or all for None."""
+
+    def with_fit_id(self, memory: Memory) -> Memory:
+        """The memory with an id that this store can hold."""
+        return memory
 
     @abstractmethod
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
@@ -58,7 +76,7 @@ class Store(ABC):
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         """Remove the memories with these ids, or all for None, and return those that were there."""
 
-    def _admit(
+    def admit(
         self,
         incoming: Sequence[Stored],
         existing: Iterable[Memory],
@@ -87,7 +105,7 @@ class Store(ABC):
         pairs = zip(outcomes, incoming, strict=True)
         return [item._replace(memory=added.memory) for added, item in pairs if added.is_new]
 
-    def _refuse_shared_ids(self, memories: Iterable[Memory]) -> None:
+    def refuse_shared_ids(self, memories: Iterable[Memory]) -> None:
         first_with_id: dict[str, Memory] = {}
         for memory in memories:
             first = first_with_id.setdefault(memory.id, memory)

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.errors import LimitError, StorageError, Warn
 from ralph_mem.files import reading
-from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
+from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.stores import layout
 from ralph_mem.stores.layout import ScopeFiles
 
@@ -41,12 +41,16 @@ class FileKind(ABC):
 
     #: The folder that holds the project's files of this kind, relative to the root.
     folder: str
-    #: Their pattern in .gitattributes.
-    merge_pattern: str
+    #: Their pattern in .gitattributes, if two branches may change the same file.
+    merge_pattern: str | None = None
     #: Memories are listed in this order of their files.
     listing_order = 3
     #: Each file is one memory, named after its id.
     is_one_memory = False
+    #: There are many such files, and two with the same name hold the same.
+    is_one_of_many = False
+    #: What it holds is laid over the other files, until a fold moves it into them.
+    is_pending = False
     #: It holds no memories of its own, only more fields for those in other files.
     is_annotations = False
     #: Another program appends lines to it, and does not look whether the last one has ended.
@@ -124,9 +128,10 @@ class _Notes(FileKind):
     merge_pattern = f"{folder}/*.md"
     listing_order = 2
     is_one_memory = True
+    is_one_of_many = True
 
     def paths(self, files: ScopeFiles) -> list[str]:
-        return layout.note_files(files.notes)
+        return layout.files_in(files.notes, ".md")
 
     def is_named(self, path: PurePath) -> bool:
         return path.parent.name == layout.NOTES_FOLDER and path.suffix.lower() == ".md"
@@ -156,12 +161,7 @@ class _Notes(FileKind):
         return repairs.note_named_after_file(data, name)
 
     def read(self, path: Path, lock_timeout: float) -> bytes:
-        # Only we write notes under a lock, and always by renaming, so a reader needs none.
-        try:
-            return reading.read(path, MAX_SMALL_FILE_BYTES) or b""
-        except LimitError as error:
-            # One note too large is a damaged part, which must not stop the rest from being read.
-            raise StorageError(str(error)) from None
+        return _read_one_of_many(path, MAX_SMALL_FILE_BYTES)
 
     def locked_path(self, path: Path, files: ScopeFiles) -> Path:
         return files.notes
@@ -248,10 +248,88 @@ class _Records(_JsonLines):
         return partial(read_record, self.memory_type)
 
 
+class _Pending(FileKind):
+    folder = f"{layout.AGENT_FOLDER}/{layout.PENDING_FOLDER}"
+    listing_order = 4
+    is_one_of_many = True
+    is_pending = True
+    suffix: str
+
+    def paths(self, files: ScopeFiles) -> list[str]:
+        if files.scope is not Scope.PROJECT:
+            return []
+        return layout.files_in(files.pending, self.suffix)
+
+    def is_named(self, path: PurePath) -> bool:
+        return path.parent.name == layout.PENDING_FOLDER and path.suffix.lower() == self.suffix
+
+    def read(self, path: Path, lock_timeout: float) -> bytes:
+        return _read_one_of_many(path, MAX_FILE_BYTES)
+
+    def locked_path(self, path: Path, files: ScopeFiles) -> Path:
+        return files.pending
+
+
+class _Arrivals(_Pending):
+    """New memories, each in a file of its own."""
+
+    suffix = ".md"
+
+    def parse(self, data: bytes, name: str) -> Parsed:
+        from ralph_mem.formats.text import Page, Parsed
+
+        file = self.examine(data, name)
+        memories = [memory for _, memory in file.memories]
+        return Parsed(file.text, file.problems, [Page(f"{len(data)}:{zlib.crc32(data)}", lambda _problems: memories)])
+
+    def examine(self, data: bytes, name: str) -> Examined:
+        from ralph_mem.formats.arrivals import Arrivals
+
+        file = Arrivals(data, name)
+        return Examined(file.text, file.memories, file.problems)
+
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        from ralph_mem.formats.outline import front_matter
+
+        like = NOTES if front_matter(ours) else MARKDOWN
+        return like.merge(name, base, ours, theirs)
+
+
+class _Amendments(_Pending, _JsonLines):
+    """Changes to memories, and the fold's receipts."""
+
+    suffix = ".jsonl"
+    is_annotations = True
+
+    def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
+        from ralph_mem.merging.records import union_of_lines
+
+        return union_of_lines(ours, theirs)
+
+    def _row_reader(self) -> RowReader:
+        from ralph_mem.formats.amendments import read_line
+
+        return read_line
+
+
+def _read_one_of_many(path: Path, limit: int) -> bytes:
+    """Only we write such files under a lock, and always by renaming, so a reader needs none."""
+    try:
+        return reading.read(path, limit) or b""
+    except LimitError as error:
+        # One file too large is a damaged part, which must not stop the rest from being read.
+        raise StorageError(str(error)) from None
+
+
+ARRIVALS = _Arrivals()
+AMENDMENTS = _Amendments()
 MARKDOWN = _Markdown()
 NOTES = _Notes()
 PATTERNS = _Records(MemoryType.PATTERN, listing_order=1)
+# A fold writes the main files before it removes pending ones, so a reader that looks in this order misses nothing.
 KINDS: tuple[FileKind, ...] = (
+    ARRIVALS,
+    AMENDMENTS,
     MARKDOWN,
     _SideFile(),
     NOTES,
@@ -259,7 +337,7 @@ KINDS: tuple[FileKind, ...] = (
     _Records(MemoryType.CALIBRATION),
     _Records(MemoryType.SESSION),
 )
-MERGE_PATTERNS = tuple(dict.fromkeys(kind.merge_pattern for kind in KINDS))
+MERGE_PATTERNS = tuple(dict.fromkeys(kind.merge_pattern for kind in KINDS if kind.merge_pattern))
 
 
 def memory_files(files: ScopeFiles, warn: Warn) -> Iterator[tuple[FileKind, str]]:
@@ -284,8 +362,8 @@ def kind_at(relative: PurePath) -> FileKind | None:
 
 def kind_of(path: PurePath) -> FileKind:
     """The kind of a file that git hands to the merge driver, which may lie anywhere and have any name."""
-    # Backwards, since a note can be called memories.md.
-    for kind in reversed(KINDS):
+    # A note can be called memories.md.
+    for kind in (NOTES, *KINDS):
         if kind.is_named(path):
             return kind
     if path.suffix == ".jsonl":

@@ -12,6 +12,11 @@ from ralph_mem.model.memory import MemoryType, Scope
 MEMORIES_FILE = "memories.md"
 SIDE_FILE = "memories.meta.jsonl"
 NOTES_FOLDER = "notes"
+PENDING_FOLDER = "pending"
+#: In the pending folder, the receipts for all that was folded.
+FOLD_RECORD = "folded.jsonl"
+#: An id of this shape can name a file.
+FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
 
 # Relative to the project's root.
 AGENT_FOLDER = ".ralph/agent"
@@ -61,6 +66,11 @@ class ScopeFiles:
     def notes(self) -> Path:
         return checked_folder(self.side_file.with_name(NOTES_FOLDER), depth=2)
 
+    @cached_property
+    def pending(self) -> Path:
+        """Only the project has changes pending."""
+        return checked_folder(self.side_file.with_name(PENDING_FOLDER), depth=2)
+
     @property
     def tasks(self) -> Path:
         return self.folder / "tasks.jsonl"
@@ -84,11 +94,11 @@ def side_file_beside(memories: Path) -> Path:
     return target.with_name(f"{target.stem}.meta.jsonl")
 
 
-def note_files(folder: Path) -> list[str]:
-    """The notes in a folder, by name. Symlinks are not notes."""
+def files_in(folder: Path, suffix: str) -> list[str]:
+    """The files in a folder that end in `suffix`, by name. Symlinks and hidden files do not count."""
     try:
         with os.scandir(folder) as listing:
-            found = [item for item in listing if item.name.lower().endswith(".md") and item.name[0] != "."]
+            found = [item for item in listing if item.name.lower().endswith(suffix) and item.name[0] != "."]
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(item.path for item in found if item.is_file(follow_symlinks=False))

@@ -1,7 +1,7 @@
 """The store for memories.md and its side file."""
 
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, time
@@ -50,6 +50,19 @@ class MarkdownStore(Store):
         side.report(self._warn)
         return memories
 
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        entries = Document(self.read()).entries
+        side = self.side_file()
+        return [self._whole(entry, side) for entry in entries if memory_ids is None or entry.memory.id in memory_ids]
+
+    def with_fit_id(self, memory: Memory) -> Memory:
+        if OWN_ID.fullmatch(memory.id):
+            return memory
+        seconds = None
+        if memory.created:
+            seconds = int(datetime.combine(memory.created, time(), UTC).timestamp())
+        return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
+
     def stored(self, document: Document, entry: Entry, side: "SideFile") -> Stored:
         return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
 
@@ -78,7 +91,7 @@ class MarkdownStore(Store):
         self.rewrite(transform)
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
-        incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
+        incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
         outcomes: list[Added] = []
 
         def transform(data: bytes | None) -> bytes | None:
@@ -122,6 +135,11 @@ class MarkdownStore(Store):
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         return self._remove(memory_ids, keep, None, afresh=False)
 
+    def remove_entries_alone(self, memory_ids: Collection[str], keep: Keep | None) -> list[Memory]:
+        """As `remove`, but the side file stays as it is."""
+        with self.locked():
+            return self._cut(memory_ids, keep, None, afresh=False)
+
     def clear(self, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool) -> list[Memory]:
         """Remove every entry. `afresh` takes the prose as well, and leaves a blank file."""
         return self._remove(None, keep, keep_file, afresh=afresh)
@@ -132,15 +150,20 @@ class MarkdownStore(Store):
             line = self.side_file().annotate(stand_in(memory_id))
             self.put_extras({memory_id: side_fields(change(line))})
 
+    def drop_side_lines(self, memory_ids: Iterable[str]) -> None:
+        if lines := self.side_file().lines(memory_ids):
+            with self.locked():
+                self.put_extras({memory_id: {} for memory_id in lines})
+
     def _admit_to(self, document: Document, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
         if len(incoming) > _FEW:
             existing = [entry.memory for entry in document.entries]
             taken = {memory.id for memory in existing}
-            return self._admit(incoming, existing, taken.__contains__, unless_repeated)
+            return self.admit(incoming, existing, taken.__contains__, unless_repeated)
         likely: list[Memory] = []
         for item in incoming:
             likely += (entry.memory for entry in document.entries_that_may_hold(item.memory.content))
-        return self._admit(incoming, likely, document.has_id, unless_repeated)
+        return self.admit(incoming, likely, document.has_id, unless_repeated)
 
     def _with_entries(self, document: Document, new: list[Stored]) -> bytes:
         """The file with these entries. Their lines in the side file are written here.
@@ -160,6 +183,14 @@ class MarkdownStore(Store):
         return markdown_edits.insert(document, blocks)
 
     def _remove(
+        self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
+    ) -> list[Memory]:
+        with self.locked():
+            removed = self._cut(memory_ids, keep, keep_file, afresh=afresh)
+            self.put_extras({memory.id: {} for memory in removed})
+        return removed
+
+    def _cut(
         self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
     ) -> list[Memory]:
         removed: list[Stored] = []
@@ -184,16 +215,14 @@ class MarkdownStore(Store):
                 keep_file(data, remainder or b"")
             return remainder
 
-        with self.locked():
-            self._door.update(self.path, transform)
-            self.put_extras({item.memory.id: {} for item in removed})
+        self._door.update(self.path, transform)
         return [item.memory for item in removed]
 
     def _find(self, document: Document, memory_ids: Collection[str] | None) -> list[Entry]:
         if memory_ids is None:
             return document.entries
         entries = [entry for entry in document.entries if entry.memory.id in memory_ids]
-        self._refuse_shared_ids(entry.memory for entry in entries)
+        self.refuse_shared_ids(entry.memory for entry in entries)
         return entries
 
     def _whole(self, entry: Entry, side: "SideFile") -> Memory:
@@ -218,16 +247,6 @@ def _split_title(entry: Entry, memory: Memory) -> tuple[Memory, Memory]:
 
 def _is_seen_by_ralph(item: Stored) -> bool:
     return ralph.is_id(item.memory.id)
-
-
-def _with_fit_id(memory: Memory) -> Memory:
-    """The memory with an id that a heading can hold."""
-    if OWN_ID.fullmatch(memory.id):
-        return memory
-    seconds = None
-    if memory.created:
-        seconds = int(datetime.combine(memory.created, time(), UTC).timestamp())
-    return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
 
 def _line_for(item: Stored, *, is_in_place: bool) -> Fields:

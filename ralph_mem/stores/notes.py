@@ -13,17 +13,23 @@ from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
-from ralph_mem.stores.layout import note_files
-
-_FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
+from ralph_mem.stores.layout import FIT_FOR_FILE_NAME, files_in
 
 
 class NoteStore(Store):
     #: Told how many files an `add` has written so far, since thousands take a while.
     on_written: Callable[[int], None] | None = None
 
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        return [self._memory(note) for note in self._find(memory_ids).values()]
+
+    def with_fit_id(self, memory: Memory) -> Memory:
+        if re.fullmatch(FIT_FOR_FILE_NAME, memory.id):
+            return memory
+        return replace(memory, id=ids.derived_entry_id(memory.id, memory.content))
+
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
-        incoming = [item._replace(memory=_with_fit_id(item.memory)) for item in incoming]
+        incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
         with self._door.locked(self.path):
             existing = [note.memory for note in self._all_notes().values()]
             taken = {memory.id for memory in existing}
@@ -31,7 +37,7 @@ class NoteStore(Store):
             def is_taken(memory_id: str) -> bool:
                 return memory_id in taken or self._path_of(memory_id).exists()
 
-            outcomes = self._admit(incoming, existing, is_taken, unless_repeated)
+            outcomes = self.admit(incoming, existing, is_taken, unless_repeated)
             for count, item in enumerate(self._new_among(outcomes, incoming), start=1):
                 self._door.update(self._path_of(item.memory.id), partial(_created, item))
                 if self.on_written:
@@ -73,15 +79,15 @@ class NoteStore(Store):
         if memory_ids is None:
             return self._all_notes()
         # A note is nearly always in the file named after its id, which spares reading the others.
-        named = [self._path_of(name) for name in memory_ids if re.fullmatch(_FIT_FOR_FILE_NAME, name)]
+        named = [self._path_of(name) for name in memory_ids if re.fullmatch(FIT_FOR_FILE_NAME, name)]
         found = {path: note for path, note in self._notes_at(named).items() if note.memory.id == path.stem}
         if len(found) < len(memory_ids):
             found = {path: note for path, note in self._all_notes().items() if note.memory.id in memory_ids}
-        self._refuse_shared_ids(note.memory for note in found.values())
+        self.refuse_shared_ids(note.memory for note in found.values())
         return found
 
     def _all_notes(self) -> dict[Path, Note]:
-        return self._notes_at(map(Path, note_files(self.path)))
+        return self._notes_at(map(Path, files_in(self.path, ".md")))
 
     def _notes_at(self, paths: Iterable[Path]) -> dict[Path, Note]:
         notes = {}
@@ -105,13 +111,6 @@ class NoteStore(Store):
 
     def _stored(self, note: Note) -> Stored:
         return Stored(self._memory(note), note.encode(note.data))
-
-
-def _with_fit_id(memory: Memory) -> Memory:
-    """The memory with an id that can name a file."""
-    if re.fullmatch(_FIT_FOR_FILE_NAME, memory.id):
-        return memory
-    return replace(memory, id=ids.derived_entry_id(memory.id, memory.content))
 
 
 def _created(item: Stored, data: bytes | None) -> bytes:

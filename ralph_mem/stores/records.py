@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.errors import Warn
+from ralph_mem.files import reading
 from ralph_mem.formats.jsonl import Row, Table
 from ralph_mem.formats.records import read_record, write_record
 from ralph_mem.formats.text import Splice
@@ -18,6 +19,10 @@ class RecordStore(Store):
         super().__init__(path, scope, door, warn)
         self.memory_type = memory_type
 
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        table = Table(reading.read_shared(self.path, self._door.lock_timeout) or b"")
+        return [memory for _, memory in self._find(table, None) if memory_ids is None or memory.id in memory_ids]
+
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         outcomes: list[Added] = []
 
@@ -25,7 +30,7 @@ class RecordStore(Store):
             table = Table(data or b"")
             existing = [memory for _, memory in self._find(table, None)]
             taken = {memory.id for memory in existing}
-            outcomes[:] = self._admit(incoming, existing, taken.__contains__, unless_repeated)
+            outcomes[:] = self.admit(incoming, existing, taken.__contains__, unless_repeated)
             new = self._new_among(outcomes, incoming)
             if not new:
                 return data
@@ -81,5 +86,5 @@ class RecordStore(Store):
             if memory and (memory_ids is None or memory.id in memory_ids):
                 found.append((row, replace(memory, scope=self.scope)))
         if memory_ids is not None:
-            self._refuse_shared_ids(memory for _, memory in found)
+            self.refuse_shared_ids(memory for _, memory in found)
         return found

@@ -1,14 +1,14 @@
 """All the stores of one scope, addressed by memory rather than by file."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn
 from ralph_mem.formats.fields import stand_in
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
-from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
+from ralph_mem.stores.base import Added, Change, Folded, Keep, Store, Stored
 from ralph_mem.stores.door import Door
 from ralph_mem.stores.layout import ScopeFiles
 from ralph_mem.stores.markdown import MarkdownStore
@@ -19,6 +19,11 @@ if TYPE_CHECKING:
 
 
 class ScopeStore:
+    """It changes the main files in place."""
+
+    #: Whether `update` can give a memory a type that belongs in another file.
+    can_retype = False
+
     def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
         self.files = files
         self.door = door
@@ -40,6 +45,11 @@ class ScopeStore:
 
         return NoteStore(self.files.notes, self.files.scope, self.door, self._warn)
 
+    @property
+    def in_place(self) -> "ScopeStore":
+        """The store of the main files alone, for repairs."""
+        return self
+
     def existing(self) -> list[Store]:
         stores: list[Store] = [store for store in (self.markdown, *self.records.values()) if store.path.exists()]
         if self.files.notes.is_dir():
@@ -52,6 +62,13 @@ class ScopeStore:
         if memory.memory_type in SIGNAL_TYPES or (memory.memory_type is MemoryType.PATTERN and memory.subtype):
             return self.records[memory.memory_type]
         return self.markdown
+
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        """The memories with these ids, or all for None, each with its line in the side file."""
+        found = []
+        for store in self.existing():
+            found += store.find(memory_ids)
+        return list(map(self.markdown.side_file().annotate, found))
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         """The outcomes are in the order of `incoming`."""
@@ -75,6 +92,18 @@ class ScopeStore:
             self._take_over_side_lines(store, memory_ids)
             removed += store.remove(memory_ids, keep)
         return removed
+
+    def purge(self, memories: Iterable[Memory]) -> None:
+        """Leave no text of these memories in any file."""
+        self.remove([memory for memory in memories if self.home_of(memory).path.exists()], keep=None)
+
+    def pending_count(self) -> int:
+        """How many changes are waiting for a fold."""
+        return 0
+
+    def fold(self) -> Folded:
+        """Move the pending changes into the main files."""
+        return Folded()
 
     def annotate(self, memory: Memory, change: Change) -> None:
         """Keep a vote or link for another worktree's memory here, by id."""

@@ -11,7 +11,7 @@ from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.settings import Value, parse_value
 
 if TYPE_CHECKING:
-    from ralph_mem.stores.door import Door
+    from ralph_mem.stores.door import Transform
 
 
 def read(path: Path, warn: Warn) -> dict[str, Value]:
@@ -33,8 +33,8 @@ def read(path: Path, warn: Warn) -> dict[str, Value]:
     return values
 
 
-def write(door: "Door", path: Path, key: str, value: Value) -> None:
-    """Set one key. Comments, order and other keys stay."""
+def with_value(path: Path, key: str, value: Value | None) -> "Transform":
+    """The change that sets one key, or for None removes it. Comments, order and other keys stay."""
     import tomlkit
 
     def edit(source: str) -> str:
@@ -48,13 +48,16 @@ def write(door: "Door", path: Path, key: str, value: Value) -> None:
             table = table.setdefault(_spelling(table, parent), tomlkit.table())
             if not isinstance(table, MutableMapping):
                 raise StorageError(f"{parent} in {path} is not a table, so {key} cannot be set. Mend it by hand.")
-        table[_spelling(table, name)] = value
+        if value is None:
+            table.pop(_spelling(table, name), None)
+        else:
+            table[_spelling(table, name)] = value
         return tomlkit.dumps(document)
 
-    def transform(data: bytes | None) -> bytes:
-        return Text(data or b"").rewritten(edit)
+    def transform(data: bytes | None) -> bytes | None:
+        return Text(data or b"").rewritten(edit) or None
 
-    door.rewrite(path, transform)
+    return transform
 
 
 def _parsed(path: Path, text: Text) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """memories.meta.jsonl: by id, the fields that Ralph's format cannot hold. The lock is memories.md's."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ralph_mem.errors import Warn
@@ -27,6 +27,10 @@ class SideFile:
 
     def __contains__(self, memory_id: str) -> bool:
         return memory_id in self._rows
+
+    def lines(self, memory_ids: Iterable[str]) -> dict[str, Fields]:
+        """The extras that it has for each of these ids."""
+        return {name: side_fields(self.annotate(stand_in(name))) for name in memory_ids if name in self}
 
     def annotate(self, memory: Memory) -> Memory:
         for row in self._rows.get(memory.id, ()):

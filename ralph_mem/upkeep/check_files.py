@@ -110,10 +110,10 @@ def _damage(
 
 
 def _should_have_distinct_ids(kind: FileKind, file: Examined) -> bool:
-    """An id may well recur in the side file, and on the two sides of a conflict."""
+    """An id may well recur in the side file, among pending changes, and on the two sides of a conflict."""
     if kind.is_one_memory:
         return True
-    return not (kind.is_annotations or file.text.conflicts)
+    return not (kind.is_annotations or kind.is_pending or file.text.conflicts)
 
 
 def _shared_ids(located: list[_Located], fixes: dict[Path, Fix]) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from ralph_mem.upkeep.findings import Finding
 _SYMLINK_MODE = "120000"
 
 
-def findings(markdown: MarkdownStore, checkout: Checkout | None) -> Iterator[Finding]:
+def findings(markdown: MarkdownStore, checkout: Checkout | None, *, needs_driver: bool) -> Iterator[Finding]:
     """`markdown` is the project's memories.md."""
     if _has_two_locks(markdown.path):
         message = "a symlink whose lock file is not shared, so Ralph's own writes here can erase those made elsewhere"
@@ -26,7 +26,8 @@ def findings(markdown: MarkdownStore, checkout: Checkout | None) -> Iterator[Fin
         return
     tracked = checkout.paths("ls-files", "--stage", "--", layout.MEMORIES, layout.RAISE_FOLDER, layout.PERSONAL_FOLDER)
     yield from _wrongly_tracked(checkout.root, tracked)
-    yield from _merge_driver(checkout, is_memory_tracked=bool(tracked))
+    if needs_driver:
+        yield from _merge_driver(checkout, is_memory_tracked=bool(tracked))
 
 
 def share_lock(markdown: MarkdownStore) -> None:

@@ -72,7 +72,7 @@ def _hidden_by_id(project: Project, winner: Memory, hidden: Memory, taken: set[s
 def _give_new_id(project: Project, memory: Memory, taken: set[str], relinked_scopes: list[Scope]) -> None:
     """Links to the old id follow it in `relinked_scopes`. A record remembers that id."""
     new_id = ids.unused(memory.id, taken.__contains__)
-    store = project.store(memory.scope)
+    store = project.store(memory.scope).in_place
     is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
 
     def change(old: Memory) -> Memory:

@@ -19,6 +19,8 @@ class Status(NamedTuple):
     findings: list[Finding]
     #: By id, the count of each memory that agents were given, the most given first.
     given: dict[str, usage.Usage]
+    #: How many changes are waiting for `fold`.
+    pending: int = 0
 
 
 def status(project: Project) -> Status:
@@ -27,7 +29,8 @@ def status(project: Project) -> Status:
     for memory in memories:
         counts[memory.scope][memory.memory_type] += 1
     findings = doctor.examine(project, Doubts(project))
-    return Status(counts, project.tasks.current, findings, _most_given_first(memories, usage.by_id(project)))
+    given = _most_given_first(memories, usage.by_id(project))
+    return Status(counts, project.tasks.current, findings, given, project.store(Scope.PROJECT).pending_count())
 
 
 def _most_given_first(memories: list[Memory], usages: dict[str, usage.Usage]) -> dict[str, usage.Usage]:

@@ -1,0 +1,112 @@
+"""A new memory in a file of its own, as it waits among the pending changes.
+
+A snippet, note or node looks as it will in the notes folder. Any other memory is an entry as in memories.md, with a
+comment below it for the fields that Ralph's format cannot hold.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from dataclasses import replace
+
+from ralph_mem.formats import ralph
+from ralph_mem.formats.blocks import blocks_of
+from ralph_mem.formats.entries import OWN_ID
+from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, without_empty
+from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.outline import front_matter
+from ralph_mem.formats.text import Problem, Text, join_lines, readable
+from ralph_mem.model import validation
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
+
+_FIELDS_COMMENT = rb"(?m)^[ \t]*<!--[ \t]*fields:(?P<json>.*)-->[ \t\r]*$"
+
+
+class Arrivals:
+    """One file as it was read. We write one memory to each, but a person may add more."""
+
+    def __init__(self, raw: bytes, name: str) -> None:
+        """`name` is the file's name without `.md`."""
+        self.text = Text(raw)
+        self.problems: list[Problem] = []
+        #: Each with the offset at which it starts.
+        self.memories: list[tuple[int, Memory]] = []
+        document = Document(raw)
+        if not document.data.strip():
+            return
+        if front_matter(document.data) or not (document.entries or document.problems):
+            self._read_note(raw, name)
+        else:
+            self._read_entries(document)
+
+    def _read_note(self, raw: bytes, name: str) -> None:
+        from ralph_mem.formats.note import Note  # Loads YAML.
+
+        note = Note(raw, name)
+        self.problems = note.problems
+        self.memories = [(0, note.memory)]
+
+    def _read_entries(self, document: Document) -> None:
+        self.memories = [(entry.span.start, entry.memory) for entry in document.entries]
+        self.problems = document.problems
+        starts = [start for start, _ in self.memories]
+        for comment in re.finditer(_FIELDS_COMMENT, document.data):
+            above = bisect_right(starts, comment.start()) - 1
+            if above >= 0:
+                self._add_fields(above, comment)
+        for block in blocks_of(document):
+            if not (block.entry or block.is_heading or re.match(_FIELDS_COMMENT, block.source)):
+                message = "this text is in no memory. To make it part of one, quote it above the tags"
+                self.problems.append(Problem(document.data.find(block.source), message))
+                return
+
+    def _add_fields(self, position: int, comment: re.Match[bytes]) -> None:
+        start, memory = self.memories[position]
+        try:
+            fields = json.loads(readable(comment["json"]).replace("\xa0", " "))
+            whole = from_fields(all_fields(_without_id_as_title(memory, fields["id"])) | fields)
+            check_labels(whole)
+        except (KeyError, TypeError, ValueError, RecursionError) as error:
+            self.problems.append(Problem(comment.start(), f"skipped: fields that cannot be read ({error})"))
+            return
+        if memory.memory_type is not MemoryType.PATTERN and whole.memory_type not in SIGNAL_TYPES:
+            # Someone moved one of RaiSE's patterns to another section, where it is an ordinary entry.
+            whole = replace(whole, subtype=None)
+        self.memories[position] = start, whole
+
+
+def write_arrival(memory: Memory) -> bytes:
+    if memory.memory_type in NOTE_TYPES:
+        from ralph_mem.formats.note import write_note  # Loads YAML.
+
+        return write_note(memory)
+    section = ralph.SECTIONS.get(ralph.section_type(memory.memory_type), ralph.SECTIONS[MemoryType.CONTEXT])
+    lines = [section, "", *ralph.entry_lines(replace(memory, title=None))]
+    if fields := _other_fields(memory):
+        # With every > as an escape, no value can end the comment.
+        written = json.dumps(fields, ensure_ascii=False).replace(">", "\\u003e")
+        lines.append(f"<!-- fields: {written} -->")
+    return join_lines(lines, b"\n")
+
+
+def check_labels(memory: Memory) -> None:
+    """Raise ValueError for a tag or a title, typed into JSON, that would break out of its line in memories.md."""
+    for tag in memory.tags:
+        validation.check_text("tag", tag, allow_secret=True)
+    validation.check_text("title", memory.title or "", allow_secret=True)
+
+
+def _other_fields(memory: Memory) -> Fields:
+    fields = without_empty({"subtype": memory.subtype}) | side_fields(memory)
+    if memory.memory_type in SIGNAL_TYPES:
+        fields["memory_type"] = memory.memory_type.value
+    if not fields and OWN_ID.fullmatch(memory.id):
+        return {}
+    return {"id": memory.id} | fields
+
+
+def _without_id_as_title(memory: Memory, memory_id: str) -> Memory:
+    """In a heading, an id that is not of Ralph's shape reads as a title."""
+    if memory.title == memory_id:
+        return replace(memory, title=None)
+    return memory

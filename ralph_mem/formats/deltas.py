@@ -1,0 +1,108 @@
+"""The difference between two versions of a memory, in a form that also applies to a third."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ralph_mem.formats.fields import Fields, all_fields, as_list, from_fields, later_time, read_votes, without_empty
+from ralph_mem.model.memory import Memory
+
+# These only move forward, in whatever order the deltas come.
+_TIMES = ("updated", "verified", "last_evaluated")
+
+
+class Delta(NamedTuple):
+    """Each part is keyed by the names of `formats.fields`. Applying a delta twice changes nothing more."""
+
+    #: Single values. None clears one.
+    set: Fields
+    #: Items of lists, such as tags, links and votes.
+    add: Fields
+    drop: Fields
+
+    @property
+    def keys(self) -> frozenset[str]:
+        return frozenset({*self.set, *self.add, *self.drop})
+
+    @property
+    def text(self) -> str | None:
+        """The new text, if it changes that."""
+        return self.set.get("content")
+
+    def only(self, keys: Collection[str]) -> "Delta":
+        return Delta(*({key: value for key, value in part.items() if key in keys} for part in self))
+
+    def without(self, keys: Collection[str]) -> "Delta":
+        return self.only(self.keys.difference(keys))
+
+    def applied_to(self, memory: Memory) -> Memory:
+        """Raises KeyError, TypeError or ValueError if a value is unfit for its field."""
+        if not self.keys:
+            return memory
+        fields = _flat(memory)
+        for key, value in self.set.items():
+            if value and key in _TIMES:
+                value = later_time(fields.get(key), value)
+            fields[key] = value
+        for key in {*self.add, *self.drop}:
+            dropped = as_list(self.drop.get(key))
+            kept = [item for item in as_list(fields.get(key)) if item not in dropped]
+            fields[key] = kept + [item for item in as_list(self.add.get(key)) if item not in kept]
+        return _from_flat(memory, fields)
+
+    def as_fields(self) -> Fields:
+        return without_empty(self._asdict())
+
+
+NO_DELTA = Delta({}, {}, {})
+
+
+def delta_between(old: Memory, new: Memory) -> Delta:
+    before, after = _flat(old), _flat(new)
+    delta = Delta({}, {}, {})
+    for key in after | before:
+        was, now = before.get(key), after.get(key)
+        if was == now:
+            continue
+        if isinstance(was, list) or isinstance(now, list):
+            _note_items(delta, key, as_list(was), as_list(now))
+        else:
+            delta.set[key] = now
+    return delta
+
+
+def read_delta(fields: Mapping[str, Any]) -> Delta:
+    """The inverse of `as_fields`. Raises TypeError or ValueError if a part is no object."""
+    return Delta(*(dict(fields.get(part) or {}) for part in Delta._fields))
+
+
+def _note_items(delta: Delta, key: str, was: list[Any], now: list[Any]) -> None:
+    added = [item for item in now if item not in was]
+    dropped = [item for item in was if item not in now]
+    is_reordered = [item for item in was if item in now] + added != now
+    if is_reordered:
+        added, dropped = now, was
+    if added:
+        delta.add[key] = added
+    if dropped:
+        delta.drop[key] = dropped
+
+
+def _flat(memory: Memory) -> Fields:
+    """The fields that can change. The counters hold only the votes without a ballot, so that a ballot counts once."""
+    fields = all_fields(memory)
+    del fields["id"], fields["scope"]
+    anonymous = memory.votes.anonymous
+    fields["positives"] = anonymous.positives or None
+    fields["negatives"] = anonymous.negatives or None
+    fields["evaluations"] = anonymous.evaluations or None
+    return without_empty(fields)
+
+
+def _from_flat(memory: Memory, fields: Fields) -> Memory:
+    read = from_fields(fields | {"id": memory.id, "scope": memory.scope})
+    votes = read_votes(fields)
+    counted = votes._replace(ballots=()).including(votes.ballots)
+    if not counted.evaluations:
+        counted = counted._replace(last_evaluated=None)
+    return replace(read, votes=counted, branch=memory.branch).with_tags(read.tags)

@@ -1,0 +1,112 @@
+"""Putting memories into the index's tables, and taking them out."""
+
+from collections.abc import Sequence
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from ralph_mem.index import rows
+from ralph_mem.index.scoring import ROWS_PER_MEMORY
+from ralph_mem.index.searched import cited_rows, word_rows
+from ralph_mem.index.stemming import Stemmer
+from ralph_mem.model.memory import Memory, Scope
+
+# After this many new pages, merging FTS5's segments pays for itself.
+_PAGES_TO_OPTIMIZE = 100
+
+
+class Place(NamedTuple):
+    page: int
+    tier: int
+    scope: Scope
+    branch: str | None
+
+
+class Tables:
+    """One refresh's changes, inside the caller's transaction. It ends with `index_words`."""
+
+    def __init__(self, database: Connection) -> None:
+        self.execute = database.execute
+        self._execute_many = database.executemany
+        #: The id of each memory that has come or gone, or whose line in a side file has.
+        self.touched: set[str] = set()
+        #: The ids whose searched words must be worked out again.
+        self._reworded: set[str] = set()
+        self._new_pages: list[int] = []
+        self._stemmer = Stemmer()
+
+    def add_page(self, place: Place, memories: Sequence[Memory]) -> None:
+        self._add_memories(place, None, memories)
+        self._new_pages.append(place.page)
+
+    def add_one(self, place: Place, number: int | None, memory: Memory) -> int:
+        """`number` is its rowid, which decides its position on the page. Returns the one that it got."""
+        self._add_memories(place, number, [memory])
+        self._reworded.add(memory.id)
+        [(given,)] = self.execute("SELECT max(rowid) FROM memories WHERE id = ?", (memory.id,))
+        return number or int(given)
+
+    def add_side_lines(self, page: int, tier: int, lines: Sequence[Memory]) -> None:
+        self.insert("annotations", [(page, tier, line.id, rows.packed(line)) for line in lines])
+        self._add_edges(page, tier, lines)
+        self._reworded.update(line.id for line in lines)
+
+    def insert(self, table: str, values: Sequence[tuple[object, ...]]) -> None:
+        if values:
+            slots = ", ".join("?" * len(values[0]))
+            self._execute_many(f"INSERT INTO {table} VALUES ({slots})", values)
+
+    def drop_page(self, page: int) -> None:
+        annotated = [name for (name,) in self.execute("SELECT id FROM annotations WHERE page = ?", (page,))]
+        self._reworded.update(annotated)
+        self.touched.update(annotated)
+        for number, memory_id in self.execute("SELECT rowid, id FROM memories WHERE page = ?", (page,)).fetchall():
+            self._drop_words(number)
+            self.touched.add(memory_id)
+        for names in self.execute("SELECT id, ifnull(rival, id) FROM pending WHERE page = ?", (page,)):
+            self.touched.update(names)
+        for table in ("memories", "annotations", "edges", "pending"):
+            self.execute(f"DELETE FROM {table} WHERE page = ?", (page,))
+        self.execute("DELETE FROM pages WHERE id = ?", (page,))
+
+    def drop_one(self, page: int, number: int, memory_id: str) -> None:
+        self._drop_words(number)
+        self.execute("DELETE FROM memories WHERE rowid = ?", (number,))
+        self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
+
+    def drop_side_lines(self, page: int, memory_id: str) -> None:
+        self.execute("DELETE FROM annotations WHERE id = ? AND page = ?", (memory_id, page))
+        self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
+
+    def index_words(self) -> None:
+        """This comes last, when each memory can be read together with its side file's line."""
+        for page in self._new_pages:
+            self._index_words_where("page", page)
+        for memory_id in self._reworded:
+            self.execute("DELETE FROM cited WHERE memory IN (SELECT rowid FROM memories WHERE id = ?)", (memory_id,))
+            self._index_words_where("id", memory_id)
+        if len(self._new_pages) > _PAGES_TO_OPTIMIZE:
+            self.execute("INSERT INTO words (words) VALUES ('optimize')")
+
+    def _add_memories(self, place: Place, number: int | None, memories: Sequence[Memory]) -> None:
+        start = (number, place.page, place.tier, place.scope.rank, place.branch)
+        self.insert("memories", [start + rows.memory_columns(memory) for memory in memories])
+        self._add_edges(place.page, place.tier, memories)
+
+    def _add_edges(self, page: int, tier: int, memories: Sequence[Memory]) -> None:
+        edges: list[tuple[object, ...]] = []
+        for memory in memories:
+            edges += ((page, tier, memory.id, *edge) for edge in rows.edges_of(memory))
+        self.insert("edges", edges)
+        self.touched.update(memory.id for memory in memories)
+
+    def _drop_words(self, number: int) -> None:
+        self.execute("DELETE FROM cited WHERE memory = ?", (number,))
+        first = number * ROWS_PER_MEMORY
+        self.execute("DELETE FROM words WHERE rowid >= ? AND rowid < ?", (first, first + ROWS_PER_MEMORY))
+
+    def _index_words_where(self, column: str, value: object) -> None:
+        found = self.execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
+        memories = {rowid: rows.read_memory(columns) for rowid, *columns in found}
+        insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
+        self._execute_many(insertion, word_rows(memories, self._stemmer))
+        self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", cited_rows(memories))

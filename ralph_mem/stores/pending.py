@@ -1,0 +1,166 @@
+"""The folder of pending changes: a file for each new memory, a file of amendments for each commit, and the receipts."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_mem.errors import ConflictError, GitError, StorageError, Warn
+from ralph_mem.formats import jsonl, markdown_edits
+from ralph_mem.formats.amendments import Amendment, Receipt, line_in, read_line, text_digest
+from ralph_mem.formats.arrivals import Arrivals, write_arrival
+from ralph_mem.formats.markdown import Document
+from ralph_mem.git import questions
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.merging.pending import Item, Waiting
+from ralph_mem.model import ids
+from ralph_mem.model.memory import Memory
+from ralph_mem.stores import layout
+from ralph_mem.stores.assembling import item_of
+from ralph_mem.stores.door import Door
+from ralph_mem.stores.kinds import AMENDMENTS, ARRIVALS, FileKind
+from ralph_mem.stores.layout import ScopeFiles
+
+_CHANGES_PREFIX = "changes-"
+
+
+class PendingFile(NamedTuple):
+    path: Path
+    data: bytes
+    items: list[Item]
+    #: What could not be read, each with its file and line.
+    damage: list[str]
+
+
+class PendingFolder:
+    """Every method that writes is for use inside `locked`."""
+
+    def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
+        self.path = files.pending
+        self._files = files
+        self._door = door
+        self._warn = warn
+
+    def locked(self) -> AbstractContextManager[None]:
+        """It is taken before the lock of any main file."""
+        return self._door.locked(self.path)
+
+    def read(self) -> list[PendingFile]:
+        files = []
+        for kind in (ARRIVALS, AMENDMENTS):
+            for path in map(Path, kind.paths(self._files)):
+                try:
+                    files.append(self._read(kind, path))
+                except StorageError as error:
+                    self._warn(str(error))
+        return files
+
+    def uncommitted(self) -> set[Path]:
+        """The files that git has not been given, and that no other branch can therefore have."""
+        listed = {*map(Path, ARRIVALS.paths(self._files)), *map(Path, AMENDMENTS.paths(self._files))}
+        checkout = Checkout.around(self.path)
+        if not listed or checkout is None:
+            return listed
+        try:
+            return listed - {self.path / name for name in questions.tracked(checkout, ".")}
+        except GitError:
+            # Taking all for committed costs one more file at the worst.
+            return set()
+
+    def create(self, memory: Memory) -> bool:
+        """Give a new memory its file. Returns False, and writes nothing, if a file could not hold it exactly."""
+        data = write_arrival(memory)
+        path = self._path_of(memory.id)
+        if [read for _, read in Arrivals(data, path.stem).memories] != [memory] or path.exists():
+            return False
+        self.replace(PendingFile(path, b"", [], []), data)
+        return True
+
+    def replace(self, file: PendingFile, new: bytes | None) -> None:
+        """Rewrite a file, or for None remove it, unless someone has changed it since it was read."""
+
+        def transform(data: bytes | None) -> bytes | None:
+            if (data or b"") != file.data:
+                raise ConflictError(f"Another program has just changed {file.path}. Try again.")
+            return new
+
+        self._door.update(file.path, transform)
+
+    def append(self, amendments: Sequence[Amendment], now: datetime) -> None:
+        """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
+        if not amendments:
+            return
+        new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
+        path = max(self._open_files(), default=new_path)
+        self._door.update(path, partial(_with_lines, amendments))
+
+    def record(self, receipts: Sequence[Receipt]) -> None:
+        """With no receipts, this still makes the file, which keeps the folder from ever being empty."""
+        self._door.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
+
+    def withdraw(self, is_unwanted: Callable[[Amendment], bool]) -> None:
+        """Take amendments out of the files that are not yet committed."""
+        for path in self._open_files():
+            self._door.update(path, partial(_without_lines, is_unwanted))
+
+    def purge(self, memory_ids: Collection[str]) -> None:
+        """Take these memories, and all amendments to them, out of every file."""
+
+        def is_unwanted(amendment: Amendment) -> bool:
+            return amendment.memory_id in memory_ids
+
+        for file in self.read():
+            if any(isinstance(item, Memory) and item.id in memory_ids for item in file.items):
+                self.replace(file, _without_memories(file, memory_ids))
+            elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
+                self._door.update(file.path, partial(_without_lines, is_unwanted))
+
+    def _open_files(self) -> list[Path]:
+        if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in AMENDMENTS.paths(self._files)):
+            return []
+        return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
+
+    def _path_of(self, memory_id: str) -> Path:
+        if not re.fullmatch(layout.FIT_FOR_FILE_NAME, memory_id):
+            memory_id = text_digest(memory_id)
+        return self.path / f"{memory_id}.md"
+
+    def _read(self, kind: FileKind, path: Path) -> PendingFile:
+        data = kind.read(path, self._door.lock_timeout)
+        file = kind.examine(data, path.stem)
+        items = [item_of(kind, memory) for _, memory in file.memories]
+        return PendingFile(path, data, items, file.text.describe(path, file.problems))
+
+
+def waiting_in(files: Iterable[PendingFile]) -> Waiting:
+    return Waiting(item for file in files for item in file.items)
+
+
+def _with_lines(lines: Sequence[Amendment] | Sequence[Receipt], data: bytes | None) -> bytes:
+    table = jsonl.Table(data or b"")
+    return table.spliced([table.addition(jsonl.dump(line.as_fields()) for line in lines)])
+
+
+def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None) -> bytes | None:
+    """An emptied file goes."""
+    table = jsonl.Table(data or b"")
+    cuts = []
+    for row in table.rows:
+        if holder := read_line(row, problems=[]):
+            line = line_in(holder)
+            if isinstance(line, Amendment) and is_unwanted(line):
+                cuts.append(table.removal(row))
+    return table.spliced(cuts) or None
+
+
+def _without_memories(file: PendingFile, memory_ids: Collection[str]) -> bytes | None:
+    """None if no memory is left."""
+    is_unwanted = [isinstance(item, Memory) and item.id in memory_ids for item in file.items]
+    if all(is_unwanted):
+        return None
+    document = Document(file.data)
+    pairs = zip(document.entries, is_unwanted, strict=True)
+    return markdown_edits.remove(document, [entry for entry, goes in pairs if goes])

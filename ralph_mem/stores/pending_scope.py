@@ -1,0 +1,255 @@
+"""The project's store where changes may be pending, so that branches merge by lines without a conflict.
+
+With the setting `pull_requests` on, a change is made in place only where no fold and no other branch can collide with
+it. With the setting off, that holds only for memories that already have changes pending.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from ralph_mem.errors import GitError, Warn
+from ralph_mem.formats.amendments import Action, Amendment
+from ralph_mem.formats.arrivals import write_arrival
+from ralph_mem.formats.deltas import delta_between
+from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
+from ralph_mem.formats.markdown import Document
+from ralph_mem.git import questions
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.model.memory import Memory
+from ralph_mem.stores import sifting
+from ralph_mem.stores.base import Added, Change, Folded, Keep, Stored
+from ralph_mem.stores.door import Door
+from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.stores.pending import PendingFolder, waiting_in
+from ralph_mem.stores.pending_view import WORDING, View
+from ralph_mem.stores.scope import ScopeStore
+
+# What others say about a memory. It never goes in the memory's own file, so that the file stays easy to review.
+_OPINIONS = (*VOTE_KEYS, *VERIFICATION_KEYS, "links", "files")
+
+
+class PendingScopeStore(ScopeStore):
+    can_retype = True
+
+    def __init__(self, files: ScopeFiles, door: Door, warn: Warn, now: datetime, *, is_on: bool) -> None:
+        super().__init__(files, door, warn)
+        self.folder = PendingFolder(files, door, warn)
+        self._main = ScopeStore(files, door, warn)
+        self._now = now
+        self._is_on = is_on
+
+    @property
+    def in_place(self) -> ScopeStore:
+        return self._main
+
+    def view(self, memory_ids: Collection[str] | None) -> View:
+        return View(self._main, self.folder, memory_ids)
+
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
+        return [memory for memory in self.view(memory_ids).memories if memory_ids is None or memory.id in memory_ids]
+
+    def entries(self, memory_ids: Collection[str] | None = None) -> list[Memory]:
+        """As `find`, for what memories.md will hold after a fold. It warns of damaged pending files."""
+        view = self.view(memory_ids)
+        for file in view.files:
+            for warning in file.damage:
+                self._warn(warning)
+        wanted = [memory for memory in view.memories if memory_ids is None or memory.id in memory_ids]
+        return [memory for memory in wanted if self.home_of(memory) is self.markdown]
+
+    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+        incoming = [item._replace(memory=self._fitted(item.memory)) for item in incoming]
+        with self.folder.locked():
+            if self._is_on and self._create_if_surely_new(incoming):
+                return [Added(incoming[0].memory, is_new=True)]
+            view = self.view(None)
+            outcomes = self._admit(view, incoming, unless_repeated)
+            pairs = zip(outcomes, incoming, strict=True)
+            self._store_new(view, [item._replace(memory=added.memory) for added, item in pairs if added.is_new])
+        return outcomes
+
+    def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
+        memory_ids = list(dict.fromkeys(memory.id for memory in memories))
+        if not memory_ids:
+            return []
+        with self.folder.locked():
+            view = self.view(memory_ids)
+            revisions = [(old, change(old)) for old in self._present(view, memory_ids)]
+            amendments = []
+            for old, new in revisions:
+                amendments += self._revise(view, old, new)
+            self.folder.append(amendments, self._now)
+        return [self._fitted(new) for _, new in revisions]
+
+    def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:
+        memory_ids = list(dict.fromkeys(memory.id for memory in memories))
+        with self.folder.locked():
+            view = self.view(memory_ids)
+            present = self._present(view, memory_ids)
+            self._main.remove([memory for memory in present if not self._defers(view, memory)], keep)
+            deferred = [memory for memory in present if self._defers(view, memory)]
+            self._remove_entries(view, [memory for memory in deferred if view.can_delete_in_place(memory)], keep)
+            self._remove_later(view, [memory for memory in deferred if not view.can_delete_in_place(memory)], keep)
+        return present
+
+    def purge(self, memories: Iterable[Memory]) -> None:
+        """A deletion stays pending for each memory that another branch may have."""
+        memories = list(memories)
+        memory_ids = {memory.id for memory in memories}
+        with self.folder.locked():
+            view = self.view(memory_ids)
+            shared = [memory for memory in memories if view.is_known(memory.id) and not view.own_file(memory.id)]
+            deletions = [view.amendment(memory, self._now, Action.DELETE)._replace(replaces=None) for memory in shared]
+            self._main.purge(memory for memory in view.in_main if memory.id in memory_ids)
+            self._main.markdown.drop_side_lines(memory_ids)
+            self.folder.purge(memory_ids)
+            self.folder.append(deletions, self._now)
+
+    def annotate(self, memory: Memory, change: Change) -> None:
+        with self.folder.locked():
+            view = self.view([memory.id])
+            if not self._defers(view, memory):
+                self._main.annotate(memory, change)
+                return
+            line = with_extras(stand_in(memory.id), view.side_lines.get(memory.id, {}))
+            for stray in view.overlay.strays:
+                if stray.memory_id == memory.id:
+                    line = stray.delta.applied_to(line)
+            delta = delta_between(line, change(line))
+            if delta.keys:
+                self.folder.append([view.amendment(line, self._now, Action.CHANGE, delta)], self._now)
+
+    def pending_count(self) -> int:
+        return len(waiting_in(self.folder.read()))
+
+    def fold(self) -> Folded:
+        from ralph_mem.stores.folding import fold
+
+        with self.folder.locked():
+            return fold(self.view(()), self._main, self.folder, self._warn)
+
+    def _defers(self, view: View, memory: Memory) -> bool:
+        return self._is_on or view.is_touched(memory.id)
+
+    def _fitted(self, memory: Memory) -> Memory:
+        """The memory with an id that will last through the fold."""
+        return replace(self.home_of(memory).with_fit_id(memory), scope=self.files.scope)
+
+    def _present(self, view: View, memory_ids: list[str]) -> list[Memory]:
+        wanted = set(memory_ids)
+        self.markdown.refuse_shared_ids(memory for memory in view.memories if memory.id in wanted)
+        return [view.by_id[memory_id] for memory_id in memory_ids if memory_id in view.by_id]
+
+    # Adding
+
+    def _create_if_surely_new(self, incoming: Sequence[Stored]) -> bool:
+        """The usual `add`, which needs no file parsed."""
+        if len(incoming) != 1 or sifting.may_hold(self.files, incoming[0].memory):
+            return False
+        return self.folder.create(incoming[0].memory)
+
+    def _admit(self, view: View, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
+        homes = [self.home_of(item.memory) for item in incoming]
+        outcomes = {}
+        for home in dict.fromkeys(homes):
+            group = [item for item, its_home in zip(incoming, homes, strict=True) if its_home is home]
+            existing = [memory for memory in view.memories if self.home_of(memory) is home]
+            outcomes[home] = iter(home.admit(group, existing, view.by_id.__contains__, unless_repeated))
+        return [next(outcomes[home]) for home in homes]
+
+    def _store_new(self, view: View, new: list[Stored]) -> None:
+        self._main.add([item for item in new if not self._defers(view, item.memory)])
+        restorations = []
+        for item in new:
+            memory = item.memory
+            if not self._defers(view, memory) or self._undo_removal(view, item):
+                continue
+            if view.is_known(memory.id) or not self.folder.create(memory):
+                whole = delta_between(stand_in(memory.id), memory)
+                restorations.append(view.amendment(memory, self._now, Action.RESTORE, whole))
+        self.folder.append(restorations, self._now)
+
+    def _undo_removal(self, view: View, item: Stored) -> bool:
+        """Bring a memory back by taking back its removal, if that is not yet committed. Returns whether it is back."""
+        memory = item.memory
+
+        def is_its_removal(amendment: Amendment) -> bool:
+            return amendment.memory_id == memory.id and amendment.action in (Action.DELETE, Action.FORGET)
+
+        if view.has_removal(memory):
+            self.folder.withdraw(is_its_removal)
+            if self.find([memory.id]):
+                return True
+        if not (item.undo and Document(self.markdown.read()).undone(item.undo) and self._is_entry_committed(memory)):
+            return False
+        # The entry alone, since its line in the side file has stayed.
+        entry = Memory(memory.id, memory.memory_type, memory.content, memory.tags, memory.created)
+        self.markdown.add([item._replace(memory=entry)])
+        return True
+
+    def _is_entry_committed(self, memory: Memory) -> bool:
+        path = self.files.side_file.with_name(self.markdown.path.name)
+        checkout = Checkout.around(path.parent)
+        try:
+            return checkout is None or Document(questions.file_at(checkout, "HEAD", path.name)).has_id(memory.id)
+        except GitError:
+            return False
+
+    # Changing
+
+    def _revise(self, view: View, old: Memory, new: Memory) -> list[Amendment]:
+        """Make in place what can be, and return the amendments for the rest."""
+        delta = delta_between(old, new)
+        fitted = self._fitted(new)
+        if fitted.id != old.id:
+            self._store_new(view, [Stored(fitted)])
+            return [view.amendment(old, self._now, Action.DELETE)]
+        if not self._defers(view, old) and self.home_of(new) is self.home_of(old):
+            self._main.update([old], delta.applied_to)
+            return []
+        if file := view.own_file(old.id):
+            [arrival] = file.items
+            assert isinstance(arrival, Memory)
+            self.folder.replace(file, write_arrival(delta.without(_OPINIONS).applied_to(arrival)))
+            delta = delta.only(_OPINIONS)
+        elif delta.keys & WORDING and view.can_edit_in_place(old, delta.only(WORDING)):
+            self.home_of(old).update({old.id}, delta.only(WORDING).applied_to)
+            delta = delta.without(WORDING)
+        if not delta.keys:
+            return []
+        return [view.amendment(old, self._now, Action.CHANGE, delta)]
+
+    # Removing
+
+    def _remove_entries(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
+        """Their lines in the side file stay until the fold, since every fold writes to that file."""
+        if not memories:
+            return
+
+        def keep_whole(entries: list[Stored]) -> None:
+            if keep:
+                keep([item._replace(memory=view.with_amendments(item.memory)) for item in entries])
+
+        self.markdown.remove_entries_alone({memory.id for memory in memories}, keep_whole)
+        annotated = [memory for memory in memories if memory.id in view.side_lines or view.is_touched(memory.id)]
+        self.folder.append([view.amendment(memory, self._now, Action.FORGET) for memory in annotated], self._now)
+
+    def _remove_later(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
+        if keep and memories:
+            keep([Stored(memory) for memory in memories])
+        deletions = []
+        never_shared = set()
+        for memory in memories:
+            if file := view.own_file(memory.id):
+                self.folder.replace(file, None)
+                never_shared.add(memory.id)
+            else:
+                deletions.append(view.amendment(memory, self._now, Action.DELETE))
+
+        def is_pointless(amendment: Amendment) -> bool:
+            return amendment.memory_id in never_shared
+
+        if never_shared:
+            self.folder.withdraw(is_pointless)
+        self.folder.append(deletions, self._now)
