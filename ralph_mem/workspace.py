@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from ralph_mem.editing.tasks import Review
     from ralph_mem.exchange.diff import Difference
     from ralph_mem.exchange.importing import Report
+    from ralph_mem.exchange.log import Event
     from ralph_mem.formats.tasks import Task
     from ralph_mem.model.settings import Setting
     from ralph_mem.rai.network import Graph, Node
@@ -252,7 +253,7 @@ class Workspace:
         return memories
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
-        """Bring one memory back from the archive, or without an `id`, all that the last removal took."""
+        """Bring one memory back from the archive or from git, or without an `id`, all that the last removal took."""
         from ralph_mem.editing import restoring
 
         project = self._project(will_write=True)
@@ -276,12 +277,14 @@ class Workspace:
         memory = changing.find_own(project, id, _scope(scope))
         return promoting.promote(project, memory, _scope(to), allow_secret=allow_secret)
 
-    def vote(self, id: str, value: int, *, source: str | None = None, scope: str | None = None) -> Memory:
-        """Vote 1 or -1. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
+    def vote(
+        self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None
+    ) -> Memory:
+        """Vote 1 or -1, and say `why`. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
         from ralph_mem.editing import changing
 
         project = self._project(will_write=True)
-        return changing.vote(project, project.index.find(id, _scope(scope)), value, source)
+        return changing.vote(project, project.index.find(id, _scope(scope)), value, source, why)
 
     def verify(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Say that memories are still true. That settles the doubts that they have now, and no later ones."""
@@ -616,9 +619,16 @@ class Workspace:
         return removing.wipe(self._project(will_write=True), _scope(scope) or Scope.PROJECT)
 
     def diff(self, revision: str = "HEAD") -> builtins.list[Difference]:
+        """What happened to the project's memories since this branch left `revision`, or in A...B or A..B."""
         from ralph_mem.exchange.diff import diff
 
         return diff(self._project(), revision)
+
+    def log(self, id: str, *, scope: str | None = None) -> builtins.list[Event]:
+        """A memory's life, the oldest event first. Each has a `.difference`, as `diff` gives, and a `.commit`."""
+        from ralph_mem.exchange.log import log
+
+        return log(self._project(), id, _scope(scope))
 
     # Exchange and set-up
 

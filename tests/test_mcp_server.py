@@ -27,7 +27,8 @@ def test_every_tool(folder):
             long = await call("add", content="word " * 20_000, memory_type="note")
             assert (first["task"], long["truncated"], len(long["content"])) == (task["id"], True, 500)
             await call("link", source=first["id"], target=long["id"], why="background")
-            assert (await call("vote", id=first["id"], direction="up"))["votes"]["positives"] == 1
+            assert (await call("vote", id=first["id"], direction="up", why="it held"))["votes"]["positives"] == 1
+            assert (await call("show", ids=[first["id"]]))["memories"][0]["ballots"][0]["why"] == "it held"
             assert (await call("edit", id=first["id"], tags=["time"]))["tags"] == ["time"]
             mended = await call("edit", id=first["id"], files=["clock.py"], supersedes=long["id"])
             assert (mended["files"], mended["supersedes"]) == (["clock.py"], [long["id"]])

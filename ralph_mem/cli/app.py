@@ -41,7 +41,13 @@ SECTIONS = {
         "gc": "upkeep",
         "wipe": "upkeep",
     },
-    "Review and exchange": {"diff": "exchange", "view": "exchange", "import": "exchange", "export": "exchange"},
+    "Review and exchange": {
+        "diff": "diff",
+        "log": "log",
+        "view": "exchange",
+        "import": "exchange",
+        "export": "exchange",
+    },
     "RaiSE": {"pattern": "records", "signal": "records", "velocity": "records", "graph": "graph"},
     "Set up": {"setup": "wiring", "config": "config", "hook": "wiring", "mcp": "wiring"},
 }

@@ -110,7 +110,7 @@ def _each_changed(heading: str, memories: list[Memory], ids: tuple[str, ...]) ->
 @scope_option()
 @memory_formats
 def restore(id: str | None, last: bool, scope: str | None, format: str) -> None:
-    """Bring memories back from the archive."""
+    """Bring memories back from the archive, or from git's history."""
     has_id = id is not None
     if has_id == last:
         raise click.UsageError("Give either an ID or --last. `ralph-mem list --archived` shows the ids.")
@@ -140,10 +140,11 @@ class PromotedMemory(ChangedMemory):
         super().__init__(f"Memory moved to {memory.scope}: {memory.id}", memory)
 
 
-@command("vote", "vote a101 up", "vote PAT-001 down --from S3.5")
+@command("vote", "vote a101 up", 'vote a101 down --why "the flag is gone"', "vote PAT-001 down --from S3.5")
 @id_argument()
 @click.argument("direction", type=click.Choice(["up", "down"], case_sensitive=False))
 @click.option("--from", "source", help="Who or what votes. It replaces an earlier vote from the same.")
+@click.option("--why", help="The reason, which show, diff and log give.")
 @scope_option()
 @memory_formats
 def vote(id: str, direction: str, format: str, **options: Any) -> None:

@@ -1,11 +1,7 @@
-"""diff, view, import and export."""
+"""view, import and export."""
 
-import re
 import sys
 from collections import Counter
-from dataclasses import replace
-from itertools import groupby
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,103 +11,11 @@ from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import format_option, scope_option, secret_option
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Document, Message, Result, present
-from ralph_mem.cli.tables import Row, cut, memory_row, summary, table
+from ralph_mem.cli.tables import memory_row, table
 from ralph_mem.cli.wording import counted
-from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.exchange.diff import Difference
     from ralph_mem.exchange.importing import Report
-
-# The attributes of a memory that diff compares, and what it calls each.
-_COMPARED = {
-    "memory_type": "type",
-    "content": "text",
-    "tags": "tags",
-    "title": "title",
-    "links": "links",
-    "files": "files",
-    "supersedes": "what it supersedes",
-    "allowed_secrets": "allowed credentials",
-}
-_BULLET_WIDTH = 300
-
-
-@command("diff", "diff", "diff origin/main --format markdown")
-@click.argument("revision", default="HEAD")
-@format_option("table", "json", "markdown")
-def diff(revision: str, format: str) -> None:
-    """List what happened to the memories since a revision.
-
-    That includes those that changes to the code have put in doubt, since this branch left the revision.
-    """
-    present(_Differences(open_workspace().diff(revision), revision), format)
-
-
-class _Differences(Result):
-    def __init__(self, differences: "list[Difference]", revision: str) -> None:
-        self._differences = differences
-        self._revision = revision
-
-    def document(self) -> object:
-        return [_difference_document(difference) for difference in self._differences]
-
-    def text(self) -> str:
-        if not self._differences:
-            return line(f"No memory changes since {self._revision}")
-        return table(map(_difference_row, self._differences))
-
-    def markdown(self) -> str:
-        if not self._differences:
-            return self.text()
-        lines = ["## Memory changes"]
-        for change, differences in groupby(self._differences, attrgetter("change")):
-            lines.append(f"\n### {change.capitalize()}\n")
-            lines += map(_difference_bullet, differences)
-        return "".join(map(line, lines))
-
-
-def _difference_document(difference: "Difference") -> dict[str, object]:
-    document = {"change": difference.change, **render.memory_json(difference.memory)}
-    if difference.before:
-        document["before"] = render.memory_json(difference.before)
-    return document
-
-
-def _difference_row(difference: "Difference") -> Row:
-    return {"CHANGE": difference.change, **memory_row(difference.memory, WHAT=_what_changed(difference))}
-
-
-def _difference_bullet(difference: "Difference") -> str:
-    memory = difference.memory
-    remark = ", ".join(filter(None, [memory.memory_type, _what_changed(difference)]))
-    text = cut(summary(replace(memory, stale=False, doubts=())), _BULLET_WIDTH)
-    reasons = "".join(f"\n  - {_code_span(reason)}" for reason in memory.doubts)
-    return f"- {_code_span(memory.id)} ({remark}): {_code_span(text)}{reasons}"
-
-
-def _what_changed(difference: "Difference") -> str:
-    before, after = difference.before, difference.memory
-    if before is None:
-        return ""
-    if difference.change == "voted":
-        up = after.votes.positives - before.votes.positives
-        down = after.votes.negatives - before.votes.negatives
-        return f"{up:+} up, {down:+} down"
-    if difference.change == "verified":
-        if after.files == before.files:
-            return ""
-        return "files"
-    return " and ".join(name for key, name in _COMPARED.items() if getattr(after, key) != getattr(before, key))
-
-
-def _code_span(text: str) -> str:
-    """The text as Markdown code, where it cannot become markup or mention anyone."""
-    if "`" not in text:
-        return f"`{render.one_line(text)}`"
-    longest_run = max(map(len, re.findall("`+", text)))
-    ticks = "`" * (longest_run + 1)
-    return f"{ticks} {render.one_line(text)} {ticks}"
 
 
 @command("view", "view", "view --scope project -o memory.html")

@@ -34,9 +34,10 @@ class _Details(Result):
         self._is_one_id = is_one_id
 
     def document(self) -> object:
+        documents = [detail.as_json() | render.reasons_json(detail.memory) for detail in self._details]
         if self._is_one_id:
-            return self._details[0].as_json()
-        return [detail.as_json() for detail in self._details]
+            return documents[0]
+        return documents
 
     def text(self) -> str:
         return "\n".join(map(_detail_text, self._details))
@@ -49,6 +50,7 @@ def _detail_text(detail: "Detail") -> str:
     if memory.content:
         text += line(f"\n{memory.content}")
     text += _section("Links", [_link_text(link, detail.neighbours[link.other]) for link in memory.links])
+    text += _section("Reasons for votes", [render.ballot_text(each) for each in memory.votes.ballots if each.why])
     text += _section("Hides", [f"{other.scope} {_id_and_label(other)}" for other in detail.hides])
     text += _section("Patterns learned", [_id_and_label(other) for other in detail.learned])
     for other in detail.namesakes:

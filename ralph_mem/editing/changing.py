@@ -85,13 +85,16 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
     return moved
 
 
-def vote(project: Project, memory: Memory, value: int, source: str | None) -> Memory:
+def vote(project: Project, memory: Memory, value: int, source: str | None, why: str | None) -> Memory:
     if value not in (-1, 0, 1):
         raise InvalidInputError(f"A vote is 1, 0 or -1, not {value}.")
     source = (source or "").strip()
     if source:
         validation.check_text("vote's source", source)
-    ballot = Ballot(ids.token(), value, source or None)
+    why = (why or "").strip()
+    if why:
+        validation.check_text("vote's reason", why)
+    ballot = Ballot(ids.token(), value, source or None, why or None)
 
     def with_vote(old: Memory) -> Memory:
         return replace(old, votes=old.votes.cast(ballot, project.today))

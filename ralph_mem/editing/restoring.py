@@ -1,4 +1,4 @@
-"""Finding what the archive holds, and bringing it back."""
+"""Finding what the archive holds, and bringing it back from there or from git's history."""
 
 import os
 from collections import defaultdict
@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.formats.fields import side_fields
+from ralph_mem.git.checkout import Checkout
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
@@ -47,8 +48,38 @@ def archived(project: Project, is_wanted: Callable[[Memory], bool]) -> list[Arch
 
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
-    entry, _ = latest_named(project, name, scope)
+    try:
+        entry, _ = latest_named(project, name, scope)
+    except NotFoundError:
+        if project.checkout is None or scope not in (None, Scope.PROJECT):
+            raise
+        return _restore_from_history(project, project.checkout, name)
     return _bring_back(project, [entry])
+
+
+def _restore_from_history(project: Project, checkout: Checkout, name: str) -> list[Memory]:
+    """Bring back the last committed version of a project memory, and say where it came from.
+
+    That is a warning, since the archive may lack it because `delete --purge` was meant to be its end.
+    """
+    from ralph_mem.model.masking import masked
+    from ralph_mem.project.lives import Lives
+
+    lives = Lives(project, checkout, checkout.head)
+    memory = lives.find(name)
+    last, commit = lives.last_version(memory)
+    if current := lives.as_it_is_now(last):
+        raise NotFoundError(
+            f"Nothing to restore: {name} is still here, as {current.id}. `ralph-mem log` gives its earlier texts."
+        )
+    [added] = _put_back(project.store(Scope.PROJECT), [Stored(last)])
+    project.warn(
+        f"The archive has no copy of {last.id}, as after `delete --purge` or a deletion elsewhere. "
+        f"This one is from git's history, as commit {commit[:7]} has it."
+    )
+    if masked(last) is not last:
+        project.warn(f"{last.id} looks like it holds a credential. Edit it, or purge it again.")
+    return [added.memory]
 
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:

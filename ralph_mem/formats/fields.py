@@ -48,17 +48,20 @@ def link_fields(link: Link) -> Fields:
     return without_empty({direction: link.other, "why": link.why})
 
 
+def ballot_fields(ballot: Ballot) -> Fields:
+    return without_empty({"id": ballot.id, "vote": ballot.value, "from": ballot.source, "why": ballot.why})
+
+
 def vote_fields(votes: Votes) -> Fields:
     if not (votes.positives or votes.negatives or votes.evaluations or votes.ballots):
         return {}
-    ballots = [without_empty({"id": each.id, "vote": each.value, "from": each.source}) for each in votes.ballots]
     return without_empty(
         {
             "positives": votes.positives,
             "negatives": votes.negatives,
             "evaluations": votes.evaluations,
             "last_evaluated": votes.last_evaluated,
-            "votes": ballots,
+            "votes": [ballot_fields(ballot) for ballot in votes.ballots],
         }
     )
 
@@ -218,7 +221,7 @@ def _read_ballots(value: object) -> tuple[Ballot, ...]:
     for item in as_list(value):
         if isinstance(item, dict) and item.get("id"):
             vote = -1 if str(item.get("vote")).startswith("-") else 1
-            ballots.append(Ballot(str(item["id"]), vote, as_text(item.get("from"))))
+            ballots.append(Ballot(str(item["id"]), vote, as_text(item.get("from")), as_text(item.get("why"))))
     return tuple(ballots)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ralph_mem.formats import ralph
 from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.votes import Ballot
 
 _SECTIONS = ralph.SECTIONS | {
     MemoryType.SNIPPET: "## Snippets",
@@ -84,6 +85,15 @@ def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
 
 
+def code_span(text: str) -> str:
+    """The text as Markdown code, where it cannot become markup or mention anyone."""
+    if "`" not in text:
+        return f"`{one_line(text)}`"
+    longest_run = max(map(len, re.findall("`+", text)))
+    ticks = "`" * (longest_run + 1)
+    return f"{ticks} {one_line(text)} {ticks}"
+
+
 def label(memory: Memory, width: int = 60) -> str:
     """What a memory is called where there is room for one short line.
 
@@ -125,6 +135,23 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
             "verified": memory.verified,
         }
     )
+
+
+def reasons_json(memory: Memory) -> dict[str, Any]:
+    """The votes that have a reason, for where a memory is shown in full."""
+    from ralph_mem.formats.fields import ballot_fields, without_empty
+
+    return without_empty({"ballots": [ballot_fields(ballot) for ballot in memory.votes.ballots if ballot.why]})
+
+
+def ballot_text(ballot: Ballot) -> str:
+    """Such as "down from S3.5: the flag is gone"."""
+    text = "up" if ballot.value > 0 else "down"
+    if ballot.source:
+        text += f" from {ballot.source}"
+    if ballot.why:
+        text += f": {ballot.why}"
+    return text
 
 
 def _vote_counts(memory: Memory) -> dict[str, int]:

@@ -29,7 +29,8 @@ def shown_documents(details: list[Detail], offset: int) -> list[Result]:
 
 def _shown_document(detail: Detail, offset: int, room: int) -> Result:
     """The offset counts in the masked and escaped text, so that no part splits a credential and the parts join up."""
-    whole = render.printable_document(detail.masked().as_json())
+    detail = detail.masked()
+    whole = render.printable_document(detail.as_json() | render.reasons_json(detail.memory))
     rest = whole["content"][offset:]
     document = _bounded_printable(whole | {"content": rest}, room)
     if len(rest) > room:

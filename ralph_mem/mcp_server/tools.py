@@ -117,10 +117,10 @@ class Tools:
             result |= preview(workspace.delete(id))
         return result
 
-    def vote(self, id: str, direction: Literal["up", "down"]) -> Result:
-        """Say that a memory helped (up) or misled (down)."""
+    def vote(self, id: str, direction: Literal["up", "down"], why: str | None = None) -> Result:
+        """Say that a memory helped (up) or misled (down), and in a few words why."""
         with self._call() as (workspace, result):
-            result |= preview(workspace.vote(id, _VOTE_VALUES[direction]))
+            result |= preview(workspace.vote(id, _VOTE_VALUES[direction], why=why))
         return result
 
     def verify(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)]) -> Result:

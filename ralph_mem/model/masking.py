@@ -87,7 +87,7 @@ def texts_of(memory: Memory) -> list[str]:
     for link in memory.links:
         texts += _texts_in([link.other, link.why])
     for ballot in memory.votes.ballots:
-        texts += _texts_in(ballot.source)
+        texts += _texts_in([ballot.source, ballot.why])
     if memory.details:
         texts += _texts_in(dict(memory.details))
     return texts
@@ -117,7 +117,7 @@ def _with_texts(memory: Memory, change: Callable[[str], str]) -> Memory:
             return list(map(changed, value))
         return value
 
-    ballots = tuple(ballot._replace(source=changed(ballot.source)) for ballot in memory.votes.ballots)
+    ballots = tuple(each._replace(source=changed(each.source), why=changed(each.why)) for each in memory.votes.ballots)
     return replace(
         memory,
         content=change(memory.content),

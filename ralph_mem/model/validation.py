@@ -78,6 +78,7 @@ def _texts(memory: Memory) -> Iterator[tuple[str, str]]:
     yield from (("path", path) for path in memory.files)
     yield from (("link's reason", link.why) for link in memory.links if link.why)
     yield from (("vote's source", ballot.source) for ballot in memory.votes.ballots if ballot.source)
+    yield from (("vote's reason", ballot.why) for ballot in memory.votes.ballots if ballot.why)
     for part, text in (("title", memory.title), ("URL", memory.url), ("subtype", memory.subtype)):
         if text:
             yield part, text

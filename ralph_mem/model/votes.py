@@ -14,6 +14,8 @@ class Ballot(NamedTuple):
     id: str
     value: int
     source: str | None = None
+    #: The reason that was given for it.
+    why: str | None = None
 
 
 class Votes(NamedTuple):

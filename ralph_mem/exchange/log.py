@@ -1,0 +1,130 @@
+"""A memory's life, as the events that lie between its consecutive versions."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+from ralph_mem.editing.restoring import latest_named
+from ralph_mem.errors import NotFoundError
+from ralph_mem.git import objects, questions
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.git.objects import Commit
+from ralph_mem.model.differences import Difference, between
+from ralph_mem.model.masking import masked_text
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.votes import NO_VOTES
+from ralph_mem.project.context import Project
+from ralph_mem.project.lives import Lives, Step
+
+
+class Event(NamedTuple):
+    difference: Difference
+    #: None for what is not committed.
+    commit: Commit | None = None
+    #: What was asked for in the task that added the memory. Tasks are personal, so only the author's clone knows.
+    task_text: str | None = None
+
+    def masked(self) -> "Event":
+        """The same, with every credential masked."""
+        commit = self.commit and self.commit._replace(subject=masked_text(self.commit.subject))
+        return Event(self.difference.masked(), commit, self.task_text and masked_text(self.task_text))
+
+
+def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
+    """The oldest event first."""
+    current = _current(project, name, scope)
+    known = current or _archived(project, name, scope)
+    if known:
+        scope = known.scope
+    if project.checkout and scope in (None, Scope.PROJECT):
+        events = _events_in_git(project, project.checkout, name, known, current)
+    elif known:
+        project.notify(f"Git has no history of {known.id}, so only its last version is known.")
+        events = _events([Step(None, known), Step(known, current)])
+    else:
+        raise NotFoundError(f"Memory not found: {name}")
+    return _with_names(project, events)
+
+
+def _current(project: Project, name: str, scope: Scope | None) -> Memory | None:
+    with suppress(NotFoundError):
+        return project.index.find(name, scope)
+    return None
+
+
+def _archived(project: Project, name: str, scope: Scope | None) -> Memory | None:
+    with suppress(NotFoundError):
+        _, memory = latest_named(project, name, scope)
+        return memory
+    return None
+
+
+def _events_in_git(
+    project: Project, checkout: Checkout, name: str, known: Memory | None, current: Memory | None
+) -> list[Event]:
+    tip = checkout.head
+    if current and current.branch:
+        tip = questions.commit_named(checkout, current.branch) or tip
+        current = replace(current, branch=None)
+    lives = Lives(project, checkout, tip)
+    memory = known or lives.find(name)
+    steps, latest = lives.life(memory)
+    if not steps and current and (committed := lives.as_last_committed(current)):
+        steps, latest = lives.life(committed)
+    if not steps:
+        steps, latest = [Step(None, memory)], memory
+    elif latest and current is None:
+        current = lives.as_it_is_now(latest)
+    events = _events([*steps, Step(latest, current)])
+    events += _supersessions(project, lives, memory)
+
+    shallow_ends = objects.shallow_ends(checkout)
+    for number, event in enumerate(events):
+        if event.difference.change == "added" and event.commit and event.commit.id in shallow_ends:
+            events[number] = event._replace(difference=event.difference._replace(change="present"))
+            project.warn("This clone is shallow, so what came earlier is unknown. `git fetch --unshallow` gets it.")
+
+    def position(event: Event) -> int:
+        return lives.position(event.commit)
+
+    return sorted(events, key=position)
+
+
+def _events(steps: list[Step]) -> list[Event]:
+    events = []
+    for before, after, commit, _ in steps:
+        events += [Event(difference, commit) for difference in between(before, after)]
+        if after and before is None:
+            # It may have been voted on before its first commit.
+            events += [Event(difference, commit) for difference in between(replace(after, votes=NO_VOTES), after)]
+    return events
+
+
+def _supersessions(project: Project, lives: Lives, memory: Memory) -> list[Event]:
+    """When each memory that now supersedes this one began to. That is stored with the other memory."""
+    with project.index.open(local=True) as catalog:
+        holders = catalog.pointing_at(memory.id)
+    events = []
+    for successor in holders:
+        if successor.scope is Scope.PROJECT and memory.id in successor.supersedes:
+            steps = lives.life(successor).steps
+            commits = (step.commit for step in steps if step.after and memory.id in step.after.supersedes)
+            superseded = replace(memory, superseded_by=(successor.id,))
+            events.append(Event(Difference("superseded", superseded, named=(successor,)), next(commits, None)))
+    return events
+
+
+def _with_names(project: Project, events: list[Event]) -> list[Event]:
+    """The events with the memories that they name, and with the text of the task."""
+    task_texts = {task.id: task.text for task in project.tasks.all}
+    named = []
+    with project.index.open() as catalog:
+        for difference, commit, _ in events:
+            if names := difference.named_ids:
+                known = {name: other for name in names for other in catalog.with_id(name)}
+                difference = difference.naming(known)
+            task_text = None
+            if difference.change in ("added", "present"):
+                task_text = task_texts.get(difference.memory.task or "")
+            named.append(Event(difference, commit, task_text))
+    return named
