@@ -261,9 +261,8 @@ def main():
             continue
         outcomes = simulate(options.seed, options.rounds, with_setting=with_setting)
         rate = 1 - outcomes[CLEAN] / outcomes.total()
-        rows.append(
-            [name, outcomes.total(), f"{rate:.1%}", *map(outcomes.__getitem__, (SAME_MEMORY, BESIDE_DELETION, OTHER))]
-        )
+        causes = [outcomes[cause] for cause in (SAME_MEMORY, BESIDE_DELETION, OTHER)]
+        rows.append([name, outcomes.total(), f"{rate:.1%}", *causes])
     print_table(["", "Merges", "Conflicted", SAME_MEMORY, BESIDE_DELETION, OTHER], rows)
     if outcomes[OTHER]:
         raise SystemExit("With the setting, some merges conflicted that should not have.")

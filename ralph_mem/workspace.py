@@ -377,9 +377,10 @@ class Workspace:
         paths = files_meant(project, files, changed=changed)
         request = Request(task or "", paths, wanted, semantic=semantic, local=local)
         budget = _count("budget", budget or 0)
-        briefing = prime(
-            project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
-        )
+        with project.index.listed_once():
+            briefing = prime(
+                project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
+            )
         if explain:
             return briefing
         return _given(project, briefing, is_chosen=has_subject(request) or budget > 0)

@@ -14,6 +14,7 @@ _SERVER: dict[str, object] = {"command": "ralph-mem", "args": ["mcp"]}
 ALLOWED_COMMANDS = (
     "hubs",
     "list",
+    "log",
     "prime",
     "search",
     "show",

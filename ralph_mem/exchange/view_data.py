@@ -41,7 +41,9 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         "learned": [[edge.source, edge.target] for edge in learned_from(memories)],
         "profiles": [profile._asdict() for profile in velocity.profiles(calibrations)],
         "velocities": _velocities(calibrations),
-        "settings": [_setting(setting) for setting in layered_settings(setting_files, project.warn).all()],
+        "settings": [
+            _setting(setting) for setting in layered_settings(setting_files, project.cache, project.warn).all()
+        ],
     }
 
 

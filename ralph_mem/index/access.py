@@ -38,6 +38,16 @@ class Index:
         self._lock_timeout = lock_timeout
         self._warn = warn
         self._for_write = for_write
+        self._listed: list[Source] | None = None
+
+    @contextmanager
+    def listed_once(self) -> Iterator[None]:
+        """Within this block the files are looked at only once, however often the catalog is opened."""
+        self._listed = self._sources(for_hint=False)
+        try:
+            yield
+        finally:
+            self._listed = None
 
     @contextmanager
     def open(self, *, local: bool = False, for_hint: bool = False) -> Iterator[Catalog]:
@@ -46,7 +56,7 @@ class Index:
         `local` leaves out what other worktrees have added. `for_hint` is for a question that the command could do
         without: a locked file is then taken as it was last read.
         """
-        sources = self._sources(for_hint)
+        sources = self._listed or self._sources(for_hint)
         path = None
         if sources:
             path = self._locate()

@@ -60,7 +60,7 @@ class Project:
 
     @cached_property
     def settings(self) -> Settings:
-        return layered_settings(self.files.values(), self.warn)
+        return layered_settings(self.files.values(), self.cache, self.warn)
 
     @cached_property
     def index(self) -> Index:

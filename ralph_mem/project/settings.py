@@ -2,29 +2,53 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
-from ralph_mem.errors import GitError, Warn
-from ralph_mem.model.settings import DEFINITIONS, Setting, Settings
+from ralph_mem.errors import GitError, StorageError, Warn
+from ralph_mem.files import reading, stamps
+from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, Value, parse_value, spelled
+from ralph_mem.project.cache import Cache
 from ralph_mem.stores.layout import ScopeFiles
 
 
-def layered_settings(highest_first: Iterable[ScopeFiles], warn: Warn) -> Settings:
+def layered_settings(highest_first: Iterable[ScopeFiles], cache: Cache, warn: Warn) -> Settings:
     chosen: dict[str, Setting] = {}
     for files in reversed(list(highest_first)):
         if os.path.lexists(files.settings):
-            chosen |= _settings_in(files, warn)
+            chosen |= _settings_in(files, cache, warn)
     return Settings(chosen)
 
 
-def _settings_in(files: ScopeFiles, warn: Warn) -> dict[str, Setting]:
-    from ralph_mem.stores import settings_file
-
+def _settings_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Setting]:
     settings = {}
-    for key, value in settings_file.read(files.settings, warn).items():
+    for key, value in _values_in(files, cache, warn).items():
         if DEFINITIONS[key].is_private and value and not _may_set_private(files, key, warn):
             continue
         settings[key] = Setting(key, value, files.scope)
     return settings
+
+
+def _values_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Value]:
+    """A sound file's values are cached by its stamp, since loading TOML's parser would slow every command by 7%."""
+    stamp = stamps.stamp(os.fspath(files.settings))
+    cached = cache.file(f"settings-{files.scope}")
+    if stamp and cached:
+        with suppress(StorageError, ValueError):
+            cached_stamp, *pairs, _end = (reading.read(cached) or b"").decode().split("\0")
+            if cached_stamp == stamp:
+                return {key: parse_value(key, text) for key, text in zip(pairs[::2], pairs[1::2], strict=True)}
+    from ralph_mem.files import writing
+    from ralph_mem.stores import settings_file
+
+    warnings: list[str] = []
+    values = settings_file.read(files.settings, warnings.append)
+    for warning in warnings:
+        warn(warning)
+    if stamp and cached and not warnings:
+        written = "".join(f"{key}\0{spelled(value)}\0" for key, value in values.items())
+        with suppress(StorageError):
+            writing.overwrite(cached, f"{stamp}\0{written}".encode())
+    return values
 
 
 def _may_set_private(files: ScopeFiles, key: str, warn: Warn) -> bool:
