@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.arrivals import check_labels
+from ralph_mem.formats.arrivals import check_labels, is_entry
 from ralph_mem.formats.deltas import NO_DELTA, Delta, read_delta
 from ralph_mem.formats.fields import Fields, as_text, as_texts, stand_in, without_empty
 from ralph_mem.formats.text import Problem
@@ -14,6 +14,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 
 _LINE = "line"
+_SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
 
 
 class Action(StrEnum):
@@ -92,8 +93,7 @@ def read_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
         line = from_line(row.fields)
         memory = stand_in(line.memory_id)
         if isinstance(line, Amendment):
-            memory = line.delta.applied_to(line.was.applied_to(memory))
-            check_labels(memory)
+            memory = checked_outcome(line)
     except KeyError as error:
         problems.append(Problem(row.span.start, f"skipped: a change without {error}"))
         return None
@@ -101,6 +101,19 @@ def read_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
         problems.append(Problem(row.span.start, f"skipped: not a change that can be applied ({error})"))
         return None
     return replace(memory, details={_LINE: row.fields})
+
+
+def checked_outcome(amendment: Amendment) -> Memory:
+    """What the amendment alone tells of its memory. Raises KeyError, TypeError or ValueError if it is unfit."""
+    delta = amendment.delta
+    if single := _SINGLE_VALUES.intersection([*delta.add, *delta.drop]):
+        raise ValueError(f"{min(single)} is not a list")
+    memory = delta.applied_to(amendment.was.applied_to(stand_in(amendment.memory_id)))
+    check_labels(memory)
+    brings_text = amendment.is_rewording or amendment.action is Action.RESTORE
+    if brings_text and is_entry(memory) and not memory.content.strip():
+        raise ValueError("its text is empty")
+    return memory
 
 
 def line_in(memory: Memory) -> Amendment | Receipt:

@@ -9,17 +9,20 @@ import re
 from bisect import bisect_right
 from dataclasses import replace
 
-from ralph_mem.formats import ralph
+import orjson
+
+from ralph_mem.formats import jsonl, ralph
 from ralph_mem.formats.blocks import blocks_of
 from ralph_mem.formats.entries import OWN_ID
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, without_empty
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import front_matter
 from ralph_mem.formats.text import Problem, Text, join_lines, readable
-from ralph_mem.model import validation
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 
 _FIELDS_COMMENT = rb"(?m)^[ \t]*<!--[ \t]*fields:(?P<json>.*)-->[ \t\r]*$"
+# What would end a tag, or its comment, in memories.md.
+_END_OF_TAG = r"[\r\n|]|-->"
 
 
 class Arrivals:
@@ -50,28 +53,36 @@ class Arrivals:
         self.memories = [(entry.span.start, entry.memory) for entry in document.entries]
         self.problems = document.problems
         starts = [start for start, _ in self.memories]
+        without_id = set()
         for comment in re.finditer(_FIELDS_COMMENT, document.data):
             above = bisect_right(starts, comment.start()) - 1
-            if above >= 0:
-                self._add_fields(above, comment)
+            if above < 0:
+                continue
+            try:
+                self._add_fields(above, comment["json"])
+            except (KeyError, TypeError, ValueError) as error:
+                self.problems.append(Problem(comment.start(), f"skipped: fields that cannot be read ({error})"))
+                if not document.entries[above].has_own_id:
+                    without_id.add(starts[above])
+        # Folded under a made-up id, such a memory would be there twice once its fields are mended.
+        self.memories = [(start, memory) for start, memory in self.memories if start not in without_id]
         for block in blocks_of(document):
             if not (block.entry or block.is_heading or re.match(_FIELDS_COMMENT, block.source)):
                 message = "this text is in no memory. To make it part of one, quote it above the tags"
                 self.problems.append(Problem(document.data.find(block.source), message))
                 return
 
-    def _add_fields(self, position: int, comment: re.Match[bytes]) -> None:
+    def _add_fields(self, position: int, source: bytes) -> None:
+        """Raises KeyError, TypeError or ValueError if they cannot be read."""
         start, memory = self.memories[position]
-        try:
-            fields = json.loads(readable(comment["json"]).replace("\xa0", " "))
-            whole = from_fields(all_fields(_without_id_as_title(memory, fields["id"])) | fields)
-            check_labels(whole)
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
-            self.problems.append(Problem(comment.start(), f"skipped: fields that cannot be read ({error})"))
-            return
+        if jsonl.is_too_deep(source):
+            raise ValueError("they are nested too deeply")
+        fields = orjson.loads(readable(source).replace("\xa0", " "))
+        whole = from_fields(all_fields(_without_id_as_title(memory, fields["id"])) | fields)
         if memory.memory_type is not MemoryType.PATTERN and whole.memory_type not in SIGNAL_TYPES:
             # Someone moved one of RaiSE's patterns to another section, where it is an ordinary entry.
             whole = replace(whole, subtype=None)
+        check_labels(whole)
         self.memories[position] = start, whole
 
 
@@ -91,9 +102,27 @@ def write_arrival(memory: Memory) -> bytes:
 
 def check_labels(memory: Memory) -> None:
     """Raise ValueError for a tag or a title, typed into JSON, that would break out of its line in memories.md."""
+    if not is_entry(memory):
+        return
     for tag in memory.tags:
-        validation.check_text("tag", tag, allow_secret=True)
-    validation.check_text("title", memory.title or "", allow_secret=True)
+        if unfit := re.search(_END_OF_TAG, tag):
+            raise ValueError(f"a tag contains {unfit[0]!r}, which memories.md cannot hold")
+    if re.search(r"[\r\n]", memory.title or ""):
+        raise ValueError("the title is not one line")
+
+
+def with_fit_tags(memory: Memory) -> Memory:
+    """An entry with a space for whatever would end a tag in memories.md. Any other memory stays as it is."""
+    if not is_entry(memory):
+        return memory
+    return memory.with_tags([re.sub(_END_OF_TAG, " ", tag).strip() for tag in memory.tags])
+
+
+def is_entry(memory: Memory) -> bool:
+    """Whether a fold puts it in memories.md. Notes and RaiSE's records can hold any text."""
+    if memory.memory_type is MemoryType.PATTERN:
+        return not memory.subtype
+    return memory.memory_type not in NOTE_TYPES and memory.memory_type not in SIGNAL_TYPES
 
 
 def _other_fields(memory: Memory) -> Fields:

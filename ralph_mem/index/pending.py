@@ -97,19 +97,20 @@ def settle(tables: Tables) -> None:
 
 
 def _related_rows(tables: Tables) -> list[_Row]:
-    """The rows about the touched ids. An edit and the rival that it may give rise to go together."""
-    query = """
-        SELECT rowid, * FROM pending WHERE id IN (SELECT value FROM json_each(:ids))
-        UNION SELECT rowid, * FROM pending WHERE rival IN (SELECT value FROM json_each(:ids))
+    """The rows about the touched ids, in file order. An edit and the rival that it may give rise to go together."""
+    query = f"""
+        SELECT {rows.IN_FILE_ORDER}, m.* FROM pending m
+        WHERE id IN (SELECT value FROM json_each(:ids)) OR rival IN (SELECT value FROM json_each(:ids))
     """
-    found: dict[int, _Row] = {}
+    found: dict[tuple[str, int], _Row] = {}
     seen: set[str] = set()
     wanted = set(tables.touched)
     while wanted:
         seen |= wanted
-        found |= {rowid: _Row(*columns) for rowid, *columns in tables.execute(query, {"ids": _as_json(wanted)})}
+        for page_order, rowid, *columns in tables.execute(query, {"ids": _as_json(wanted)}):
+            found[page_order, rowid] = _Row(*columns)
         wanted = {name for row in found.values() for name in (row.id, row.rival) if name} - seen
-    return [found[rowid] for rowid in sorted(found)]
+    return [found[position] for position in sorted(found)]
 
 
 def _uncover(tables: Tables, found: Sequence[_Row]) -> None:

@@ -8,8 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from ralph_mem.formats.amendments import Action, Amendment, Receipt, text_digest
+from ralph_mem.formats.arrivals import is_entry, with_fit_tags
 from ralph_mem.formats.deltas import Delta, delta_between
 from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras
 from ralph_mem.formats.records import ID_PREFIXES
@@ -37,7 +39,9 @@ class Waiting:
             if isinstance(item, Receipt):
                 self._receipts[item.memory_id].append(item)
                 taken.update(item.changes)
-        self.arrivals = [item for item in items if isinstance(item, Memory) and not self._has_taken(item)]
+        arrivals = [item for item in items if isinstance(item, Memory) and not self._has_taken(item)]
+        #: Sorted, so that of two files with one id the same one keeps it for every reader.
+        self.arrivals = sorted(arrivals, key=attrgetter("id", "content", "tags"))
         by_name = {item.name: item for item in items if isinstance(item, Amendment) and item.name not in taken}
         #: In the order in which they apply.
         self.amendments = sorted(by_name.values(), key=_order)
@@ -113,6 +117,7 @@ class Overlay:
             if amendment.name in in_effect:
                 amendment = amendment._replace(delta=amendment.delta.without({"content"}))
             self._apply(amendment)
+        self._fit_tags()
 
     @property
     def outcomes(self) -> dict[str, Memory | None]:
@@ -152,6 +157,14 @@ class Overlay:
                 names.add(amendment.name)
                 digests[memory.id] = amendment.replaces
         return names
+
+    def _fit_tags(self) -> None:
+        """Changes that are each sound can together give an entry a tag that only a note or a record can hold."""
+        for memory in list(self._known.values()):
+            before = self._main.get(memory.id)
+            is_written_already = before is not None and is_entry(before) and before.tags == memory.tags
+            if not is_written_already:
+                self._known[memory.id] = with_fit_tags(memory)
 
     def _get(self, memory_id: str) -> Memory | None:
         return self._known.get(memory_id) or self._main.get(memory_id)

@@ -4,16 +4,17 @@ The main files are written first, then the receipts, and the pending files go la
 left gives the same memories, and the next fold finishes the job.
 """
 
+from collections import defaultdict
 from operator import attrgetter
 
 from ralph_mem.errors import ConflictError, Warn
 from ralph_mem.formats.amendments import Action, Amendment
 from ralph_mem.formats.deltas import delta_between
-from ralph_mem.formats.fields import EXTRA_KEYS, stand_in
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
 from ralph_mem.merging.pending import OTHER_TEXT_OF
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores import layout
-from ralph_mem.stores.base import Folded, Stored
+from ralph_mem.stores.base import Folded, Store, Stored
 from ralph_mem.stores.pending import PendingFolder
 from ralph_mem.stores.pending_view import View
 from ralph_mem.stores.scope import ScopeStore
@@ -73,13 +74,16 @@ def _remove_outdated(view: View, main: ScopeStore) -> None:
     outcomes = view.overlay.outcomes
     retyped = {each.memory_id for each in view.waiting.amendments if each.delta.keys & {"memory_type", "subtype"}}
     deleted = []
+    moved_from: dict[Store, set[str]] = defaultdict(set)
     for memory in view.in_main:
         now = outcomes.get(memory.id, memory)
         if now is None:
             deleted.append(memory)
         elif memory.id in retyped and main.home_of(now) is not main.home_of(memory):
-            # Not through `main`, which would take the side line of the new entry for the old memory's.
-            main.home_of(memory).remove({memory.id}, keep=None)
+            moved_from[main.home_of(memory)].add(memory.id)
+    for home, memory_ids in moved_from.items():
+        # Not through `main`, which would take the side line of the new entry for the old memory's.
+        home.remove(memory_ids, keep=None)
     main.remove(deleted, keep=None)
 
 
@@ -92,21 +96,29 @@ def _keep_strays(view: View, main: ScopeStore) -> None:
     for amendment in view.overlay.strays:
         strays.setdefault(amendment.memory_id, []).append(amendment)
     gone = []
+    kept = {}
     for memory_id, amendments in strays.items():
         if any(amendment.action is not Action.CHANGE for amendment in amendments):
             gone.append(memory_id)
         elif not view.waiting.last_folded_file(memory_id):
-            _annotate(main, memory_id, amendments)
+            kept[memory_id] = amendments
+    _annotate(main, kept)
     main.markdown.drop_side_lines(gone)
 
 
-def _annotate(main: ScopeStore, memory_id: str, amendments: list[Amendment]) -> None:
-    def amended(line: Memory) -> Memory:
-        for amendment in amendments:
-            line = amendment.delta.only(EXTRA_KEYS).applied_to(line)
-        return line
-
-    main.annotate(stand_in(memory_id), amended)
+def _annotate(main: ScopeStore, amendments_by_id: dict[str, list[Amendment]]) -> None:
+    """Apply the amendments to the side file's lines, in one write."""
+    if not amendments_by_id:
+        return
+    with main.markdown.locked():
+        side_file = main.markdown.side_file()
+        lines: dict[str, Fields] = {}
+        for memory_id, amendments in amendments_by_id.items():
+            line = side_file.annotate(stand_in(memory_id))
+            for amendment in amendments:
+                line = amendment.delta.only(EXTRA_KEYS).applied_to(line)
+            lines[memory_id] = side_fields(line)
+        main.markdown.put_extras(lines)
 
 
 def _remove_files(view: View, folder: PendingFolder, warn: Warn) -> None:

@@ -8,14 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.errors import ConflictError, GitError, StorageError, Warn
+from ralph_mem.errors import ConflictError, GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.formats import jsonl, markdown_edits
-from ralph_mem.formats.amendments import Amendment, Receipt, line_in, read_line, text_digest
+from ralph_mem.formats.amendments import Amendment, Receipt, checked_outcome, line_in, read_line, text_digest
 from ralph_mem.formats.arrivals import Arrivals, write_arrival
 from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.outline import front_matter
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.merging.pending import Item, Waiting
+from ralph_mem.merging.pending import Item, Waiting, id_in, rival_id
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores import layout
@@ -93,6 +94,8 @@ class PendingFolder:
         """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
         if not amendments:
             return
+        for amendment in amendments:
+            _refuse_unreadable(amendment)
         new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
         path = max(self._open_files(), default=new_path)
         self._door.update(path, partial(_with_lines, amendments))
@@ -109,12 +112,13 @@ class PendingFolder:
     def purge(self, memory_ids: Collection[str]) -> None:
         """Take these memories, and all amendments to them, out of every file."""
 
-        def is_unwanted(amendment: Amendment) -> bool:
-            return amendment.memory_id in memory_ids
+        def is_unwanted(item: Item) -> bool:
+            # The second of two clashing texts has an id of its own, but is stored under that of the first.
+            return id_in(item) in memory_ids or rival_id(item) in memory_ids
 
         for file in self.read():
-            if any(isinstance(item, Memory) and item.id in memory_ids for item in file.items):
-                self.replace(file, _without_memories(file, memory_ids))
+            if any(isinstance(item, Memory) and is_unwanted(item) for item in file.items):
+                self.replace(file, _without_memories(file, is_unwanted))
             elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
                 self._door.update(file.path, partial(_without_lines, is_unwanted))
 
@@ -139,6 +143,14 @@ def waiting_in(files: Iterable[PendingFile]) -> Waiting:
     return Waiting(item for file in files for item in file.items)
 
 
+def _refuse_unreadable(amendment: Amendment) -> None:
+    """Every reader would skip such a line, so the change would be acknowledged and lost."""
+    try:
+        checked_outcome(amendment)
+    except ValueError as error:
+        raise InvalidInputError(f"Cannot change {amendment.memory_id}: {error}. Mend that by hand first.") from None
+
+
 def _with_lines(lines: Sequence[Amendment] | Sequence[Receipt], data: bytes | None) -> bytes:
     table = jsonl.Table(data or b"")
     return table.spliced([table.addition(jsonl.dump(line.as_fields()) for line in lines)])
@@ -156,11 +168,12 @@ def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None)
     return table.spliced(cuts) or None
 
 
-def _without_memories(file: PendingFile, memory_ids: Collection[str]) -> bytes | None:
+def _without_memories(file: PendingFile, is_unwanted: Callable[[Memory], bool]) -> bytes | None:
     """None if no memory is left."""
-    is_unwanted = [isinstance(item, Memory) and item.id in memory_ids for item in file.items]
-    if all(is_unwanted):
-        return None
     document = Document(file.data)
-    pairs = zip(document.entries, is_unwanted, strict=True)
-    return markdown_edits.remove(document, [entry for entry, goes in pairs if goes])
+    starts = {start for start, memory in Arrivals(file.data, file.path.stem).memories if is_unwanted(memory)}
+    unwanted = [entry for entry in document.entries if entry.span.start in starts]
+    is_note = front_matter(document.data)
+    if is_note or len(unwanted) == len(document.entries):
+        return None
+    return markdown_edits.remove(document, unwanted)

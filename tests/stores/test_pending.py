@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ralph_mem import MarkdownMemoryStore, Memory, MemoryWarning
+from ralph_mem.errors import InvalidInputError
 from tests.branches import add
 from tests.driving import as_ralph_reads, entry, memory_file
 
@@ -195,6 +196,79 @@ def test_a_typed_change_cannot_break_out_of_its_line(team):
     team.memory.fold()
     assert [each.line for each in team.memory.doctor()] == [1, 2, 3, 4]
     assert team.memory.list() == [memory]
+
+
+@pytest.mark.parametrize("change", [{"set": {"content": " "}}, {"action": "restore"}, {"drop": {"created": ["x"]}}])
+def test_a_typed_change_that_would_spoil_a_memory_is_skipped(team, change):
+    memory = team.memory.add("Lesson")
+    line = {"id": memory.id, "action": "change", "at": "2026-01-01", "change": "x"}
+    team.write_records(line | change, path=team.pending / "changes-typed.jsonl")
+    team.memory.fold()
+    assert [each.line for each in team.memory.doctor()] == [1]
+    assert team.memory.list() == [memory]
+
+
+@pytest.mark.parametrize("tag", ["x" * 300, "a|b", "a\tb"], ids=["long", "bar", "tab"])
+def test_a_record_with_a_tag_that_we_would_not_write_is_edited_and_restored(team, tag):
+    team.write_records({"id": "PAT-1", "type": "process", "content": "Old", "context": [tag]})
+    team.commit()
+    team.memory.edit("PAT-1", content="New")
+    assert folded(team)["PAT-1"]["content"] == "New"
+    team.memory.delete("PAT-1")
+    folded(team)
+    team.memory.restore("PAT-1")
+    assert folded(team)["PAT-1"]["tags"] == [tag]
+
+
+def test_a_records_tag_stays_on_its_line_when_it_becomes_an_entry(team):
+    record = {"id": "mem-1-abcd", "type": "process", "content": "Lesson", "created": "2026-01-01"}
+    team.write_records(record | {"context": ["a\n### b"]})
+    line = {"id": "mem-1-abcd", "action": "change", "at": "2026-01-01", "change": "x"}
+    team.write_records(line | {"set": {"memory_type": "fix", "subtype": None}}, path=team.pending / "changes-1.jsonl")
+    folded(team)
+    assert as_ralph_reads(team.file.read_bytes()) == [("mem-1-abcd", "fix", "Lesson", ["a ### b"])]
+
+
+def test_a_change_that_would_be_skipped_is_refused(team):
+    record = {"id": "PAT-1", "type": "process", "content": "Old", "context": ["a|b"]}
+    team.write_records(record)
+    team.commit()
+    with pytest.raises(InvalidInputError, match="contains"):
+        team.memory.edit("PAT-1", content="New", memory_type="fix")
+    assert (team.texts(), changed_paths(team)) == (["Old"], [])
+
+
+@pytest.mark.parametrize("typo", ["id", '"url": "\\ud800", "id"'])
+def test_a_record_with_unreadable_fields_is_not_doubled_by_a_fold(team, typo):
+    memory = team.memory.pattern_add("Lesson")
+    path = team.pending / f"{memory.id}.md"
+    sound = path.read_text()
+    team.replace(path, '"id"', typo)
+    team.memory.fold()
+    assert [each.line for each in team.memory.doctor()] == [6]
+    team.write(path, sound)
+    assert list(folded(team)) == [memory.id]
+
+
+def test_a_copied_file_gives_both_texts_whichever_was_read_first(team):
+    memory = team.memory.add("First")
+    state(team)
+    team.write(team.pending / "copy.md", (team.pending / f"{memory.id}.md").read_text().replace("First", "Second"))
+    assert sorted(each["content"] for each in folded(team).values()) == ["First", "Second"]
+
+
+def test_the_latest_receipt_counts_whichever_was_read_last(team):
+    path = team.pending / "idea.md"
+    record = team.pending / "folded.jsonl"
+    team.write(path, "First\n")
+    folded(team)
+    with record.open("a") as file:
+        file.writelines(f'{{"id": "other-{number}", "changes": ["{number}"]}}\n' for number in range(1000))
+    team.write(path, "Second\n")
+    folded(team)
+    team.write(record, " " + record.read_text())
+    team.write(path, "Third\n")
+    assert [each["content"] for each in state(team).values()] == ["Third"]
 
 
 def test_with_the_setting_off_pending_changes_still_count_and_new_ones_go_in_place(team):

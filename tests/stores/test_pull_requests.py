@@ -108,3 +108,15 @@ def test_an_edit_is_kept_over_a_deletion_in_any_order(team, folds_first, main_de
     for _ in range(2):
         assert team.memory.list() == [memory.revised(content="Edited")]
         fold(team)
+
+
+def test_purging_the_second_of_two_texts_takes_it_out_of_the_files(team):
+    memory = team.memory.add("Base")
+    diverge(
+        team, lambda: team.memory.edit(memory.id, content="Secret"), lambda: team.memory.edit(memory.id, content="Fine")
+    )
+    squash(team)
+    [second] = [each for each in team.memory.list() if each.id != memory.id]
+    team.memory.delete(second.id, purge=True)
+    assert team.texts() == ["Fine"]
+    assert not [path for path, data in team.snapshot().items() if b"Secret" in data]
