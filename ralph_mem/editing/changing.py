@@ -1,5 +1,6 @@
 """Changing one memory: its text, tags, type and votes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -37,14 +38,25 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
 
     For another worktree's memory, `change` may only touch votes, links and verifications, which are kept here by id.
     """
-    store = project.store(memory.scope)
-    if memory.branch:
-        store.annotate(memory, change)
-        return project.index.find(memory.id, memory.scope)
-    updated = store.update([memory], change)
-    if not updated:
-        raise NotFoundError(f"Memory not found: {memory.id}")
-    return updated[0]
+    return update_all(project, [memory], change)[0]
+
+
+def update_all(project: Project, memories: Sequence[Memory], change: Change) -> list[Memory]:
+    """As `update`, with one write to each file."""
+    updated: dict[tuple[Scope, str], Memory] = {}
+    for scope in dict.fromkeys(memory.scope for memory in memories):
+        store = project.store(scope)
+        in_scope = [memory for memory in memories if memory.scope is scope]
+        for memory in store.update([memory for memory in in_scope if not memory.branch], change):
+            updated.setdefault((scope, memory.id), memory)
+        for memory in in_scope:
+            if memory.branch:
+                store.annotate(memory, change)
+                updated[scope, memory.id] = project.index.find(memory.id, scope)
+    for memory in memories:
+        if (memory.scope, memory.id) not in updated:
+            raise NotFoundError(f"Memory not found: {memory.id}")
+    return [updated[memory.scope, memory.id] for memory in memories]
 
 
 def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ralph_mem.editing.changing import update
+from ralph_mem.editing.changing import update_all
 from ralph_mem.model.memory import Memory, timestamp
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import THOROUGH, Doubts
@@ -10,14 +10,12 @@ from ralph_mem.project.doubts import THOROUGH, Doubts
 
 def verify(project: Project, memories: list[Memory]) -> list[Memory]:
     doubts = Doubts(project, THOROUGH)
-    return [_verify_one(project, doubts, memory) for memory in dict.fromkeys(memories)]
-
-
-def _verify_one(project: Project, doubts: Doubts, memory: Memory) -> Memory:
-    # The checks run here, before the lock is taken.
-    settle = doubts.verification(memory)
+    memories = list(dict.fromkeys(memories))
+    # The checks run here, before any lock is taken.
+    settlements = {(memory.scope, memory.id): doubts.verification(memory) for memory in memories}
 
     def change(old: Memory) -> Memory:
+        settle = settlements[old.scope, old.id]
         return replace(settle(old), verified=timestamp(project.now))
 
-    return update(project, memory, change)
+    return update_all(project, memories, change)

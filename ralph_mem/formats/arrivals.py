@@ -43,11 +43,11 @@ class Arrivals:
             self._read_entries(document)
 
     def _read_note(self, raw: bytes, name: str) -> None:
-        from ralph_mem.formats.note import Note  # Loads YAML.
+        from ralph_mem.formats.note import Note, with_file_name_id  # Loads YAML.
 
         note = Note(raw, name)
         self.problems = note.problems
-        self.memories = [(0, note.memory)]
+        self.memories = [(0, with_file_name_id(note.memory))]
 
     def _read_entries(self, document: Document) -> None:
         self.memories = [(entry.span.start, entry.memory) for entry in document.entries]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from operator import attrgetter
 from typing import Any
@@ -183,6 +184,13 @@ class Note(Text):
             return Splice(0, len(self.data), body)
         closing_rule = terminated(self.data[self.header.end : self.body], self.newline)
         return Splice(self.header.end, len(self.data), closing_rule + self.newline + body)
+
+
+def with_file_name_id(memory: Memory) -> Memory:
+    """The memory with an id that can name a file."""
+    if re.fullmatch(ids.FIT_FOR_FILE_NAME, memory.id):
+        return memory
+    return replace(memory, id=ids.derived_entry_id(memory.id, memory.content))
 
 
 def write_note(memory: Memory) -> bytes:

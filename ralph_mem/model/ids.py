@@ -11,6 +11,8 @@ from ralph_mem.errors import ConflictError, NotFoundError
 
 # The start of an id whose number is a time, in Unix seconds.
 _STAMPED = re.compile(r"mem-([1-9][0-9]{8,9})-", re.IGNORECASE)
+#: An id of this shape can name a file.
+FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
 _ATTEMPTS_PER_SECOND = 8
 _MAX_IDS_LISTED = 5
 _SUFFIXES = 1 << 16

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ralph_mem.formats import render
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.text import Text
+from ralph_mem.merging.pending import OTHER_TEXT_OF
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.assembling import FileVersion
 from ralph_mem.stores.kinds import ARRIVALS, MARKDOWN, NOTES
@@ -21,7 +22,9 @@ class Excerpts:
         # A hand-written memory has an id that is derived from its text, and that no file spells out.
         plain_stretches = re.split(r'["\\\n]', memory.content)
         longest = max((stretch.strip() for stretch in plain_stretches), key=len)
-        self._needles = [needle for needle in (memory.id, longest) if needle]
+        # The second text of two edits that clashed is a memory only beside the first.
+        self._rival_of = str(memory.details.get(OTHER_TEXT_OF, ""))
+        self._needles = [needle for needle in (memory.id, longest, self._rival_of) if needle]
         self._entries_by_surroundings: dict[bytes, bytes] = {}
 
     def of(self, file: FileVersion) -> FileVersion | None:
@@ -43,7 +46,7 @@ class Excerpts:
         entries = {}
         for needle in self._needles:
             for entry in document.entries_that_may_hold(needle):
-                if entry.memory.id == self._id:
+                if entry.memory.id in (self._id, self._rival_of):
                     entries[entry.span] = entry.memory
         excerpt = b""
         for span, memory in entries.items():

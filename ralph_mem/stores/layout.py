@@ -15,8 +15,6 @@ NOTES_FOLDER = "notes"
 PENDING_FOLDER = "pending"
 #: In the pending folder, the receipts for all that was folded.
 FOLD_RECORD = "folded.jsonl"
-#: An id of this shape can name a file.
-FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
 
 # Relative to the project's root.
 AGENT_FOLDER = ".ralph/agent"

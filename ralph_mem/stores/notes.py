@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ralph_mem.errors import ConflictError, StorageError
 from ralph_mem.files import reading
-from ralph_mem.formats.note import Note, write_note
+from ralph_mem.formats.note import Note, with_file_name_id, write_note
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
-from ralph_mem.stores.layout import FIT_FOR_FILE_NAME, files_in
+from ralph_mem.stores.layout import files_in
 
 
 class NoteStore(Store):
@@ -24,9 +24,7 @@ class NoteStore(Store):
         return [self._memory(note) for note in self._find(memory_ids).values()]
 
     def with_fit_id(self, memory: Memory) -> Memory:
-        if re.fullmatch(FIT_FOR_FILE_NAME, memory.id):
-            return memory
-        return replace(memory, id=ids.derived_entry_id(memory.id, memory.content))
+        return with_file_name_id(memory)
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
@@ -79,7 +77,7 @@ class NoteStore(Store):
         if memory_ids is None:
             return self._all_notes()
         # A note is nearly always in the file named after its id, which spares reading the others.
-        named = [self._path_of(name) for name in memory_ids if re.fullmatch(FIT_FOR_FILE_NAME, name)]
+        named = [self._path_of(name) for name in memory_ids if re.fullmatch(ids.FIT_FOR_FILE_NAME, name)]
         found = {path: note for path, note in self._notes_at(named).items() if note.memory.id == path.stem}
         if len(found) < len(memory_ids):
             found = {path: note for path, note in self._all_notes().items() if note.memory.id in memory_ids}

@@ -128,7 +128,7 @@ class PendingFolder:
         return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
 
     def _path_of(self, memory_id: str) -> Path:
-        if not re.fullmatch(layout.FIT_FOR_FILE_NAME, memory_id):
+        if not re.fullmatch(ids.FIT_FOR_FILE_NAME, memory_id):
             memory_id = text_digest(memory_id)
         return self.path / f"{memory_id}.md"
 

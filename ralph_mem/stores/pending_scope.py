@@ -16,6 +16,7 @@ from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, wit
 from ralph_mem.formats.markdown import Document
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
+from ralph_mem.merging.pending import OTHER_TEXT_OF
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores import sifting
 from ralph_mem.stores.base import Added, Change, Folded, Keep, Stored
@@ -101,6 +102,10 @@ class PendingScopeStore(ScopeStore):
             view = self.view(memory_ids)
             shared = [memory for memory in memories if view.is_known(memory.id) and not view.own_file(memory.id)]
             deletions = [view.amendment(memory, self._now, Action.DELETE)._replace(replaces=None) for memory in shared]
+            # The second text of a clash stands on the first, until it is a memory by itself.
+            rivals = [each for each in view.memories if str(each.details.get(OTHER_TEXT_OF)) in memory_ids]
+            spared = [each for each in rivals if each.id not in memory_ids and each.id not in view.main]
+            self.folder.append([view.restoration(memory, self._now) for memory in spared], self._now)
             self._main.purge(memory for memory in view.in_main if memory.id in memory_ids)
             self._main.markdown.drop_side_lines(memory_ids)
             self.folder.purge(memory_ids)
@@ -160,32 +165,38 @@ class PendingScopeStore(ScopeStore):
 
     def _store_new(self, view: View, new: list[Stored]) -> None:
         self._main.add([item for item in new if not self._defers(view, item.memory)])
+        deferred = [item for item in new if self._defers(view, item.memory)]
+        back = self._withdraw_removals(view, [item.memory for item in deferred])
         restorations = []
-        for item in new:
+        for item in deferred:
             memory = item.memory
-            if not self._defers(view, memory) or self._undo_removal(view, item):
+            if memory.id in back or self._put_entry_back(item):
                 continue
             if view.is_known(memory.id) or not self.folder.create(memory):
-                whole = delta_between(stand_in(memory.id), memory)
-                restorations.append(view.amendment(memory, self._now, Action.RESTORE, whole))
+                restorations.append(view.restoration(memory, self._now))
         self.folder.append(restorations, self._now)
 
-    def _undo_removal(self, view: View, item: Stored) -> bool:
-        """Bring a memory back by taking back its removal, if that is not yet committed. Returns whether it is back."""
+    def _withdraw_removals(self, view: View, memories: list[Memory]) -> set[str]:
+        """Take back the removals of these memories that are not yet committed. Returns the ids that are back."""
+        removed = {memory.id for memory in memories if view.has_removal(memory)}
+        if not removed:
+            return set()
+
+        def is_removal(amendment: Amendment) -> bool:
+            return amendment.memory_id in removed and amendment.action in (Action.DELETE, Action.FORGET)
+
+        self.folder.withdraw(is_removal)
+        return {memory.id for memory in self.find(removed)}
+
+    def _put_entry_back(self, item: Stored) -> bool:
+        """Undo an uncommitted deletion in place, if the file is as that left it. Returns whether it could."""
         memory = item.memory
-
-        def is_its_removal(amendment: Amendment) -> bool:
-            return amendment.memory_id == memory.id and amendment.action in (Action.DELETE, Action.FORGET)
-
-        if view.has_removal(memory):
-            self.folder.withdraw(is_its_removal)
-            if self.find([memory.id]):
-                return True
-        if not (item.undo and Document(self.markdown.read()).undone(item.undo) and self._is_entry_committed(memory)):
+        markdown = self._main.markdown
+        if not (item.undo and Document(markdown.read()).undone(item.undo) and self._is_entry_committed(memory)):
             return False
         # The entry alone, since its line in the side file has stayed.
         entry = Memory(memory.id, memory.memory_type, memory.content, memory.tags, memory.created)
-        self.markdown.add([item._replace(memory=entry)])
+        markdown.add([item._replace(memory=entry)])
         return True
 
     def _is_entry_committed(self, memory: Memory) -> bool:
@@ -214,7 +225,7 @@ class PendingScopeStore(ScopeStore):
             self.folder.replace(file, write_arrival(delta.without(_OPINIONS).applied_to(arrival)))
             delta = delta.only(_OPINIONS)
         elif delta.keys & WORDING and view.can_edit_in_place(old, delta.only(WORDING)):
-            self.home_of(old).update({old.id}, delta.only(WORDING).applied_to)
+            self._main.home_of(old).update({old.id}, delta.only(WORDING).applied_to)
             delta = delta.without(WORDING)
         if not delta.keys:
             return []
@@ -231,7 +242,7 @@ class PendingScopeStore(ScopeStore):
             if keep:
                 keep([item._replace(memory=view.with_amendments(item.memory)) for item in entries])
 
-        self.markdown.remove_entries_alone({memory.id for memory in memories}, keep_whole)
+        self._main.markdown.remove_entries_alone({memory.id for memory in memories}, keep_whole)
         annotated = [memory for memory in memories if memory.id in view.side_lines or view.is_touched(memory.id)]
         self.folder.append([view.amendment(memory, self._now, Action.FORGET) for memory in annotated], self._now)
 

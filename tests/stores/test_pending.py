@@ -171,9 +171,10 @@ def test_a_file_is_edited_by_hand_as_any_editor_saves_it(team):
     path = team.pending / f"{memory.id}.md"
     path.write_bytes(path.read_text().replace("hree", "here").replace("\n", "\r\n").encode("utf-16"))
     team.write(team.pending / "idea.md", "# An idea\n\nTyped by a reviewer.\n")
+    team.write(team.pending / "what's up.md", "An id that no note could have.\n")
     assert team.get(memory.id) == memory.revised(content="Typo here")
     assert team.get("idea").title == "An idea"
-    assert len(folded(team)) == 2
+    assert len(folded(team)) == 3
 
 
 def test_a_file_with_a_part_that_cannot_be_read_stays_through_a_fold(team):

@@ -120,3 +120,18 @@ def test_purging_the_second_of_two_texts_takes_it_out_of_the_files(team):
     team.memory.delete(second.id, purge=True)
     assert team.texts() == ["Fine"]
     assert not [path for path, data in team.snapshot().items() if b"Secret" in data]
+
+
+def test_the_second_text_of_a_clash_has_a_history_and_outlives_a_purge_of_the_first(team):
+    memory = team.memory.add("Base")
+    diverge(
+        team, lambda: team.memory.edit(memory.id, content="Ours"), lambda: team.memory.edit(memory.id, content="Theirs")
+    )
+    squash(team)
+    [rival] = [each for each in team.memory.list() if each.id != memory.id]
+    assert team.memory.log(rival.id)[0].commit is not None
+    team.memory.vote(rival.id, 1)
+    team.memory.delete(memory.id, purge=True)
+    for _ in range(2):
+        assert [(each.content, each.votes.positives) for each in team.memory.list()] == [(rival.content, 1)]
+        fold(team)
