@@ -9,13 +9,16 @@ from typing import TYPE_CHECKING, Self
 
 from ralph_mem.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
 from ralph_mem.formats import ralph
+from ralph_mem.git.checkout import Checkout
 from ralph_mem.model import validation
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
+from ralph_mem.project import journals
 from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import Stored
 from ralph_mem.stores.door import CallersDoor, Door
-from ralph_mem.stores.layout import MEMORIES, ScopeFiles
+from ralph_mem.stores.journal import Journal
+from ralph_mem.stores.layout import MEMORIES, PERSONAL_FOLDER, ScopeFiles
 from ralph_mem.stores.markdown import MarkdownStore
 
 if TYPE_CHECKING:
@@ -118,20 +121,38 @@ class MarkdownMemoryStore:
         return [memory for memory in self.load() if memory.has_any_tag(wanted)]
 
     def _store(self) -> MarkdownStore:
-        return MarkdownStore(self.path, Scope.PROJECT, CallersDoor(self.lock_timeout), warn_by_default)
+        return MarkdownStore(self.path, Scope.PROJECT, CallersDoor(self.lock_timeout, self._journal()), warn_by_default)
 
     def _pending(self) -> "PendingScopeStore | None":
         """The store with pending changes, if this is the file of a project that has or makes any."""
-        path = self.path.absolute()
-        if not path.match(MEMORIES):
+        root = self._root()
+        if root is None:
             return None
-        files = ScopeFiles.project(path.parents[MEMORIES.count("/")].joinpath)
+        files = ScopeFiles.project(root.joinpath)
         is_on = bool(settings_file.read(files.settings, ignore).get("pull_requests"))
         if not (is_on or files.pending.is_dir()):
             return None
         from ralph_mem.stores.pending_scope import PendingScopeStore
 
-        return PendingScopeStore(files, Door(self.lock_timeout), warn_by_default, datetime.now(UTC), is_on=is_on)
+        door = Door(self.lock_timeout, self._journal())
+        return PendingScopeStore(files, door, warn_by_default, datetime.now(UTC), is_on=is_on)
+
+    def _journal(self) -> Journal | None:
+        """Outside git, this store starts no journal, which would take a folder of its own."""
+        root = self._root()
+        if root is None:
+            return None
+        if checkout := Checkout.around(root):
+            return journals.clones_journal(checkout, datetime.now(UTC))
+        journal = journals.journal_in(root / PERSONAL_FOLDER, root, datetime.now(UTC))
+        return journal if journal.path.exists() else None
+
+    def _root(self) -> Path | None:
+        """The project's folder, if this is a project's file."""
+        path = self.path.absolute()
+        if not path.match(MEMORIES):
+            return None
+        return Path(os.path.realpath(path.parents[MEMORIES.count("/")]))
 
 
 def _checked(memory: Memory, before: Memory | None = None) -> Memory:

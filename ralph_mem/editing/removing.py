@@ -9,11 +9,13 @@ from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_na
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
+from ralph_mem.formats.journal import Record
 from ralph_mem.formats.markdown import Document
 from ralph_mem.index.access import Index
-from ralph_mem.index.filters import Filter
+from ralph_mem.index.filters import EVERYTHING, Filter
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
+from ralph_mem.project.recorded import journals_of
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
 from ralph_mem.stores.markdown import MarkdownStore
@@ -56,7 +58,7 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
 
 
 def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Delete memories, or archived ones, and their copies in the archive, the cache and the pages of `view`."""
+    """Delete memories, even archived or lost ones, from the files, the archive, the journal and all that is derived."""
     memories = []
     stored = []
     for name in names:
@@ -78,6 +80,7 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
     project.cache.clear(sibling.git_dir for sibling in siblings)
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
+    _purge_from_journals(project, memories)
     return memories
 
 
@@ -127,6 +130,32 @@ def _report_current_again(index: Index, removed: list[Memory], notify: Warn) -> 
         current = [name for name in dict.fromkeys(superseded) if catalog.with_id(name, Filter(superseded=False))]
     for name in current:
         notify(f"{name}, which it superseded, is current again.")
+
+
+def _purge_from_journals(project: Project, memories: list[Memory]) -> None:
+    """Every version goes, also those from before a move gave the memory another scope or id."""
+    present = {(memory.scope, memory.id) for memory in project.index.memories(EVERYTHING)}
+    journals = journals_of(project)
+    texts_by_key: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
+    for journal in journals:
+        for record in journal.records():
+            texts_by_key[record.key].update(record.texts)
+    purged = {(memory.scope, memory.id) for memory in memories}
+    purged_texts = {memory.content for memory in memories}
+    while True:
+        purged_ids = {memory_id for _, memory_id in purged}
+        purged_texts.update(*(texts_by_key[key] for key in purged))
+        others = [key for key in texts_by_key if key not in purged and key not in present]
+        akin = [key for key in others if key[1] in purged_ids or texts_by_key[key] & purged_texts]
+        if not akin:
+            break
+        purged.update(akin)
+
+    def without_purged(records: list[Record]) -> list[Record]:
+        return [record for record in records if record.key not in purged]
+
+    for journal in journals:
+        journal.rewrite(without_purged, project.store(Scope.PROJECT).door.lock_timeout)
 
 
 def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:

@@ -12,20 +12,33 @@ from ralph_mem.files.paths import as_storage_error, real_target
 from ralph_mem.files.reading import read
 from ralph_mem.model import ids
 
+OWNER_ONLY = 0o600
 EVERYTHING = ("*",)
 WORKING_FILES = ("/*.lock", ".*.tmp")
 
 
-def overwrite(path: Path, data: bytes | None) -> None:
+def overwrite(path: Path, data: bytes | None, *, owner_only: bool = False) -> None:
     """Write, or for None remove, a file that nobody edits, so that the last writer may win."""
     target = real_target(path)
     with as_storage_error("write", path):
         if data is None:
             path.unlink(missing_ok=True)
             return
+        if owner_only:
+            # The new file takes the old one's mode before it holds anything.
+            target.chmod(OWNER_ONLY)
         with staged(target, data, f".{ids.token()}.tmp") as temporary:
             temporary.replace(target)
         sync_folder(target.parent)
+
+
+def append(path: Path, data: bytes, *, mode: int) -> None:
+    """Add to a file, which gets `mode` if it is new. A link or a pipe in its place is refused."""
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+    for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"):
+        flags |= getattr(os, name, 0)
+    with as_storage_error("write", path), open(os.open(path, flags, mode), "ab") as file:
+        file.write(data)
 
 
 def hide_from_git(folder: Path, patterns: Sequence[str]) -> None:

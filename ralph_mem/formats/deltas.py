@@ -4,11 +4,21 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from ralph_mem.formats.fields import Fields, all_fields, as_list, from_fields, later_time, read_votes, without_empty
+from ralph_mem.formats.fields import (
+    Fields,
+    all_fields,
+    as_list,
+    from_fields,
+    later_time,
+    read_votes,
+    stand_in,
+    without_empty,
+)
 from ralph_mem.model.memory import Memory
 
 # These only move forward, in whatever order the deltas come.
 _TIMES = ("updated", "verified", "last_evaluated")
+_IDENTITY = ("memory_type", "subtype", "tags", "created", "title")
 
 
 class Delta(NamedTuple):
@@ -69,6 +79,18 @@ def delta_between(old: Memory, new: Memory) -> Delta:
         else:
             delta.set[key] = now
     return delta
+
+
+def whole(memory: Memory) -> Delta:
+    """All of a memory, to be applied to a stand-in."""
+    return delta_between(stand_in(memory.id), memory)
+
+
+def identity_of(memory: Memory, *, with_text: bool = False) -> Delta:
+    """What makes a text into this memory."""
+    if with_text:
+        return whole(memory).only(("content", *_IDENTITY))
+    return whole(memory).only(_IDENTITY)
 
 
 def read_delta(fields: Mapping[str, Any]) -> Delta:

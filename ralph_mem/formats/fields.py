@@ -33,9 +33,9 @@ def extras(memory: Memory) -> Fields:
     return without_empty(fields) | vote_fields(memory.votes)
 
 
-def stand_in(memory_id: str) -> Memory:
+def stand_in(memory_id: str, scope: Scope = Scope.PROJECT) -> Memory:
     """A stand-in for the memory that a side file's line is about."""
-    return Memory(memory_id, MemoryType.CONTEXT, "")
+    return Memory(memory_id, MemoryType.CONTEXT, "", scope=scope)
 
 
 def side_fields(memory: Memory) -> Fields:

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 from ralph_mem.formats.amendments import Action, Amendment, Receipt, text_digest
 from ralph_mem.formats.arrivals import is_entry, with_fit_tags
-from ralph_mem.formats.deltas import Delta, delta_between
+from ralph_mem.formats.deltas import delta_between, identity_of
 from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras
 from ralph_mem.formats.records import ID_PREFIXES
 from ralph_mem.model import ids
@@ -22,8 +22,6 @@ from ralph_mem.model.votes import NO_VOTES
 #: In the details of a memory that keeps the text of an edit which clashed: the id of the memory that was edited.
 OTHER_TEXT_OF = "other_text_of"
 _BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
-# What makes a text into a memory.
-_IDENTITY = ("memory_type", "subtype", "tags", "created", "title")
 
 Item = Memory | Amendment | Receipt
 
@@ -216,11 +214,6 @@ class Overlay:
 
     def _tell_of_kept_edit(self, memory_id: str) -> None:
         self.remarks.append(f"{memory_id} was deleted on one branch and edited on another; the edit is kept")
-
-
-def identity_of(memory: Memory) -> Delta:
-    """What makes a text into this memory, for an amendment's `was`."""
-    return delta_between(stand_in(memory.id), memory).only(_IDENTITY)
 
 
 def id_in(item: Item) -> str:

@@ -20,6 +20,7 @@ from ralph_mem.stores import layout
 if TYPE_CHECKING:
     from ralph_mem.stores.archive import Archive
     from ralph_mem.stores.door import Door
+    from ralph_mem.stores.journal import Journal
     from ralph_mem.stores.scope import ScopeStore
     from ralph_mem.stores.tasks import TaskStore
 
@@ -57,6 +58,7 @@ class Project:
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
         self._given_lock_timeout = lock_timeout
         self._will_write = will_write
+        self._has_other_records = memory_dir is not None
 
     @cached_property
     def settings(self) -> Settings:
@@ -100,6 +102,15 @@ class Project:
             scope = Scope.PERSONAL
         return Archive(self.files[scope], self._lock_timeout, self.warn)
 
+    def journal(self, scope: Scope) -> "Journal":
+        from ralph_mem.project import journals
+
+        if scope is Scope.GLOBAL:
+            return journals.journal_in(self.files[scope].folder, self.root, self.now)
+        if self.checkout:
+            return journals.clones_journal(self.checkout, self.now)
+        return journals.journal_in(self.files[Scope.PERSONAL].folder, self.root, self.now)
+
     @property
     def _lock_timeout(self) -> float:
         if self._given_lock_timeout is None:
@@ -109,12 +120,16 @@ class Project:
     def _door(self, scope: Scope) -> "Door":
         from ralph_mem.stores.door import Door, PrivateDoor
 
-        if scope is Scope.PROJECT:
+        if scope is Scope.PROJECT and self._has_other_records:
+            # The next command may not be told of that folder, and would take its records for lost.
             return Door(self._lock_timeout)
+        if scope is Scope.PROJECT:
+            return Door(self._lock_timeout, self.journal(scope))
         from ralph_mem.project.privacy import TrackedFiles
 
         files = self.files[scope]
-        return PrivateDoor(self._lock_timeout, files.folder, TrackedFiles(files, self.checkout).refuse)
+        refuse_tracked = TrackedFiles(files, self.checkout).refuse
+        return PrivateDoor(self._lock_timeout, self.journal(scope), files.folder, refuse_tracked)
 
 
 def _once_each(warn: Warn) -> Warn:

@@ -101,6 +101,12 @@ class Store(ABC):
             outcomes.append(Added(stored, is_new=True))
         return outcomes
 
+    def _acknowledge_added(self, outcomes: Iterable[Added]) -> None:
+        self._door.acknowledge((None, added.memory) for added in outcomes if added.is_new)
+
+    def _acknowledge_removed(self, removed: Iterable[Stored]) -> None:
+        self._door.acknowledge((item.memory, None) for item in removed)
+
     def _new_among(self, outcomes: list[Added], incoming: Sequence[Stored]) -> list[Stored]:
         pairs = zip(outcomes, incoming, strict=True)
         return [item._replace(memory=added.memory) for added, item in pairs if added.is_new]

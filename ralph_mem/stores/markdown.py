@@ -72,8 +72,17 @@ class MarkdownStore(Store):
 
     def rewrite(self, transform: Transform) -> None:
         """Change the file as a whole."""
+        versions = [b"", b""]
+
+        def noted(data: bytes | None) -> bytes | None:
+            new = transform(data)
+            versions[:] = data or b"", new or b""
+            return new
+
         with self.locked():
-            self._door.update(self.path, transform)
+            self._door.update(self.path, noted)
+            before, after = map(self._by_id, versions)
+            self._door.acknowledge((before.get(name), after.get(name)) for name in before | after)
 
     def put_extras(self, extras_by_id: dict[str, Fields]) -> None:
         """Inside `locked`, make the side file's line for each id hold these extras."""
@@ -102,11 +111,14 @@ class MarkdownStore(Store):
                 return data
             return self._with_entries(document, new)
 
-        self.rewrite(transform)
+        with self.locked():
+            self._door.update(self.path, transform)
+            self._acknowledge_added(outcomes)
         return outcomes
 
     def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
         updated: dict[str, Memory] = {}
+        earlier: dict[str, Memory] = {}
 
         def transform(data: bytes | None) -> bytes | None:
             document = Document(data or b"")
@@ -117,6 +129,7 @@ class MarkdownStore(Store):
             for entry in self._find(document, memory_ids):
                 old = self._whole(entry, side)
                 if old.id not in updated:
+                    earlier[old.id] = old
                     updated[old.id] = change(old)
                 new = updated[old.id]
                 in_file, in_side_file = _split_title(entry, new)
@@ -129,7 +142,9 @@ class MarkdownStore(Store):
             self.put_extras(side_lines)
             return data
 
-        self.rewrite(transform)
+        with self.locked():
+            self._door.update(self.path, transform)
+            self._door.acknowledge((earlier[name], new) for name, new in updated.items())
         return list(updated.values())
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
@@ -148,7 +163,9 @@ class MarkdownStore(Store):
         """Change the side file's line for a memory that lives somewhere else."""
         with self.locked():
             line = self.side_file().annotate(stand_in(memory_id))
-            self.put_extras({memory_id: side_fields(change(line))})
+            changed = change(line)
+            self.put_extras({memory_id: side_fields(changed)})
+            self._door.acknowledge([(line, changed)])
 
     def drop_side_lines(self, memory_ids: Iterable[str]) -> None:
         if lines := self.side_file().lines(memory_ids):
@@ -216,6 +233,7 @@ class MarkdownStore(Store):
             return remainder
 
         self._door.update(self.path, transform)
+        self._acknowledge_removed(removed)
         return [item.memory for item in removed]
 
     def _find(self, document: Document, memory_ids: Collection[str] | None) -> list[Entry]:
@@ -224,6 +242,10 @@ class MarkdownStore(Store):
         entries = [entry for entry in document.entries if entry.memory.id in memory_ids]
         self.refuse_shared_ids(entry.memory for entry in entries)
         return entries
+
+    def _by_id(self, data: bytes) -> dict[str, Memory]:
+        side = self.side_file()
+        return {entry.memory.id: self._whole(entry, side) for entry in Document(data).entries}
 
     def _whole(self, entry: Entry, side: "SideFile") -> Memory:
         memory = side.annotate(entry.memory)

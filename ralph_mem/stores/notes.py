@@ -40,23 +40,26 @@ class NoteStore(Store):
                 self._door.update(self._path_of(item.memory.id), partial(_created, item))
                 if self.on_written:
                     self.on_written(count)
+            self._acknowledge_added(outcomes)
         return outcomes
 
     def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
-        updated: dict[str, Memory] = {}
+        updated: dict[str, tuple[Memory, Memory]] = {}
 
         def transform(name: str, data: bytes | None) -> bytes | None:
             if data is None:
                 return None
             note = Note(data, name)
-            new = change(self._memory(note))
-            updated[note.memory.id] = new
+            old = self._memory(note)
+            new = change(old)
+            updated[old.id] = old, new
             return note.revised(replace(new, scope=note.memory.scope))
 
         with self._door.locked(self.path):
             for path in self._find(memory_ids):
                 self._door.update(path, partial(transform, path.stem))
-        return list(updated.values())
+            self._door.acknowledge(updated.values())
+        return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         def transform(kept: Stored, name: str, data: bytes | None) -> None:
@@ -70,6 +73,7 @@ class NoteStore(Store):
                 keep(list(found.values()))
             for path, kept in found.items():
                 self._door.update(path, partial(transform, kept, path.stem))
+            self._acknowledge_removed(found.values())
         return [item.memory for item in found.values()]
 
     def _find(self, memory_ids: Collection[str] | None) -> dict[Path, Note]:

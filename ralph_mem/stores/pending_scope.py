@@ -36,7 +36,7 @@ class PendingScopeStore(ScopeStore):
     def __init__(self, files: ScopeFiles, door: Door, warn: Warn, now: datetime, *, is_on: bool) -> None:
         super().__init__(files, door, warn)
         self.folder = PendingFolder(files, door, warn)
-        self._main = ScopeStore(files, door, warn)
+        self._main = ScopeStore(files, door.off_the_record(), warn)
         self._now = now
         self._is_on = is_on
 
@@ -63,11 +63,13 @@ class PendingScopeStore(ScopeStore):
         incoming = [item._replace(memory=self._fitted(item.memory)) for item in incoming]
         with self.folder.locked():
             if self._is_on and self._create_if_surely_new(incoming):
+                self.door.acknowledge([(None, incoming[0].memory)])
                 return [Added(incoming[0].memory, is_new=True)]
             view = self.view(None)
             outcomes = self._admit(view, incoming, unless_repeated)
             pairs = zip(outcomes, incoming, strict=True)
             self._store_new(view, [item._replace(memory=added.memory) for added, item in pairs if added.is_new])
+            self.door.acknowledge((None, added.memory) for added in outcomes if added.is_new)
         return outcomes
 
     def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
@@ -81,6 +83,7 @@ class PendingScopeStore(ScopeStore):
             for old, new in revisions:
                 amendments += self._revise(view, old, new)
             self.folder.append(amendments, self._now)
+            self.door.acknowledge((old, self._fitted(new)) for old, new in revisions)
         return [self._fitted(new) for _, new in revisions]
 
     def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:
@@ -92,6 +95,7 @@ class PendingScopeStore(ScopeStore):
             deferred = [memory for memory in present if self._defers(view, memory)]
             self._remove_entries(view, [memory for memory in deferred if view.can_delete_in_place(memory)], keep)
             self._remove_later(view, [memory for memory in deferred if not view.can_delete_in_place(memory)], keep)
+            self.door.acknowledge((memory, None) for memory in present)
         return present
 
     def purge(self, memories: Iterable[Memory]) -> None:
@@ -115,15 +119,17 @@ class PendingScopeStore(ScopeStore):
         with self.folder.locked():
             view = self.view([memory.id])
             if not self._defers(view, memory):
-                self._main.annotate(memory, change)
+                super().annotate(memory, change)
                 return
             line = with_extras(stand_in(memory.id), view.side_lines.get(memory.id, {}))
             for stray in view.overlay.strays:
                 if stray.memory_id == memory.id:
                     line = stray.delta.applied_to(line)
-            delta = delta_between(line, change(line))
+            changed = change(line)
+            delta = delta_between(line, changed)
             if delta.keys:
                 self.folder.append([view.amendment(line, self._now, Action.CHANGE, delta)], self._now)
+                self.door.acknowledge([(line, changed)])
 
     def pending_count(self) -> int:
         return len(waiting_in(self.folder.read()))

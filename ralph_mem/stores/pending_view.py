@@ -8,11 +8,10 @@ from pathlib import Path
 from ralph_mem.formats import ralph
 from ralph_mem.formats.amendments import Action, Amendment, text_digest
 from ralph_mem.formats.arrivals import write_arrival
-from ralph_mem.formats.deltas import NO_DELTA, Delta, delta_between
+from ralph_mem.formats.deltas import NO_DELTA, Delta, delta_between, identity_of, whole
 from ralph_mem.formats.entries import Entry
-from ralph_mem.formats.fields import stand_in
 from ralph_mem.formats.markdown import Document
-from ralph_mem.merging.pending import Overlay, identity_of
+from ralph_mem.merging.pending import Overlay
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory
 from ralph_mem.stores.assembling import first_by_id
@@ -80,7 +79,7 @@ class View:
         return amendment
 
     def restoration(self, memory: Memory, now: datetime) -> Amendment:
-        return self.amendment(memory, now, Action.RESTORE, delta_between(stand_in(memory.id), memory))
+        return self.amendment(memory, now, Action.RESTORE, whole(memory))
 
     def own_file(self, memory_id: str) -> PendingFile | None:
         """The file of a new memory, while it is just as we wrote it and has not been committed."""

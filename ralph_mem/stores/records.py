@@ -39,11 +39,13 @@ class RecordStore(Store):
             lines = [write_record(item.memory, item.source) for item in new]
             return table.spliced([table.addition(lines)])
 
-        self._door.rewrite(self.path, transform)
+        with self._door.locked(self.path):
+            self._door.update(self.path, transform)
+            self._acknowledge_added(outcomes)
         return outcomes
 
     def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
-        updated: dict[str, Memory] = {}
+        updated: dict[str, tuple[Memory, Memory]] = {}
 
         def transform(data: bytes | None) -> bytes | None:
             table = Table(data or b"")
@@ -51,14 +53,16 @@ class RecordStore(Store):
             splices = []
             for row, old in self._find(table, memory_ids):
                 new = change(old)
-                updated[old.id] = new
+                updated[old.id] = old, new
                 splices.append(Splice(*row.span, write_record(new, table.source(row))))
             if not splices:
                 return data
             return table.spliced(splices)
 
-        self._door.rewrite(self.path, transform)
-        return list(updated.values())
+        with self._door.locked(self.path):
+            self._door.update(self.path, transform)
+            self._door.acknowledge(updated.values())
+        return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
         removed: list[Stored] = []
@@ -75,7 +79,9 @@ class RecordStore(Store):
                 keep(removed)
             return table.spliced(cuts)
 
-        self._door.rewrite(self.path, transform)
+        with self._door.locked(self.path):
+            self._door.update(self.path, transform)
+            self._acknowledge_removed(removed)
         return [item.memory for item in removed]
 
     def _find(self, table: Table, memory_ids: Collection[str] | None) -> list[tuple[Row, Memory]]:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn
-from ralph_mem.formats.fields import stand_in
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 from ralph_mem.stores.base import Added, Change, Folded, Keep, Store, Stored
 from ralph_mem.stores.door import Door
@@ -119,14 +118,10 @@ class ScopeStore:
         side = self.markdown.side_file()
         for memory_id in memory_ids:
             if memory_id in side and store.update({memory_id}, side.annotate):
-                self.markdown.annotate(memory_id, _emptied)
+                self.markdown.drop_side_lines([memory_id])
 
     def _ids_by_home(self, memories: Iterable[Memory]) -> dict[Store, set[str]]:
         groups = defaultdict(set)
         for memory in memories:
             groups[self.home_of(memory)].add(memory.id)
         return groups
-
-
-def _emptied(line: Memory) -> Memory:
-    return stand_in(line.id)

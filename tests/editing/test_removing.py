@@ -63,7 +63,8 @@ def test_wipe_clears_one_scopes_memory_and_restore_brings_it_all_back(folder, co
     assert (folder.texts(), folder.memory.config_get("lock_timeout").value) == (["Mine"], 9)
     assert "Prose stays." in folder.file.read_text()
     folder.run("restore", "--last")
-    assert all(path.read_bytes() == data for path, data in before.items() if "cache" not in path.parts)
+    lasting = [path for path in before if "cache" not in path.parts and path.name != "journal.jsonl"]
+    assert all(path.read_bytes() == before[path] for path in lasting)
 
 
 def test_what_was_superseded_comes_back_only_when_a_person_deletes_the_latest(folder):
