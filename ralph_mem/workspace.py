@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from ralph_mem.exchange.log import Event
     from ralph_mem.formats.tasks import Task
     from ralph_mem.model.settings import Setting
+    from ralph_mem.project.losses import Lost
     from ralph_mem.rai.network import Graph, Node
     from ralph_mem.rai.querying import Concept
     from ralph_mem.rai.velocity import Prediction, Profile
@@ -261,6 +262,26 @@ class Workspace:
             return restoring.restore_last(project, _scope(scope))
         return restoring.restore(project, id, _scope(scope))
 
+    def lost(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Lost]:
+        """The memories that git or an editor has thrown away, or taken an edit, a vote or a link from."""
+        from ralph_mem.project import losses
+
+        wanted = _filter(types, tags, scope)
+        return [loss for loss in losses.lost(self._project()) if wanted.admits(loss.memory)]
+
+    def restore_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
+        """Put back what is lost, but never over a newer text. What was once pushed comes back only by its id."""
+        from ralph_mem.editing import recovering
+
+        return recovering.restore_lost(self._project(will_write=True), ids, _scope(scope))
+
+    def dismiss_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
+        """Stop reporting what these memories, or all, have lost so far. The memories themselves stay as they are."""
+        from ralph_mem.editing import recovering
+
+        project = self._project(will_write=True)
+        return recovering.dismiss(project, recovering.lost_named(project, ids, _scope(scope)))
+
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
         from ralph_mem.editing import restoring
@@ -270,10 +291,16 @@ class Workspace:
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False
     ) -> Memory:
-        """Move a memory, with its votes, from personal to project or from project to global, or `to` any scope."""
+        """Move a memory, with its votes, from personal to project or from project to global, or `to` any scope.
+
+        Another worktree's memory is copied here, under the same id.
+        """
         from ralph_mem.editing import changing, promoting
 
         project = self._project(will_write=True)
+        memory = project.index.find(id, _scope(scope))
+        if memory.branch:
+            return promoting.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
         memory = changing.find_own(project, id, _scope(scope))
         return promoting.promote(project, memory, _scope(to), allow_secret=allow_secret)
 
@@ -705,7 +732,7 @@ class Workspace:
         return self._clock().astimezone(UTC)
 
     def _project(self, *, will_write: bool = False) -> Project:
-        return Project(
+        project = Project(
             self.root,
             self._environment,
             self._now(),
@@ -715,6 +742,11 @@ class Workspace:
             will_write=will_write,
             memory_dir=self._memory_dir,
         )
+        if will_write and any(project.journal(scope).has_outgrown() for scope in (Scope.PROJECT, Scope.GLOBAL)):
+            from ralph_mem.upkeep import ageing
+
+            ageing.compact(project)
+        return project
 
 
 def _add_and_collect(

@@ -86,14 +86,24 @@ def _editor() -> str:
     return "notepad" if os.name == "nt" else "vi"
 
 
-@command("delete", "delete mem-1772400001-a101", "delete a101 a102")
-@id_argument("ids", nargs=-1, required=True, metavar="ID...")
-@click.option("--purge", is_flag=True, help="Keep no copy, and drop any that the archive has.")
+@command("delete", "delete mem-1772400001-a101", "delete a101 a102", "delete --lost")
+@id_argument("ids", nargs=-1, metavar="[ID...]")
+@click.option("--purge", is_flag=True, help="Keep no copy, and drop any that the archive or the journal has.")
+@click.option("--lost", is_flag=True, help="Only stop reporting what these memories, or all, have lost.")
 @scope_option()
 @memory_formats
-def delete(ids: tuple[str, ...], format: str, **options: Any) -> None:
+def delete(ids: tuple[str, ...], purge: bool, lost: bool, scope: str | None, format: str) -> None:
     """Move memories to the archive."""
-    present(_each_changed("Memory deleted", open_workspace().delete_many(*ids, **options), ids), format)
+    if lost and purge:
+        raise click.UsageError("Give either --lost or --purge. --purge takes a lost memory's id too.")
+    if lost:
+        dismissed = open_workspace().dismiss_lost(*ids, scope=scope)
+        present(ChangedMemories(f"Dismissed the losses of {counted(len(dismissed))}", dismissed), format)
+    elif ids:
+        deleted = open_workspace().delete_many(*ids, scope=scope, purge=purge)
+        present(_each_changed("Memory deleted", deleted, ids), format)
+    else:
+        raise click.UsageError("Missing argument 'ID...'.")
 
 
 def _each_changed(heading: str, memories: list[Memory], ids: tuple[str, ...]) -> ChangedMemories:
@@ -104,17 +114,23 @@ def _each_changed(heading: str, memories: list[Memory], ids: tuple[str, ...]) ->
     return ChangedMemories(message, memories)
 
 
-@command("restore", "restore --last", "restore mem-1772400001-a101")
-@click.argument("id", required=False)
+@command("restore", "restore --last", "restore mem-1772400001-a101", "restore --lost")
+@click.argument("ids", nargs=-1, metavar="[ID...]")
 @click.option("--last", is_flag=True, help="Undo the last delete, gc, tidy, wipe or init --force.")
+@click.option("--lost", is_flag=True, help="Put back what git or an editor has thrown away, of these memories or all.")
 @scope_option()
 @memory_formats
-def restore(id: str | None, last: bool, scope: str | None, format: str) -> None:
-    """Bring memories back from the archive, or from git's history."""
-    has_id = id is not None
-    if has_id == last:
-        raise click.UsageError("Give either an ID or --last. `ralph-mem list --archived` shows the ids.")
-    restored = open_workspace().restore(id, scope=scope)
+def restore(ids: tuple[str, ...], last: bool, lost: bool, scope: str | None, format: str) -> None:
+    """Bring memories back from the archive, the journal or git's history."""
+    if [bool(ids) or lost, last].count(True) != 1:
+        raise click.UsageError("Give either an ID or --last, or --lost. `ralph-mem list --archived` shows the ids.")
+    workspace = open_workspace()
+    if lost:
+        restored = workspace.restore_lost(*ids, scope=scope)
+    elif last:
+        restored = workspace.restore(scope=scope)
+    else:
+        restored = [memory for id in ids for memory in workspace.restore(id, scope=scope)]
     present(ChangedMemories(_restored_message(restored), restored), format)
 
 
@@ -131,7 +147,7 @@ def _restored_message(restored: list[Memory]) -> str:
 @secret_option
 @memory_formats
 def promote(id: str, format: str, **options: Any) -> None:
-    """Move a memory, with its votes, to another scope."""
+    """Move a memory, with its votes, to another scope, or copy another worktree's here."""
     present(PromotedMemory(open_workspace().promote(id, **options)), format)
 
 

@@ -14,25 +14,29 @@ from ralph_mem.formats import render
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
+    from ralph_mem.project.losses import Lost
     from ralph_mem.recall.hubs import Hub
     from ralph_mem.stores.archive import Archived
 
 
-@command("list", "list -t fix --last 5", "list --doubtful", "list --archived")
+@command("list", "list -t fix --last 5", "list --doubtful", "list --archived", "list --lost")
 @types_option
 @tags_option
 @click.option("--last", type=click.IntRange(0), metavar="N", help="Only the N newest, the newest first.")
 @click.option("--doubtful", is_flag=True, help="Only memories that may be out of date, with the reasons.")
 @click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
+@click.option("--lost", is_flag=True, help="List what git or an editor has thrown away.")
 @scope_option()
 @memory_formats
-def list_(last: int | None, doubtful: bool, archived: bool, format: str, **filters: Any) -> None:
+def list_(last: int | None, doubtful: bool, archived: bool, lost: bool, format: str, **filters: Any) -> None:
     """List memories."""
-    if doubtful and archived:
-        raise click.UsageError("Give either --doubtful or --archived.")
+    if [doubtful, archived, lost].count(True) > 1:
+        raise click.UsageError("Give only one of --doubtful, --archived and --lost.")
     workspace = open_workspace()
     if doubtful:
         present(_Doubtful(workspace.list(last=last, doubtful=True, **filters)), format)
+    elif lost:
+        present(_Losses(workspace.lost(**filters)[::-1][:last]), format)
     elif archived:
         present(_Archive(workspace.archived(**filters)[:last], last), format)
     else:
@@ -84,6 +88,34 @@ class _Archive(Result):
         if self._items or self._last == 0:
             return _table_with_count([memory_row(item.memory, REASON=item.reason) for item in self._items])
         return line("No archived memories")
+
+
+class _Losses(Result):
+    def __init__(self, losses: "list[Lost]") -> None:
+        self.memories = [loss.memory for loss in losses]
+        self._losses = losses
+
+    def document(self) -> object:
+        return [
+            render.memory_json(loss.memory) | {"lost": loss.what, "pushed": loss.was_pushed, "at": loss.at}
+            for loss in self._losses
+        ]
+
+    def text(self) -> str:
+        if not self._losses:
+            return line("Nothing is lost")
+        return _table_with_count([memory_row(loss.memory, LOST=_loss_text(loss)) for loss in self._losses])
+
+    def hint(self) -> str | None:
+        if not self._losses:
+            return None
+        return "`ralph-mem restore --lost` puts it back, and `ralph-mem delete --lost ID` lets it go."
+
+
+def _loss_text(loss: "Lost") -> str:
+    if loss.was_pushed:
+        return f"{loss.what}, once pushed"
+    return loss.what
 
 
 def _table_with_count(rows: list[Row]) -> str:

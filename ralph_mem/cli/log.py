@@ -23,7 +23,7 @@ _SHORT_COMMIT = 7
 @scope_option()
 @format_option("table", "json", "markdown")
 def log(id: str, scope: str | None, format: str) -> None:
-    """Tell a memory's life from git's history, even after its removal.
+    """Tell a memory's life from git's history and the journal, even after its removal.
 
     That is who added it and during which task, each text that it has had, and each vote with its reason.
     """
@@ -61,6 +61,8 @@ def _event_document(event: "Event") -> dict[str, object]:
     document["commit"] = None
     if commit := event.commit:
         document["commit"] = {"id": commit.id, "author": commit.author, "time": commit.time, "subject": commit.subject}
+    if event.at:
+        document["at"] = event.at
     if event.task_text:
         document["task_text"] = event.task_text
     return document
@@ -68,6 +70,9 @@ def _event_document(event: "Event") -> dict[str, object]:
 
 def _origin(event: "Event") -> Remark:
     commit = event.commit
+    if commit is None and event.at:
+        day, _, _ = event.at.partition("T")
+        return Remark(f"{day} not committed")
     if commit is None:
         return Remark("not committed")
     day, _, _ = commit.time.partition("T")
@@ -93,6 +98,6 @@ def _remarks(event: "Event") -> list[Remark]:
 
 def _new_text(difference: Difference) -> str:
     """The whole text, if this event gave it to the memory."""
-    if difference.change in ("added", "present") or any(edit.part == "text" for edit in difference.edits):
+    if difference.change in ("added", "present", "drafted") or any(edit.part == "text" for edit in difference.edits):
         return difference.memory.content
     return ""

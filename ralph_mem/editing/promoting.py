@@ -9,6 +9,7 @@ from ralph_mem.index.access import Index
 from ralph_mem.model import validation
 from ralph_mem.model.memory import Link, Memory, Scope
 from ralph_mem.project.context import Project
+from ralph_mem.stores.base import Stored
 
 _NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
 
@@ -48,6 +49,15 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
     if moved.id != memory.id and memory.scope is not Scope.PROJECT:
         relink(project, memory.id, moved.id, [memory.scope])
     return moved
+
+
+def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
+    """Keep another worktree's memory. It has the same id, so that a merge of that branch makes one of the two."""
+    admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
+    copy = replace(admitted, branch=None, scope=to or Scope.PROJECT)
+    [added] = project.store(copy.scope).add([Stored(copy)])
+    project.notify(f"{added.memory.id} was copied from the branch {memory.branch}, which still has it.")
+    return added.memory
 
 
 def _destination(memory: Memory, chosen: Scope | None) -> Scope:

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
+from ralph_mem.editing import recovering
 from ralph_mem.editing.changing import find_own
 from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_named
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
@@ -15,6 +17,7 @@ from ralph_mem.index.access import Index
 from ralph_mem.index.filters import EVERYTHING, Filter
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
+from ralph_mem.project.losses import Lost
 from ralph_mem.project.recorded import journals_of
 from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
 from ralph_mem.stores.base import Stored
@@ -39,8 +42,15 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
 
 
 def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Archive memories of any scopes as one removal. If a name fits none, none is removed."""
-    memories = list(dict.fromkeys(find_own(project, name, scope) for name in names))
+    """Archive memories of any scopes, even lost ones, as one removal. If a name fits none, none is removed."""
+    found = []
+    lost = []
+    for name in names:
+        try:
+            found.append(find_own(project, name, scope))
+        except NotFoundError as error:
+            lost += _lost_whole(project, name, scope, error)
+    memories = list(dict.fromkeys([*found, *(loss.memory for loss in lost)]))
     # Project and personal memories share an archive.
     local = new_removal(project, Scope.PERSONAL)
     removed: dict[tuple[Scope, str], Memory] = {}
@@ -48,7 +58,12 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
         removal = local
         if home is Scope.GLOBAL:
             removal = Removal(project.archive(home), project.root, project.now, local.name)
-        for memory in project.store(home).remove(group, partial(removal.keep, reason="deleted")):
+        present = [memory for memory in group if memory in found]
+        gone = project.store(home).remove(present, partial(removal.keep, reason="deleted"))
+        if dismissed := [loss for loss in lost if loss.memory.scope is home]:
+            removal.keep([Stored(loss.memory) for loss in dismissed], "lost, and dismissed")
+            gone += recovering.dismiss(project, dismissed)
+        for memory in gone:
             removed.setdefault((home, memory.id), memory)
     if names and not removed:
         raise NotFoundError(f"Memory not found: {', '.join(names)}")
@@ -66,7 +81,7 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
             memory = find_own(project, name, scope)
             stored.append(memory)
         except NotFoundError:
-            _, memory = latest_named(project, name, scope)
+            memory = _last_kept(project, name, scope)
         if memory not in memories:
             memories.append(memory)
     for home, group in _by_scope(memories).items():
@@ -82,6 +97,21 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
     _purge_from_journals(project, memories)
     return memories
+
+
+def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: NotFoundError) -> list[Lost]:
+    with suppress(NotFoundError):
+        if lost := [loss for loss in recovering.lost_named(project, [name], scope) if loss.is_whole]:
+            return lost
+    raise not_found
+
+
+def _last_kept(project: Project, name: str, scope: Scope | None) -> Memory:
+    try:
+        _, memory = latest_named(project, name, scope)
+    except NotFoundError:
+        memory = recovering.last_known(project, name, scope)
+    return memory
 
 
 def wipe(project: Project, scope: Scope) -> list[Memory]:

@@ -1,11 +1,13 @@
-"""Finding what the archive holds, and bringing it back from there or from git's history."""
+"""Finding what the archive holds, and bringing it back from there, from the journal or from git's history."""
 
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_mem.editing import recovering
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.formats.fields import side_fields
@@ -48,13 +50,15 @@ def archived(project: Project, is_wanted: Callable[[Memory], bool]) -> list[Arch
 
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
-    try:
+    """From the archive, or else from the journal, or else from git's history."""
+    with suppress(NotFoundError):
         entry, _ = latest_named(project, name, scope)
-    except NotFoundError:
-        if project.checkout is None or scope not in (None, Scope.PROJECT):
-            raise
-        return _restore_from_history(project, project.checkout, name)
-    return _bring_back(project, [entry])
+        return _bring_back(project, [entry])
+    with suppress(NotFoundError):
+        return recovering.restore(project, name, scope)
+    if project.checkout is None or scope not in (None, Scope.PROJECT):
+        raise NotFoundError(f"Memory not found: {name}")
+    return _restore_from_history(project, project.checkout, name)
 
 
 def _restore_from_history(project: Project, checkout: Checkout, name: str) -> list[Memory]:

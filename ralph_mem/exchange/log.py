@@ -2,10 +2,14 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import groupby, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
+from ralph_mem.editing.recovering import last_known
 from ralph_mem.editing.restoring import latest_named
 from ralph_mem.errors import NotFoundError
+from ralph_mem.formats.journal import Record
 from ralph_mem.git import objects, questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.git.objects import Commit
@@ -15,6 +19,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.votes import NO_VOTES
 from ralph_mem.project.context import Project
 from ralph_mem.project.lives import Lives, Step
+from ralph_mem.project.recorded import journals_of
 
 
 class Event(NamedTuple):
@@ -23,27 +28,67 @@ class Event(NamedTuple):
     commit: Commit | None = None
     #: What was asked for in the task that added the memory. Tasks are personal, so only the author's clone knows.
     task_text: str | None = None
+    #: For what only the journal has, when it was written. UTC, in ISO 8601.
+    at: str | None = None
 
     def masked(self) -> "Event":
         """The same, with every credential masked."""
         commit = self.commit and self.commit._replace(subject=masked_text(self.commit.subject))
-        return Event(self.difference.masked(), commit, self.task_text and masked_text(self.task_text))
+        return Event(self.difference.masked(), commit, self.task_text and masked_text(self.task_text), self.at)
 
 
 def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
     """The oldest event first."""
     current = _current(project, name, scope)
-    known = current or _archived(project, name, scope)
+    known = current or _archived(project, name, scope) or _in_journal(project, name, scope)
     if known:
         scope = known.scope
     if project.checkout and scope in (None, Scope.PROJECT):
         events = _events_in_git(project, project.checkout, name, known, current)
     elif known:
-        project.notify(f"Git has no history of {known.id}, so only its last version is known.")
-        events = _events([Step(None, known), Step(known, current)])
+        events = _events_in_journal(project, known, current)
     else:
         raise NotFoundError(f"Memory not found: {name}")
     return _with_names(project, events)
+
+
+def _in_journal(project: Project, name: str, scope: Scope | None) -> Memory | None:
+    with suppress(NotFoundError):
+        return last_known(project, name, scope)
+    return None
+
+
+def _texts_in_journal(project: Project, memory: Memory) -> list[tuple[str, Record]]:
+    """Each text that the memory has had here, in order. Those from before a move to another scope count too."""
+    texts: list[tuple[str, Record]] = []
+    for journal in journals_of(project):
+        for record in journal.records():
+            if record.memory_id == memory.id:
+                texts += ((text, record) for text in record.texts)
+    return [next(alike) for _, alike in groupby(texts, key=itemgetter(0))]
+
+
+def _events_in_journal(project: Project, memory: Memory, current: Memory | None) -> list[Event]:
+    """For a memory that no commit has."""
+    texts = _texts_in_journal(project, memory)
+    bare = replace(memory, votes=NO_VOTES)
+    versions = [replace(bare, content=text) for text, _ in texts]
+    events: list[Event] = []
+    for (before, after), (_, record) in zip(pairwise([None, *versions]), texts, strict=True):
+        events += (Event(difference, at=record.at) for difference in between(before, after))
+    last = versions[-1] if versions else None
+    return events + _events([Step(last, memory), Step(memory, current)])
+
+
+def _drafts(project: Project, memory: Memory, told: list[Event]) -> list[tuple[Event, str]]:
+    """The texts that were here for a while and are in no other event, each with the commit that it came after."""
+    known = {event.difference.memory.content for event in told}
+    drafts = []
+    for text, record in _texts_in_journal(project, memory):
+        if text not in known:
+            known.add(text)
+            drafts.append((Event(Difference("drafted", replace(memory, content=text)), at=record.at), record.head))
+    return drafts
 
 
 def _current(project: Project, name: str, scope: Scope | None) -> Memory | None:
@@ -72,8 +117,8 @@ def _events_in_git(
     if not steps and current and (committed := lives.as_last_committed(current)):
         steps, latest = lives.life(committed)
     if not steps:
-        steps, latest = [Step(None, memory)], memory
-    elif latest and current is None:
+        return _events_in_journal(project, memory, current) + _supersessions(project, lives, memory)
+    if latest and current is None:
         current = lives.as_it_is_now(latest)
     events = _events([*steps, Step(latest, current)])
     events += _supersessions(project, lives, memory)
@@ -84,10 +129,9 @@ def _events_in_git(
             events[number] = event._replace(difference=event.difference._replace(change="present"))
             project.warn("This clone is shallow, so what came earlier is unknown. `git fetch --unshallow` gets it.")
 
-    def position(event: Event) -> int:
-        return lives.position(event.commit)
-
-    return sorted(events, key=position)
+    placed = [(lives.position(event.commit and event.commit.id), event) for event in events]
+    placed += ((lives.position_after(head), event) for event, head in _drafts(project, memory, events))
+    return [event for _, event in sorted(placed, key=itemgetter(0))]
 
 
 def _events(steps: list[Step]) -> list[Event]:
@@ -119,12 +163,12 @@ def _with_names(project: Project, events: list[Event]) -> list[Event]:
     task_texts = {task.id: task.text for task in project.tasks.all}
     named = []
     with project.index.open() as catalog:
-        for difference, commit, _ in events:
+        for difference, commit, _, at in events:
             if names := difference.named_ids:
                 known = {name: other for name in names for other in catalog.with_id(name)}
                 difference = difference.naming(known)
             task_text = None
             if difference.change in ("added", "present"):
                 task_text = task_texts.get(difference.memory.task or "")
-            named.append(Event(difference, commit, task_text))
+            named.append(Event(difference, commit, task_text, at))
     return named

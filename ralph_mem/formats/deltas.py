@@ -45,6 +45,32 @@ class Delta(NamedTuple):
     def without(self, keys: Collection[str]) -> "Delta":
         return self.only(self.keys.difference(keys))
 
+    def then(self, later: "Delta") -> "Delta":
+        """One delta that does what this one and then `later` do."""
+        add, drop = dict(self.add), dict(self.drop)
+        for key, items in later.drop.items():
+            add[key] = [item for item in add.get(key, ()) if item not in items]
+            drop[key] = _joined(drop.get(key, []), items)
+        for key, items in later.add.items():
+            add[key] = _joined(add.get(key, []), items)
+        return Delta(self.set | later.set, without_empty(add), drop)
+
+    def is_true_of(self, memory: Memory) -> bool:
+        """Whether the memory is already as this would leave it."""
+        fields = _flat(memory)
+        for key, value in self.set.items():
+            if value and key in _TIMES:
+                value = later_time(fields.get(key), value)
+            if fields.get(key) != value:
+                return False
+        for key in {*self.add, *self.drop}:
+            present, added = as_list(fields.get(key)), as_list(self.add.get(key))
+            if any(item not in present for item in added):
+                return False
+            if any(item in present and item not in added for item in as_list(self.drop.get(key))):
+                return False
+        return True
+
     def applied_to(self, memory: Memory) -> Memory:
         """Raises KeyError, TypeError or ValueError if a value is unfit for its field."""
         if not self.keys:
@@ -57,7 +83,7 @@ class Delta(NamedTuple):
         for key in {*self.add, *self.drop}:
             dropped = as_list(self.drop.get(key))
             kept = [item for item in as_list(fields.get(key)) if item not in dropped]
-            fields[key] = kept + [item for item in as_list(self.add.get(key)) if item not in kept]
+            fields[key] = _joined(kept, as_list(self.add.get(key)))
         return _from_flat(memory, fields)
 
     def as_fields(self) -> Fields:
@@ -96,6 +122,10 @@ def identity_of(memory: Memory, *, with_text: bool = False) -> Delta:
 def read_delta(fields: Mapping[str, Any]) -> Delta:
     """The inverse of `as_fields`. Raises TypeError or ValueError if a part is no object."""
     return Delta(*(dict(fields.get(part) or {}) for part in Delta._fields))
+
+
+def _joined(items: list[Any], more: list[Any]) -> list[Any]:
+    return items + [item for item in more if item not in items]
 
 
 def _note_items(delta: Delta, key: str, was: list[Any], now: list[Any]) -> None:

@@ -49,10 +49,20 @@ def blobs_under(checkout: Checkout, commit: str, folders: Iterable[str]) -> list
 
 def commits_up_to(checkout: Checkout, tip: str, folders: Iterable[str]) -> list[Commit]:
     """`tip` and all of its ancestors, parents first, each with what it changed in these folders."""
-    every_commit = ("--full-history", "--sparse", "--date-order", "--reverse")
+    return commits_between(checkout, "", [tip], folders)
+
+
+def commits_between(checkout: Checkout, bound: str, tips: Sequence[str], folders: Iterable[str]) -> list[Commit]:
+    """As `commits_up_to` for several tips, less `bound` and its ancestors. That may be empty."""
+    if not tips:
+        return []
+    revisions = "".join(f"{tip}\n" for tip in tips)
+    if bound:
+        revisions += f"^{bound}\n"
+    every_commit = ("--stdin", "--full-history", "--sparse", "--date-order", "--reverse")
     changes = ("--raw", "--root", "--diff-merges=first-parent", "--no-abbrev", "--no-renames", "--relative")
     plain = ("-z", "--no-show-signature", "--no-color", "--encoding=UTF-8", f"--format={'%x00'.join(_COMMIT_FIELDS)}")
-    output = checkout.run("log", *every_commit, *changes, *plain, tip, "--", *folders)
+    output = checkout.run("log", *every_commit, *changes, *plain, "--", *folders, given=revisions)
     fields = iter(output.split(b"\0"))
     commits: list[Commit] = []
     for field in fields:

@@ -42,7 +42,8 @@ class Edit(NamedTuple):
 
 
 class Difference(NamedTuple):
-    #: added, changed, verified, voted or removed. `diff` also has doubted, and `log` has superseded and present.
+    #: added, changed, verified, voted or removed.
+    #: `diff` also has doubted, and `log` superseded, present and drafted.
     change: str
     #: As it is now, or as it was if it has been removed.
     memory: Memory

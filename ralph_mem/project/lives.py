@@ -109,11 +109,15 @@ class Lives:
                 return step.before, step.parent
         raise NotFoundError(f"Memory not found: {memory.id}")
 
-    def position(self, commit: Commit | None) -> int:
+    def position(self, commit: str | None) -> float:
         """Sorts commits from the oldest to the newest, and what is not committed last."""
-        if commit is None:
-            return len(self._commits)
-        return self._positions[commit.id]
+        return self._positions.get(commit or "", len(self._commits))
+
+    def position_after(self, commit: str) -> float:
+        """Between this commit and the next. For one that is not in this history, just after the newest."""
+        if not commit:
+            return -0.5
+        return self._positions.get(commit, len(self._commits) - 1) + 0.5
 
     @cached_property
     def _positions(self) -> dict[str, int]:

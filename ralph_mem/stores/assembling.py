@@ -17,19 +17,32 @@ class FileVersion(NamedTuple):
     data: bytes
 
 
+class Fragment(NamedTuple):
+    """What one file says of one memory: all of it, its line in the side file, or a pending change to it."""
+
+    kind: FileKind
+    memory: Memory
+
+
 def memories_in(files: Iterable[FileVersion]) -> list[Memory]:
     """The memories that these files hold between them, each with all of its fields, in the order of a listing."""
+    fragments: list[Fragment] = []
+    for kind, name, data in files:
+        fragments += (Fragment(kind, memory) for _, memory in kind.examine(data, name).memories)
+    return assembled(fragments)
+
+
+def assembled(fragments: Iterable[Fragment]) -> list[Memory]:
     memories: list[Memory] = []
     side_lines: dict[str, Fields] = {}
     pending: list[Item] = []
-    for kind, name, data in sorted(files, key=_listing_order):
-        for _, memory in kind.examine(data, name).memories:
-            if kind.is_pending:
-                pending.append(item_of(kind, memory))
-            elif kind.is_annotations:
-                side_lines[memory.id] = side_fields(memory)
-            else:
-                memories.append(memory)
+    for kind, memory in sorted(fragments, key=_listing_order):
+        if kind.is_pending:
+            pending.append(item_of(kind, memory))
+        elif kind.is_annotations:
+            side_lines[memory.id] = side_fields(memory)
+        else:
+            memories.append(memory)
     whole = [with_extras(memory, side_lines.get(memory.id, {})) for memory in memories]
     return Overlay(first_by_id(whole), side_lines, Waiting(pending)).laid_over(whole)
 
@@ -45,5 +58,5 @@ def first_by_id(memories: Sequence[Memory]) -> dict[str, Memory]:
     return {memory.id: memory for memory in reversed(memories)}
 
 
-def _listing_order(file: FileVersion) -> int:
-    return file.kind.listing_order
+def _listing_order(fragment: Fragment) -> int:
+    return fragment.kind.listing_order

@@ -14,7 +14,7 @@ from ralph_mem.errors import GitError, StorageError
 from ralph_mem.files import locks, reading, writing
 from ralph_mem.formats.deltas import NO_DELTA, delta_between, identity_of, whole
 from ralph_mem.formats.journal import Deed, Record, records_in
-from ralph_mem.git import remotes
+from ralph_mem.git import refs
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_FILE_BYTES
@@ -84,7 +84,7 @@ class Journal:
         record = Record(ids.token(), timestamp(self._now), deed, scope, memory_id, checkout=str(self._root))
         if self._checkout is None:
             return record
-        return record._replace(head=self._checkout.head, pushed=tuple(remotes.tips_of_own_branch(self._checkout)))
+        return record._replace(head=self._checkout.head, pushed=tuple(refs.tips_of_own_branch(self._checkout)))
 
     def _append(self, records: Iterable[Record]) -> None:
         lines = b"".join(record.line() for record in records)

@@ -8,6 +8,8 @@ Fix = Callable[[], object]
 
 #: The kind of finding which says that git failed, and why.
 GIT_FAILED = "git"
+#: The kind which says that acknowledged changes are gone from the files.
+LOST = "lost"
 
 
 @dataclass(frozen=True)

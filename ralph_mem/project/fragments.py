@@ -1,0 +1,73 @@
+"""What many versions of the memory files say of some memories, with each page parsed only once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
+
+from ralph_mem.formats.fields import side_fields, stand_in, with_extras
+from ralph_mem.model.memory import Memory
+from ralph_mem.stores.assembling import FileVersion, Fragment, assembled
+
+
+class Pages(NamedTuple):
+    """One version of a file, cut down to its fragments about the memories in question, by page and then by id."""
+
+    by_key: dict[object, dict[str, list[Fragment]]]
+
+    def about(self, memory_id: str) -> list[Fragment]:
+        return [fragment for page in self.by_key.values() for fragment in page.get(memory_id, ())]
+
+    def ids_unlike(self, other: "Pages") -> set[str]:
+        """The ids of which the two versions may say different things."""
+        found: set[str] = set()
+        for one, two in ((self, other), (other, self)):
+            for key in one.by_key.keys() - two.by_key.keys():
+                found.update(one.by_key[key])
+        return found
+
+
+NO_PAGES = Pages({})
+
+
+class Fragments:
+    def __init__(self, memory_ids: Collection[str]) -> None:
+        self._memory_ids = memory_ids
+        self._pages: dict[object, dict[str, list[Fragment]]] = {}
+
+    def of(self, file: FileVersion) -> Pages:
+        found: dict[object, dict[str, list[Fragment]]] = {}
+        name = file.name if file.kind.is_one_of_many else ""
+        for page in file.kind.parse(file.data, file.name).pages:
+            key = (file.kind, name, page.key)
+            if key not in self._pages:
+                self._pages[key] = defaultdict(list)
+                for memory in page.read([]):
+                    if memory.id in self._memory_ids:
+                        self._pages[key][memory.id].append(Fragment(file.kind, memory))
+            if self._pages[key]:
+                found[key] = self._pages[key]
+        return Pages(found)
+
+    def versions_in(self, files: Iterable[FileVersion]) -> dict[str, "Version"]:
+        by_id: dict[str, list[Fragment]] = defaultdict(list)
+        for file in files:
+            for page in self.of(file).by_key.values():
+                for memory_id, fragments in page.items():
+                    by_id[memory_id] += fragments
+        return {memory_id: version_of(memory_id, fragments) for memory_id, fragments in by_id.items()}
+
+
+class Version(NamedTuple):
+    memory: Memory
+    #: If not, `memory` is a stand-in with what the files keep for a memory that they lack, such as a vote on it.
+    is_there: bool = True
+
+
+def version_of(memory_id: str, fragments: list[Fragment]) -> Version:
+    for memory in assembled(fragments):
+        if memory.id == memory_id:
+            return Version(memory)
+    kept = stand_in(memory_id)
+    for fragment in fragments:
+        kept = with_extras(kept, side_fields(fragment.memory))
+    return Version(kept, is_there=False)

@@ -1,0 +1,21 @@
+"""The check for what git or an editor has thrown away."""
+
+from collections.abc import Iterator
+
+from ralph_mem.project import losses
+from ralph_mem.project.context import Project
+from ralph_mem.upkeep.findings import LOST, Finding
+
+_IDS_NAMED = 3
+
+
+def findings(project: Project) -> Iterator[Finding]:
+    """A loss is no fault of the files, and may be just what the user meant."""
+    lost = losses.lost(project)
+    if not lost:
+        return
+    named = ", ".join(f"{loss.what} of {loss.memory.id}".removeprefix("the memory of ") for loss in lost[:_IDS_NAMED])
+    if unnamed := lost[_IDS_NAMED:]:
+        named += f" and {len(unnamed)} more"
+    advice = "`ralph-mem list --lost` shows it, `restore --lost` puts it back, and `delete --lost` lets it go"
+    yield Finding(LOST, f"lost to git or an editor: {named}. {advice}", is_fault=False)
