@@ -1,7 +1,7 @@
 """Writes in several worktrees, among all that git and editors do to throw them away.
 
-At the end of each episode only the main checkout is left. After `restore --lost`, it must have every acknowledged memory,
-vote and link that nobody removed on purpose.
+At the end of each episode only the main checkout is left. After `restore --lost`, it must have every acknowledged
+memory, vote and link that nobody removed on purpose.
 """
 
 import argparse

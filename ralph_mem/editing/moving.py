@@ -33,6 +33,8 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
             origin.remove([memory], copy)
     if moved is None:
         raise NotFoundError(f"Memory not found: {memory.id}")
+    if (moved.scope, moved.id) != (memory.scope, memory.id):
+        project.journal(memory.scope).note_move(memory, moved)
     if moved.id != memory.id:
         project.notify(f"{memory.id} is now {moved.id}.")
     return moved

@@ -56,25 +56,20 @@ def dismiss(project: Project, chosen: Sequence[Lost]) -> list[Memory]:
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
     """Bring back a memory that was removed here, or that is lost. Raises `NotFoundError` for any other."""
-    told = stories(project)
-    story = _absent_story(project, told, name, scope)
-    memory = story.replayed()
-    if story.records[-1].deed not in (Deed.REMOVE, Deed.DISMISS):
-        return restore_lost(project, [memory.id], memory.scope)
-    additions = (record for other in told if other is not story for record in other.records if record.deed is Deed.ADD)
-    if any(record.delta.text == memory.content for record in additions):
-        raise NotFoundError(f"{memory.id} has only moved.")
-    return _put_back(project, memory.scope, [memory])
+    story = _absent_story(project, name, scope)
+    if story.records[-1].deed in (Deed.REMOVE, Deed.DISMISS):
+        return _put_back(project, story.scope, [story.replayed()])
+    return restore_lost(project, [story.memory_id], story.scope)
 
 
 def last_known(project: Project, name: str, scope: Scope | None) -> Memory:
     """The journal's last version of a memory that no scope here has."""
-    return _absent_story(project, stories(project), name, scope).replayed()
+    return _absent_story(project, name, scope).replayed()
 
 
-def _absent_story(project: Project, told: list[Story], name: str, scope: Scope | None) -> Story:
+def _absent_story(project: Project, name: str, scope: Scope | None) -> Story:
     present = {memory.id for memory in project.index.memories(EVERYTHING, local=True)}
-    absent = [story for story in told if story.has_text and story.memory_id not in present]
+    absent = [story for story in stories(project) if story.has_text and story.memory_id not in present]
     by_id = {story.memory_id: story for story in absent if scope in (None, story.scope)}
     return by_id[resolve_id(name, by_id)]
 

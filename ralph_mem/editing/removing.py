@@ -11,7 +11,7 @@ from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_na
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.files import writing
 from ralph_mem.formats import markdown_edits
-from ralph_mem.formats.journal import Record
+from ralph_mem.formats.journal import Deed, Record
 from ralph_mem.formats.markdown import Document
 from ralph_mem.index.access import Index
 from ralph_mem.index.filters import EVERYTHING, Filter
@@ -166,20 +166,16 @@ def _purge_from_journals(project: Project, memories: list[Memory]) -> None:
     """Every version goes, also those from before a move gave the memory another scope or id."""
     present = {(memory.scope, memory.id) for memory in project.index.memories(EVERYTHING)}
     journals = journals_of(project)
-    texts_by_key: defaultdict[tuple[Scope, str], set[str]] = defaultdict(set)
+    moves: list[tuple[tuple[Scope, str], str]] = []
     for journal in journals:
-        for record in journal.records():
-            texts_by_key[record.key].update(record.texts)
+        moves += ((record.key, record.new_id) for record in journal.records() if record.deed is Deed.MOVE)
     purged = {(memory.scope, memory.id) for memory in memories}
-    purged_texts = {memory.content for memory in memories}
     while True:
         purged_ids = {memory_id for _, memory_id in purged}
-        purged_texts.update(*(texts_by_key[key] for key in purged))
-        others = [key for key in texts_by_key if key not in purged and key not in present]
-        akin = [key for key in others if key[1] in purged_ids or texts_by_key[key] & purged_texts]
-        if not akin:
+        earlier = {key for key, new_id in moves if new_id in purged_ids and key not in present} - purged
+        if not earlier:
             break
-        purged.update(akin)
+        purged |= earlier
 
     def without_purged(records: list[Record]) -> list[Record]:
         return [record for record in records if record.key not in purged]

@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from ralph_mem.formats.deltas import NO_DELTA, Delta, read_delta
-from ralph_mem.formats.fields import Fields, as_texts, stand_in, without_empty
+from ralph_mem.formats.fields import Fields, as_texts, stand_in
 from ralph_mem.model.memory import Memory, Scope
 
 
@@ -17,6 +17,8 @@ class Deed(StrEnum):
     ADD = "add"
     CHANGE = "change"
     REMOVE = "remove"
+    #: The removal before this was no end: the memory lives on in another scope, or under another id.
+    MOVE = "move"
     #: The user has said that what was lost of a memory until now is not wanted back.
     DISMISS = "dismiss"
     #: It is about no memory, and only tells what had been pushed by then.
@@ -39,6 +41,8 @@ class Record(NamedTuple):
     head: str = ""
     #: The commits at which remote branches stood. Git forgets those when it prunes a branch.
     pushed: tuple[str, ...] = ()
+    #: After a move, the memory's id.
+    new_id: str = ""
 
     @property
     def key(self) -> tuple[Scope, str]:
@@ -56,8 +60,9 @@ class Record(NamedTuple):
     def line(self) -> bytes:
         """It starts with its line feed, so that a line that was cut short does not spoil the next."""
         fields = {"change": self.name, "at": self.at, "deed": self.deed, "scope": self.scope, "id": self.memory_id}
-        origin = {"checkout": self.checkout, "head": self.head, "pushed": list(self.pushed)}
-        written = without_empty(fields | self.delta.as_fields() | {"was": self.was.as_fields()} | origin)
+        origin = {"checkout": self.checkout, "head": self.head, "pushed": list(self.pushed), "new_id": self.new_id}
+        parts = fields | self.delta.as_fields() | {"was": self.was.as_fields()} | origin
+        written = {key: value for key, value in parts.items() if value}
         return b"\n" + json.dumps(written, ensure_ascii=False).encode(errors="surrogateescape")
 
 
@@ -76,10 +81,11 @@ def _record(fields: Fields) -> Record:
         str(fields["at"]),
         Deed(fields["deed"]),
         Scope(fields["scope"]),
-        str(fields["id"]),
+        str(fields.get("id", "")),
         read_delta(fields),
         read_delta(fields.get("was", {})),
         str(fields.get("checkout", "")),
         str(fields.get("head", "")),
         tuple(as_texts(fields.get("pushed"))),
+        str(fields.get("new_id", "")),
     )

@@ -63,7 +63,7 @@ class Story:
             elif record.deed is Deed.REMOVE:
                 # Another worktree has a copy of its own, and what was done to that still stands.
                 standing = {key: claim for key, claim in standing.items() if not _is_ended_by(record, claim)}
-            else:
+            elif record.deed is not Deed.MOVE:
                 for key, claim in _claims_of(record):
                     standing.pop(key, None)
                     standing[key] = claim
@@ -79,6 +79,10 @@ class Story:
                 memory = record.was.then(record.delta).applied_to(memory)
             else:
                 memory = record.delta.applied_to(memory)
+        # A copy that was added again in another checkout may lack a vote that this one had.
+        for claim in self.claims:
+            if claim.delta.add:
+                memory = claim.with_its_times.applied_to(memory)
         return memory
 
     def is_overtaken(self, claim: Claim, current: Memory) -> bool:

@@ -53,6 +53,9 @@ class Journal:
     def dismiss(self, memories: Iterable[Memory]) -> None:
         self._append(self._new_record(Deed.DISMISS, memory.scope, memory.id) for memory in memories)
 
+    def note_move(self, old: Memory, new: Memory) -> None:
+        self._append([self._new_record(Deed.MOVE, old.scope, old.id)._replace(new_id=new.id)])
+
     def note_pushed(self, commits: Iterable[str]) -> None:
         self._append([self._new_record(Deed.SIGHTING, Scope.PROJECT, "")._replace(pushed=tuple(commits))])
 

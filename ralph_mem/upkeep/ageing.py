@@ -82,7 +82,7 @@ def _shortened(records: list[Record]) -> list[Record]:
             summary.append(first._replace(delta=first.delta.then(record.delta), was=was, pushed=pushed))
         elif record.deed in (Deed.ADD, Deed.REMOVE):
             summary = [record]
-        elif record.deed is Deed.DISMISS:
+        elif record.deed in (Deed.DISMISS, Deed.MOVE):
             summary = [*summary[:1], record]
         else:
             summary.append(record)
