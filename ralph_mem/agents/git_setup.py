@@ -1,12 +1,15 @@
 """Installing and removing the merge driver."""
 
+import os
 from functools import partial
+from pathlib import Path
 
 from ralph_mem.agents import pull_requests
 from ralph_mem.agents.plans import Plan, Step, carry_out
 from ralph_mem.errors import GitError, NotFoundError, StorageError, Warn
-from ralph_mem.git import driver
+from ralph_mem.git import driver, questions
 from ralph_mem.git.checkout import Checkout
+from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.kinds import MERGE_PATTERNS
 from ralph_mem.stores.layout import MEMORIES
@@ -22,6 +25,7 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     checkout.run("rev-parse", "--git-dir")
     steps = carry_out(project.root, project.cache, {".gitattributes": _ATTRIBUTES}, remove=remove, dry_run=dry_run)
     steps.append(Step(f"git config merge.{driver.NAME}", _registration_action(checkout, remove=remove)))
+    steps += _empty_files(project, checkout, remove=remove, dry_run=dry_run)
     if dry_run:
         return steps
     if remove:
@@ -42,7 +46,7 @@ def set_up_after_init(project: Project) -> None:
         project.warn(f"The merge driver was not set up. {error}")
         return
     if any(step.action != "unchanged" for step in steps):
-        project.notify("Set up git to merge memories by id. Commit .gitattributes with the memory file.")
+        project.notify("Set up git to merge memories by id. Commit .gitattributes with the memory files.")
 
 
 def wired_parts(checkout: Checkout | None, warn: Warn) -> list[str]:
@@ -52,6 +56,55 @@ def wired_parts(checkout: Checkout | None, warn: Warn) -> list[str]:
     except GitError as error:
         warn(str(error))
     return []
+
+
+def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run: bool) -> list[Step]:
+    """Create the files that a first write would, so that they are committed beforehand, or take them back.
+
+    `git merge --autostash` stashes no untracked file, and aborts if the other branch brings one of the same name.
+    """
+    door = project.store(Scope.PROJECT).door
+    steps = []
+    for path, locked in _first_written(project).items():
+        name = path.relative_to(project.root).as_posix()
+        if remove and _is_empty(path) and not questions.tracked(checkout, name):
+            steps.append(Step(name, "removed"))
+            transform = _unless_empty
+        elif not remove and not os.path.lexists(path):
+            steps.append(Step(name, "created"))
+            transform = _at_least_empty
+        else:
+            continue
+        if not dry_run:
+            with door.locked(locked):
+                door.update(path, transform)
+    return steps
+
+
+def _first_written(project: Project) -> dict[Path, Path]:
+    """This checkout's files that two branches may both create, each with the file whose lock covers it."""
+    files = project.files[Scope.PROJECT]
+    paths = {}
+    if files.memories.is_file():
+        paths[files.side_file] = files.memories
+    for memory_type in (MemoryType.PATTERN, MemoryType.CALIBRATION):
+        records = files.records[memory_type]
+        # A project that does not use RaiSE is spared its folder.
+        if records.parent.is_dir():
+            paths[records] = records
+    return {path: locked for path, locked in paths.items() if path.is_relative_to(project.root)}
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size == 0
+
+
+def _at_least_empty(data: bytes | None) -> bytes | None:
+    return data or b""
+
+
+def _unless_empty(data: bytes | None) -> bytes | None:
+    return data or None
 
 
 def _registration_action(checkout: Checkout, *, remove: bool) -> str:

@@ -1,6 +1,7 @@
 """setup, hook, mcp, and the merge driver that git runs."""
 
 import gc
+import os
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
@@ -135,7 +136,7 @@ def merge_driver(base_file: Path, ours: Path, theirs: Path, path: str) -> int:
     from ralph_mem.git.driver import CONFLICT_EXIT
     from ralph_mem.stores import driver
 
-    outcome = driver.run(base_file, ours, theirs, PurePath(path))
+    outcome = driver.run(base_file, ours, theirs, PurePath(path), os.environ)
     for message in outcome.notices:
         output.notice(f"ralph-mem: {path}: {message}")
     for name in outcome.conflicts:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from ralph_mem.editing import marking
 from ralph_mem.editing.locking import refuse_locked
 from ralph_mem.errors import LockTimeoutError, Warn
 from ralph_mem.formats.fields import as_texts, side_fields, with_extras
@@ -34,6 +35,7 @@ def add_repeat(project: Project, stored: Memory, repeat: Memory) -> Memory | Non
         return None
     _report(before, updated[0], project.notify)
     _make_current(project, updated[0])
+    marking.mark_repeat(project, updated[0])
     return updated[0]
 
 

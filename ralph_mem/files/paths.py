@@ -1,5 +1,6 @@
 """Which symlinks may be followed, so that a cloned repository cannot aim us at other files."""
 
+import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,10 @@ def real_target(path: Path) -> Path:
     """Follow a symlink, but only to a file of the same name."""
     if not os.path.islink(path):
         return path
+    if _is_loop(path):
+        from ralph_mem.files import loops
+
+        raise StorageError(loops.explanation(path))
     target = Path(os.path.realpath(path))
     if target.name != path.name:
         raise StorageError(
@@ -19,6 +24,14 @@ def real_target(path: Path) -> Path:
             "Remove the link, or point it at a file of the same name."
         )
     return target
+
+
+def _is_loop(link: Path) -> bool:
+    try:
+        link.stat()
+    except OSError as error:
+        return error.errno == errno.ELOOP
+    return False
 
 
 @contextmanager

@@ -37,6 +37,13 @@ class Amendment(NamedTuple):
     replaces: str | None = None
     #: With a new text, enough of the memory to keep that text if the memory is gone.
     was: Delta = NO_DELTA
+    #: For a deletion, the names of the repeats that it knew of. It gives way to any other.
+    despite: tuple[str, ...] = ()
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether it sets the very text that it replaces, to record that a branch added that text again."""
+        return self.is_rewording and self.replaces == text_digest(self.delta.text or "")
 
     @property
     def is_rewording(self) -> bool:
@@ -45,7 +52,7 @@ class Amendment(NamedTuple):
     def as_fields(self) -> Fields:
         fields: Fields = {"id": self.memory_id, "action": self.action.value}
         fields |= self.delta.as_fields()
-        fields |= {"replaces": self.replaces, "was": self.was.as_fields()}
+        fields |= {"replaces": self.replaces, "was": self.was.as_fields(), "despite": [*self.despite]}
         fields |= {"at": self.at.isoformat(timespec="microseconds"), "change": self.name}
         return without_empty(fields)
 
@@ -84,6 +91,7 @@ def from_line(fields: Fields) -> Amendment | Receipt:
         read_delta(fields),
         as_text(fields.get("replaces")),
         read_delta(dict(fields.get("was") or {})),
+        tuple(as_texts(fields.get("despite"))),
     )
 
 

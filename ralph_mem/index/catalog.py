@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ralph_mem.index import matching, rows, schema, scoring
 from ralph_mem.index.database import Database, Row
-from ralph_mem.index.filters import COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
+from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
 
@@ -40,6 +40,13 @@ class Edge(NamedTuple):
     why: str | None = None
 
 
+class _Circles(NamedTuple):
+    #: The ids in each circle of memories that supersede one another.
+    ids: list[list[str]]
+    #: The claims within them, as JSON.
+    claims: str
+
+
 class Catalog:
     """Lists of memories are in file order, the higher scope first, unless a method says otherwise."""
 
@@ -49,17 +56,18 @@ class Catalog:
         self._last_tier = _EVERY_TIER
         if local:
             self._last_tier = Scope.GLOBAL.rank
+        self._circles_by_scope: dict[Scope | None, _Circles] = {}
 
     def memories(self, wanted: Filter) -> list[Memory]:
         return self._select(wanted)
 
     def pinned(self, wanted: Filter) -> list[Memory]:
         """The pins. A copy that hides one stands in for it, and is given the pin's tag here alone."""
-        return list(map(_with_pin, self._select(wanted, COUNTS_AS_PINNED)))
+        return list(map(_with_pin, self._select(wanted, COUNTS_AS_PINNED, circular=self._circles(wanted.scope).claims)))
 
     def with_successors(self, memories: list[Memory], scope: Scope | None = None) -> list[Memory]:
         """The memories, each with its `superseded_by`. With a `scope`, only a memory of that scope supersedes."""
-        values = Filter(scope=scope).values(self._last_tier)
+        values = self._values(Filter(scope=scope, superseded=False))
         successors = defaultdict(list)
         for memory_id, branch, successor in self._database.query(SUPERSESSIONS, values, list):
             successors[memory_id, branch].append(successor)
@@ -72,6 +80,10 @@ class Catalog:
             else:
                 marked.append(memory)
         return marked
+
+    def circles(self) -> list[list[str]]:
+        """The ids in each group of memories that supersede one another, however indirectly. None hides another."""
+        return self._circles(None).ids
 
     def containing(self, text: str, wanted: Filter) -> list[Memory]:
         """Ralph's search: the memories whose text or tags hold `text`, in any letter case."""
@@ -92,7 +104,7 @@ class Catalog:
         if found := self.with_id(name, wanted):
             return found[0]
         query = f"SELECT id FROM memories m WHERE instr(lower(id), lower(:name)) AND {wanted.condition()}"
-        candidates = self._database.query(query, wanted.values(self._last_tier) | {"name": name}, list)
+        candidates = self._database.query(query, self._values(wanted) | {"name": name}, list)
         return self.with_id(resolve_id(name, (memory_id for (memory_id,) in candidates)), wanted)[0]
 
     def namesakes(self, memory: Memory) -> list[Memory]:
@@ -119,7 +131,7 @@ class Catalog:
 
     def matches(self, terms: Sequence[str], wanted: Filter, count: int | None) -> list[matching.Match]:
         """At least the `count` best matches, or all for None, the best first. A term is a stem, or several in a row."""
-        return matching.matches(self._database, terms, wanted.condition(), wanted.values(self._last_tier), count)
+        return matching.matches(self._database, terms, wanted.condition(), self._values(wanted), count)
 
     def citing(self, paths: Sequence[str], wanted: Filter, *, below: Sequence[str] = ()) -> list[Memory]:
         """The memories that cite one of these very paths, or anything in the folders `below`."""
@@ -164,6 +176,18 @@ class Catalog:
         written -= {Edge(edge.source, edge.target) for edge in made}
         return sorted([*made, *written], key=_edge_order)
 
+    def _values(self, wanted: Filter) -> dict[str, object]:
+        values = wanted.values(self._last_tier)
+        if not wanted.superseded:
+            values["circular"] = self._circles(wanted.scope).claims
+        return values
+
+    def _circles(self, scope: Scope | None) -> _Circles:
+        if scope not in self._circles_by_scope:
+            claims = self._database.query(CLAIMS, Filter(scope=scope).values(self._last_tier), list)
+            self._circles_by_scope[scope] = _circles_among(claims)
+        return self._circles_by_scope[scope]
+
     def _with_ids(self, memory_ids: Iterable[str]) -> list[Memory]:
         found = []
         for memory_id in memory_ids:
@@ -175,7 +199,24 @@ class Catalog:
             SELECT {rows.COLUMNS} FROM memories m
             WHERE {condition} AND {wanted.condition()} ORDER BY {rows.IN_FILE_ORDER}
         """
-        return self._database.query(query, wanted.values(self._last_tier) | values, _memories)
+        return self._database.query(query, self._values(wanted) | values, _memories)
+
+
+def _circles_among(claims: list[Row]) -> _Circles:
+    ids = {source: memory_id for source, _, memory_id in claims}
+    arrows = [(source, target) for source, target, _ in claims if target in ids]
+    if not arrows:
+        return _Circles([], "[]")
+    from json import dumps
+
+    from ralph_mem.model.circles import circles
+
+    groups = circles(arrows)
+    numbers = {key: number for number, group in enumerate(groups) for key in group}
+    within = [
+        (source, target) for source, target in arrows if source in numbers and numbers[source] == numbers.get(target)
+    ]
+    return _Circles(sorted(sorted(ids[key] for key in group) for group in groups), dumps(within))
 
 
 def _memories(found: Iterable[Row]) -> list[Memory]:

@@ -20,9 +20,18 @@ _IS_VISIBLE = f"""
     AND NOT {_IS_OVERRIDDEN}
 """
 # Another worktree only adds to what is seen here, so it supersedes only the memories of other worktrees.
-_SUPERSEDES = """
+_CLAIMS_TO_SUPERSEDE = """
     e.target = m.id AND e.kind = 'supersedes'
     AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
+"""
+_CLAIM = "json_array(o.id, o.branch), json_array(m.id, m.branch)"
+#: For each claim to supersede, a key for the memory that makes it, a key for its target, and the first one's id.
+CLAIMS = f"SELECT {_CLAIM}, o.id FROM edges e CROSS {_OWNER} CROSS JOIN memories m WHERE {_CLAIMS_TO_SUPERSEDE}"
+# A merge can close a circle of claims, which would leave none of its memories. So those in `:circular` do not count.
+_SUPERSEDES = f"""
+    {_CLAIMS_TO_SUPERSEDE} AND ({_CLAIM}) NOT IN (
+        SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]') FROM json_each(:circular)
+    )
 """
 _IS_CURRENT = f"NOT EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE {_SUPERSEDES})"
 #: The id and branch of each superseded memory, and the id of one that supersedes it.
@@ -60,7 +69,7 @@ class Filter(NamedTuple):
         return has_type and has_tag and self.scope in (None, memory.scope)
 
     def condition(self) -> str:
-        """SQL about the memory `m`. It takes `values`."""
+        """SQL about the memory `m`. It takes `values`, and `:circular` if it leaves out what is superseded."""
         conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)"]
         if self.types:
             conditions.append(f"m.type IN ({self._type_names()})")

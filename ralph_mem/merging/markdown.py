@@ -13,6 +13,7 @@ from ralph_mem.formats.entries import Entry
 from ralph_mem.formats.fields import Fields
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.markdown_edits import revised_block
+from ralph_mem.formats.repeat_marks import mark_in, with_mark
 from ralph_mem.formats.text import readable, terminated
 from ralph_mem.merging.markdown_joining import join_blocks
 from ralph_mem.merging.markdown_matching import TOP_SECTION, PlacedBlock, Version, Versions, match_blocks
@@ -72,11 +73,14 @@ class _BlockMerger:
         assert only
         if base is None:
             return only
-        # One side deleted the block, which stands unless the other edited it.
-        if not _is_edited(base, only):
-            return None
-        self._outcome.kept_edit(_label(only))
-        return only
+        # One side deleted the block, which stands unless the other edited it or added its text again.
+        if _is_edited(base, only):
+            self._outcome.kept_edit(_label(only))
+            return only
+        if mark_in(only.source) not in (None, mark_in(base.source)):
+            self._outcome.kept_repeat(_label(only))
+            return only
+        return None
 
     def _merge_section(self, base: PlacedBlock | None, ours: PlacedBlock, theirs: PlacedBlock) -> Hashable:
         """The key of the section that the block ends up in."""
@@ -107,7 +111,9 @@ class _BlockMerger:
         assert our_entry
         assert their_entry
         base_fields = None
+        base_mark = None
         if base and base.block.entry:
+            base_mark = mark_in(base.source)
             base_fields = _fields(base.block.entry)
         merged = merge_fields(base_fields, _fields(our_entry), _fields(their_entry))
 
@@ -117,8 +123,13 @@ class _BlockMerger:
             template, entry = theirs, their_entry
         self._outcome.kept_ours(entry.memory.id, merged.overruled)
 
+        mark = pick(base_mark, mark_in(ours.source), mark_in(theirs.source))
+
         def source_of(memory: Memory) -> bytes:
-            return terminated(revised_block(template.document, entry, memory), self._newline)
+            source = terminated(revised_block(template.document, entry, memory), self._newline)
+            if mark:
+                return with_mark(source, mark, self._newline)
+            return source
 
         our_way = _with_fields(entry.memory, merged.ours)
         their_way = _with_fields(entry.memory, merged.theirs)

@@ -23,3 +23,6 @@ class Outcome:
 
     def kept_edit(self, name: str) -> None:
         self.notices.append(f"{name} was deleted on one side and edited on the other; the edit is kept")
+
+    def kept_repeat(self, name: str) -> None:
+        self.notices.append(f"{name} was deleted on one side and added again on the other; it is kept")

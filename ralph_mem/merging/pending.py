@@ -110,6 +110,10 @@ class Overlay:
         #: In plain words, each deletion that gave way to an edit.
         self.remarks: list[str] = []
         amendments = [*self._take_arrivals(), *waiting.amendments]
+        self._repeats: dict[str, list[Amendment]] = defaultdict(list)
+        for amendment in waiting.amendments:
+            if amendment.is_repeat:
+                self._repeats[amendment.memory_id].append(amendment)
         in_effect = self._rewordings_in_effect(amendments)
         for amendment in amendments:
             if amendment.name in in_effect:
@@ -148,7 +152,7 @@ class Overlay:
         digests: dict[str, str | None] = {}
         for amendment in reversed(amendments):
             memory = self._main.get(amendment.memory_id)
-            if memory is None or not amendment.is_rewording:
+            if memory is None or not amendment.is_rewording or self._is_repeat(amendment):
                 continue
             digest = digests.setdefault(memory.id, text_digest(memory.content))
             if text_digest(amendment.delta.text or "") == digest:
@@ -174,6 +178,9 @@ class Overlay:
         memory = self._get(amendment.memory_id)
         if amendment.action is Action.RESTORE:
             self._restore(amendment, memory)
+        elif self._is_repeat(amendment) and memory is not None:
+            # It changes nothing in a memory that is here, and a deletion has taken it into account.
+            return
         elif amendment.is_rewording:
             self._reword(amendment, memory)
         elif memory is None:
@@ -189,10 +196,20 @@ class Overlay:
             self._deleted.discard(amendment.memory_id)
 
     def _delete(self, amendment: Amendment, memory: Memory) -> None:
-        if amendment.replaces in (None, text_digest(memory.content)):
-            self._deleted.add(memory.id)
-        else:
+        if amendment.replaces not in (None, text_digest(memory.content)):
             self._tell_of_kept_edit(memory.id)
+        elif self._missed_a_repeat(amendment):
+            self.remarks.append(f"{memory.id} was deleted on one branch and added again on another; it is kept")
+        else:
+            self._deleted.add(memory.id)
+
+    def _is_repeat(self, amendment: Amendment) -> bool:
+        """A file that arrives again can amount to an edit that keeps the text, which is no repeat."""
+        return amendment in self._repeats.get(amendment.memory_id, ())
+
+    def _missed_a_repeat(self, deletion: Amendment) -> bool:
+        unseen = [each for each in self._repeats.get(deletion.memory_id, ()) if each.name not in deletion.despite]
+        return any(repeat.replaces == deletion.replaces for repeat in unseen)
 
     def _reword(self, amendment: Amendment, memory: Memory | None) -> None:
         memory_id = amendment.memory_id

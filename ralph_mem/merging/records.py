@@ -4,7 +4,7 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from ralph_mem.formats import jsonl
+from ralph_mem.formats import jsonl, repeat_marks
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, Fields, as_text, changes_between, without_empty
 from ralph_mem.formats.records import ID_PREFIXES, read_record, read_side_line
 from ralph_mem.formats.text import line_end
@@ -183,7 +183,10 @@ class _LineMerger:
         changed_keys = set(changes_between(base.fields, kept.fields))
         if changed_keys.issubset(VOTE_KEYS + VERIFICATION_KEYS):
             return None
-        self._outcome.kept_edit(kept.id)
+        if changed_keys == {repeat_marks.KEY}:
+            self._outcome.kept_repeat(kept.id)
+        else:
+            self._outcome.kept_edit(kept.id)
         return kept.source
 
     def _on_both_sides(self, base: _Line | None, ours: _Line, theirs: _Line) -> bytes | None:

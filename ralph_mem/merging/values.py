@@ -7,6 +7,7 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
+from ralph_mem.formats import repeat_marks
 from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, later_time, read_votes, vote_fields
 from ralph_mem.model.memory import fold
 from ralph_mem.model.votes import Votes, latest_evaluation
@@ -84,7 +85,7 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
             merged[key] = their
         else:
             merged[key] = our
-            if their is not None and key not in VOTE_KEYS:
+            if their is not None and key not in (*VOTE_KEYS, repeat_marks.KEY):
                 overruled.append(key)
     merged |= _merge_votes(base, ours, theirs)
     return MergedFields(ours=merged, theirs=merged | their_disputed_texts, overruled=overruled)

@@ -2,7 +2,7 @@
 
 import base64
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -54,8 +54,7 @@ class Removal:
     def __init__(self, archive: "Archive", checkout: Path, now: datetime, name: str | None = None) -> None:
         self._archive = archive
         self._common = {"removed": timestamp(now), "checkout": str(checkout)}
-        # Named by the real clock, finely, since the names give the order.
-        self.name = name or f"{time.time_ns()}-{ids.token()}.jsonl"
+        self.name = name or next_removal_name([archive])
         self._path = archive.folder / self.name
         self._lines: dict[bytes, None] = {}
 
@@ -105,6 +104,17 @@ class Archive:
             revised = (replacements.get(line.strip(), line) for line in lines)
             kept = b"".join(line + b"\n" for line in revised if line)
             writing.overwrite(removal, kept or None)
+
+
+def next_removal_name(archives: Iterable[Archive]) -> str:
+    """A name that sorts after every removal in these archives, even if the clock has stepped back."""
+    number = time.time_ns()
+    for archive in archives:
+        for removal in archive.removals():
+            earlier = removal.name.partition("-")[0]
+            if earlier.isdecimal():
+                number = max(number, int(earlier) + 1)
+    return f"{number:019}-{ids.token()}.jsonl"
 
 
 def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:

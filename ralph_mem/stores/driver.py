@@ -1,10 +1,13 @@
 """What the merge driver does when git runs it."""
 
+from collections.abc import Mapping
 from pathlib import Path, PurePath
 
-from ralph_mem.errors import StorageError
+from ralph_mem.errors import GitError, StorageError
 from ralph_mem.files import reading, writing
+from ralph_mem.git.checkout import Checkout
 from ralph_mem.merging.outcome import Outcome
+from ralph_mem.stores import merge_base
 from ralph_mem.stores.kinds import kind_of
 
 
@@ -13,9 +16,21 @@ def merge_file(path: PurePath, base: bytes, ours: bytes, theirs: bytes) -> Outco
     return kind_of(path).merge(path.stem, base, ours, theirs)
 
 
-def run(base: Path, ours: Path, theirs: Path, path: PurePath) -> Outcome:
-    """Merge git's three temporary files into `ours`, which stays as it was if anything goes wrong."""
-    outcome = merge_file(path, _version(base), _version(ours), _version(theirs))
+def run(base: Path, ours: Path, theirs: Path, path: PurePath, environ: Mapping[str, str] | None = None) -> Outcome:
+    """Merge git's three temporary files into `ours`, which stays as it was if anything goes wrong.
+
+    `environ` is the one that git gave the driver, which tells what is being merged.
+    """
+    old, our, their = _version(base), _version(ours), _version(theirs)
+    notices = []
+    # Git runs the driver at the top of the checkout.
+    if checkout := Checkout.around(Path.cwd()):
+        try:
+            old = merge_base.corrected(checkout, environ or {}, path, old, their)
+        except GitError as error:
+            notices.append(f"merged without regard to earlier squash merges. {error}")
+    outcome = merge_file(path, old, our, their)
+    outcome.notices += notices
     writing.overwrite(ours, outcome.data)
     return outcome
 

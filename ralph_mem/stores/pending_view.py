@@ -75,8 +75,12 @@ class View:
         if amendment.is_rewording:
             return amendment._replace(replaces=text_digest(memory.content), was=identity_of(memory))
         if action is Action.DELETE:
-            return amendment._replace(replaces=text_digest(memory.content))
+            return amendment._replace(replaces=text_digest(memory.content), despite=self.repeats_of(memory.id))
         return amendment
+
+    def repeats_of(self, memory_id: str) -> tuple[str, ...]:
+        """The names of the amendments that record a repeat of this memory."""
+        return tuple(each.name for each in self._amendments.get(memory_id, ()) if each.is_repeat)
 
     def restoration(self, memory: Memory, now: datetime) -> Amendment:
         return self.amendment(memory, now, Action.RESTORE, whole(memory))

@@ -16,7 +16,7 @@ from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import same_memory
 from ralph_mem.stores.kinds import KINDS, Examined, FileKind
 from ralph_mem.stores.scope import ScopeStore
-from ralph_mem.upkeep import check_credentials
+from ralph_mem.upkeep import check_credentials, check_stashes
 from ralph_mem.upkeep.conflicts import resolved
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
 
@@ -41,6 +41,7 @@ def findings(project: Project) -> Iterator[Finding]:
             except StorageError as error:
                 yield Finding("unreadable", str(error))
         yield from _in_settings(store.files.settings)
+    yield from check_stashes.findings(project)
 
 
 def rewriting_fix(store: ScopeStore, kind: FileKind, path: Path, mend: Callable[[bytes], bytes]) -> Fix:

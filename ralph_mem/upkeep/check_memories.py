@@ -1,4 +1,4 @@
-"""Checks that look beyond one file: ids that two files or scopes share, and memories that are in doubt."""
+"""Checks that look beyond one file: shared ids, circles of supersession, and memories that are in doubt."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,7 +32,20 @@ def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
         winner = winners.setdefault(memory.id, memory)
         if _hides_by_accident(winner, memory):
             yield _hidden_by_id(project, winner, memory, taken)
+    yield from _circle_findings(project)
     yield from _doubt_findings(project, doubts.checked_all(memories))
+
+
+def _circle_findings(project: Project) -> Iterator[Finding]:
+    """There is no fix, since only a person knows which memory is right."""
+    with project.index.open(local=True) as catalog:
+        circles = catalog.circles()
+    for memory_ids in circles:
+        message = (
+            f"a circle of memories that supersede one another, so none of them is hidden: {', '.join(memory_ids)}. "
+            'Run `ralph-mem edit ID --supersedes ""` on the one that is out of date'
+        )
+        yield Finding("supersession-circle", message)
 
 
 def _doubt_findings(project: Project, checked: list[Memory]) -> Iterator[Finding]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import reduce
+from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
@@ -181,12 +182,15 @@ def _progress_reports(memories: list[Memory]) -> Iterator[Proposal]:
 
 
 def _repeats(memories: list[Memory], needed: set[str]) -> Iterator[Proposal]:
-    """Of memories that say the same, those with a `needed` id stay, or else the first."""
+    """Of memories that say the same, the oldest stays, and so do those with a `needed` id.
+
+    The choice rests on nothing that a branch can change. Two branches that kept different copies would merge to none.
+    """
     groups = defaultdict(list)
     for memory in memories:
         groups[repeat_key(memory), memory.title, memory.url, memory.files].append(memory)
     for group in groups.values():
-        kept = next((memory for memory in group if memory.id in needed), group[0])
+        kept = min(group, key=attrgetter("age_order", "id"))
         for memory in group:
             if memory is not kept and memory.id not in needed:
                 yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id, ARCHIVE)

@@ -406,4 +406,8 @@ def test_init_and_setup_git_mention_the_setting_for_a_hosted_remote(folder, remo
     folder.run("setup", "pull-requests")
     assert "setup pull-requests" not in folder.run("setup", "git").stderr
     folder.run("setup", "pull-requests", "--remove")
-    assert changed_paths(folder) == ["?? .gitattributes", "?? .ralph/agent/memories.md"]
+    assert changed_paths(folder) == [
+        "?? .gitattributes",
+        "?? .ralph/agent/memories.md",
+        "?? .ralph/agent/memories.meta.jsonl",
+    ]
