@@ -19,13 +19,14 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.losses import Lost
 from ralph_mem.project.recorded import journals_of
-from ralph_mem.stores.archive import Removal, Snapshot, snapshot_line
+from ralph_mem.stores.archive import Removal, Snapshot, next_removal_name, snapshot_line
 from ralph_mem.stores.base import Stored
 from ralph_mem.stores.markdown import MarkdownStore
 
 
 def new_removal(project: Project, scope: Scope) -> Removal:
-    return Removal(project.archive(scope), project.root, project.now)
+    name = next_removal_name(map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)))
+    return Removal(project.archive(scope), project.root, project.now, name)
 
 
 def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare_pinned: bool = False) -> list[Memory]:

@@ -7,13 +7,6 @@ from ralph_mem.git import questions
 from ralph_mem.git.checkout import NONE_FOUND, Checkout
 from ralph_mem.git.finding import read_line
 
-_DEFAULT_BRANCHES = (
-    "refs/remotes/origin/HEAD",
-    "refs/remotes/origin/main",
-    "refs/remotes/origin/master",
-    "refs/heads/main",
-    "refs/heads/master",
-)
 _COMMITS_PER_COMMAND = 500
 
 
@@ -49,16 +42,6 @@ def tips_ever_seen(checkout: Checkout) -> list[str]:
     if tips:
         tips += checkout.line("rev-list", "--walk-reflogs", "--remotes").split()
     return tips
-
-
-def default_tip(checkout: Checkout) -> str:
-    """The commit of the default branch, as the remote has it if there is one. Empty if there is none."""
-    for name in _DEFAULT_BRANCHES:
-        if commit := questions.commit_named(checkout, name):
-            return commit
-    if checkout.main:
-        return checkout.main.head
-    return ""
 
 
 def existing(checkout: Checkout, commits: Iterable[str]) -> list[str]:

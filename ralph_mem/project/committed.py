@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from ralph_mem.git import objects, refs
+from ralph_mem.git import default_branch, objects, refs
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.git.objects import Blob, Commit
 from ralph_mem.project.fragments import NO_PAGES, Fragments, Pages, Version, version_of
@@ -47,7 +47,7 @@ class Committed:
         self.written: dict[str, list[Written]] = defaultdict(list)
         self._tips = refs.kept_tips(checkout)
         on_remotes = [*pushed, *refs.tips_ever_seen(checkout)]
-        default = refs.default_tip(checkout)
+        default = default_branch.tip(checkout, on_remote=True)
         self._read(refs.existing(checkout, [*self._tips, *on_remotes, *heads]), _common_ancestor(checkout, heads))
         #: What a ref or a stash reaches, what has been pushed, and what the default branch has.
         self.kept = self.up_to(*self._tips)

@@ -5,12 +5,10 @@ Git finds a rename only within one commit, and only if half of the file is the s
 
 import os
 
-from ralph_mem.git import log, questions
+from ralph_mem.git import default_branch, log, questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.project.code import MEMORY_FOLDERS
 from ralph_mem.project.history import History
-
-_DEFAULT_BRANCHES = ("refs/heads/main", "refs/heads/master", "refs/remotes/origin/HEAD")
 
 
 def is_final(history: History, path: str) -> bool:
@@ -21,10 +19,8 @@ def is_final(history: History, path: str) -> bool:
 
 
 def _is_on_default_branch(checkout: Checkout, path: str) -> bool:
-    for branch in _DEFAULT_BRANCHES:
-        if commit := questions.commit_named(checkout, branch):
-            return bool(questions.files_under(checkout, commit, path))
-    return False
+    commit = default_branch.tip(checkout)
+    return bool(commit and questions.files_under(checkout, commit, path))
 
 
 def _may_have_moved(history: History, path: str) -> bool:

@@ -64,10 +64,9 @@ class Version(NamedTuple):
 
 
 def version_of(memory_id: str, fragments: list[Fragment]) -> Version:
-    for memory in assembled(fragments):
-        if memory.id == memory_id:
-            return Version(memory)
-    kept = stand_in(memory_id)
-    for fragment in fragments:
-        kept = with_extras(kept, side_fields(fragment.memory))
-    return Version(kept, is_there=False)
+    """Where a merge has left two memories with the id, the first stands for both."""
+    whole = [memory for memory in assembled(fragments) if memory.id == memory_id]
+    memory, *others = whole or [stand_in(memory_id), *(fragment.memory for fragment in fragments)]
+    for other in others:
+        memory = with_extras(memory, side_fields(other))
+    return Version(memory, is_there=bool(whole))

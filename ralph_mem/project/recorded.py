@@ -79,9 +79,9 @@ class Story:
                 memory = record.was.then(record.delta).applied_to(memory)
             else:
                 memory = record.delta.applied_to(memory)
-        # A copy that was added again in another checkout may lack a vote that this one had.
+        # A copy that was added again in another checkout may lack a change that this one had.
         for claim in self.claims:
-            if claim.delta.add:
+            if not self.is_overtaken(claim, memory):
                 memory = claim.with_its_times.applied_to(memory)
         return memory
 
@@ -115,7 +115,8 @@ def _claims_of(record: Record) -> Iterator[tuple[object, Claim]]:
     if record.deed is Deed.ADD:
         yield "exists", Claim(record)
         delta = delta.only(_SEPARABLE)
-    for key, value in delta.set.items():
+    # The details are written with the memory, or by a repeat of it, and hold nothing that was asked for by itself.
+    for key, value in delta.without({"details"}).set.items():
         yield key, Claim(record, Delta({key: value}, {}, {}))
     for key, items in delta.drop.items():
         for item in as_list(items):

@@ -10,6 +10,7 @@ from ralph_mem.errors import StorageError, ignore
 from ralph_mem.git import refs
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project import stashes
 from ralph_mem.project.committed import Committed
 from ralph_mem.project.context import Project
 from ralph_mem.project.fragments import Fragments, Version
@@ -39,12 +40,12 @@ class Whereabouts:
                 self._elsewhere[str(sibling.root)] = fragments.versions_in(_read(files, _OTHER_LOCK_SECONDS))
             except (StorageError, OSError):
                 self._unreadable.add(str(sibling.root))
-        self._archived = _archived(project)
+        self._set_aside = _set_aside(project)
         self._by_text = {(each.scope, each.content): each for each in project.index.memories(EVERYTHING)}
 
     def in_files(self, story: Story) -> list[Version]:
-        """In this checkout, the others and the archive."""
-        versions = [*self._live(story), *self._archived[story.scope, story.memory_id]]
+        """In this checkout, the others, the archive and, for personal memory, the stashes."""
+        versions = [*self._live(story), *self._set_aside[story.scope, story.memory_id]]
         if any(record.checkout in self._unreadable for record in story.records):
             # What cannot be looked at is not called lost.
             versions.append(Version(story.replayed()))
@@ -124,8 +125,11 @@ def _read(files: ScopeFiles, lock_timeout: float) -> Iterator[FileVersion]:
             yield FileVersion(kind, Path(path).stem, kind.read(Path(path), lock_timeout))
 
 
-def _archived(project: Project) -> dict[tuple[Scope, str], list[Version]]:
+def _set_aside(project: Project) -> dict[tuple[Scope, str], list[Version]]:
     found = defaultdict(list)
+    for stash in stashes.with_personal_memory(project.checkout):
+        for memory in stash.memories():
+            found[memory.scope, memory.id].append(Version(memory))
     for archive in map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)):
         for removal in archive.removals():
             for item in archive.items(removal):

@@ -139,6 +139,14 @@ def test_what_any_stash_has_is_not_lost(project):
     assert lost(project) == {first.id: "the memory"}
 
 
+def test_personal_memory_that_a_stash_has_is_not_lost(repo):
+    memory = repo.memory.add("Mine", scope="personal")
+    repo.git("stash", "--all")
+    assert lost(repo) == {}
+    repo.git("stash", "drop")
+    assert lost(repo) == {memory.id: "the memory"}
+
+
 def test_git_clean_takes_neither_personal_memory_nor_what_was_archived(repo):
     personal, deleted = repo.memory.add("Mine", scope="personal"), repo.memory.add("Deleted")
     repo.memory.vote(personal.id, 1)

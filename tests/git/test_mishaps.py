@@ -72,7 +72,7 @@ def test_doctor_mends_a_stash_that_cannot_be_popped(repo):
     assert repo.json("doctor") == []
 
 
-@pytest.mark.parametrize("scopes", [("project", "project"), ("personal", "project")])
+@pytest.mark.parametrize("scopes", [("project", "project"), ("global", "project"), ("personal", "global")])
 def test_the_last_removal_is_undone_after_the_clock_stepped_back(repo, monkeypatch, scopes):
     first = repo.memory.add("First", scope=scopes[0])
     second = repo.memory.add("Second", scope=scopes[1])
