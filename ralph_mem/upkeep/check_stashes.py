@@ -30,8 +30,8 @@ def _in_stash(project: Project, stash: stashes.Stash) -> Iterator[Finding]:
     if not missing:
         return
     message = (
-        f"{stash.name} holds {len(missing)} of your personal memories, which `git stash pop` cannot put back over the newer "
-        "files. `ralph-mem doctor --fix` adds them here. The pop restores the other files in spite of its error, "
+        f"{stash.name} holds {len(missing)} of your personal memories, which `git stash pop` cannot put back over the "
+        "newer files. `ralph-mem doctor --fix` adds them here. The pop restores the other files in spite of its error, "
         "and `git stash drop` then ends it"
     )
     yield Finding("stashed-personal", message, store.files.folder, fix=partial(store.add, missing))
