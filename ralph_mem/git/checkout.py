@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from ralph_mem.errors import GitError, OutOfTimeError
-from ralph_mem.git.finding import checkout_around, read_line
+from ralph_mem.git.finding import checkout_around, is_checkout_of, linked_git_dirs, noted_main, read_line
 
 # Git sets these for its hooks. They would aim a command for one worktree at another.
 _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
@@ -44,12 +44,22 @@ class Checkout:
         """The main checkout. A bare repository has none."""
         if not self.is_linked:
             return self
-        config = read_line(self.common_dir / "config") + "\n" + read_line(self.common_dir / "config.worktree")
-        if named := re.search(r'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', config):
-            return self._at(Path(os.path.normpath(self.common_dir / named[1])), self.common_dir)
-        if self.common_dir.name != ".git" or re.search(r"(?im)^\s*bare\s*=\s*true", config):
+        if named := self._configured_top:
+            return self._at(named, self.common_dir)
+        if self._is_bare:
+            return None
+        if noted := noted_main(os.fspath(self.common_dir)):
+            return self._at(Path(noted), self.common_dir)
+        if self.common_dir.name != ".git":
             return None
         return self._at(self.common_dir.parent, self.common_dir)
+
+    @property
+    def is_unknown_main(self) -> bool:
+        """Whether this is a main checkout that its linked worktrees have no way to find."""
+        if self.is_linked or os.path.realpath(self.git_dir) == os.path.join(os.path.realpath(self.top), ".git"):
+            return False
+        return not (self._configured_top or self._is_bare or noted_main(os.fspath(self.common_dir)))
 
     def for_checks(self, deadline: float | None) -> "Checkout":
         """This checkout with a git that stays off the network, and is stopped at a time of `time.monotonic`."""
@@ -103,10 +113,11 @@ class Checkout:
             name = self.line("branch", "--show-current")
         return name or f"detached at {self.head[:7]}"
 
-    def run(self, *arguments: str, given: str = "", empty_on: Container[int] = ()) -> bytes:
+    def run(self, *arguments: str, given: str = "", empty_on: Container[int] = (), index: Path | None = None) -> bytes:
         """Run git in the project's folder and return what it prints.
 
         The exit statuses in `empty_on` are an answer of nothing. Any other failure raises `GitError`.
+        `index` is a file for git to use in place of its own index.
         """
         timeout = self.check_time()
         import subprocess
@@ -114,6 +125,8 @@ class Checkout:
         environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
         if not self._may_fetch:
             environ |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
+        if index:
+            environ["GIT_INDEX_FILE"] = os.fspath(index)
         command = ["git", "--no-optional-locks", *arguments]
         try:
             done = subprocess.run(
@@ -141,6 +154,21 @@ class Checkout:
         return [os.fsdecode(path) for path in output.split(b"\0") if path]
 
     @cached_property
+    def _main_config(self) -> str:
+        return read_line(self.common_dir / "config") + "\n" + read_line(self.common_dir / "config.worktree")
+
+    @property
+    def _configured_top(self) -> Path | None:
+        """The main checkout's folder as `core.worktree` gives it, which a submodule has."""
+        if named := re.search(r'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', self._main_config):
+            return Path(os.path.normpath(self.common_dir / named[1]))
+        return None
+
+    @property
+    def _is_bare(self) -> bool:
+        return re.search(r"(?im)^\s*bare\s*=\s*true", self._main_config) is not None
+
+    @cached_property
     def _reference(self) -> str | None:
         """The branch's reference that HEAD names. None if HEAD is detached."""
         head = read_line(self.git_dir / "HEAD")
@@ -149,14 +177,10 @@ class Checkout:
         return head.removeprefix("ref:").strip()
 
     def _linked_checkouts(self) -> list["Checkout"]:
-        if not self.has_worktrees:
-            return []
-        registry = self.common_dir / "worktrees"
         checkouts = []
-        for name in sorted(os.listdir(registry)):
-            git_dir = registry / name
+        for git_dir in map(Path, linked_git_dirs(os.fspath(self.common_dir))):
             pointer = Path(os.path.normpath(git_dir / read_line(git_dir / "gitdir")))
-            if os.path.isfile(pointer):
+            if is_checkout_of(os.fspath(pointer.parent), os.fspath(git_dir)):
                 checkouts.append(self._at(pointer.parent, git_dir))
         return checkouts
 

@@ -2,6 +2,11 @@
 
 import os
 
+#: Our folder inside git's, which git never shows and a clone never brings.
+PRIVATE_GIT_FOLDER = "ralph-mem"
+#: In git's common folder. It names the main checkout after `--separate-git-dir`, where git itself keeps no way back.
+MAIN_NOTE = f"{PRIVATE_GIT_FOLDER}/main-checkout"
+
 
 def folders_upward(start: str) -> list[str]:
     folders = [start]
@@ -20,6 +25,39 @@ def checkout_around(folder: str) -> tuple[str, str] | None:
         if os.path.isfile(os.path.join(git_dir, "HEAD")):
             return top, git_dir
     return None
+
+
+def is_checkout_of(top: str, git_dir: str) -> bool:
+    """Whether the folder's .git leads to `git_dir`. Another repository may have taken over a worktree's path."""
+    found = checkout_around(top)
+    return found is not None and found[0] == top and os.path.realpath(found[1]) == os.path.realpath(git_dir)
+
+
+def common_dir_of(git_dir: str) -> str:
+    """The folder that all of a repository's checkouts share."""
+    return os.path.normpath(os.path.join(git_dir, read_line(os.path.join(git_dir, "commondir"))))
+
+
+def linked_git_dirs(common_dir: str) -> list[str]:
+    """Git's folder for each linked worktree, also for one whose own folder is gone."""
+    registry = os.path.join(common_dir, "worktrees")
+    try:
+        return [os.path.join(registry, name) for name in sorted(os.listdir(registry))]
+    except OSError:
+        return []
+
+
+def noted_main(common_dir: str) -> str | None:
+    """The top of the main checkout that `MAIN_NOTE` names, if it is still there."""
+    top = read_line(os.path.join(common_dir, MAIN_NOTE))
+    if top and is_checkout_of(top, common_dir):
+        return top
+    return None
+
+
+def may_be_sparse(git_dir: str) -> bool:
+    """Whether the checkout has sparse patterns. They stay when they are turned off."""
+    return os.path.exists(os.path.join(git_dir, "info", "sparse-checkout"))
 
 
 def has_dot_git(folder: str) -> bool:

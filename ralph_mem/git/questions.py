@@ -7,6 +7,8 @@ from ralph_mem.git.checkout import NONE_FOUND, Checkout
 
 #: With these, `git log` prints only the paths that its commits touch.
 PATHS_ONLY = ("--format=", "--name-only", "--no-renames", "--relative")
+# How the mode of such a file starts.
+_REGULAR_FILE = "100"
 
 
 def tracked(checkout: Checkout, *pathspecs: str) -> list[str]:
@@ -21,6 +23,17 @@ def unignored_files(checkout: Checkout, *pathspecs: str) -> list[str]:
 def left_out(checkout: Checkout, *pathspecs: str) -> list[str]:
     """The tracked files that a sparse checkout does not have."""
     return [line[len("S ") :] for line in checkout.paths("ls-files", "-t", "--", *pathspecs) if line.startswith("S ")]
+
+
+def left_out_blobs(checkout: Checkout, *pathspecs: str) -> dict[str, str]:
+    """The blob of each regular file among those of `left_out`."""
+    blobs = {}
+    for line in checkout.paths("ls-files", "-t", "--stage", "--", *pathspecs):
+        details, _, path = line.partition("\t")
+        tag, mode, blob, _stage = details.split()
+        if tag == "S" and mode.startswith(_REGULAR_FILE):
+            blobs[path] = blob
+    return blobs
 
 
 def staged_files_with(checkout: Checkout, word: str) -> list[str]:
@@ -84,7 +97,12 @@ def files_at(checkout: Checkout, revision: str, paths: Sequence[str]) -> list[by
 
 def files_in_commits(checkout: Checkout, wanted: Sequence[tuple[str, str]]) -> list[bytes]:
     """As `files_at`, for pairs of a revision and a path."""
-    output = checkout.run("cat-file", "--batch", given="".join(f"{revision}:./{path}\n" for revision, path in wanted))
+    return contents_of(checkout, [f"{revision}:./{path}" for revision, path in wanted])
+
+
+def contents_of(checkout: Checkout, wanted: Sequence[str]) -> list[bytes]:
+    """The bytes of each object, from one git process. Empty for one that is not there."""
+    output = checkout.run("cat-file", "--batch", given="".join(f"{name}\n" for name in wanted))
     contents = []
     position = 0
     for _ in wanted:

@@ -3,15 +3,19 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn, ignore
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.database import Database
 from ralph_mem.index.filters import Filter
-from ralph_mem.index.sources import Source, scope_sources
+from ralph_mem.index.sources import Source, left_out_sources, scope_sources
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.stores.layout import ScopeFiles
+
+if TYPE_CHECKING:
+    from ralph_mem.stores.sparse import LeftOut
 
 # Every project on the machine shares the global files, so a lock held there must not stop a write in this one.
 _GLOBAL_LOCK_SECONDS = 2.0
@@ -30,6 +34,7 @@ class Index:
         warn: Warn,
         *,
         for_write: bool,
+        left_out: "LeftOut | None" = None,
     ) -> None:
         """The other worktrees of `checkout` are mirrored too. `locate` gives the database's path, if it has one."""
         self._files = files
@@ -38,6 +43,7 @@ class Index:
         self._lock_timeout = lock_timeout
         self._warn = warn
         self._for_write = for_write
+        self._left_out = left_out
         self._listed: list[Source] | None = None
 
     @contextmanager
@@ -84,8 +90,10 @@ class Index:
                 sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)
             else:
                 sources += scope_sources(files, timeout, self._warn, may_lag=for_hint)
+        if self._left_out:
+            sources += left_out_sources(self._left_out)
         if self._checkout and self._checkout.has_worktrees:
             from ralph_mem.index.worktrees import sibling_sources
 
-            sources += sibling_sources(self._checkout, self._files[Scope.PROJECT], timeout, self._warn)
+            sources += sibling_sources(self._checkout, self._files[Scope.PROJECT], self._locate, timeout, self._warn)
         return sources

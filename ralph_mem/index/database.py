@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ralph_mem.errors import Warn
-from ralph_mem.index import rows, schema
+from ralph_mem.index import rows, schema, seals
 from ralph_mem.index.sources import Source
 
 Answer = TypeVar("Answer")
@@ -40,6 +40,7 @@ class Database:
         self._warn_of_lag = warn_of_lag
         self._connection: sqlite3.Connection | None = None
         self._was_rebuilt = False
+        self._lags = False
 
     def query(self, sql: str, values: Mapping[str, object], read: Callable[[Iterable[Row]], Answer]) -> Answer:
         """What `read` makes of the query's rows. It may raise `DatabaseError` for one that is damaged."""
@@ -52,9 +53,9 @@ class Database:
                 self._recover(error)
 
     def is_on_disk(self) -> bool:
-        """Whether the file, and not a stand-in in memory, is what was brought up to date."""
+        """Whether the file, and not a stand-in in memory, was brought up to date with every source."""
         self.query("SELECT 1", {}, list)
-        return self._path is not None
+        return self._path is not None and not self._lags
 
     def close(self) -> None:
         if self._connection is not None:
@@ -69,7 +70,7 @@ class Database:
         self._connection = connection
         rows.define_functions(connection)
         connection.execute("BEGIN")
-        if not _is_current(connection, self._sources):
+        if not (self._is_built(connection) and _is_current(connection, self._sources)):
             connection.execute("ROLLBACK")
             self._refresh(connection)
             connection.execute("BEGIN")
@@ -81,13 +82,31 @@ class Database:
     def _refresh(self, connection: sqlite3.Connection) -> None:
         from ralph_mem.index import refresh
 
-        # A power cut can then damage the index, which costs one rebuild. A killed process cannot.
-        connection.execute("PRAGMA synchronous = OFF")
+        # With less, a power cut can leave a mix of old and new pages that reads without an error.
+        connection.execute("PRAGMA synchronous = FULL")
         connection.execute("BEGIN IMMEDIATE")
-        if not _is_created(connection):
+        if not self._is_built(connection):
             refresh.create(connection)
-        refresh.Refresh(connection, self._warn_of_lag).run(self._sources)
+        update = refresh.Refresh(connection, self._warn_of_lag)
+        update.run(self._sources)
+        self._lags = update.lags
+        # This keeps the lock past the commit, so that no reader finds the new file with the old seal.
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.execute("COMMIT")
+        if self._path:
+            seals.seal(os.fspath(self._path))
+        connection.execute("PRAGMA locking_mode = NORMAL")
+        # The lock goes at the end of the next read.
+        connection.execute("PRAGMA user_version").fetchall()
+
+    def _is_built(self, connection: sqlite3.Connection) -> bool:
+        """Whether the tables exist. Raises `DatabaseError` if they cannot be trusted. It needs a transaction."""
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version not in (0, schema.VERSION):
+            raise sqlite3.DatabaseError("the index is of another version")
+        if version and self._path and not seals.is_intact(os.fspath(self._path)):
+            raise sqlite3.DatabaseError("the index is not as it was left")
+        return bool(version)
 
     def _recover(self, error: sqlite3.DatabaseError) -> None:
         """Make ready for another try: with a new file after the first damage, and otherwise in memory."""
@@ -102,16 +121,7 @@ class Database:
         self._was_rebuilt = True
 
 
-def _is_created(connection: sqlite3.Connection) -> bool:
-    (version,) = connection.execute("PRAGMA user_version").fetchone()
-    if version not in (0, schema.VERSION):
-        raise sqlite3.DatabaseError("the index is of another version")
-    return bool(version)
-
-
 def _is_current(connection: sqlite3.Connection, sources: Sequence[Source]) -> bool:
-    if not _is_created(connection):
-        return False
     known = dict(connection.execute("SELECT key, stamp FROM sources"))
     # An empty stamp proves nothing, so it is made to equal none that is stored.
     return known == {source.key: source.stamp or None for source in sources}

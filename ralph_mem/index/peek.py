@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 
-from ralph_mem.index import schema, scoring
+from ralph_mem.index import schema, scoring, seals
 
 
 class Peek:
@@ -18,6 +18,9 @@ class Peek:
         if self._database.execute("PRAGMA user_version").fetchone() != (schema.VERSION,):
             self.close()
             raise sqlite3.DatabaseError("the index is of another version")
+        if not seals.is_intact(path):
+            self.close()
+            raise sqlite3.DatabaseError("the index is not as it was left")
 
     def close(self) -> None:
         self._database.close()

@@ -33,6 +33,8 @@ class Refresh:
         self._execute = database.execute
         self._tables = Tables(database)
         self._warn_of_lag = warn_of_lag
+        #: Whether a locked file was left as it was last read.
+        self.lags = False
 
     def run(self, sources: Sequence[Source]) -> None:
         known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
@@ -57,6 +59,7 @@ class Refresh:
         except LockTimeoutError:
             if not source.may_lag:
                 raise
+            self.lags = True
             self._warn_of_lag(f"{source.path} is locked by another process, so it is taken as it was last read.")
             return
         except LimitError:

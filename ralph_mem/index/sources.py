@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from ralph_mem.errors import Warn
 from ralph_mem.files import stamps
 from ralph_mem.model.memory import Scope
-from ralph_mem.stores.kinds import FileKind, memory_files
+from ralph_mem.stores.kinds import FileKind, kind_at, memory_files
 from ralph_mem.stores.layout import ScopeFiles
 
 if TYPE_CHECKING:
     from ralph_mem.formats.text import Parsed
+    from ralph_mem.stores.sparse import LeftOut
 
 
 class Source:
@@ -60,3 +61,15 @@ def scope_sources(files: ScopeFiles, lock_timeout: float, warn: Warn, *, may_lag
         if stamp is not None:
             read = partial(read_file, kind, path, lock_timeout)
             yield Source(path, kind, files.scope, tier, stamp, read, may_lag=may_lag)
+
+
+def left_out_sources(left_out: LeftOut) -> Iterator[Source]:
+    """The project's files that a sparse checkout lacks, as git has them."""
+    for relative, blob in left_out.blobs.items():
+        if kind := kind_at(Path(relative)):
+            read = partial(_read_left_out, left_out, kind, relative)
+            yield Source(str(left_out.root / relative), kind, Scope.PROJECT, Scope.PROJECT.rank, blob, read)
+
+
+def _read_left_out(left_out: LeftOut, kind: FileKind, relative: str) -> Parsed:
+    return kind.parse(left_out.read(relative), Path(relative).stem)

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterable
 
 from ralph_mem.errors import StorageError
+from ralph_mem.git.finding import common_dir_of, linked_git_dirs
 from ralph_mem.model import ids
 from ralph_mem.project.places import MEMORY_FOLDERS, PRIVATE_GIT_FOLDER
 
@@ -42,12 +43,13 @@ class Cache:
             return Path(location)
         return None
 
-    def clear(self, other_git_dirs: Iterable[Path]) -> None:
-        """Delete our derived files, here and in the other worktrees."""
+    def clear(self, other_git_dirs: Iterable[Path] = ()) -> None:
+        """Delete our derived files, here and in the other worktrees, also in those whose folder is gone."""
         import shutil
 
         if self._git_dir:
-            for git_dir in (self._git_dir, *map(os.fspath, other_git_dirs)):
+            common_dir = common_dir_of(self._git_dir)
+            for git_dir in {common_dir, *linked_git_dirs(common_dir), *map(os.fspath, other_git_dirs)}:
                 shutil.rmtree(_folder_in_git(git_dir), ignore_errors=True)
         elif folder := self._folder():
             self._clear_shared_folder(folder)

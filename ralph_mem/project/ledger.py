@@ -42,7 +42,8 @@ class Ledger:
         self._conversation = ids.digest(conversation)
         self._is_named = bool(conversation)
         self._path = cache.location(_NAME)
-        self._database = open_database(self._path, _SCHEMA, _BUSY_SECONDS)
+        # Every tool call may write here, and a sync would take longer than all else that its hook does.
+        self._database = open_database(self._path, _SCHEMA, _BUSY_SECONDS, is_synced=False)
 
     @property
     def remembers(self) -> bool:

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Mapping
 
-from ralph_mem.git.finding import checkout_around, folders_upward, has_dot_git, read_line
+from ralph_mem.git.finding import PRIVATE_GIT_FOLDER as PRIVATE_GIT_FOLDER
+from ralph_mem.git.finding import checkout_around, common_dir_of, folders_upward, has_dot_git, may_be_sparse, noted_main
 
-#: Our folder inside git's, which git never shows and a clone never brings.
-PRIVATE_GIT_FOLDER = "ralph-mem"
 #: The folders at a project's root that hold memory.
 MEMORY_FOLDERS = (".ralph", ".raise")
 
@@ -33,11 +32,31 @@ def global_folder(environ: Mapping[str, str]) -> str:
 
 def keeps_memory(root: str) -> bool:
     """Whether a project has a folder for memory, or is a worktree whose main checkout has one."""
-    roots = [root]
-    if found := checkout_around(root):
-        top, git_dir = found
-        if common := read_line(os.path.join(git_dir, "commondir")):
-            roots.append(os.path.normpath(os.path.join(git_dir, common, os.pardir, os.path.relpath(root, top))))
+    if _has_memory_folder(root):
+        return True
+    found = checkout_around(root)
+    if found is None:
+        return False
+    top, git_dir = found
+    common_dir = common_dir_of(git_dir)
+    if common_dir != git_dir:
+        main_top = noted_main(common_dir) or os.path.dirname(common_dir)
+        if _has_memory_folder(os.path.join(main_top, os.path.relpath(root, top))):
+            return True
+    return may_be_sparse(git_dir) and _has_memory_left_out(root)
+
+
+def _has_memory_folder(root: str) -> bool:
     # Ralph keeps its own settings in ~/.ralph, so that folder alone is no sign.
-    signs = (".ralph/agent", ".raise/rai")
-    return any(os.path.isdir(os.path.join(each, sign)) for each in roots for sign in signs)
+    return any(os.path.isdir(os.path.join(root, sign)) for sign in (".ralph/agent", ".raise/rai"))
+
+
+def _has_memory_left_out(root: str) -> bool:
+    from pathlib import Path
+
+    from ralph_mem.errors import ignore
+    from ralph_mem.git.checkout import Checkout
+    from ralph_mem.stores.sparse import LeftOut
+
+    checkout = Checkout.around(Path(root))
+    return checkout is not None and bool(LeftOut(checkout, ignore).blobs)

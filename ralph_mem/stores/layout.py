@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.files.paths import real_target
+from ralph_mem.files.paths import as_storage_error, real_target
 from ralph_mem.model.memory import MemoryType, Scope
 
 MEMORIES_FILE = "memories.md"
@@ -87,19 +87,20 @@ class ScopeFiles:
 def side_file_beside(memories: Path) -> Path:
     target = real_target(memories)
     # A dangling link would otherwise make any folder's `notes` ours to read and wipe.
-    if target != memories and not target.exists() and target.parent.name != memories.parent.name:
+    if target != memories and not os.path.exists(target) and target.parent.name != memories.parent.name:
         raise StorageError(f"{memories} is a symlink to {target}, which does not exist. Remove the link.")
     return target.with_name(f"{target.stem}.meta.jsonl")
 
 
 def files_in(folder: Path, suffix: str) -> list[str]:
     """The files in a folder that end in `suffix`, by name. Symlinks and hidden files do not count."""
-    try:
-        with os.scandir(folder) as listing:
-            found = [item for item in listing if item.name.lower().endswith(suffix) and item.name[0] != "."]
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    return sorted(item.path for item in found if item.is_file(follow_symlinks=False))
+    with as_storage_error("read", folder):
+        try:
+            with os.scandir(folder) as listing:
+                found = [item for item in listing if item.name.lower().endswith(suffix) and item.name[0] != "."]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(item.path for item in found if item.is_file(follow_symlinks=False))
 
 
 def checked_folder(folder: Path, depth: int = 1) -> Path:

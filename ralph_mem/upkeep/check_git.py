@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from ralph_mem.errors import ignore
 from ralph_mem.files import locks, writing
 from ralph_mem.files.paths import real_target
 from ralph_mem.git import driver
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.stores import layout
+from ralph_mem.project.left_out import left_out_of
+from ralph_mem.stores import layout, sparse
 from ralph_mem.stores.kinds import MERGE_PATTERNS
 from ralph_mem.stores.markdown import MarkdownStore
 from ralph_mem.upkeep.findings import Finding
@@ -26,6 +28,7 @@ def findings(markdown: MarkdownStore, checkout: Checkout | None, *, needs_driver
         return
     tracked = checkout.paths("ls-files", "--stage", "--", layout.MEMORIES, layout.RAISE_FOLDER, layout.PERSONAL_FOLDER)
     yield from _wrongly_tracked(checkout.root, tracked)
+    yield from _left_out(checkout)
     if needs_driver:
         yield from _merge_driver(checkout, is_memory_tracked=bool(tracked))
 
@@ -37,6 +40,16 @@ def share_lock(markdown: MarkdownStore) -> None:
     with markdown.locked():
         real_lock = os.path.realpath(locks.lock_beside(real_target(markdown.path)))
         writing.link(locks.lock_beside(markdown.path), real_lock)
+
+
+def _left_out(checkout: Checkout) -> Iterator[Finding]:
+    left_out = left_out_of(checkout, ignore)
+    if left_out and left_out.blobs:
+        message = (
+            "this sparse checkout leaves out memory files. They are read from git, and checked out by the first "
+            f"write. Ralph's and RaiSE's own commands would start blank ones, so run {sparse.BY_HAND}"
+        )
+        yield Finding("sparse-checkout", message, is_fault=False)
 
 
 def _has_two_locks(path: Path) -> bool:

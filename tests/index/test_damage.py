@@ -1,0 +1,54 @@
+"""A cache with a zeroed sector gives the same answers as none."""
+
+import random
+from contextlib import closing
+
+from ralph_mem.project.databases import open_database
+from tests.driving import entry, memory_file
+
+SECTOR = 512
+
+
+def zero(path, sector):
+    with path.open("r+b") as file:
+        file.seek(sector * SECTOR)
+        file.write(bytes(SECTOR))
+
+
+def test_a_zeroed_sector_of_the_index_changes_no_answer(repo):
+    entries = (entry(f"{number:04x}", f"Lesson number{number} " + "and more words " * 30) for number in range(60))
+    repo.write(repo.file, memory_file("".join(entries)))
+    expected = repo.found("lesson", limit=100)
+    [index] = repo.root.glob(".git/ralph-mem/cache/*-index.db")
+    for sector in random.Random(1).sample(range(index.stat().st_size // SECTOR), 40):
+        zero(index, sector)
+        assert repo.found("lesson", limit=100) == expected
+
+
+def test_our_own_writes_cause_no_rebuild(repo):
+    repo.memory.add("Lesson one")
+    assert repo.found("lesson")
+    [index] = repo.root.glob(".git/ralph-mem/cache/*-index.db")
+    with index.open("rb") as first:
+        repo.memory.add("Lesson two")
+        assert len(repo.found("lesson")) == 2
+        assert first.read() == index.read_bytes()
+
+
+def test_a_small_database_with_a_zeroed_sector_is_whole_or_discarded(tmp_path):
+    schema = "CREATE TABLE IF NOT EXISTS paths (path BLOB, at INTEGER, PRIMARY KEY (path, at)) WITHOUT ROWID"
+    rows = sorted((f"src/file{number}.py".encode(), number) for number in range(500))
+    discarded = 0
+    for sector in range(32):
+        path = tmp_path / f"{sector}.db"
+        with closing(open_database(str(path), schema, 0, is_synced=False)) as database:
+            database.executemany("INSERT INTO paths VALUES (?, ?)", rows)
+        zero(path, sector)
+        database = open_database(str(path), schema, 0)
+        if database is None:
+            assert not path.exists()
+            discarded += 1
+            continue
+        with closing(database):
+            assert database.execute("SELECT * FROM paths").fetchall() == rows
+    assert discarded
