@@ -13,6 +13,7 @@ from ralph_mem.index.access import Index
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import Settings
 from ralph_mem.project.cache import INDEX, Cache
+from ralph_mem.project.left_out import left_out_of, with_readable_settings
 from ralph_mem.project.paths import files_by_scope
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.stores import layout
@@ -58,11 +59,13 @@ class Project:
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
         self._given_lock_timeout = lock_timeout
         self._will_write = will_write
+        self._left_out = left_out_of(self.checkout, self.warn)
         self._has_other_records = memory_dir is not None
 
     @cached_property
     def settings(self) -> Settings:
-        return layered_settings(self.files.values(), self.cache, self.warn)
+        files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
+        return layered_settings(files, self.cache, self.warn)
 
     @cached_property
     def index(self) -> Index:
@@ -75,7 +78,15 @@ class Project:
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
         locate = partial(self.cache.file, INDEX)
-        return Index(self.files, shared_with, locate, self._lock_timeout, self.warn, for_write=self._will_write)
+        return Index(
+            self.files,
+            shared_with,
+            locate,
+            self._lock_timeout,
+            self.warn,
+            for_write=self._will_write,
+            left_out=self._left_out,
+        )
 
     @cached_property
     def tasks(self) -> "TaskStore":
@@ -85,6 +96,9 @@ class Project:
 
     def store(self, scope: Scope) -> "ScopeStore":
         files = self.files[scope]
+        if scope is Scope.PROJECT and self._will_write and self._left_out:
+            # A store looks for its files before it comes to the door.
+            self._left_out.check_out(self._lock_timeout, self.notify)
         if scope is Scope.PROJECT and (self.settings.is_on("pull_requests") or os.path.isdir(files.pending)):
             from ralph_mem.stores.pending_scope import PendingScopeStore
 
@@ -123,6 +137,10 @@ class Project:
         if scope is Scope.PROJECT and self._has_other_records:
             # The next command may not be told of that folder, and would take its records for lost.
             return Door(self._lock_timeout)
+        if scope is Scope.PROJECT and self._left_out:
+            from ralph_mem.stores.sparse_door import SparseDoor
+
+            return SparseDoor(self._lock_timeout, self.journal(scope), self._left_out, self.notify)
         if scope is Scope.PROJECT:
             return Door(self._lock_timeout, self.journal(scope))
         from ralph_mem.project.privacy import TrackedFiles
