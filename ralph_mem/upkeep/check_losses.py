@@ -14,7 +14,7 @@ def findings(project: Project) -> Iterator[Finding]:
     lost = losses.lost(project)
     if not lost:
         return
-    named = ", ".join(f"{loss.what} of {loss.memory.id}".removeprefix("the memory of ") for loss in lost[:_IDS_NAMED])
+    named = ", ".join(f"{loss.memory.id} ({loss.what})" for loss in lost[:_IDS_NAMED])
     if unnamed := lost[_IDS_NAMED:]:
         named += f" and {len(unnamed)} more"
     advice = "`ralph-mem list --lost` shows it, `restore --lost` puts it back, and `delete --lost` lets it go"

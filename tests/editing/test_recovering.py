@@ -241,7 +241,7 @@ def test_status_and_doctor_tell_of_a_loss_until_it_is_dismissed(repo):
     throw_away(repo)
     for command in ("status", "doctor"):
         shown = repo.run(command).stdout
-        assert f"lost to git or an editor: a vote of {kept.id}, {gone.id}" in shown
+        assert f"lost to git or an editor: {kept.id} (a vote), {gone.id} (the memory)" in shown
         assert "No faults found" not in shown
     repo.run("delete", gone.id)
     repo.run("delete", "--lost", kept.id)
