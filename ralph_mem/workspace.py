@@ -661,13 +661,25 @@ class Workspace:
     # Exchange and set-up
 
     def import_file(
-        self, path: StrPath, *, scope: str | None = None, dry_run: bool = False, allow_secret: bool = False
+        self,
+        path: StrPath | Iterable[StrPath],
+        *,
+        scope: str | None = None,
+        dry_run: bool = False,
+        allow_secret: bool = False,
+        again: bool = False,
     ) -> Report:
-        """Take in an RA.Aid or RA-H database, a Markdown memory file, or an export."""
-        from ralph_mem.exchange.importing import import_file
+        """Take in files or folders: Markdown, another tool's memory, or an export.
 
+        With `again`, what an earlier import added and was deleted since comes back.
+        """
+        from ralph_mem.exchange.importing import import_paths
+
+        if isinstance(path, (str, os.PathLike)):
+            path = [path]
+        paths = [Path(each) for each in path]
         project = self._project(will_write=True)
-        return import_file(project, Path(path), _scope(scope), dry_run=dry_run, allow_secret=allow_secret)
+        return import_paths(project, paths, _scope(scope), dry_run=dry_run, allow_secret=allow_secret, again=again)
 
     def export(self, *, scope: str | None = None) -> dict[str, Any]:
         from ralph_mem.exchange.export import export

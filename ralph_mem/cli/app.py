@@ -45,7 +45,7 @@ SECTIONS = {
         "diff": "diff",
         "log": "log",
         "view": "exchange",
-        "import": "exchange",
+        "import": "importing",
         "export": "exchange",
     },
     "RaiSE": {"pattern": "records", "signal": "records", "velocity": "records", "graph": "graph"},

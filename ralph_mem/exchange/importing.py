@@ -37,7 +37,21 @@ class Report(NamedTuple):
     skipped: list[str]
 
 
-def import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: bool, allow_secret: bool) -> Report:
+def import_paths(
+    project: Project, paths: list[Path], scope: Scope | None, *, dry_run: bool, allow_secret: bool, again: bool
+) -> Report:
+    reports = [_import_file(project, path, scope, dry_run=dry_run, allow_secret=allow_secret) for path in paths]
+    return Report(
+        ", ".join(dict.fromkeys(report.kind for report in reports)),
+        [memory for report in reports for memory in report.added],
+        present=sum(report.present for report in reports),
+        tasks=sum(report.tasks for report in reports),
+        links=sum(report.links for report in reports),
+        skipped=[reason for report in reports for reason in report.skipped],
+    )
+
+
+def _import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: bool, allow_secret: bool) -> Report:
     contents = read_source(Path(os.path.realpath(path)), project.warn)
     contents = _without_invalid(contents, allow_secret=allow_secret)
     for reason in contents.skipped:
