@@ -6,6 +6,7 @@ from datetime import date
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ralph_mem.formats import lead_ins
 from ralph_mem.formats.dates import date_within, parse_date
 from ralph_mem.formats.outline import Masked, Outline, Section
 from ralph_mem.formats.text import Problem, Span, encoding_problems, line_end, readable
@@ -94,19 +95,59 @@ def read_entries(data: bytes, outline: Outline, section: Section, span: Span, pr
     problems += encoding_problems(data[span.start : span.end], span.start)
     lines = list(_lines(data, outline, span))
     entries = []
+    lead_in = _LeadIn(section, outline)
     index = 0
     while index < len(lines):
         if lines[index].kind is Kind.HEADING:
             stop = _end_of_headed_entry(lines, index)
-            if entry := _headed_entry(lines[index], lines[index + 1 : stop], section, problems):
+            entry = _headed_entry(lines[index], lines[index + 1 : stop], section, problems)
+            if entry:
                 entries.append(entry)
+            lead_in.pass_entry(entry)
         elif lines[index].kind is Kind.ITEM:
             stop = _end_of_item(lines, index)
-            entries.append(_list_item(lines[index:stop], section))
+            entries.append(_list_item(lines[index:stop], section, lead_in.title_of_item()))
         else:
             stop = index + 1
+            lead_in.pass_line(lines[index])
         index = stop
     return entries
+
+
+class _LeadIn:
+    """Follows the lines of a section, to know what leads into each list item."""
+
+    def __init__(self, section: Section, outline: Outline) -> None:
+        self._section = section
+        self._outline = outline
+        self._title = section.title or None
+        self._paragraph: list[str] = []
+        self._is_ended = False
+
+    def pass_line(self, line: Line) -> None:
+        if line.kind is Kind.BLANK:
+            self._is_ended = True
+        elif line.kind in (Kind.PLAIN, Kind.QUOTE) and not self._outline.mask_at(line.start):
+            if self._is_ended:
+                self._paragraph = []
+            self._paragraph.append(line.text[line.prefix :])
+            self._is_ended = False
+        elif line.kind is Kind.SEPARATOR:
+            self.pass_entry(None)
+
+    def pass_entry(self, entry: Entry | None) -> None:
+        """An item that we have edited has become an entry, and the list goes on below it."""
+        self._paragraph = []
+        self._title = self._section.title or None
+        if entry and entry.has_own_id and (entry.memory.title or "").endswith(":"):
+            self._title = entry.memory.title
+
+    def title_of_item(self) -> str | None:
+        if self._paragraph:
+            words = lead_ins.lead_in_of(self._paragraph, touches_list=not self._is_ended)
+            self._title = " / ".join(filter(None, (self._section.title, words))) or None
+            self._paragraph = []
+        return self._title
 
 
 def _lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
@@ -172,6 +213,7 @@ def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: 
     if own_id:
         title = name[own_id.end() :].lstrip(": \t")
         memory_id = own_id[0]
+        content = lead_ins.without_title(content, title)
     else:
         title = name
         memory_id = _derived_id(section, title, content)
@@ -269,7 +311,7 @@ def _indent(line: Line) -> int:
     return len(leading_space.expandtabs(_TAB_WIDTH))
 
 
-def _list_item(lines: list[Line], section: Section) -> Entry:
+def _list_item(lines: list[Line], section: Section, title: str | None) -> Entry:
     first = lines[0]
     texts = [first.text[first.prefix :]]
     for line in lines[1:]:
@@ -277,7 +319,7 @@ def _list_item(lines: list[Line], section: Section) -> Entry:
         texts.append(" " * depth + line.text.lstrip())
     content = "\n".join(text.rstrip() for text in texts)
     memory_id = _derived_id(section, "", content)
-    memory = Memory(memory_id, section.memory_type, content, (), section.created, title=section.title or None)
+    memory = Memory(memory_id, section.memory_type, content, (), section.created, title=title)
     span = Span(first.start, lines[-1].end)
     return Entry(memory, section, span, heading=Span(first.start, first.start), body=span)
 

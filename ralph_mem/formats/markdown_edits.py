@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 
 from ralph_mem.errors import ConflictError
-from ralph_mem.formats import ralph
+from ralph_mem.formats import lead_ins, ralph
 from ralph_mem.formats.entries import SEPARATOR, Entry
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import Section
@@ -101,8 +101,9 @@ def _changed_parts(
     parts = []
     if everything or is_renamed or (is_reworded and is_padded):
         parts.append((entry.heading, [ralph.heading_line(memory.id, memory.title)]))
-    if everything or is_reworded:
-        parts.append((entry.body, ralph.quote_lines(memory.content)))
+    is_title_quoted = lead_ins.bears_on_meaning(old.title) or lead_ins.bears_on_meaning(memory.title)
+    if everything or is_reworded or (is_renamed and is_title_quoted):
+        parts.append((entry.body, ralph.quote_lines(lead_ins.with_title(memory.content, memory.title))))
     if everything or (memory.tags, memory.created) != (old.tags, old.created):
         lines = []
         if entry.metadata.unread:

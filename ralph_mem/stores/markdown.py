@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.files import reading
-from ralph_mem.formats import markdown_edits, ralph
+from ralph_mem.formats import lead_ins, markdown_edits, ralph
 from ralph_mem.formats.entries import OWN_ID, Entry
 from ralph_mem.formats.fields import Fields, side_fields, stand_in
 from ralph_mem.formats.markdown import Document
@@ -290,8 +290,10 @@ def _block(item: Stored, newline: bytes) -> bytes:
     is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
     if source and is_ralphs and list(map(_core, _read_alone(item))) == [_core(memory)]:
         return terminated(source, newline)
-    if not _has_title_in_heading(item):
+    was_typed_with_lead_in = source is not None and lead_ins.bears_on_meaning(memory.title)
+    if not (was_typed_with_lead_in or _has_title_in_heading(item)):
         memory = replace(memory, title=None)
+    memory = replace(memory, content=lead_ins.with_title(memory.content, memory.title))
     return join_lines(ralph.entry_lines(memory), newline)
 
 

@@ -90,6 +90,8 @@ def _misreadings(document: Document) -> Iterator[_Misreading]:
             continue
         our_lines = [line.encode().strip() for line in memory.content.split("\n") if line.strip()]
         ralphs_lines = [line.strip() for line in reading.lines if line.strip()]
+        if memory.title and ralphs_lines[: 1 + len(our_lines)] == [memory.title.encode(), *our_lines]:
+            del ralphs_lines[0]
         our_tags = {tag.encode().lower() for tag in memory.tags}
         ralphs_tags = {tag.lower() for tag in reading.tags}
         if len(ralphs_lines) > len(our_lines) and ralphs_lines[: len(our_lines)] == our_lines:
