@@ -14,6 +14,7 @@ from ralph_mem.model import validation
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
 from ralph_mem.project import journals
+from ralph_mem.project.left_out import left_out_of
 from ralph_mem.stores import settings_file
 from ralph_mem.stores.base import Stored
 from ralph_mem.stores.door import CallersDoor, Door
@@ -55,6 +56,7 @@ class MarkdownMemoryStore:
 
     def init(self, force: bool = False) -> None:
         """Write a blank file. Raises `AlreadyExistsError` if there is one, unless `force`."""
+        self._check_out()
         if force:
             if pending := self._pending():
                 pending.fold()
@@ -71,6 +73,7 @@ class MarkdownMemoryStore:
 
     def append(self, memory: Memory) -> Memory:
         """Store a memory and return it as stored: with a new id if another entry has its own."""
+        self._check_out()
         entry = replace(_checked(memory.revised()), subtype=None)
         [added] = (self._pending() or self._store()).add([Stored(entry)])
         return added.memory
@@ -93,6 +96,7 @@ class MarkdownMemoryStore:
         def change(old: Memory) -> Memory:
             return _checked(old.revised(content=content, tags=tags, memory_type=memory_type), old)
 
+        self._check_out()
         updated = []
         if pending := self._pending():
             updated = pending.update(pending.entries({id}), change)
@@ -104,6 +108,7 @@ class MarkdownMemoryStore:
 
     def delete(self, id: str) -> bool:
         """Remove one entry, and say whether it was there."""
+        self._check_out()
         if pending := self._pending():
             return bool(pending.remove(pending.entries({id}), keep=None))
         return self.exists() and bool(self._store().remove({id}, keep=None))
@@ -136,6 +141,12 @@ class MarkdownMemoryStore:
 
         door = Door(self.lock_timeout, self._journal())
         return PendingScopeStore(files, door, warn_by_default, datetime.now(UTC), is_on=is_on)
+
+    def _check_out(self) -> None:
+        """A write must not start a blank file in place of one that a sparse checkout leaves out."""
+        root = self._root()
+        if root and (left_out := left_out_of(Checkout.around(root), warn_by_default)):
+            left_out.check_out(self.lock_timeout, ignore)
 
     def _journal(self) -> Journal | None:
         """Outside git, this store starts no journal, which would take a folder of its own."""

@@ -13,7 +13,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import losses
 from ralph_mem.project.context import Project
 from ralph_mem.project.losses import Lost
-from ralph_mem.project.recorded import Story, stories
+from ralph_mem.project.recorded import TIMES, Story, stories
 from ralph_mem.stores.base import Stored
 
 
@@ -109,9 +109,10 @@ def _keep_by_id(project: Project, loss: Lost) -> bool:
     if delta.drop or delta.without(EXTRA_KEYS).keys:
         project.warn(f"{loss.memory.id} is on another branch. To put back {loss.what}, run this there.")
     kept = delta._replace(drop={}).only(EXTRA_KEYS)
-    if kept.keys:
-        project.store(loss.memory.scope).annotate(loss.memory, kept.applied_to)
-    return bool(kept.keys)
+    if kept.keys <= TIMES:
+        return False
+    project.store(loss.memory.scope).annotate(loss.memory, kept.applied_to)
+    return True
 
 
 def _as_one(changes: Sequence[Delta]) -> Delta:

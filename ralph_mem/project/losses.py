@@ -74,7 +74,7 @@ class _Losses:
     def _judge(self, story: Story, claims: list[Claim]) -> Lost | None:
         whereabouts = self._whereabouts
         claims = [claim for claim in claims if not _is_held(claim, whereabouts.in_kept_commits(story, claim))]
-        if not claims:
+        if not claims or (story.was_removed and not whereabouts.is_in_a_checkout(story)):
             return None
         at = claims[-1].record.at
         current = whereabouts.current(story)

@@ -53,6 +53,12 @@ class Story:
         """Whether the records have the memory itself, and not only votes or links for it."""
         return any(record.texts or record.deed is Deed.ADD for record in self.records)
 
+    @property
+    def was_removed(self) -> bool:
+        """Whether a command has removed it since it was last added."""
+        deeds = [record.deed for record in self.records if record.deed in (Deed.ADD, Deed.REMOVE)]
+        return deeds[-1:] == [Deed.REMOVE]
+
     @cached_property
     def claims(self) -> list[Claim]:
         """What should be true of the memory somewhere, since no later change has undone it on purpose."""

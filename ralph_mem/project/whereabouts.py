@@ -54,6 +54,9 @@ class Whereabouts:
     def is_here(self, story: Story) -> bool:
         return self._version_here(story) is not None
 
+    def is_in_a_checkout(self, story: Story) -> bool:
+        return any(version.is_there for version in self._live(story))
+
     def current(self, story: Story) -> Memory | None:
         """The memory here, or else in another checkout, or else on some branch."""
         versions = list(self._live(story))

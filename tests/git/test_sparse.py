@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ralph_mem import MarkdownMemoryStore, Memory
 from tests.driving import Folder
 from tests.events import Claude
 
@@ -113,3 +114,10 @@ def test_a_clone_that_lacks_the_files_says_so_and_writes_nothing(full):
     assert clone.git("status", "--short").stdout == ""
     clone.git("sparse-checkout", "add", ".ralph", ".raise")
     assert sorted(clone.texts()) == OLD
+
+
+def test_the_store_for_one_file_starts_no_blank_file_either(full):
+    loop = sparse_worktree(full)
+    store = MarkdownMemoryStore.with_default_path(loop.root)
+    store.append(Memory.new("fix", "New"))
+    assert sorted(memory.content for memory in store.load()) == [OLD[2], "New"]
