@@ -8,6 +8,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -91,7 +92,31 @@ class HeldRecord:
         if held and held.base == base:
             return held._replace(sibling_head=sibling.head)
         fresh = Held(self._here.head, sibling.head, base, {})
-        return fresh.with_names(self._files_at(base)).with_names(self._written(base, self._here.head))
+        fresh = fresh.with_names(self._files_at(base))
+        for start, end in pairwise([base, *self._later_bases(base), self._here.head]):
+            fresh = fresh.with_names(self._written(start, end))
+        return fresh
+
+    def _later_bases(self, base: str) -> list[str]:
+        """Where other worktrees diverged since `base`, each an ancestor of the next.
+
+        A walk that is cut at these shares its stretches with theirs, so no commit is read once for each worktree.
+        """
+        if base not in self._line_of_bases:
+            return []
+        return self._line_of_bases[self._line_of_bases.index(base) + 1 :]
+
+    @cached_property
+    def _line_of_bases(self) -> list[str]:
+        """Those that lie on the line of first parents, the oldest first. It is worth finding only from a cold start."""
+        here = self._here
+        if self._saved or not here.head:
+            return []
+        bases = {questions.merge_base(here, here.head, sibling.head) for sibling in here.siblings()}
+        if len(bases) < 2:
+            return []
+        line = here.line("rev-list", "--first-parent", "--reverse", here.head, "--").split()
+        return [commit for commit in line if commit in bases]
 
     def _carried_forward(self, held: Held) -> Held | None:
         """None if the history no longer has all that it had, as after a reset. An amend or a rebase keeps it all."""
