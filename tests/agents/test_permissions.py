@@ -14,7 +14,7 @@ SETTINGS = ".claude/settings.json"
 # A rule allows every option of its command, so a new option must be judged before it is added here.
 HARMLESS_OPTIONS = """
     all allow-secret archived budget changed doubtful exact explain file files focus format from guide hubs last limit
-    local overrides recent scope semantic supersedes tags title type url why
+    local lost overrides recent scope semantic supersedes tags title type url why
 """
 
 
