@@ -9,10 +9,12 @@ import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
+from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import (
     DEFAULT_PATTERN_TYPE,
@@ -107,6 +109,10 @@ class Workspace:
             from ralph_mem.agents import git_setup
 
             git_setup.set_up_after_init(project)
+        if chosen is Scope.PROJECT:
+            from ralph_mem.agents import documents_setup
+
+            documents_setup.suggest(project)
         return path
 
     def add(
@@ -158,7 +164,7 @@ class Workspace:
 
         project = self._project()
         wanted = _filter(types, tags, scope)
-        with project.index.open(local=True) as catalog:
+        with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
             memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
         if doubtful:
             current = [memory for memory in memories if not memory.superseded_by]
@@ -176,7 +182,7 @@ class Workspace:
         from ralph_mem.recall import links
 
         project = self._project()
-        with project.index.open(local=local) as catalog:
+        with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
             details = links.details(catalog, ids, _scope(scope))
         checked = Doubts(project, CURRENT).checked_all([detail.memory for detail in details])
         usages = usage.by_id(project)
@@ -403,6 +409,7 @@ class Workspace:
             hubs = project.settings.is_on("auto_context")
         paths = files_meant(project, files, changed=changed)
         request = Request(task or "", paths, wanted, semantic=semantic, local=local)
+        request = request._replace(is_loaded=self._loading_of(project))
         budget = _count("budget", budget or 0)
         with project.index.listed_once():
             briefing = prime(
@@ -432,7 +439,7 @@ class Workspace:
         from ralph_mem.recall import conversation
 
         project = self._project()
-        return _given(project, conversation.answer(project, moment))
+        return _given(project, conversation.answer(project, moment, self._loading_of(project, moment.agent)))
 
     # Tasks
 
@@ -714,7 +721,7 @@ class Workspace:
     def setup(
         self, name: str, *, remove: bool = False, dry_run: bool = False, user: bool = False
     ) -> builtins.list[Step]:
-        """Wire in git or an agent. With `user`, the agent's hooks go in the home folder, and serve every project."""
+        """Wire in git, docs or an agent. With `user`, an agent's hooks go in the home folder, for every project."""
         from ralph_mem.agents import setup
 
         if user:
@@ -737,6 +744,17 @@ class Workspace:
         if self._environ is None:
             return os.environ
         return self._environ
+
+    def _loading_of(self, project: Project, agent: str | None = None) -> Callable[[str], bool] | None:
+        """Tells whether an agent loads a document by itself. Without a name, it is the agent that runs us."""
+        if not project.sources:
+            return None
+        from ralph_mem.agents import loading
+
+        agent = agent or loading.running_agent(self._environment)
+        if agent is None:
+            return None
+        return partial(loading.loads_by_itself, agent, os.fspath(self.root))
 
     def _now(self) -> datetime:
         if self._clock is None:

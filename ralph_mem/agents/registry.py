@@ -156,6 +156,8 @@ class Agent:
         home: Home | None = None,
         loop_config: str | None = None,
         advice: str = "",
+        loads: tuple[str, ...] = (),
+        shell_variables: tuple[str, ...] = (),
     ) -> None:
         #: Also the name of its program.
         self.name = name
@@ -171,12 +173,18 @@ class Agent:
         self.loop_config = loop_config
         #: What the user must still do after `setup`.
         self.advice = advice
+        #: Globs for the instructions and rules that it loads by itself, from any folder.
+        self.loads = loads
+        #: It sets one of these for the commands that it runs.
+        self.shell_variables = shell_variables
 
 
 _ALL = (
     Agent(
         "claude",
         signs=(".claude", "CLAUDE.md"),
+        loads=("CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**"),
+        shell_variables=("CLAUDECODE",),
         hooks=Hooks(
             ".claude/settings.json",
             (
@@ -201,6 +209,8 @@ _ALL = (
     Agent(
         "codex",
         signs=(".codex", "AGENTS.md"),
+        loads=("AGENTS.md", "AGENTS.override.md"),
+        shell_variables=("CODEX_THREAD_ID", "CODEX_SANDBOX"),
         hooks=Hooks(
             ".codex/hooks.json",
             (
@@ -221,6 +231,7 @@ _ALL = (
     Agent(
         "copilot",
         signs=(".github/copilot-instructions.md", ".github/copilot", ".github/hooks"),
+        loads=(".github/copilot-instructions.md", ".github/instructions/**", "AGENTS.md"),
         hooks=Hooks(
             ".github/hooks/ralph-mem.json",
             # Under these names, and not `sessionStart`, it sends the fields that Claude Code does.
@@ -236,6 +247,8 @@ _ALL = (
     Agent(
         "cursor",
         signs=(".cursor",),
+        loads=(".cursor/rules/**", ".cursorrules", "AGENTS.md"),
+        shell_variables=("CURSOR_AGENT",),
         server=Server(
             ".cursor/mcp.json",
             {"type": "stdio", "command": "ralph-mem", "args": ["mcp", "--root", "${workspaceFolder}"]},
@@ -245,6 +258,8 @@ _ALL = (
     Agent(
         "gemini",
         signs=(".gemini", "GEMINI.md"),
+        loads=("GEMINI.md",),
+        shell_variables=("GEMINI_CLI",),
         hooks=Hooks(
             ".gemini/settings.json",
             (
@@ -271,6 +286,8 @@ _ALL = (
     Agent(
         "opencode",
         signs=(".opencode", "opencode.json", "opencode.jsonc"),
+        loads=("AGENTS.md",),
+        shell_variables=("OPENCODE",),
         server=Server("opencode.json", {"type": "local", "command": ["ralph-mem", "mcp"]}, key="mcp"),
         instructions=Instructions("AGENTS.md", fallback="CLAUDE.md"),
     ),

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.agents import git_setup, pull_requests, user_wide
+from ralph_mem.agents import documents_setup, git_setup, pull_requests, user_wide
 from ralph_mem.agents.edits import SERVER_PART, Edit
 from ralph_mem.agents.json_settings import JsonHooks, JsonServer
 from ralph_mem.agents.parts import ProjectParts, is_outdated, is_users_own, plans_for, project_edits
@@ -36,6 +36,8 @@ def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
     wirings = [Wiring("git", project.checkout is not None, git_setup.wired_parts(project.checkout, project.warn))]
     is_hosted = pull_requests.is_hosted(project.checkout)
     wirings.append(Wiring(pull_requests.NAME, is_hosted, pull_requests.wired_parts(project)))
+    has_documents = bool(documents_setup.find(project))
+    wirings.append(Wiring(documents_setup.NAME, has_documents, documents_setup.wired_parts(project)))
     project_parts = ProjectParts(project.root)
     last_runs = {name: datetime.fromtimestamp(time, UTC) for name, time in ledger.last_runs(project.cache).items()}
     for agent in AGENTS.values():
@@ -75,8 +77,11 @@ def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: b
         return git_setup.set_up_git(project, remove=remove, dry_run=dry_run)
     if name == pull_requests.NAME:
         return pull_requests.set_up(project, remove=remove, dry_run=dry_run)
+    if name == documents_setup.NAME:
+        return documents_setup.set_up(project, remove=remove, dry_run=dry_run)
     if name not in AGENTS:
-        raise InvalidInputError(f"{name!r} is not one of git, {pull_requests.NAME}, {', '.join(AGENTS)}")
+        names = ["git", pull_requests.NAME, documents_setup.NAME, *AGENTS]
+        raise InvalidInputError(f"{name!r} is not one of {', '.join(names)}")
     if remove:
         edits = ProjectParts(project.root).removable(name)
         return carry_out(project.root, project.cache, plans_for(edits), remove=True, dry_run=dry_run)

@@ -66,6 +66,8 @@ def _facts(memory: Memory, given: "Usage | None") -> dict[str, object]:
         "Type": _type_text(memory),
         "Scope": memory.scope,
         "Branch": memory.branch,
+        "Path": memory.path,
+        "From": memory.origin,
         "Created": memory.created,
         "Updated": memory.updated,
         "Verified": memory.verified,

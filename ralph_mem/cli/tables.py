@@ -72,8 +72,8 @@ def summary(memory: Memory) -> str:
     marks = ""
     if memory.stale:
         marks += "[stale] "
-    if memory.branch:
-        marks += f"[{memory.branch}] "
+    if memory.elsewhere:
+        marks += f"[{memory.elsewhere}] "
     if memory.excerpt:
         marks += "[excerpt] "
     for warning in warnings(memory):

@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from ralph_mem.agents.setup import Wiring
 
 
-@command("setup", "setup", "setup claude", "setup claude --user", "setup git --dry-run", "setup pull-requests")
+@command(
+    "setup", "setup", "setup claude", "setup claude --user", "setup docs", "setup git --dry-run", "setup pull-requests"
+)
 @click.argument(
     "name",
     required=False,
-    type=click.Choice(["git", "pull-requests", *AGENTS], case_sensitive=False),
+    type=click.Choice(["git", "pull-requests", "docs", *AGENTS], case_sensitive=False),
 )
 @click.option("--remove", is_flag=True, help="Take the wiring out again.")
 @click.option("--dry-run", is_flag=True, help="Only say what would change.")
@@ -34,6 +36,7 @@ def setup(name: str | None, remove: bool, dry_run: bool, user: bool, format: str
     """Wire ralph-mem into git or an agent, or show what is wired.
 
     `pull-requests` is for teams that merge on a hosting site: changes then wait in files of their own for `fold`.
+    `docs` finds the decision records, write-ups and rules that the project has, to read them where they are.
     """
     if name:
         steps = open_workspace().setup(name, remove=remove, dry_run=dry_run, user=user)

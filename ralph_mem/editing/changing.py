@@ -21,6 +21,7 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     with project.index.open() as catalog:
         memory = catalog.find(name, scope)
         namesakes = catalog.namesakes(memory)
+    refuse_read_only(memory)
     if memory.branch:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
     # A store guards only against the ids that it holds twice itself.
@@ -33,10 +34,17 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     return memory
 
 
+def refuse_read_only(memory: Memory) -> None:
+    if memory.path:
+        raise ConflictError(f"{memory.id} is the document {memory.path}, which is only read. Change that file itself.")
+    if memory.origin:
+        raise ConflictError(f"{memory.id} is only read here. Change it where it belongs, in {memory.origin}.")
+
+
 def update(project: Project, memory: Memory, change: Change) -> Memory:
     """Store a change to one memory, and return it as it now is.
 
-    For another worktree's memory, `change` may only touch votes, links and verifications, which are kept here by id.
+    For a memory that lives elsewhere, `change` may only touch votes, links and verifications, which are kept by id.
     """
     return update_all(project, [memory], change)[0]
 
@@ -47,10 +55,10 @@ def update_all(project: Project, memories: Sequence[Memory], change: Change) -> 
     for scope in dict.fromkeys(memory.scope for memory in memories):
         store = project.store(scope)
         in_scope = [memory for memory in memories if memory.scope is scope]
-        for memory in store.update([memory for memory in in_scope if not memory.branch], change):
+        for memory in store.update([memory for memory in in_scope if not memory.elsewhere], change):
             updated.setdefault((scope, memory.id), memory)
         for memory in in_scope:
-            if memory.branch:
+            if memory.elsewhere:
                 store.annotate(memory, change)
                 updated[scope, memory.id] = project.index.find(memory.id, scope)
     for memory in memories:

@@ -53,6 +53,8 @@ def _detach(project: Project, holder: Memory, unwanted: Link) -> bool:
         return False
     after = update(project, holder, partial(_without_link, unwanted))
     if _matching_links(after, unwanted):
+        if holder.origin:
+            raise ConflictError(f"This link was made in {holder.origin}. Remove it there.")
         raise ConflictError(f"This link was made in another worktree. Remove it on {holder.branch}.")
     return True
 

@@ -7,6 +7,7 @@ from functools import partial
 from ralph_mem.editing.locking import one_at_a_time
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
+from ralph_mem.index import tiers
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change, Stored
@@ -56,10 +57,14 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
             overrides=tuple(map(renamed, memory.overrides)),
         )
 
-    with project.index.open(local=True) as catalog:
+    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
         holders = catalog.pointing_at(old_id)
     for scope in scopes:
-        project.store(scope).update([memory for memory in holders if memory.scope is scope], change)
+        store = project.store(scope)
+        store.update([memory for memory in holders if memory.scope is scope and not memory.elsewhere], change)
+        for memory in holders:
+            if memory.scope is scope and memory.path:
+                store.annotate(memory, change)
 
 
 def _copy(original: Stored, change: Change, origin: ScopeStore, destination: ScopeStore) -> Memory:

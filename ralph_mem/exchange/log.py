@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ralph_mem.editing.recovering import last_known
 from ralph_mem.editing.restoring import latest_named
-from ralph_mem.errors import NotFoundError
+from ralph_mem.errors import InvalidInputError, NotFoundError
 from ralph_mem.formats.journal import Record
 from ralph_mem.git import objects, questions
 from ralph_mem.git.checkout import Checkout
@@ -93,7 +93,10 @@ def _drafts(project: Project, memory: Memory, told: list[Event]) -> list[tuple[E
 
 def _current(project: Project, name: str, scope: Scope | None) -> Memory | None:
     with suppress(NotFoundError):
-        return project.index.find(name, scope)
+        memory = project.index.find(name, scope)
+        if memory.path:
+            raise InvalidInputError(f"{memory.id} is the document {memory.path}. `git log` gives that file's history.")
+        return memory
     return None
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from ralph_mem.formats import render
+from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import DEFINITIONS, Setting, spelled
@@ -22,7 +23,7 @@ _MAX_RENDERED = 50_000
 
 
 def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
-    with project.index.open(local=True) as catalog:
+    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
         memories = catalog.memories(Filter(scope=scope))
         edges = catalog.edges()
         hubs = most_linked(catalog, scope)
@@ -62,6 +63,9 @@ def _memory(memory: Memory, renderer: MarkdownIt) -> dict[str, Any]:
     document = render.memory_json(memory)
     # Links come from the edges, which name only the memories on this page.
     document.pop("links", None)
+    if memory.path:
+        # The page shows the files of a memory, and has no other place for a path.
+        document["files"] = [memory.path, *memory.files]
     document["html"] = None
     if len(memory.content) < _MAX_RENDERED:
         document["html"] = renderer.render(memory.content)

@@ -122,6 +122,8 @@ def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
             "score": score and round(score, 4),
             "stale": memory.stale or None,
             "branch": memory.branch,
+            "path": memory.path,
+            "origin": memory.origin,
             "url": memory.url,
             "updated": memory.updated,
             "supersedes": list(memory.supersedes),
@@ -186,6 +188,8 @@ def entry_markdown(memory: Memory) -> str:
         heading += f" ({'; '.join(remarks)})"
     lines = [one_line(heading)]
     text = memory.content
+    if memory.path and (description := memory.details.get("description")):
+        text = f"{description}\n\n{text}"
     if isinstance(outcomes := memory.details.get("outcomes"), list):
         text += f"\nOutcomes: {', '.join(map(str, outcomes))}"
     if text:
@@ -196,6 +200,10 @@ def entry_markdown(memory: Memory) -> str:
 
 def _remarks(memory: Memory) -> list[str]:
     remarks = list(memory.files)
+    if memory.path:
+        remarks.insert(0, f"from {memory.path}")
+    if memory.origin:
+        remarks.insert(0, f"from {memory.origin}")
     if memory.url:
         remarks.append(memory.url)
     if memory.branch:

@@ -1,12 +1,13 @@
 """A project's index: which files it mirrors, and the way to its catalog."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph_mem.errors import Warn, ignore
 from ralph_mem.git.checkout import Checkout
+from ralph_mem.index import tiers
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.database import Database
 from ralph_mem.index.filters import Filter
@@ -35,8 +36,15 @@ class Index:
         *,
         for_write: bool,
         left_out: "LeftOut | None" = None,
+        outside: Sequence[Source] = (),
+        report: Warn = ignore,
     ) -> None:
-        """The other worktrees of `checkout` are mirrored too. `locate` gives the database's path, if it has one."""
+        """The other worktrees of `checkout` are mirrored too, as are the documents and projects in `outside`.
+
+        `locate` gives the database's path, if it has one. `report` hears how a long refresh is getting on.
+        """
+        self._outside = outside
+        self._report = report
         self._files = files
         self._checkout = checkout
         self._locate = locate
@@ -56,12 +64,14 @@ class Index:
             self._listed = None
 
     @contextmanager
-    def open(self, *, local: bool = False, for_hint: bool = False) -> Iterator[Catalog]:
+    def open(self, *, local: bool = False, for_hint: bool = False, up_to: int = tiers.LAST) -> Iterator[Catalog]:
         """The catalog of the files as they now are. Keep the block short: no other process can update it meanwhile.
 
-        `local` leaves out what other worktrees have added. `for_hint` is for a question that the command could do
-        without: a locked file is then taken as it was last read.
+        `local` keeps to our own files, and `up_to` to the tiers up to that one. `for_hint` is for a question that
+        the command could do without: a locked file is then taken as it was last read.
         """
+        if local:
+            up_to = tiers.LAST_OWN
         sources = self._listed or self._sources(for_hint)
         path = None
         if sources:
@@ -69,11 +79,11 @@ class Index:
         warn_of_lag = self._warn
         if for_hint:
             warn_of_lag = ignore
-        with closing(Database(path, sources, self._warn, warn_of_lag)) as database:
-            yield Catalog(database, local=local)
+        with closing(Database(path, sources, self._warn, warn_of_lag, self._report)) as database:
+            yield Catalog(database, up_to)
 
-    def memories(self, wanted: Filter, *, local: bool = False) -> list[Memory]:
-        with self.open(local=local) as catalog:
+    def memories(self, wanted: Filter, *, local: bool = False, up_to: int = tiers.LAST) -> list[Memory]:
+        with self.open(local=local, up_to=up_to) as catalog:
             return catalog.memories(wanted)
 
     def find(self, name: str, scope: Scope | None = None) -> Memory:
@@ -84,7 +94,7 @@ class Index:
         timeout = self._lock_timeout
         if for_hint:
             timeout = min(timeout, _HINT_LOCK_SECONDS)
-        sources: list[Source] = []
+        sources = list(self._outside)
         for scope, files in self._files.items():
             if scope is Scope.GLOBAL and self._for_write:
                 sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)

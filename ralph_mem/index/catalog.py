@@ -11,7 +11,6 @@ from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERS
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
 
-_EVERY_TIER = 1 << 30
 _SAME_IN_A_LOWER_SCOPE = """
     m.tier > :rank AND m.branch IS NULL AND m.rowid IN (
         SELECT t.rowid FROM memories o JOIN memories t ON t.id = o.id OR t.concept = o.concept
@@ -50,12 +49,10 @@ class _Circles(NamedTuple):
 class Catalog:
     """Lists of memories are in file order, the higher scope first, unless a method says otherwise."""
 
-    def __init__(self, database: Database, *, local: bool) -> None:
-        """With `local`, the memories of other worktrees are left out."""
+    def __init__(self, database: Database, last_tier: int) -> None:
+        """The memories of later tiers are left out."""
         self._database = database
-        self._last_tier = _EVERY_TIER
-        if local:
-            self._last_tier = Scope.GLOBAL.rank
+        self._last_tier = last_tier
         self._circles_by_scope: dict[Scope | None, _Circles] = {}
 
     def memories(self, wanted: Filter) -> list[Memory]:
@@ -75,7 +72,7 @@ class Catalog:
             return memories
         marked = []
         for memory in memories:
-            if names := successors.get((memory.id, memory.branch)):
+            if names := successors.get((memory.id, memory.elsewhere)):
                 marked.append(replace(memory, superseded_by=tuple(names)))
             else:
                 marked.append(memory)
@@ -110,7 +107,7 @@ class Catalog:
     def namesakes(self, memory: Memory) -> list[Memory]:
         """The different memories that have this one's id in its own scope, as the two sides of a conflict do."""
         found = self.with_id(memory.id, Filter(scope=memory.scope, hidden=True))
-        return [other for other in found if other.branch == memory.branch and other != memory]
+        return [other for other in found if other.elsewhere == memory.elsewhere and other != memory]
 
     def hidden_by(self, memory: Memory) -> list[Memory]:
         """What this memory hides in the scopes below its own."""

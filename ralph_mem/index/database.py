@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ralph_mem.errors import Warn
+from ralph_mem.errors import Warn, ignore
 from ralph_mem.index import rows, schema, seals
 from ralph_mem.index.sources import Source
 
@@ -30,7 +30,9 @@ _PRIMARY_CODE = 0xFF
 
 
 class Database:
-    def __init__(self, path: Path | None, sources: Sequence[Source], warn: Warn, warn_of_lag: Warn) -> None:
+    def __init__(
+        self, path: Path | None, sources: Sequence[Source], warn: Warn, warn_of_lag: Warn, report: Warn = ignore
+    ) -> None:
         """It is brought up to date with `sources` at the first query. Without a `path` it is kept in memory."""
         self._path = path
         if path and os.path.islink(path):
@@ -38,6 +40,7 @@ class Database:
         self._sources = sources
         self._warn = warn
         self._warn_of_lag = warn_of_lag
+        self._report = report
         self._connection: sqlite3.Connection | None = None
         self._was_rebuilt = False
         self._lags = False
@@ -88,7 +91,7 @@ class Database:
         if not self._is_built(connection):
             refresh.create(connection)
         update = refresh.Refresh(connection, self._warn_of_lag)
-        update.run(self._sources)
+        update.run(self._sources, self._report)
         self._lags = update.lags
         # This keeps the lock past the commit, so that no reader finds the new file with the old seal.
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")

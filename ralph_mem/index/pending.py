@@ -14,6 +14,7 @@ from ralph_mem.formats.amendments import from_line
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, stand_in, with_extras
 from ralph_mem.index import rows
 from ralph_mem.index.tables import Place, Tables
+from ralph_mem.index.tiers import scope_of
 from ralph_mem.merging.pending import Item, Overlay, Waiting, id_in, rival_id
 from ralph_mem.model.memory import Memory, Scope
 
@@ -42,7 +43,7 @@ class _Row(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.page, self.tier, Scope.PROJECT, self.branch)
+        return Place(self.page, self.tier, scope_of(self.tier), self.branch)
 
     @property
     def memory(self) -> Memory:
@@ -165,9 +166,9 @@ def _main_rows(tables: Tables, tier: int, memory_ids: str) -> dict[str, _Row]:
     """
     main: dict[str, _Row] = {}
     for page, number, *columns in tables.execute(query, (memory_ids,)):
-        memory = rows.read_memory(columns)
+        memory = rows.read_whole(columns)
         fields = orjson.dumps(all_fields(memory))
-        main.setdefault(memory.id, _Row(page, tier, memory.branch, memory.id, None, _Role.COVERED, number, fields))
+        main.setdefault(memory.id, _Row(page, tier, memory.elsewhere, memory.id, None, _Role.COVERED, number, fields))
     return main
 
 

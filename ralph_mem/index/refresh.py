@@ -36,7 +36,7 @@ class Refresh:
         #: Whether a locked file was left as it was last read.
         self.lags = False
 
-    def run(self, sources: Sequence[Source]) -> None:
+    def run(self, sources: Sequence[Source], report: Warn) -> None:
         known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
         for source in sources:
             number, stamp = known.pop(source.key, (None, None))
@@ -51,7 +51,7 @@ class Refresh:
             from ralph_mem.index import pending
 
             pending.settle(self._tables)
-        self._tables.index_words()
+        self._tables.index_words(report)
 
     def _mirror(self, number: int, source: Source) -> None:
         try:
@@ -100,12 +100,12 @@ class Refresh:
 
     def _insert(self, page: int, source: Source, memories: list[Memory]) -> None:
         place = Place(page, source.tier, source.scope, source.branch and _storable(source.branch))
-        if source.kind.is_pending:
+        if source.kind and source.kind.is_pending:
             from ralph_mem.index import pending
             from ralph_mem.stores.assembling import item_of
 
             pending.add_items(self._tables, place, (item_of(source.kind, memory) for memory in memories))
-        elif source.kind.is_annotations:
+        elif source.kind and source.kind.is_annotations:
             self._tables.add_side_lines(page, source.tier, memories)
         else:
             self._tables.add_page(place, memories)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
+from ralph_mem.index import tiers
 from ralph_mem.model import ids
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
+from ralph_mem.model.memory import BACKGROUND, SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 from ralph_mem.model.votes import NO_VOTES
 
-OWN_COLUMNS = "m.scope, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content"
+OWN_COLUMNS = "m.scope, m.tier, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content"
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file
 #: also applies to another worktree's memory.
 COLUMNS = f"""
@@ -96,8 +97,16 @@ def packed(memory: Memory) -> str:
 
 def read_memory(row: Sequence[Any]) -> Memory:
     """The memory in a row of `COLUMNS`. Raises `DatabaseError` if the row is damaged."""
+    memory = read_whole(row)
+    if memory.path and BACKGROUND in memory.details:
+        return replace(memory, details={key: value for key, value in memory.details.items() if key != BACKGROUND})
+    return memory
+
+
+def read_whole(row: Sequence[Any]) -> Memory:
+    """As `read_memory`, with the text that a document is only found by."""
     try:
-        scope, branch, memory_id, memory_type, created, tags, title, rest, content, side_lines = row
+        scope, tier, home, memory_id, memory_type, created, tags, title, rest, content, side_lines = row
         memory = Memory(
             memory_id,
             _TYPES[memory_type],
@@ -106,8 +115,9 @@ def read_memory(row: Sequence[Any]) -> Memory:
             created and date.fromisoformat(created),
             scope=_SCOPES[scope],
             title=title,
-            branch=branch,
         )
+        if home:
+            memory = replace(memory, **{tiers.field_of_home(tier): home})
         if rest or side_lines:
             return _unpacked_into(memory, rest, side_lines)
         return memory

@@ -1,8 +1,9 @@
 """The index's tables."""
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 7
+VERSION = 8
 
+# The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 SCHEMA = """
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);

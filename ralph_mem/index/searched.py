@@ -6,7 +6,7 @@ from itertools import chain
 from ralph_mem.index.scoring import ROWS_PER_MEMORY
 from ralph_mem.index.stemming import Stemmer
 from ralph_mem.model.citations import cited_paths
-from ralph_mem.model.memory import Memory
+from ralph_mem.model.memory import BACKGROUND, Memory, Scope
 from ralph_mem.model.passages import passages
 from ralph_mem.model.words import words
 
@@ -30,6 +30,9 @@ def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[objec
 def cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
     """From memories by their rowid, that rowid with each path that the memory cites or has in its text."""
     for rowid, memory in memories.items():
+        is_about_other_code = memory.origin and memory.scope is not Scope.PROJECT
+        if is_about_other_code:
+            continue
         for path in cited_paths(memory):
             yield rowid, path
 
@@ -41,13 +44,18 @@ def _texts(memory: Memory) -> Iterator[tuple[str, str, str]]:
     tags = " ".join([*memory.tags, *memory.files])
     details = [str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details]
     yield title, tags, " ".join([content, *details])
-    if len(content) <= _LONGEST_UNDIVIDED:
+    searched = ""
+    if len(content) > _LONGEST_UNDIVIDED:
+        yield title, tags, " ".join(details)
+        searched = content
+    if memory.path and BACKGROUND in memory.details:
+        searched += f"\n\n{memory.details[BACKGROUND]}"
+    if not searched:
         return
-    yield title, tags, " ".join(details)
     # A passage has at least a third of this size, so even the longest text keeps within its rowids.
-    size = max(_PASSAGE_CHARACTERS, 4 * len(content) // ROWS_PER_MEMORY)
-    for start, end in passages(content, size):
-        yield "", "", content[start:end]
+    size = max(_PASSAGE_CHARACTERS, 4 * len(searched) // ROWS_PER_MEMORY)
+    for start, end in passages(searched, size):
+        yield "", "", searched[start:end]
 
 
 def _headline(content: str) -> str:

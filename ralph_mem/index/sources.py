@@ -22,7 +22,7 @@ class Source:
     def __init__(
         self,
         path: str,
-        kind: FileKind,
+        kind: FileKind | None,
         scope: Scope,
         tier: int,
         stamp: str,
@@ -32,13 +32,15 @@ class Source:
         may_lag: bool = False,
     ) -> None:
         self.path = path
+        #: None for a document.
         self.kind = kind
         self.scope = scope
-        #: A lower tier hides a higher one. Other worktrees come after the three scopes.
+        #: A lower tier hides a higher one. Those after the three scopes are in `tiers`.
         self.tier = tier
         #: Empty if it proves nothing, as for a file that changed a moment ago.
         self.stamp = stamp
         self.read = read
+        #: Where its memories live, if not here: a worktree's branch, a document's path or a project's name.
         self.branch = branch
         #: If its lock cannot be had, the command goes on with the file as it was last read.
         self.may_lag = may_lag
@@ -46,6 +48,8 @@ class Source:
     @property
     def key(self) -> str:
         """Sorts sources into the order in which their memories are listed."""
+        if self.kind is None:
+            return ascii(f"{self.tier:04} {self.path}")
         return ascii(f"{self.tier:04} {self.kind.listing_order} {self.branch} {self.path}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from ralph_mem.errors import Warn
 from ralph_mem.index import rows
 from ralph_mem.index.scoring import ROWS_PER_MEMORY
 from ralph_mem.index.searched import cited_rows, word_rows
@@ -12,6 +13,7 @@ from ralph_mem.model.memory import Memory, Scope
 
 # After this many new pages, merging FTS5's segments pays for itself.
 _PAGES_TO_OPTIMIZE = 100
+_PAGES_PER_REPORT = 100
 
 
 class Place(NamedTuple):
@@ -77,9 +79,12 @@ class Tables:
         self.execute("DELETE FROM annotations WHERE id = ? AND page = ?", (memory_id, page))
         self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
 
-    def index_words(self) -> None:
+    def index_words(self, report: Warn) -> None:
         """This comes last, when each memory can be read together with its side file's line."""
-        for page in self._new_pages:
+        total = len(self._new_pages)
+        for done, page in enumerate(self._new_pages):
+            if total > _PAGES_PER_REPORT and done % _PAGES_PER_REPORT == 0:
+                report(f"Indexing: {100 * done // total}%")
             self._index_words_where("page", page)
         for memory_id in self._reworded:
             self.execute("DELETE FROM cited WHERE memory IN (SELECT rowid FROM memories WHERE id = ?)", (memory_id,))
@@ -106,7 +111,7 @@ class Tables:
 
     def _index_words_where(self, column: str, value: object) -> None:
         found = self.execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
-        memories = {rowid: rows.read_memory(columns) for rowid, *columns in found}
+        memories = {rowid: rows.read_whole(columns) for rowid, *columns in found}
         insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
         self._execute_many(insertion, word_rows(memories, self._stemmer))
         self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", cited_rows(memories))

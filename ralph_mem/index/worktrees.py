@@ -10,6 +10,7 @@ from ralph_mem.files import stamps
 from ralph_mem.formats.text import Page, Parsed, Problem
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
+from ralph_mem.index import tiers
 from ralph_mem.index.held import Held, HeldRecord
 from ralph_mem.index.sources import Source, read_file
 from ralph_mem.model import ids
@@ -27,7 +28,7 @@ def sibling_sources(
     own_files = _OwnFiles(own)
     record = HeldRecord(here, locate_index)
     reader = _Reader(here, min(lock_timeout, _LOCK_SECONDS))
-    for tier, sibling in enumerate(here.siblings(), start=len(Scope)):
+    for tier, sibling in enumerate(here.siblings(), start=tiers.FIRST_WORKTREE):
         try:
             yield from _Sibling(sibling, record, reader).sources(own_files, tier, warn)
         except GitError as error:

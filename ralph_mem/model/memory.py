@@ -15,6 +15,9 @@ from ralph_mem.model.votes import NO_VOTES, Votes
 PIN_TAG = "foundational"
 FACT_TAG = "fact"
 DEFAULT_PATTERN_TYPE = "process"
+#: Keys of a document's details: text that finds it but is never shown, and why it is marked stale.
+BACKGROUND = "document background"
+STALE_REASON = "stale_reason"
 
 
 class _Name(StrEnum):
@@ -105,6 +108,10 @@ class Memory:
     stale: bool = field(default=False, kw_only=True)
     #: Never stored: the branch of the other worktree that holds this memory.
     branch: str | None = field(default=None, kw_only=True)
+    #: Never stored: the document that this is read from, relative to the root if it is in the repository.
+    path: str | None = field(default=None, kw_only=True)
+    #: Never stored: the name of the other project that holds this memory.
+    origin: str | None = field(default=None, kw_only=True)
     #: Never stored: `content` is only the passage of a longer text that matched.
     excerpt: bool = field(default=False, kw_only=True)
     #: Never stored: the ids of the memories given with this one that are alike but say something else.
@@ -137,6 +144,11 @@ class Memory:
         memory_id = ids.note_id(now) if memory_type in NOTE_TYPES else ids.entry_id(now)
         memory = cls(memory_id, memory_type, content, created=now.astimezone(UTC).date())
         return memory.with_tags(tags)
+
+    @property
+    def elsewhere(self) -> str | None:
+        """Where it lives, if not in a file of ours. We then keep only its votes and links, by id."""
+        return self.branch or self.path or self.origin
 
     @property
     def pinned(self) -> bool:

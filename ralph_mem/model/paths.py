@@ -28,6 +28,12 @@ def globs_matching(globs: Iterable[str], paths: list[str]) -> list[str]:
     return [glob for glob in globs if any(matches(glob, path) for path in paths)]
 
 
+def leaves_root(path: str) -> bool:
+    """Whether it is absolute, starts at the home folder or has `..` in it."""
+    names = path.replace("\\", "/").split("/")
+    return path.startswith(("/", "\\", "~")) or path[1:2] == ":" or ".." in names
+
+
 def is_glob(path: str) -> bool:
     """Square brackets alone do not make one, since frameworks name files such as [id].tsx."""
     return "*" in path or "?" in path

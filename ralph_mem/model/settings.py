@@ -1,13 +1,15 @@
 """The settings that exist, and their values once the scopes are layered."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import MemoryType, Scope
 
-Value = bool | int | float | str
+Value = bool | int | float | str | list[str]
+SOURCES = "sources"
 
 
 class Definition:
@@ -25,6 +27,7 @@ DEFINITIONS = {
     "share_worktrees": Definition(True, "Let search, prime and show see what other worktrees have added"),
     "pull_requests": Definition(False, "Write changes to files of their own, so that branches merge without a driver"),
     "ask_for_cures": Definition(True, "When a command passes after failing twice, ask the agent to record the cure"),
+    SOURCES: Definition([], "Documents to read in place, as paths and globs. Each scope adds to the others"),
     "lock_timeout": Definition(LOCK_TIMEOUT, "Seconds to wait for a lock"),
     "semantic": Definition(False, "Rank by meaning as well as by words", is_private=True),
     "semantic_model": Definition("", "A folder with the model, in place of the download", is_private=True),
@@ -38,6 +41,8 @@ DEFINITIONS = {
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _EXPECTED = {bool: "true or false", int: "a whole number, 0 or more", float: "a number, 0 or more", str: "text"}
 _MAX_DIGITS = 9
+# Up to the next comma that is not inside braces.
+_LISTED = r"(?:\{[^{}]*\}|[^,])+"
 
 
 class Setting(NamedTuple):
@@ -48,8 +53,20 @@ class Setting(NamedTuple):
 
 
 class Settings:
-    def __init__(self, chosen: Mapping[str, Setting]) -> None:
-        self._chosen = chosen
+    def __init__(self, lowest_first: Iterable[Setting]) -> None:
+        """A higher scope's value replaces a lower one's, but adds to a list."""
+        self._chosen: dict[str, Setting] = {}
+        self._lists: dict[str, dict[Scope, list[str]]] = {}
+        for setting in lowest_first:
+            if setting.scope and isinstance(setting.value, list):
+                lists = self._lists.setdefault(setting.key, {})
+                lists[setting.scope] = setting.value
+                setting = setting._replace(value=list(dict.fromkeys(item for each in lists.values() for item in each)))
+            self._chosen[setting.key] = setting
+
+    def by_scope(self, key: str) -> dict[Scope, list[str]]:
+        """Each scope's own part of a list."""
+        return self._lists.get(key, {})
 
     def get(self, key: str) -> Setting:
         return self._chosen.get(key) or Setting(key, definition_of(key).default)
@@ -61,7 +78,7 @@ class Settings:
         return bool(self.get(key).value)
 
     def number(self, key: str) -> float:
-        return float(self.get(key).value)
+        return float(self.text(key))
 
     def text(self, key: str) -> str:
         return str(self.get(key).value)
@@ -71,6 +88,8 @@ def spelled(value: Value) -> str:
     """A value as it is typed."""
     if isinstance(value, str):
         return value
+    if isinstance(value, list):
+        return ", ".join(value)
     return str(value).lower().removesuffix(".0")
 
 
@@ -83,6 +102,8 @@ def definition_of(key: str) -> Definition:
 def parse_value(key: str, written: object) -> Value:
     """A value of the setting's type, from a TOML value or from what was typed."""
     kind = type(definition_of(key).default)
+    if kind is list:
+        return _parse_list(key, written)
     text = str(written).strip()
     if kind is str and isinstance(written, str):
         return text
@@ -96,3 +117,17 @@ def parse_value(key: str, written: object) -> Value:
         if kind is float and fraction.isdecimal():
             return float(text)
     raise InvalidInputError(f"{key} must be {_EXPECTED[kind]}, not {text[:40]!r}.")
+
+
+def _parse_list(key: str, written: object) -> list[str]:
+    """From a list, from lines, or from items with commas between them, which may be typed as in TOML."""
+    if isinstance(written, str) and "\n" in written:
+        written = written.split("\n")
+    elif isinstance(written, str):
+        text = written.strip()
+        if text.startswith("[") and text.endswith("]"):
+            text = text[1:-1]
+        written = [item.strip().strip("\"'") for item in re.findall(_LISTED, text)]
+    if not isinstance(written, list | tuple) or not all(isinstance(item, str) and "\0" not in item for item in written):
+        raise InvalidInputError(f"{key} must be a list of paths, not {str(written)[:40]!r}.")
+    return list(dict.fromkeys(item.strip() for item in written if item.strip()))

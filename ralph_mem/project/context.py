@@ -1,6 +1,7 @@
 """One command's view of a project: its paths, its settings and its stores."""
 
 import os
+import sys
 from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property, partial
@@ -11,14 +12,17 @@ from ralph_mem.errors import StorageError, Warn
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.access import Index
 from ralph_mem.model.memory import Scope
-from ralph_mem.model.settings import Settings
+from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.project.cache import INDEX, Cache
 from ralph_mem.project.left_out import left_out_of, with_readable_settings
 from ralph_mem.project.paths import files_by_scope
+from ralph_mem.project.places import home_folder
 from ralph_mem.project.settings import layered_settings
 from ralph_mem.stores import layout
 
 if TYPE_CHECKING:
+    from ralph_mem.index.sources import Source
+    from ralph_mem.project.sources import Sources
     from ralph_mem.stores.archive import Archive
     from ralph_mem.stores.door import Door
     from ralph_mem.stores.journal import Journal
@@ -57,6 +61,7 @@ class Project:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
         git_dir = str(self.checkout.git_dir) if self.checkout else None
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
+        self._environ = environ
         self._given_lock_timeout = lock_timeout
         self._will_write = will_write
         self._left_out = left_out_of(self.checkout, self.warn)
@@ -66,6 +71,16 @@ class Project:
     def settings(self) -> Settings:
         files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
         return layered_settings(files, self.cache, self.warn)
+
+    @cached_property
+    def sources(self) -> "Sources | None":
+        """What is read besides our own files. None for most projects, which then load nothing for it."""
+        is_package = self.checkout is not None and self.checkout.top != self.root
+        if not (is_package or self.settings.get(SOURCES).value):
+            return None
+        from ralph_mem.project.sources import Sources
+
+        return Sources(self.root, self.checkout, self.files, self.settings, home_folder(self._environ), self.warn)
 
     @cached_property
     def index(self) -> Index:
@@ -78,6 +93,9 @@ class Project:
         if self.settings.is_on("share_worktrees"):
             shared_with = self.checkout
         locate = partial(self.cache.file, INDEX)
+        outside: list[Source] = []
+        if self.sources:
+            outside = self.sources.listed
         return Index(
             self.files,
             shared_with,
@@ -86,7 +104,14 @@ class Project:
             self.warn,
             for_write=self._will_write,
             left_out=self._left_out,
+            outside=outside,
+            report=self._report_progress,
         )
+
+    def _report_progress(self, message: str) -> None:
+        """Only a person at a terminal is waiting to hear."""
+        if self.sources and sys.stderr and sys.stderr.isatty():
+            self.notify(message)
 
     @cached_property
     def tasks(self) -> "TaskStore":

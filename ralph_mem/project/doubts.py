@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.errors import GitError, OutOfTimeError
 from ralph_mem.model.citations import paths_in
-from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.memory import STALE_REASON, Memory, Scope
 from ralph_mem.project import history
 from ralph_mem.project.context import Project
 from ralph_mem.project.databases import discard_if_damaged
@@ -75,7 +75,7 @@ class Doubts:
         accepted = [doubt.key for doubt in verdict.found if doubt.subject not in marked]
 
         def change(old: Memory) -> Memory:
-            if memory.branch:
+            if memory.elsewhere:
                 return replace(old, accepted=tuple(dict.fromkeys([*old.accepted, *accepted])))
             files = tuple(dict.fromkeys(places.get(citation, citation) for citation in old.files))
             return replace(old, files=files, fingerprints=fingerprints, accepted=tuple(accepted))
@@ -116,8 +116,8 @@ class Doubts:
 
     def _verdicts(self, memories: Iterable[Memory]) -> list[Verdict]:
         verdicts = [Verdict(memory) for memory in memories]
-        # Another worktree's memory is about that worktree's code.
-        ours = [verdict for verdict in verdicts if not verdict.memory.branch]
+        # Another worktree's or project's memory is about the code there, and a document is kept by its authors.
+        ours = [verdict for verdict in verdicts if not verdict.memory.elsewhere]
         for verdict in ours:
             try:
                 self._check_files(verdict)
@@ -131,6 +131,8 @@ class Doubts:
         except _SETBACKS as error:
             self._give_way_to(error)
         for verdict in verdicts:
+            if verdict.memory.path and (why := verdict.memory.details.get(STALE_REASON)):
+                verdict.found.append(Doubt("marked", why, f"it is marked stale ({why})"))
             votes = verdict.memory.votes
             if votes.negatives > votes.positives:
                 reason = f"voted down more than up ({votes.negatives} to {votes.positives})"

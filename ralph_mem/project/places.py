@@ -23,16 +23,19 @@ def find_root(start: str, environ: Mapping[str, str]) -> str:
 def global_folder(environ: Mapping[str, str]) -> str:
     if named := environ.get("RAI_HOME"):
         return os.path.realpath(os.path.expanduser(named))
+    return os.path.realpath(os.path.join(home_folder(environ), ".rai"))
+
+
+def home_folder(environ: Mapping[str, str]) -> str:
     home_variable = "HOME"
     if os.name == "nt":
         home_variable = "USERPROFILE"
-    home = environ.get(home_variable) or os.path.expanduser("~")
-    return os.path.realpath(os.path.join(home, ".rai"))
+    return environ.get(home_variable) or os.path.expanduser("~")
 
 
 def keeps_memory(root: str) -> bool:
     """Whether a project has a folder for memory, or is a worktree whose main checkout has one."""
-    if _has_memory_folder(root):
+    if has_memory_folder(root):
         return True
     found = checkout_around(root)
     if found is None:
@@ -41,12 +44,12 @@ def keeps_memory(root: str) -> bool:
     common_dir = common_dir_of(git_dir)
     if common_dir != git_dir:
         main_top = noted_main(common_dir) or os.path.dirname(common_dir)
-        if _has_memory_folder(os.path.join(main_top, os.path.relpath(root, top))):
+        if has_memory_folder(os.path.join(main_top, os.path.relpath(root, top))):
             return True
     return may_be_sparse(git_dir) and _has_memory_left_out(root)
 
 
-def _has_memory_folder(root: str) -> bool:
+def has_memory_folder(root: str) -> bool:
     # Ralph keeps its own settings in ~/.ralph, so that folder alone is no sign.
     return any(os.path.isdir(os.path.join(root, sign)) for sign in (".ralph/agent", ".raise/rai"))
 

@@ -12,10 +12,10 @@ from ralph_mem.stores.layout import ScopeFiles
 
 
 def layered_settings(highest_first: Iterable[ScopeFiles], cache: Cache, warn: Warn) -> Settings:
-    chosen: dict[str, Setting] = {}
+    chosen: list[Setting] = []
     for files in reversed(list(highest_first)):
         if os.path.lexists(files.settings):
-            chosen |= _settings_in(files, cache, warn)
+            chosen += _settings_in(files, cache, warn).values()
     return Settings(chosen)
 
 
@@ -45,10 +45,17 @@ def _values_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Value]:
     for warning in warnings:
         warn(warning)
     if stamp and cached and not warnings:
-        written = "".join(f"{key}\0{spelled(value)}\0" for key, value in values.items())
+        written = "".join(f"{key}\0{_cached_text(value)}\0" for key, value in values.items())
         with suppress(StorageError):
             writing.overwrite(cached, f"{stamp}\0{written}".encode())
     return values
+
+
+def _cached_text(value: Value) -> str:
+    if isinstance(value, list):
+        # An item may have a comma in it.
+        return "".join(f"{item}\n" for item in value)
+    return spelled(value)
 
 
 def _may_set_private(files: ScopeFiles, key: str, warn: Warn) -> bool:

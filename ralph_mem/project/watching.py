@@ -20,6 +20,8 @@ def watch(project: Project, ledger: Ledger, doubts: Doubts) -> dict[str, str]:
     The stamps are taken first, so that a change made during the refresh shows in them.
     """
     stamps = {path: stamp(path) for path in _paths(project)}
+    if project.sources:
+        stamps |= project.sources.stamps
     if stamps == ledger.watched():
         return ledger.new_paths()
     with project.index.open() as catalog:

@@ -117,7 +117,7 @@ class Whereabouts:
             return None
         replayed = story.replayed()
         twin = self._by_text.get((story.scope, replayed.content))
-        if twin and twin.content and twin.memory_type is replayed.memory_type and not twin.branch:
+        if twin and twin.content and twin.memory_type is replayed.memory_type and not twin.elsewhere:
             return Version(twin)
         return None
 

@@ -18,6 +18,8 @@ BYTES_PER_TOKEN = 4
 _MISFITS = 50
 # In characters. An excerpt is the first of these that fits.
 _EXCERPT_SIZES = (600, 250)
+# A longer document is given as an excerpt whatever the budget, since its path leads to the rest.
+_LONGEST_DOCUMENT = 2000
 _FOCUS_HEADING = "=== CURRENT FOCUS ===\n"
 _HUBS_HEADING = "=== BACKGROUND CONTEXT ===\nThe most-connected memories. `ralph-mem show ID` gives one in full.\n\n"
 
@@ -124,10 +126,13 @@ class Packer:
         return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
 
     def _forms_of(self, hit: Hit) -> Iterator[Memory]:
-        """What may be given for a hit, the fullest first. Only a text that matched has a passage to stand for it."""
+        """What may be given for a hit, the fullest first. Only a document or a match has a passage to stand for it."""
         length = len(hit.memory.content)
-        has_excerpt = bool(hit.stems or hit.evidence) and length > _EXCERPT_SIZES[0]
-        is_too_long = self._longest is not None and length > self._longest and not hit.memory.pinned
+        has_excerpt = bool(hit.stems or hit.evidence or hit.memory.path) and length > _EXCERPT_SIZES[0]
+        longest = self._longest
+        if hit.memory.path:
+            longest = min(longest or _LONGEST_DOCUMENT, _LONGEST_DOCUMENT)
+        is_too_long = longest is not None and length > longest and not hit.memory.pinned
         if not (has_excerpt and is_too_long):
             yield masked(hit.memory)
         if has_excerpt:

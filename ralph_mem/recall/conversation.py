@@ -1,6 +1,6 @@
 """What a hook tells an agent at each moment: only what the conversation does not have yet, and often nothing."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from ralph_mem.index.filters import CURRENT
@@ -31,9 +31,10 @@ _REMINDERS = "reminders"
 _NOTHING = Briefing([], "")
 
 
-def answer(project: Project, moment: Moment) -> Briefing:
+def answer(project: Project, moment: Moment, is_loaded: Callable[[str], bool] | None = None) -> Briefing:
+    """`is_loaded` says whether the agent loads the document at a path by itself."""
     with closing(Ledger(project.cache, moment.conversation)) as ledger:
-        conversation = _Conversation(project, ledger)
+        conversation = _Conversation(project, ledger, is_loaded)
         if isinstance(moment, ToolUse):
             return conversation.after_tool(moment)
         if moment.agent:
@@ -46,7 +47,8 @@ def answer(project: Project, moment: Moment) -> Briefing:
 
 
 class _Conversation:
-    def __init__(self, project: Project, ledger: Ledger) -> None:
+    def __init__(self, project: Project, ledger: Ledger, is_loaded: Callable[[str], bool] | None) -> None:
+        self._is_loaded = is_loaded
         self._project = project
         self._ledger = ledger
         self._doubts = Doubts(project, HOOK)
@@ -112,7 +114,7 @@ class _Conversation:
 
     def _best(self, request: Request) -> list[Hit]:
         """The few best hits, whether or not the conversation has them. A lesser one never takes their place."""
-        hits = recall(self._project, request).hits
+        hits = recall(self._project, request._replace(is_loaded=self._is_loaded)).hits
         if not hits or request.floor is None:
             return []
         return self._first_few(hits, request.floor.most)
@@ -121,7 +123,8 @@ class _Conversation:
         """The next few memories that cite the files themselves, and the few best that cite their folders."""
         if not paths:
             return []
-        hits = recall(self._project, Request(files=paths, floor=floor.FILE, only_citing=True)).hits
+        request = Request(files=paths, floor=floor.FILE, only_citing=True, is_loaded=self._is_loaded)
+        hits = recall(self._project, request).hits
         direct = [hit for hit in hits if hit.evidence >= floor.CITES_FILE and not self._has(hit)]
         by_folder = [hit for hit in hits if hit.evidence < floor.CITES_FILE]
         return self._first_few(direct, floor.MOST_BY_FILE) + self._first_few(by_folder, floor.MOST_BY_FOLDER)

@@ -55,7 +55,7 @@ def _cosines(project: Project, request: Request, matched: Container[Memory]) -> 
     """The memories that `matched` by their words are the first to get a vector."""
     from ralph_mem.recall.embedding import VectorCache, load_model
 
-    memories = project.index.memories(request.wanted, local=request.local)
+    memories = project.index.memories(request.wanted, up_to=request.last_tier)
     if not memories:
         return {}
     model = load_model(project.settings.text("semantic_model"), may_download=not request.is_hurried)

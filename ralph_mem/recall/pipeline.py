@@ -28,7 +28,7 @@ def recall(project: Project, request: Request) -> Recalled:
     else:
         from ralph_mem.recall import support
 
-        candidates = support.supported(project, request)
+        candidates = [hit for hit in support.supported(project, request) if request.is_news(hit.memory)]
         needed = request.floor.needed(max((hit.evidence for hit in candidates), default=0.0))
     hits = [weighed(hit, project.today) for hit in candidates if hit.evidence >= needed]
     return Recalled(hits, [hit for hit in candidates if hit.evidence < needed], needed)

@@ -40,7 +40,7 @@ def prime(
     packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
     focused = None
     background = []
-    with project.index.open(local=request.local) as catalog:
+    with project.index.open(up_to=request.last_tier) as catalog:
         pinned = catalog.pinned(request.wanted)
         if focus:
             from ralph_mem.recall import links
@@ -125,7 +125,8 @@ def has_subject(request: Request) -> bool:
 def _recalled(project: Project, request: Request, budget: int) -> Recalled:
     if has_subject(request):
         return recall(project, request._replace(floor=floor.TASK))
-    memories = project.index.memories(request.wanted, local=request.local)
+    memories = project.index.memories(request.wanted, up_to=request.last_tier)
+    memories = list(filter(request.is_news, memories))
     if not budget:
         return Recalled([Hit(memory, 1.0) for memory in render.in_sections(memories)])
     from ralph_mem.recall.overview import worth_knowing

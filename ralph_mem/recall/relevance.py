@@ -15,11 +15,11 @@ _LONG = 2000
 def best_matches(project: Project, request: Request) -> list[Hit]:
     stems = cue.stems_of_query(request.text)
     if not wants_meaning(project, request):
-        with project.index.open(local=request.local) as catalog:
+        with project.index.open(up_to=request.last_tier) as catalog:
             return _scaled(catalog.matches(_terms(catalog, stems), request.wanted, request.pool), stems)
     from ralph_mem.recall import meaning
 
-    with project.index.open(local=request.local) as catalog:
+    with project.index.open(up_to=request.last_tier) as catalog:
         hits = _scaled(catalog.matches(_terms(catalog, stems), request.wanted, None), stems)
     return meaning.with_fused_relevance(project, request, hits)
 

@@ -1,9 +1,11 @@
 """What a caller asks of the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ralph_mem.index import tiers
 from ralph_mem.index.filters import CURRENT, Filter
+from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
     from ralph_mem.recall.floor import Floor
@@ -29,3 +31,12 @@ class Request(NamedTuple):
     is_hurried: bool = False
     #: Leave out what other worktrees have added.
     local: bool = False
+    #: Whether the agent that asks loads the document at a path by itself.
+    is_loaded: Callable[[str], bool] | None = None
+
+    @property
+    def last_tier(self) -> int:
+        return tiers.last_recalled(local=self.local)
+
+    def is_news(self, memory: Memory) -> bool:
+        return not (memory.path and self.is_loaded and self.is_loaded(memory.path))

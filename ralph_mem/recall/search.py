@@ -45,5 +45,5 @@ def _inside_words(project: Project, request: Request, hits: list[Hit]) -> list[H
 
 
 def _containing(project: Project, request: Request) -> list[Memory]:
-    with project.index.open(local=request.local) as catalog:
+    with project.index.open(up_to=request.last_tier) as catalog:
         return catalog.containing(request.text, request.wanted)

@@ -28,7 +28,7 @@ def supported(project: Project, request: Request) -> list[Hit]:
         parts = cue.parts_of_request(request.text)
     else:
         parts = cue.parts_of_failure(request.command, request.text)
-    with project.index.open(local=request.local) as catalog:
+    with project.index.open(up_to=request.last_tier) as catalog:
         evidence = _by_words(catalog, request, parts)
         by_files = _by_files(catalog, request)
     if parts and wants_meaning(project, request):
@@ -81,6 +81,9 @@ def _by_files(catalog: Catalog, request: Request) -> dict[Memory, float]:
 def _citation_evidence(memory: Memory, files: set[str], folders: set[str]) -> float:
     paths = cited_paths(memory)
     if not files.isdisjoint(with_folders(paths)):
+        return floor.CITES_FILE
+    is_rule_for_the_file = memory.path and not folders.isdisjoint(memory.files)
+    if is_rule_for_the_file:
         return floor.CITES_FILE
     depth = max((path.count("/") for path in paths if path in folders), default=0)
     return floor.CITES_FOLDER + _PER_LEVEL * min(depth, _MOST_LEVELS)

@@ -162,7 +162,7 @@ class MarkdownStore(Store):
     def annotate(self, memory_id: str, change: Change) -> None:
         """Change the side file's line for a memory that lives somewhere else."""
         with self.locked():
-            line = self.side_file().annotate(stand_in(memory_id))
+            line = self.side_file().annotate(stand_in(memory_id, self.scope))
             changed = change(line)
             self.put_extras({memory_id: side_fields(changed)})
             self._door.acknowledge([(line, changed)])

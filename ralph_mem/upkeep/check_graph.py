@@ -41,7 +41,7 @@ def _dangling_links(project: Project) -> Iterator[Finding]:
     known = {memory.id for memory in memories}
     known.update(item.memory.id for item in archived(project, EVERYTHING.admits))
     for memory in memories:
-        if memory.scope is not Scope.PROJECT or memory.branch:
+        if memory.scope is not Scope.PROJECT or memory.elsewhere:
             continue
         for link in memory.links:
             if link.other not in known:
