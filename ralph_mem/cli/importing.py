@@ -17,14 +17,15 @@ if TYPE_CHECKING:
     from ralph_mem.exchange.importing import Report
 
 
-@command("import", "import .ra-aid/pk.db", "import MEMORY.md --dry-run")
-@click.argument("path", type=click.Path())
+@command("import", "import .ra-aid/pk.db", "import CLAUDE.md notes/ --dry-run")
+@click.argument("path", type=click.Path(), nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Only say what would be taken.")
+@click.option("--again", is_flag=True, help="Also take what was imported before and has been deleted since.")
 @scope_option(help="Where to store it. By default project, or the scopes that an export names.")
 @secret_option
 @format_option()
-def import_(path: str, dry_run: bool, format: str, **options: Any) -> None:
-    """Import from RA.Aid, RA-H, a Markdown file or an export."""
+def import_(path: tuple[str, ...], dry_run: bool, format: str, **options: Any) -> None:
+    """Import Markdown, another tool's memory, or an export."""
     report = open_workspace().import_file(path, dry_run=dry_run, **options)
     present(_Imported(report, dry_run=dry_run), format)
 
@@ -38,12 +39,26 @@ class _Imported(Result):
 
     def document(self) -> object:
         report = self._report
-        return {"kind": report.kind, "imported": self._counts, "present": report.present, "skipped": report.skipped}
+        return {
+            "kind": report.kind,
+            "imported": self._counts,
+            "present": report.present,
+            "skipped": report.skipped,
+            "updated": [memory.id for memory in report.updated],
+            "archived": [memory.id for memory in report.retired],
+            "deleted": report.deleted,
+        }
 
     def text(self) -> str:
         report = self._report
         taken = ", ".join(counted(count, kind) for kind, count in self._counts.items()) or "nothing"
         totals = f"{taken} from {report.kind}; {report.present} already here, {len(report.skipped)} skipped"
+        if report.updated:
+            totals += f", {len(report.updated)} updated"
+        if report.retired:
+            totals += f", {len(report.retired)} archived"
+        if report.deleted:
+            totals += f", {report.deleted} left deleted"
         if self._dry_run:
             return table(map(memory_row, report.added)) + line(f"Would import {totals}")
         return line(f"Imported {totals}")

@@ -2,17 +2,21 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from ralph_mem.errors import InvalidInputError, Warn
-from ralph_mem.exchange.planning import Plan, plan_import, with_links
-from ralph_mem.exchange.readers.contents import Contents
+from ralph_mem.editing import removing
+from ralph_mem.errors import InvalidInputError, StorageError, Warn
+from ralph_mem.exchange.earlier import Changes, EarlierImports, with_text_of
+from ralph_mem.exchange.folders import files_at
+from ralph_mem.exchange.planning import MemoriesHere, Plan, plan_import, with_links
+from ralph_mem.exchange.readers.contents import Contents, quoted
 from ralph_mem.exchange.readers.recognising import read_source
 from ralph_mem.exchange.renames import Renames
+from ralph_mem.formats import documents, render
 from ralph_mem.formats.tasks import Task
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import validation
@@ -21,8 +25,10 @@ from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Added, Stored
 from ralph_mem.stores.scope import ScopeStore
 from ralph_mem.stores.tasks import TaskStore
+from ralph_mem.upkeep import gc
 
 _NOTES_PER_NOTICE = 500
+_LONGEST_WARNING = 160
 
 
 class Report(NamedTuple):
@@ -35,42 +41,99 @@ class Report(NamedTuple):
     #: On the added memories, and new on those that were here.
     links: int
     skipped: list[str]
+    #: The memories that took on a changed source's text.
+    updated: Sequence[Memory] = ()
+    #: The memories that were archived, because other pieces of the source now say what they said.
+    retired: Sequence[Memory] = ()
+    #: How many were imported before, and have been deleted since.
+    deleted: int = 0
+
+
+class _Source(NamedTuple):
+    #: As the user wrote it.
+    path: Path
+    real_path: Path
+    contents: Contents
 
 
 def import_paths(
     project: Project, paths: list[Path], scope: Scope | None, *, dry_run: bool, allow_secret: bool, again: bool
 ) -> Report:
-    reports = [_import_file(project, path, scope, dry_run=dry_run, allow_secret=allow_secret) for path in paths]
-    return Report(
-        ", ".join(dict.fromkeys(report.kind for report in reports)),
-        [memory for report in reports for memory in report.added],
-        present=sum(report.present for report in reports),
-        tasks=sum(report.tasks for report in reports),
-        links=sum(report.links for report in reports),
-        skipped=[reason for report in reports for reason in report.skipped],
-    )
+    """Every source is read before anything is written, so a path that cannot be read changes nothing."""
+    sources, skipped = _read_all(project, paths, allow_secret=allow_secret)
+    _suggest_reading_in_place(project, sources)
+    here = MemoriesHere(project.index.memories(EVERYTHING, local=True))
+    earlier = EarlierImports(project, here, again=again)
+    plan = Plan()
+    changes = Changes()
+    for source in sources:
+        found = earlier.compare(source.real_path, source.contents, scope)
+        deleted = set(found.deleted)
+        wanted = replace(source.contents, memories=[each for each in source.contents.memories if each not in deleted])
+        part = plan_import(wanted, here, scope, found.known)
+        here.include(part.new)
+        earlier.note(source.real_path, source.contents, part)
+        _notify_of_changes(project.notify, source.path, found, part)
+        plan.extend(part)
+        changes.extend(found)
 
-
-def _import_file(project: Project, path: Path, scope: Scope | None, *, dry_run: bool, allow_secret: bool) -> Report:
-    contents = read_source(Path(os.path.realpath(path)), project.warn)
-    contents = _without_invalid(contents, allow_secret=allow_secret)
-    for reason in contents.skipped:
-        project.warn(f"{path}: skipped {reason}")
-    plan = plan_import(contents, project.index.memories(EVERYTHING, local=True), scope)
-    for twin in plan.differing:
-        project.notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
     new_task_ids = {task.id for task in plan.tasks} - {task.id for task in project.tasks.all}
     added = plan.new
     if not dry_run:
-        added = _carry_out(project, plan, new_task_ids)
+        renames = Renames()
+        added = _carry_out(project, plan, new_task_ids, renames)
+        _follow_source(project, changes)
+        # Receipts come last: one without its memory would read as a deletion.
+        earlier.save(renames)
+        gc.after_importing(project, added)
+    total = sum(len(source.contents.memories) for source in sources)
     return Report(
-        contents.kind,
+        ", ".join(dict.fromkeys(source.contents.kind for source in sources)) or "a folder",
         added,
-        present=len(contents.memories) - len(added),
+        present=total - len(added) - len(changes.updated) - len(changes.deleted),
         tasks=len(new_task_ids),
         links=_count_new_links(added, plan),
-        skipped=contents.skipped,
+        skipped=skipped,
+        updated=list(changes.updated.values()),
+        retired=changes.retired,
+        deleted=len(changes.deleted),
     )
+
+
+def _read_all(project: Project, paths: list[Path], *, allow_secret: bool) -> tuple[list[_Source], list[str]]:
+    """The sources, and all that was skipped. Inside a folder, a file that cannot be read is only skipped."""
+    sources = []
+    reasons: list[tuple[Path, str]] = []
+    files, passed_over = files_at(paths)
+    for path, is_named in files:
+        real_path = Path(os.path.realpath(path))
+        try:
+            contents = read_source(real_path, project.warn, project.root)
+        except StorageError as error:
+            if is_named:
+                raise
+            passed_over.append((path, str(error)))
+            continue
+        contents = _without_invalid(contents, allow_secret=allow_secret)
+        sources.append(_Source(path, real_path, contents))
+        reasons += [(path, reason) for reason in contents.skipped]
+    reasons += [(path, f"the whole of it: {reason}") for path, reason in passed_over]
+
+    skipped = []
+    is_one_file = len(files) == 1 and not passed_over
+    for path, reason in reasons:
+        project.warn(f"{path}: skipped {_shortened(reason)}")
+        if is_one_file:
+            skipped.append(reason)
+        else:
+            skipped.append(f"{path}: {reason}")
+    return sources, skipped
+
+
+def _shortened(reason: str) -> str:
+    if len(reason) <= _LONGEST_WARNING:
+        return reason
+    return f"{reason[:_LONGEST_WARNING]}…"
 
 
 def _without_invalid(contents: Contents, *, allow_secret: bool) -> Contents:
@@ -81,8 +144,50 @@ def _without_invalid(contents: Contents, *, allow_secret: bool) -> Contents:
         try:
             valid.append(validation.admitted(memory, allow_secret=allow_secret))
         except InvalidInputError as error:
-            skipped.append(f"{memory.id}: {error}")
+            text = quoted(f"{memory.title or ''} {memory.content}")
+            skipped.append(f"{memory.id}: {error} {text}".strip())
     return replace(contents, memories=valid, skipped=skipped)
+
+
+def _suggest_reading_in_place(project: Project, sources: list[_Source]) -> None:
+    inside = [source.real_path for source in sources if source.real_path.is_relative_to(project.root)]
+    relative = [PurePosixPath(path.relative_to(project.root)) for path in inside]
+    readable = [path for path in relative if documents.is_read_in_place(path)]
+    if not readable:
+        return
+    named = str(readable[0])
+    if len(readable) > 1:
+        named += f" and {len(readable) - 1} more"
+    project.notify(f"`ralph-mem setup docs` can read {named} in place. Unlike an imported copy, that stays current.")
+
+
+def _notify_of_changes(notify: Warn, path: Path, changes: Changes, plan: Plan) -> None:
+    for twin in plan.differing:
+        notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
+    for old in changes.updated:
+        notify(f"{old.id} takes the text that {path} has now, in place of: {render.label(old)}")
+    for old in changes.retired:
+        notify(f"{old.id} goes to the archive, since {path} now says it otherwise: {render.label(old)}")
+    for old in changes.orphaned:
+        notify(f"{old.id} is no longer in {path}. It stays until you delete it: {render.label(old)}")
+    for memory in changes.deleted:
+        notify(f"Deleted since an earlier import, so only --again brings it back: {render.label(memory)}")
+
+
+def _follow_source(project: Project, changes: Changes) -> None:
+    planned = {(old.scope, old.id): (old, new) for old, new in changes.updated.items()}
+
+    def follow(memory: Memory) -> Memory:
+        old, new = planned[memory.scope, memory.id]
+        if memory.content != old.content:
+            # Someone has edited it since the plan was made.
+            return memory
+        return with_text_of(memory, new)
+
+    for scope, memories in _by_scope(changes.updated).items():
+        project.store(scope).update(memories, follow)
+    for scope, memories in _by_scope(changes.retired).items():
+        removing.archive(project, scope, dict.fromkeys(memories, "replaced by a later import"))
 
 
 def _count_new_links(added: list[Memory], plan: Plan) -> int:
@@ -91,14 +196,13 @@ def _count_new_links(added: list[Memory], plan: Plan) -> int:
     return on_added + on_twins
 
 
-def _carry_out(project: Project, plan: Plan, new_task_ids: set[str]) -> list[Memory]:
-    """Write what is planned, and return the added memories as they are stored."""
+def _carry_out(project: Project, plan: Plan, new_task_ids: set[str], renames: Renames) -> list[Memory]:
+    """Write what is planned, and return the added memories as they are stored. Their ids go in `renames`."""
     if new_task_ids:
         project.tasks.revise(new=plan.tasks)
     outcomes = _add(project, plan.new)
 
     # A store has the last word on an id: it replaces one that its files cannot hold, or that has just been taken.
-    renames = Renames()
     for planned, outcome in outcomes:
         renames.record(planned, outcome.memory.id)
     added = []

@@ -1,5 +1,6 @@
 """Deciding what an import adds: which of a source's memories are here already, and which id each has here."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ralph_mem.editing.repeats import merge_repeat_into
@@ -7,7 +8,7 @@ from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.renames import Renames
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Link, Memory, Scope
+from ralph_mem.model.memory import Link, Memory, Scope, concept
 from ralph_mem.stores.base import repeat_key
 
 
@@ -20,18 +21,29 @@ class Plan:
     links: dict[Memory, tuple[Link, ...]] = field(default_factory=dict)
     #: The twins whose text differs from the source's.
     differing: list[Memory] = field(default_factory=list)
+    #: For each of the source's memories, its twin or the new memory.
+    counterparts: dict[Memory, Memory] = field(default_factory=dict)
     #: The source's tasks, whether they are here already or not.
     tasks: list[Task] = field(default_factory=list)
 
+    def extend(self, other: "Plan") -> None:
+        """Take on the writes that are planned for another source."""
+        self.new += other.new
+        self.tasks += other.tasks
+        for twin, links in other.links.items():
+            self.links[twin] = (*self.links.get(twin, ()), *links)
 
-def plan_import(contents: Contents, existing: list[Memory], scope: Scope | None) -> Plan:
-    """With a `scope`, every memory goes there. Otherwise each keeps the scope that it has in the source."""
-    here = _MemoriesHere(existing, has_derived_ids=contents.has_derived_ids)
+
+def plan_import(contents: Contents, here: "MemoriesHere", scope: Scope | None, known: Mapping[Memory, Memory]) -> Plan:
+    """With a `scope`, every memory goes there. Otherwise each keeps the scope that it has in the source.
+
+    `known` has the twins that earlier imports made, by the source's memory.
+    """
     renames = Renames()
     placed = []
     for memory in contents.memories:
         moved = replace(memory, scope=scope or memory.scope)
-        twin = here.twin_of(moved)
+        twin = known.get(memory) or here.twin_of(moved, has_derived_id=contents.has_derived_ids)
         if twin:
             new_id = twin.id
         else:
@@ -43,12 +55,13 @@ def plan_import(contents: Contents, existing: list[Memory], scope: Scope | None)
     links = {}
     for memory, new_id, twin in placed:
         arriving = replace(renames.followed_by(memory), id=new_id, scope=scope or memory.scope)
+        plan.counterparts[memory] = twin or arriving
         if twin is None:
             plan.new.append(arriving)
             continue
         # What was edited here since the last import stays as edited; only links are still to be learned.
         links[twin] = arriving.links
-        if repeat_key(twin) != repeat_key(arriving):
+        if concept(twin.content) != concept(arriving.content):
             plan.differing.append(twin)
     plan.links = {twin: found for twin, found in links.items() if with_links(twin, found) != twin}
     return plan
@@ -59,19 +72,32 @@ def with_links(twin: Memory, links: tuple[Link, ...]) -> Memory:
     return merge_repeat_into(twin, replace(twin, links=links))
 
 
-class _MemoriesHere:
-    def __init__(self, existing: list[Memory], *, has_derived_ids: bool) -> None:
-        self._has_derived_ids = has_derived_ids
-        self._by_id = {(memory.scope, memory.id): memory for memory in existing}
-        self._by_text = {(memory.scope, repeat_key(memory)): memory for memory in existing}
+class MemoriesHere:
+    def __init__(self, existing: Iterable[Memory]) -> None:
+        self._by_id: dict[tuple[Scope, str], Memory] = {}
+        self._by_text: dict[tuple[Scope, tuple[str, ...]], Memory] = {}
         self._taken_ids: dict[Scope, set[str]] = {scope: set() for scope in Scope}
-        for memory in existing:
+        self.include(existing)
+
+    def include(self, memories: Iterable[Memory]) -> None:
+        """Take these to be here, each in place of the memory with its id."""
+        for memory in memories:
+            self._by_id[memory.scope, memory.id] = memory
+            self._by_text[memory.scope, repeat_key(memory)] = memory
             self._taken_ids[memory.scope].add(memory.id)
 
-    def twin_of(self, memory: Memory) -> Memory | None:
+    def forget(self, memories: Iterable[Memory]) -> None:
+        for memory in memories:
+            self._by_id.pop((memory.scope, memory.id), None)
+            self._by_text.pop((memory.scope, repeat_key(memory)), None)
+
+    def with_id(self, scope: Scope, memory_id: str) -> Memory | None:
+        return self._by_id.get((scope, memory_id))
+
+    def twin_of(self, memory: Memory, *, has_derived_id: bool = False) -> Memory | None:
         """The memory in its scope that has its text, or that an earlier import made from the same row."""
         namesake = self._by_id.get((memory.scope, memory.id))
-        if namesake and (self._has_derived_ids or repeat_key(namesake) == repeat_key(memory)):
+        if namesake and (has_derived_id or repeat_key(namesake) == repeat_key(memory)):
             return namesake
         return self._by_text.get((memory.scope, repeat_key(memory)))
 

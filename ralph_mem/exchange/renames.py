@@ -59,6 +59,10 @@ class Renames:
     def links_seen_from(self, scope: Scope, links: tuple[Link, ...]) -> tuple[Link, ...]:
         return tuple(link._replace(other=self._new_id(link.other, scope)) for link in links)
 
+    def id_in(self, scope: Scope, name: str) -> str:
+        """The new id of the memory that had this id in this very scope."""
+        return self._new_ids.get(name, {}).get(scope, name)
+
     def _new_id(self, name: str, seen_from: Scope) -> str:
         return _nearest(self._new_ids.get(name, {}), seen_from) or name
 

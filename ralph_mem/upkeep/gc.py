@@ -85,6 +85,21 @@ def collect(
     return _archive(project, scope, chosen)
 
 
+def after_importing(project: Project, added: Sequence[Memory]) -> None:
+    """Say which types an import took over their limit, and what follows from that."""
+    for scope, memory_type in dict.fromkeys((memory.scope, memory.memory_type) for memory in added):
+        limit = _limit(project.settings, memory_type)
+        if not limit:
+            continue
+        with project.index.open(local=True) as catalog:
+            count = len(_of_type(catalog, scope, memory_type))
+        if count > limit:
+            project.notify(
+                f"{count} {scope} memories are over the {memory_type} limit of {limit}. `add` archives none that were "
+                f"imported, but `gc` would. To keep them all: ralph-mem config set limits.{memory_type} 0"
+            )
+
+
 def _limit(settings: Settings, memory_type: MemoryType) -> int:
     """0 for a type that has none."""
     return int(settings.number(f"limits.{memory_type}"))
@@ -94,8 +109,8 @@ def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
     if _is_in_worktrees_own_copy(project, added):
         return []
     with project.index.open(local=True, for_hint=True) as catalog:
-        count = len(_of_type(catalog, added.scope, added.memory_type))
-    if count <= limit:
+        memories = _of_type(catalog, added.scope, added.memory_type)
+    if len(memories) <= limit or len(_without_imported(project, added.scope, memories)) <= limit:
         return []
     # Links in the other scopes count toward a memory's worth, but an add must not wait for their files.
     for scope, files in project.files.items():
@@ -103,13 +118,21 @@ def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
             refuse_locked(files)
     with one_at_a_time(project.store(Scope.PERSONAL)):
         with project.index.open(local=True) as catalog:
-            memories = _of_type(catalog, added.scope, added.memory_type)
+            memories = _without_imported(project, added.scope, _of_type(catalog, added.scope, added.memory_type))
         excess = len(memories) - limit
         if excess <= 0:
             return []
         candidates = _candidates(project, Doubts(project), memories)
         older = [candidate for candidate in candidates if candidate.memory.id != added.id]
         return _archive(project, added.scope, older[: min(excess, _MOST_PER_ADD)])
+
+
+def _without_imported(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:
+    """An `add` neither counts nor archives what was imported, or one import would set off many removals."""
+    from ralph_mem.stores import imports  # Loads orjson.
+
+    imported_ids = {receipt.id for receipt in imports.read(project.files[scope], project.warn) if receipt.written}
+    return [memory for memory in memories if memory.id not in imported_ids]
 
 
 def _is_in_worktrees_own_copy(project: Project, memory: Memory) -> bool:

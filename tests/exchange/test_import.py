@@ -96,12 +96,11 @@ def test_markdown_of_any_layout(folder):
     )
     for path in (source, source, CASES / "one-id-two-memories.md", CASES / "one-id-two-memories.md"):
         folder.memory.import_file(path)
-    assert sorted((memory.memory_type, memory.content[:13]) for memory in folder.memory.list()) == [
-        ("context", "Short answers"),
-        ("context", "Use tabs"),
+    assert sorted((memory.memory_type, memory.content[:14]) for memory in folder.memory.list()) == [
+        ("context", "Preferences:\nS"),
         ("fix", "Restart it."),
-        ("pattern", "Run the linte"),
-        ("pattern", "The queue dro"),
+        ("pattern", "Run the linter"),
+        ("pattern", "The queue drop"),
     ]
 
 

@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field
 
 from ralph_mem.formats.tasks import Task
+from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import Memory
+
+#: The place of a memory that stands for all of its source.
+WHOLE_FILE = "*"
 
 
 @dataclass
@@ -16,3 +20,23 @@ class Contents:
     skipped: list[str] = field(default_factory=list)
     #: The ids were derived from the source's rows, so one that is already here marks an earlier import.
     has_derived_ids: bool = False
+    #: Where in the source a memory stands, by its id. A later import follows a change of the text at such a place.
+    places: dict[str, str] = field(default_factory=dict)
+    #: The places of which the source says that an earlier text no longer holds.
+    withdrawn: set[str] = field(default_factory=set)
+    #: What imports that left no receipts made of the same source, so that those memories are recognised.
+    former_cut: list[Memory] = field(default_factory=list)
+
+    def add(self, memory: Memory, place: str) -> None:
+        """Add a memory whose id was derived from its text, unless the source has said the same before."""
+        if memory.id not in self.places:
+            self.memories.append(memory)
+            self.places[memory.id] = place
+
+    def skip(self, line: int, reason: str, text: str) -> None:
+        self.skipped.append(f"line {line}, {reason}: {quoted(text)}".removesuffix(": "))
+
+
+def quoted(text: str) -> str:
+    """A skipped text as the report gives it: on one line, and without its credentials."""
+    return " ".join(masked_text(text).split())

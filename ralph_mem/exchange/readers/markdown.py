@@ -1,52 +1,122 @@
-"""Any Markdown memory file: another memories.md, a MEMORY.md, or RA-H's agent-memory.md."""
+"""Any Markdown file: another memories.md, a note, a decision record, a rule, or an agent's instructions."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.errors import Warn
+from ralph_mem.exchange.readers import decision, prose, single
 from ralph_mem.exchange.readers.contents import Contents
+from ralph_mem.exchange.readers.former_cut import former_cut
 from ralph_mem.exchange.renames import Renames
-from ralph_mem.formats import ralph
-from ralph_mem.formats.blocks import Block, blocks_of
-from ralph_mem.formats.fields import as_text
+from ralph_mem.formats import documents, ralph
+from ralph_mem.formats.fields import is_true
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note
-from ralph_mem.formats.text import readable
+from ralph_mem.formats.text import Span, readable
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.memory import Memory
 from ralph_mem.stores.layout import side_file_beside
 from ralph_mem.stores.side import SideFile
 
-# Front matter with one of these keys names the file, and so says that it is about one thing.
-_NAMING_KEYS = {"id", "name", "title"}
-_NOT_PROSE = (b"<!--", b"---", b"###")
+_OUR_BLOCK = rb"(?ms)^<!-- ralph-mem:begin -->(?:(?!<!-- ralph-mem:begin).)*?<!-- ralph-mem:end -->"
+_INSTRUCTION_FILES = {"agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"}
+_GLOB_KEYS = ("globs", "applyto", "paths")
 
 
-def read(path: Path, data: bytes, warn: Warn) -> Contents:
-    document = Document(data)
-    side_file = SideFile(side_file_beside(path))
-    note = Note(data, path.stem)
-    has_ralphs_entries = any(entry.has_own_id for entry in document.entries)
-    if not has_ralphs_entries and note.fields.keys() & _NAMING_KEYS:
-        return Contents("a Markdown note", [_note_memory(note)])
-    entries = [side_file.annotate(entry.memory) for entry in document.entries]
-    contents = Contents("a Markdown file", _with_ralphs_ids(entries))
-    paragraphs = _paragraphs(document)
-    # Around Ralph's entries, prose is about the file. In a freely written one, it is the memory.
-    if not has_ralphs_entries:
-        contents.memories += map(_paragraph_memory, paragraphs)
-    elif paragraphs:
-        contents.skipped.append(f"prose outside the entries: {len(paragraphs)} paragraphs")
+def read(path: Path, raw: bytes, warn: Warn, root: Path) -> Contents:
+    document = Document(raw)
+    if any(entry.has_own_id for entry in document.entries):
+        contents = _read_memories_file(path, document)
+    else:
+        contents = _read_other(path, document, root)
+    contents.former_cut += former_cut(document)
     for warning in document.describe(path, document.problems):
         warn(warning)
     return contents
 
 
-def _note_memory(note: Note) -> Memory:
-    memory = replace(note.memory, title=as_text(note.fields.get("name")) or note.memory.title)
-    if "id" in note.fields:
-        return memory
-    return replace(memory, id=ids.derived_entry_id(note.name, memory.content))
+def _read_memories_file(path: Path, document: Document) -> Contents:
+    side_file = SideFile(side_file_beside(path))
+    # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
+    entries = [entry for entry in document.entries if not entry.is_list_item or entry.memory.id in side_file]
+    memories = _with_ralphs_ids([side_file.annotate(entry.memory) for entry in entries])
+    contents = Contents("a Markdown file", memories, places={memory.id: memory.id for memory in memories})
+    body = document.outline.sections[0].body
+    if body:
+        contents.skip(1, "front matter", readable(document.data[:body]))
+    rest = _without(document.data, [Span(0, body), *(entry.span for entry in entries)])
+    rest = re.sub(rf"(?m)^(?:{ralph.TITLE}|<!-- -->)\s*?$".encode(), b"", rest)
+    for piece in prose.cut(contents, path, _as_text(_without_our_block(contents, rest))):
+        # Around Ralph's entries, prose is about the file.
+        if piece.has_list:
+            prose.add_piece(contents, piece)
+        else:
+            contents.skip(piece.line, "prose outside the entries", prose.text_of(piece))
+    return contents
+
+
+def _read_other(path: Path, document: Document, root: Path) -> Contents:
+    contents = Contents("a Markdown file")
+    data = _without_our_block(contents, document.data)
+    note = Note(data, path.stem)
+    fields, body = documents.lenient_front_matter(data)
+    body = body.replace("\xa0", " ")
+    if decision.is_record(path, fields, body):
+        decision.add_record(contents, path, fields, body, _as_text(data).replace("\xa0", " "))
+        return contents
+    if single.is_note(path, fields):
+        single.add_note(contents, path, note, fields)
+        return contents
+    text = _as_text(_without(data, [Span(0, note.body)]))
+    if note.body:
+        contents.skip(1, "front matter", readable(data[: note.body]).strip().strip("-"))
+    if fields.get("paths") == []:
+        contents.skip(1, "a rule that its empty `paths` switch off", text)
+        return contents
+    prose.add_pieces(contents, path, text, applies_to=_globs(fields) or _own_folder(path, root))
+    return contents
+
+
+def _globs(fields: dict[str, object]) -> list[str]:
+    """The files to which a rule is limited."""
+    if is_true(fields.get("alwaysapply")) or fields.get("trigger") == "always_on":
+        return []
+    globs = []
+    for key in _GLOB_KEYS:
+        globs += documents.listed(fields.get(key))
+    return [glob for glob in globs if glob not in ("", "**", "**/*")]
+
+
+def _own_folder(path: Path, root: Path) -> list[str]:
+    """The folder to which a nested file of instructions is limited."""
+    if path.name.lower() not in _INSTRUCTION_FILES or not path.is_relative_to(root):
+        return []
+    folder = path.parent.relative_to(root)
+    if not folder.parts or folder.name.startswith("."):
+        return []
+    return [f"{folder.as_posix()}/"]
+
+
+def _without_our_block(contents: Contents, data: bytes) -> bytes:
+    blocks = [Span(*match.span()) for match in re.finditer(_OUR_BLOCK, data)]
+    for start, end in blocks:
+        contents.skip(data.count(b"\n", 0, start) + 1, "ralph-mem's own instructions", readable(data[start:end]))
+    return _without(data, blocks)
+
+
+def _without(data: bytes, spans: list[Span]) -> bytes:
+    """`data` with these spans made blank. All lines keep their numbers."""
+    parts = []
+    position = 0
+    for start, end in spans:
+        parts += [data[position:start], b"\n" * data.count(b"\n", start, end)]
+        position = end
+    return b"".join([*parts, data[position:]])
+
+
+def _as_text(data: bytes) -> str:
+    return re.sub(r"\r\n?", "\n", readable(data))
 
 
 def _with_ralphs_ids(memories: list[Memory]) -> list[Memory]:
@@ -60,32 +130,3 @@ def _ralphs_id(memory_id: str) -> str:
     if ralph.is_id(memory_id):
         return memory_id
     return ids.derived_entry_id(memory_id, seconds=ids.seconds_in(memory_id))
-
-
-def _paragraphs(document: Document) -> list[list[Block]]:
-    """The runs of prose between the entries and headings. Fenced code stays with the text above it."""
-    runs: list[list[Block]] = [[]]
-    for block in blocks_of(document, after=document.outline.sections[0].body):
-        if not _is_prose(block):
-            runs.append([])
-        elif block.lead and not block.source.startswith(b"```"):
-            runs.append([block])
-        else:
-            runs[-1].append(block)
-    return [run for run in runs if run]
-
-
-def _is_prose(block: Block) -> bool:
-    return not (block.entry or block.is_heading or block.source.lstrip().startswith(_NOT_PROSE))
-
-
-def _paragraph_memory(blocks: list[Block]) -> Memory:
-    source = b"".join(block.lead + block.source for block in blocks)
-    content = readable(source).replace("\r\n", "\n").strip()
-    section = blocks[0].section
-    memory_type = MemoryType.CONTEXT
-    if section.start and not section.title:
-        # Its heading is the name of a type.
-        memory_type = section.memory_type
-    memory_id = ids.derived_entry_id(memory_type, content)
-    return Memory(memory_id, memory_type, content, created=section.created, title=section.title)

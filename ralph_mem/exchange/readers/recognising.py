@@ -3,22 +3,23 @@
 from pathlib import Path
 
 from ralph_mem.errors import NotFoundError, StorageError, Warn
-from ralph_mem.exchange.readers import export, markdown, ra_aid, ra_h
+from ralph_mem.exchange.readers import export, markdown, mcp_memory, mulch, progress, ra_aid, ra_h
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.readers.database import is_database, open_copy
 from ralph_mem.files import reading
+from ralph_mem.formats import jsonl
 from ralph_mem.formats.text import Text
 
-_MARKDOWN_SUFFIXES = (".md", ".markdown")
-_NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite")
+_MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
+_NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite", ".jsonl")
 
 
-def read_source(path: Path, warn: Warn) -> Contents:
+def read_source(path: Path, warn: Warn, root: Path) -> Contents:
     if not path.is_file():
-        raise NotFoundError(f"{path} is not a file. Name a pk.db, an RA-H database, a Markdown file or an export.")
+        raise NotFoundError(f"{path} is not a file. Name a folder, a Markdown or JSONL file, a database or an export.")
     if is_database(path):
         return _read_database(path)
-    return _read_text(path, warn)
+    return _read_text(path, warn, root)
 
 
 def _read_database(path: Path) -> Contents:
@@ -30,13 +31,35 @@ def _read_database(path: Path) -> Contents:
     raise StorageError(f"{path} is an SQLite database, but neither RA.Aid's nor RA-H's.")
 
 
-def _read_text(path: Path, warn: Warn) -> Contents:
+def _read_text(path: Path, warn: Warn, root: Path) -> Contents:
     raw = reading.read(path) or b""
     suffix = path.suffix.lower()
+    data = Text(raw).data
+    if progress.is_log(path, data):
+        return progress.read(data)
     if suffix not in _MARKDOWN_SUFFIXES:
-        data = Text(raw).data
+        if contents := _read_lines(path, raw):
+            return contents
         if data.lstrip().startswith((b"{", b"[")):
             return export.read(path, data)
         if b"\0" in data or suffix in _NEVER_MARKDOWN_SUFFIXES:
             raise StorageError(f"{path} is neither a database, an export nor Markdown, so it cannot be imported.")
-    return markdown.read(path, raw, warn)
+    return markdown.read(path, raw, warn, root)
+
+
+def _read_lines(path: Path, raw: bytes) -> Contents | None:
+    """Another tool's JSON Lines, or None if the file is not that."""
+    table = jsonl.Table(raw)
+    if not table.data.lstrip().startswith(b"{") and path.suffix.lower() != ".jsonl":
+        return None
+    if any(mcp_memory.is_record(row.fields) for row in table.rows):
+        return mcp_memory.read(table)
+    if any(mulch.is_record(row.fields) for row in table.rows):
+        return mulch.read(table)
+    if path.suffix.lower() != ".jsonl":
+        return None
+    if not table.data.strip():
+        return Contents("an empty file")
+    if any("memories" in row.fields for row in table.rows):
+        return None
+    raise StorageError(f"{path} holds no JSON line of mulch or of the MCP memory server, so it cannot be imported.")
