@@ -8,7 +8,7 @@ from ralph_mem.model import ids
 from ralph_mem.project.places import PRIVATE_GIT_FOLDER
 from ralph_mem.stores.journal import Journal
 
-_FILE = "journal.jsonl"
+_FILE = "journal.log"
 
 
 def clones_journal(checkout: Checkout, now: datetime) -> Journal:

@@ -30,7 +30,7 @@ def lost(folder):
 
 
 def journal_of(folder):
-    [path] = (folder.root / ".git/ralph-mem").glob("*journal.jsonl")
+    [path] = (folder.root / ".git/ralph-mem").glob("*journal.log")
     return path
 
 

@@ -63,7 +63,7 @@ def test_wipe_clears_one_scopes_memory_and_restore_brings_it_all_back(folder, co
     assert (folder.texts(), folder.memory.config_get("lock_timeout").value) == (["Mine"], 9)
     assert "Prose stays." in folder.file.read_text()
     folder.run("restore", "--last")
-    lasting = [path for path in before if "cache" not in path.parts and path.name != "journal.jsonl"]
+    lasting = [path for path in before if "cache" not in path.parts and path.name != "journal.log"]
     assert all(path.read_bytes() == before[path] for path in lasting)
 
 

@@ -246,7 +246,7 @@ def test_a_record_with_unreadable_fields_is_not_doubled_by_a_fold(team, typo):
     sound = path.read_text()
     team.replace(path, '"id"', typo)
     team.memory.fold()
-    assert [each.line for each in team.memory.doctor()] == [6]
+    assert [each.line for each in team.memory.doctor() if each.is_fault] == [6]
     team.write(path, sound)
     assert list(folded(team)) == [memory.id]
 
