@@ -1,6 +1,7 @@
 """What 500 documents of 10 KB, read in place, cost beside 1,000 memories."""
 
 import argparse
+import json
 import time
 from contextlib import ExitStack
 
@@ -13,6 +14,7 @@ from ralph_mem import Workspace
 MEMORIES = 1000
 DOCUMENTS = 500
 CHARACTERS = 10_000
+UNMATCHED = "walrus harpsichord"
 
 
 def write_documents(root, corpus):
@@ -23,6 +25,15 @@ def write_documents(root, corpus):
         path = root / f"docs/solutions/topic{number % 10}/lesson{number}.md"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
+
+
+def time_misses(versions, rounds):
+    """The cost of having documents, apart from that of finding and showing them."""
+    for number in range(rounds):
+        event = {"hook_event_name": "UserPromptSubmit", "prompt": UNMATCHED, "session_id": str(number)}
+        for version in in_turn(versions, number):
+            version.time("`search` that no document matches", ["search", UNMATCHED], b"")
+            version.time("`hook`, for such a prompt", ["hook", "claude"], json.dumps(event).encode())
 
 
 def time_reads(versions, rounds):
@@ -50,6 +61,9 @@ def main():
         measure([RALPH_MEM, "search", "first"], with_documents.root)
         first_index = time.perf_counter() - started
         time_commands(versions, None, corpus, rounds)
+        for version in versions:
+            Workspace(version.root).add(f"A {UNMATCHED} needs tuning")
+        time_misses(versions, rounds)
         time_reads(versions, rounds)
         rows = []
         for row, ratio in ratios_to_other(with_documents, without).items():

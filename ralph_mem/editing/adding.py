@@ -141,7 +141,8 @@ def _closest(index: Index, memory: Memory) -> Memory | None:
     def likeness_then_id(other: Memory) -> tuple[float, str]:
         return likeness(other), other.id
 
-    closest = max((match.memory for match in matches), key=likeness_then_id, default=None)
+    # No one would supersede a document, and a long one is slow to compare.
+    closest = max((match.memory for match in matches if not match.memory.path), key=likeness_then_id, default=None)
     if closest and likeness(closest) >= _CLOSE_OVERLAP:
         return closest
     return None

@@ -21,8 +21,8 @@ def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[objec
     """From memories by their rowid, the rowid, title, tags and body of each row. The last three are stems."""
     unstemmed = {}
     for rowid, memory in memories.items():
-        for number, texts in enumerate(_texts(memory)):
-            unstemmed[rowid * ROWS_PER_MEMORY + number] = [words(text, for_index=True) for text in texts]
+        for number, columns in enumerate(_rows(memory)):
+            unstemmed[rowid * ROWS_PER_MEMORY + number] = columns
     stemmer.learn(chain.from_iterable(chain.from_iterable(unstemmed.values())))
     return [(rowid, *(" ".join(stemmer.stems(column)) for column in columns)) for rowid, columns in unstemmed.items()]
 
@@ -37,25 +37,37 @@ def cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
             yield rowid, path
 
 
-def _texts(memory: Memory) -> Iterator[tuple[str, str, str]]:
-    """The whole memory, and then each passage of a long one."""
+def _rows(memory: Memory) -> Iterator[tuple[list[str], list[str], list[str]]]:
+    """The words of the whole memory, then of each passage of a long one, then of a document's background."""
     content = memory.content
-    title = memory.title or _headline(content)
-    tags = " ".join([*memory.tags, *memory.files])
+    title = _words(memory.title or _headline(content))
+    tags = _words(" ".join([*memory.tags, *memory.files]))
     details = [str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details]
-    yield title, tags, " ".join([content, *details])
-    searched = ""
-    if len(content) > _LONGEST_UNDIVIDED:
-        yield title, tags, " ".join(details)
-        searched = content
-    if memory.path and BACKGROUND in memory.details:
-        searched += f"\n\n{memory.details[BACKGROUND]}"
-    if not searched:
-        return
+    background = ""
+    if memory.path:
+        background = memory.details.get(BACKGROUND, "")
     # A passage has at least a third of this size, so even the longest text keeps within its rowids.
-    size = max(_PASSAGE_CHARACTERS, 4 * len(searched) // ROWS_PER_MEMORY)
-    for start, end in passages(searched, size):
-        yield "", "", searched[start:end]
+    size = max(_PASSAGE_CHARACTERS, 4 * (len(content) + len(background)) // ROWS_PER_MEMORY)
+    parts = []
+    if len(content) <= _LONGEST_UNDIVIDED:
+        yield title, tags, _words(" ".join([content, *details]))
+    else:
+        parts = _words_by_passage(content, size)
+        in_details = _words(" ".join(details))
+        yield title, tags, [*chain.from_iterable(parts), *in_details]
+        yield title, tags, in_details
+    if background:
+        parts += _words_by_passage(background, size)
+    for part in parts:
+        yield [], [], part
+
+
+def _words_by_passage(text: str, size: int) -> list[list[str]]:
+    return [_words(text[start:end]) for start, end in passages(text, size)]
+
+
+def _words(text: str) -> list[str]:
+    return words(text, for_index=True)
 
 
 def _headline(content: str) -> str:

@@ -10,10 +10,12 @@ from ralph_mem.model.passages import passages
 from ralph_mem.model.words import words
 from ralph_mem.recall.rarity import rarity
 
-_SENTENCE = r"[^\n]*?(?:[.!?][ \t]+|[。！？]|\n+|$)"  # noqa: RUF001
+_SENTENCE = r"(?:[^\n.!?。！？]++|[.!?](?![ \t]))*+(?:[.!?][ \t]+|[。！？]|\n+|$)"  # noqa: RUF001
 _LIST_ITEM = r"\s*(?:[-*+•]|[0-9]+[.)])\s"
 _HEADING = r"#{1,6}\s"
 _LONGEST_CONTEXT_LINE = 120
+# As in "happi" for happy, "hope" for hoping, and "sensibl" for sensibility.
+_REWRITTEN_END = r"(?<=.)(?:le?|[ei])$"
 _GAP = "…"
 
 Span = tuple[int, int]
@@ -40,7 +42,9 @@ def _sentences(text: str, size: int) -> list[Span]:
     spans = []
     for sentence in re.finditer(_SENTENCE, text):
         offset = sentence.start()
-        if sentence[0]:
+        if 0 < len(sentence[0]) <= size:
+            spans.append(sentence.span())
+        elif sentence[0]:
             spans += [(offset + start, offset + end) for start, end in passages(sentence[0], size)]
     return spans
 
@@ -48,10 +52,33 @@ def _sentences(text: str, size: int) -> list[Span]:
 def _matches(text: str, sentences: list[Span], stems: Collection[str]) -> list[set[str]]:
     """Those of `stems` that each sentence has."""
     stemmer = Stemmer()
-    spelled = [words(text[start:end], for_index=True) for start, end in sentences]
+    beginnings = _beginnings(stems)
+    spelled = [_words_that_begin(text[start:end], beginnings) for start, end in sentences]
     stemmer.learn(word for sentence in spelled for word in sentence)
     wanted = set(stems)
-    return [wanted.intersection(stemmer.stems(sentence)) for sentence in spelled]
+    return [wanted.intersection(stemmer.stems(sentence)) if sentence else set() for sentence in spelled]
+
+
+def _beginnings(stems: Collection[str]) -> tuple[str, ...]:
+    """What every word with one of these stems begins with. The stemmer rewrites at most an English stem's end."""
+    beginnings = []
+    for stem in stems:
+        if not stem.isascii():
+            # Other languages' stemmers change letters anywhere, so every word has to be tried.
+            return ("",)
+        beginnings.append(re.sub(_REWRITTEN_END, "", stem))
+    return tuple(beginnings)
+
+
+def _words_that_begin(sentence: str, beginnings: tuple[str, ...]) -> list[str]:
+    """Most sentences of a long text have none, and to see that is far quicker than to split and stem them."""
+    if sentence.isascii():
+        lowered = sentence.lower()
+        if "_" in lowered or "-" in lowered:
+            lowered += " " + lowered.replace("_", "").replace("-", "")
+        if not any(map(lowered.__contains__, beginnings)):
+            return []
+    return [word for word in words(sentence, for_index=True) if word.startswith(beginnings)]
 
 
 def _best_run(sentences: list[Span], matches: list[set[str]], size: int) -> tuple[int, int]:

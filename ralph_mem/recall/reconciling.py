@@ -15,6 +15,8 @@ from ralph_mem.recall.ranking import Hit
 _LOOKAHEAD = 12
 # A longer line of corrections is a series of similar facts.
 _MOST_IN_A_GROUP = 5
+# A longer document is slow to compare, and only a passage of it is given.
+_LONGEST_COMPARED_DOCUMENT = 2000
 
 
 def reconciled(best_first: Iterable[Hit], index: Index) -> Iterator[Hit]:
@@ -39,6 +41,8 @@ def reconciled(best_first: Iterable[Hit], index: Index) -> Iterator[Hit]:
 
 def _says_something_new(memory: Memory, seen: NearDuplicates, rivals: defaultdict[str, list[str]]) -> bool:
     """Whether a memory repeats none that was seen. Those that it disagrees with are entered in `rivals`."""
+    if memory.path and len(memory.content) > _LONGEST_COMPARED_DOCUMENT:
+        return True
     if alike := seen.alike(memory):
         from ralph_mem.model.agreement import disagree, is_repeat
 

@@ -53,3 +53,19 @@ def test_a_notes_description_is_searched(folder):
     folder.write(folder.notes / "n.md", "---\ndescription: Rotating the kerberos keytab\n---\nAsk the platform team.\n")
     assert folder.found("keytab") == ["Ask the platform team."]
     assert "platform team" in folder.memory.hook("", prompt="rotate the kerberos keytab")
+
+
+@pytest.mark.parametrize(
+    ("written", "asked"),
+    [
+        ("happy", "happiness"),
+        ("hoping", "hope"),
+        ("sensibility", "sensible"),
+        ("max_size", "maxsize"),
+        ("Café", "café"),
+    ],
+)
+def test_the_passage_is_found_by_any_form_of_a_word(folder, written, asked):
+    folder.memory.add("Nothing to see.\n\n" * 100 + f"Here it says {written}.\n\n" + "Nor here.\n\n" * 100, "note")
+    [hit] = folder.memory.search(asked)
+    assert written in hit.shown(100).content
