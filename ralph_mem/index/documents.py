@@ -1,9 +1,9 @@
-"""The documents that the setting `sources` names, as sources for the index."""
+"""The documents that the setting `sources` names, and RaiSE's governance, as sources for the index."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from ralph_mem.index.neighbours import cited_from
 from ralph_mem.index.sources import Source
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.memory import Memory
 from ralph_mem.model.paths import with_folders
 
 if TYPE_CHECKING:
@@ -27,23 +28,22 @@ if TYPE_CHECKING:
 class Shelf:
     """The documents below one folder."""
 
-    def __init__(self, root: Path, checkout: Checkout | None, base: str, *, is_private: bool) -> None:
-        """`root` and `checkout` are the project's. Unless it `is_private`, what git ignores is left out."""
+    def __init__(self, root: Path, checkout: Checkout | None, base: str, tier: int) -> None:
+        """`root` and `checkout` are the project's. What git ignores is left out of the tier `DOCUMENTS`."""
         self._root = root
         self._checkout = checkout
         self._base = os.path.join(base, "")
-        self._is_private = is_private
+        self._tier = tier
+        self._heeds_git = tier == tiers.DOCUMENTS
         self._names: list[str] = []
         # What stands before a name to make the path that is shown.
         self._prefix = self._base
         if Path(base).is_relative_to(self._top):
             self._prefix = _as_prefix(os.path.relpath(base, root))
 
-    def sources(self, patterns: Iterable[str], walk: Walk) -> list[Source]:
-        self._names = list(dict.fromkeys(name for pattern in patterns for name in walk.files(self._base, pattern)))
-        tier = tiers.DOCUMENTS
-        if self._is_private:
-            tier = tiers.PRIVATE_DOCUMENTS
+    def sources(self, names: Iterable[str], walk: Walk) -> list[Source]:
+        self._names = list(dict.fromkeys(names))
+        tier = self._tier
         scope = tiers.scope_of(tier)
         rules = self._stamp_of_ignore_rules(walk)
         sources = []
@@ -63,7 +63,7 @@ class Shelf:
 
     def _stamp_of_ignore_rules(self, walk: Walk) -> str:
         """It differs after a change that could make git ignore a document. Empty if none can be given."""
-        if self._is_private or self._checkout is None:
+        if not self._heeds_git or self._checkout is None:
             return " "
         from_top = _as_prefix(os.path.relpath(self._base, self._top))
         folders = {(from_top + name).rpartition("/")[0] for name in self._names}
@@ -80,7 +80,7 @@ class Shelf:
         from ralph_mem.git import questions
 
         checkout = Checkout.around(Path(self._base))
-        if self._is_private or checkout is None:
+        if not self._heeds_git or checkout is None:
             return set()
         ignored = questions.ignored(checkout, self._names, by_rules_alone=True)
         if ignored:
@@ -88,7 +88,6 @@ class Shelf:
         return ignored
 
     def _read(self, name: str) -> Parsed:
-        from ralph_mem.formats.document_reading import memories_in
         from ralph_mem.formats.text import Page, Parsed, Text
 
         path = Path(self._base + name)
@@ -103,9 +102,22 @@ class Shelf:
         if path.is_relative_to(self._top):
             lasting = path.relative_to(self._top)
         memory_id = f"doc-{ids.digest(lasting.as_posix()):012x}"
-        read = partial(memories_in, data, memory_id, PurePosixPath(name))
+        read = self._reader(data, memory_id, name)
         page = Page(f"{len(data)}:{ids.digest(data.decode('latin-1'))}", lambda _problems: read())
         return Parsed(Text(b""), [], [cited_from(page, self._base, self._root)])
+
+    def _reader(self, data: bytes, memory_id: str, name: str) -> Callable[[], list[Memory]]:
+        if self._tier != tiers.GOVERNANCE:
+            from ralph_mem.formats.document_reading import memories_in
+
+            return partial(memories_in, data, memory_id, PurePosixPath(name))
+        from ralph_mem.formats.governance import binding_memories_in
+
+        # It is read at once, since only here can a fault leave out the file with a warning.
+        try:
+            return binding_memories_in(data, memory_id, PurePosixPath(name)).copy
+        except ValueError as error:
+            raise StorageError(f"The document {self._base}{name} is left out. It is {error}.") from None
 
 
 def _as_prefix(relative: str) -> str:

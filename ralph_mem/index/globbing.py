@@ -1,6 +1,7 @@
 """Finding the files that a path or a glob names. It runs before every answer, and follows no symlink."""
 
 import os
+from collections.abc import Iterable
 
 from ralph_mem.files.stamps import stamp
 from ralph_mem.model.paths import is_glob, matches
@@ -20,6 +21,18 @@ class Walk:
         """The regular files that match, by their path from `base`. A folder stands for the documents below it."""
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
         return self._matches(os.path.join(base, ""), "", parts)
+
+    def exact_files(self, base: str, names: Iterable[str]) -> list[str]:
+        """Those of the paths from `base` that are regular files, even in a folder that no pattern enters."""
+        found = []
+        for name in names:
+            path = os.path.join(base, name)
+            self.stamps[path] = stamp(path)
+            if self.stamps[path] is None or not os.path.isfile(path):
+                continue
+            if os.path.realpath(path) == os.path.normpath(os.path.join(os.path.realpath(base), name)):
+                found.append(name)
+        return found
 
     def _matches(self, base: str, folder: str, parts: list[str]) -> list[str]:
         """`folder` is empty, or ends in a slash."""

@@ -1,16 +1,25 @@
 """The index's tiers after the three scopes. Their memories are only read, and a lower tier hides a higher."""
 
-from ralph_mem.model.memory import Scope
+from ralph_mem.model.memory import Memory, Scope
 
 LAST_OWN = Scope.GLOBAL.rank
-DOCUMENTS = 3
+#: What must always hold. It is read from `GOVERNANCE_FILES`, with no setting.
+GOVERNANCE = 3
+DOCUMENTS = 4
 #: Those that a personal or global setting names.
-PRIVATE_DOCUMENTS = 4
+PRIVATE_DOCUMENTS = 5
 #: The store at the top of the repository, for a package that has its own.
-REPOSITORY = 5
-OTHER_PROJECTS = range(6, 1000)
+REPOSITORY = 6
+OTHER_PROJECTS = range(7, 1000)
 FIRST_WORKTREE = OTHER_PROJECTS.stop
 LAST = 1 << 30
+
+GOVERNANCE_FILES = ("governance/guardrails.md", ".raise/rai/identity/core.yaml")
+
+
+def is_binding(memory: Memory) -> bool:
+    """Whether it is of the tier `GOVERNANCE`."""
+    return memory.path is not None and "always_on" in memory.details
 
 
 def last_recalled(*, local: bool) -> int:

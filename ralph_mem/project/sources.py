@@ -50,9 +50,10 @@ class Sources:
                     self._take_private(pattern)
             else:
                 committed += self._inside(patterns, files[scope])
-        self._add_documents(os.fspath(root), committed, is_private=False)
+        self._add_governance(os.fspath(root))
+        self._add_documents(os.fspath(root), committed, tiers.DOCUMENTS)
         for base, patterns in self._private.items():
-            self._add_documents(base, patterns, is_private=True)
+            self._add_documents(base, patterns, tiers.PRIVATE_DOCUMENTS)
         for tier, other in zip(tiers.OTHER_PROJECTS, sorted(self._projects), strict=False):
             self._add_project(other, other.name, tier)
         if checkout and checkout.top != root:
@@ -96,10 +97,15 @@ class Sources:
         else:
             self._private.setdefault(os.fspath(place.parent), []).append(place.name + pattern.removeprefix(fixed))
 
-    def _add_documents(self, base: str, patterns: list[str], *, is_private: bool) -> None:
-        if patterns:
-            shelf = Shelf(self._root, self._checkout, base, is_private=is_private)
-            self._listed += shelf.sources(patterns, self._walk)
+    def _add_governance(self, base: str) -> None:
+        self._shelve(base, self._walk.exact_files(base, tiers.GOVERNANCE_FILES), tiers.GOVERNANCE)
+
+    def _add_documents(self, base: str, patterns: list[str], tier: int) -> None:
+        self._shelve(base, [name for pattern in patterns for name in self._walk.files(base, pattern)], tier)
+
+    def _shelve(self, base: str, names: list[str], tier: int) -> None:
+        if names:
+            self._listed += Shelf(self._root, self._checkout, base, tier).sources(names, self._walk)
 
     def _add_project(self, other: Path, label: str, tier: int) -> None:
         try:
@@ -110,6 +116,7 @@ class Sources:
     def _add_top(self, checkout: Checkout, global_files: ScopeFiles) -> None:
         """A package in a monorepo recalls the top's memory and documents too."""
         top = checkout.top
+        self._add_governance(os.fspath(top))
         self._add_project(top, "the repository's top", tiers.REPOSITORY)
         try:
             files = ScopeFiles.project(top.joinpath)
@@ -118,7 +125,7 @@ class Sources:
         self.stamps[os.fspath(files.settings)] = stamp(os.fspath(files.settings))
         cache = Cache(str(top), str(checkout.git_dir), str(global_files.folder))
         patterns = layered_settings([files], cache, self._warn).by_scope(SOURCES).get(Scope.PROJECT, [])
-        self._add_documents(os.fspath(top), self._inside(patterns, files), is_private=False)
+        self._add_documents(os.fspath(top), self._inside(patterns, files), tiers.DOCUMENTS)
 
 
 def _is_users_own(files: ScopeFiles) -> bool:

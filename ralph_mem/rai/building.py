@@ -4,9 +4,11 @@ from pathlib import Path
 
 from ralph_mem.files import writing
 from ralph_mem.formats.fields import Fields, created_text, vote_fields, without_empty
+from ralph_mem.formats.lead_ins import with_title
 from ralph_mem.formats.records import record_fields
 from ralph_mem.index.catalog import Edge
 from ralph_mem.index.filters import Filter
+from ralph_mem.index.tiers import is_binding
 from ralph_mem.model.memory import PIN_TAG, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import shareable_scope
@@ -25,6 +27,8 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
     with project.index.open(local=True) as catalog:
         memories = catalog.memories(Filter(scope=scope, superseded=False))
         links = catalog.edges()
+    # These are among the documents' nodes, under RaiSE's ids.
+    memories = [memory for memory in memories if not is_binding(memory)]
     documents = read_documents(project.root, project.warn)
     stores = {each: project.store(each) for each in Scope}
     memory_nodes = [_node(memory, stores[memory.scope]) for memory in memories]
@@ -59,11 +63,17 @@ def _node(memory: Memory, store: ScopeStore) -> Node:
     return Node(
         id=memory.id,
         type=memory.memory_type.value,
-        content=memory.content or memory.title or "",
+        content=_content(memory),
         source_file=source_file_of(memory, store),
         created=created_text(memory) or "",
         metadata=metadata,
     )
+
+
+def _content(memory: Memory) -> str:
+    if not memory.content:
+        return memory.title or ""
+    return with_title(memory.content, memory.title)
 
 
 def _fields(memory: Memory) -> Fields:

@@ -2,25 +2,44 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+import orjson
 
 from ralph_mem.errors import StorageError, Warn
 from ralph_mem.files import reading
-from ralph_mem.formats.fields import as_texts
+from ralph_mem.formats import header
+from ralph_mem.formats.fields import Fields, as_texts, created_text
+from ralph_mem.formats.governance import Guardrail
 from ralph_mem.formats.note import Note
-from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.rai.markdown import Document, table_rows
-from ralph_mem.rai.network import Graph, Node, Relation
+from ralph_mem.formats.sections import table_rows, tables_in
+from ralph_mem.formats.text import Text, readable
+from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
+from ralph_mem.rai import structure
+from ralph_mem.rai.markdown import Document
+from ralph_mem.rai.naming import slug, term_slug, title_slug
+from ralph_mem.rai.network import Graph, GraphParts, Node, Relation
 
 # Such as E1, or a tracker's KEY-2.
 _EPIC_ID = r"(?:E|[A-Z]+-)\d+"
 _STORY_ID = r"[FS]\d+\.\d+"
-_GUARDRAIL_HEADING_LEVEL = 3
+# The level of the heading over a table of guardrails, and over a term.
+_ITEM_LEVEL = 3
+_ALWAYS_ON_PRINCIPLES = ("1", "3", "7")
+# The parts of RaiSE's own glossary that define nothing.
+_NOT_DEFINITIONS = (
+    "Anti-Términos",
+    "Changelog",
+    "Formato de Referencia a Principios",
+    "Jerarquías de Referencia",
+    "Mapeo Español-Inglés",
+    "Métricas de Calidad AI",
+)
+# Where the remark on a version starts in a term's heading.
+_VERSION_REMARK = r"\*\*(?:DEPRECATED|\[ACTUALIZADO|\[NUEVO)\s|\[v\d"
 # The key in a skill's metadata, and the edge to each skill that it names.
 _SKILL_EDGES = {"raise.prerequisites": "needs_context", "raise.next": "related_to"}
-
-_GraphParts = Iterator[Node | Relation]
 
 
 def read_documents(root: Path, warn: Warn) -> Graph:
@@ -29,13 +48,13 @@ def read_documents(root: Path, warn: Warn) -> Graph:
     edges = []
     for part in _graph_parts(root, warn):
         if isinstance(part, Node):
-            nodes[part.id] = part
+            nodes.setdefault(part.id, part)
         else:
             edges.append(part)
     return Graph(list(nodes.values()), edges)
 
 
-def _graph_parts(root: Path, warn: Warn) -> _GraphParts:
+def _graph_parts(root: Path, warn: Warn) -> GraphParts:
     for pattern, parts_of in _READERS:
         for path in sorted(root.glob(pattern)):
             document = _read(root, path, warn)
@@ -44,31 +63,47 @@ def _graph_parts(root: Path, warn: Warn) -> _GraphParts:
 
 
 def _read(root: Path, path: Path, warn: Warn) -> Document | None:
-    """None if it cannot be read, or is a symlink to anything but the project's own Markdown."""
+    """None if it cannot be read, or is a symlink to anything but the project's own file of that kind."""
     real = Path(os.path.realpath(path))
-    if not real.is_relative_to(root) or real.suffix != ".md":
+    if not real.is_relative_to(root) or real.suffix != path.suffix:
         return None
+    limit = MAX_SMALL_FILE_BYTES
+    if path.suffix == ".json":
+        limit = MAX_FILE_BYTES
     try:
-        data = reading.read(real, MAX_SMALL_FILE_BYTES)
+        data = reading.read(real, limit)
     except StorageError as error:
         warn(str(error))
         return None
     if data is None:
         return None
-    note = Note(data, path.stem)
-    for warning in note.describe(path, note.problems):
-        warn(warning)
     relative = os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
-    return Document(relative, note)
+    if path.suffix == ".md":
+        note = Note(data, path.stem)
+        for warning in note.describe(path, note.problems):
+            warn(warning)
+        return Document(relative, note.fields, note.content, created_text(note.memory) or "")
+    data = Text(data).data
+    try:
+        if path.suffix == ".json":
+            return Document(relative, _component_fields(data), "")
+        return Document(relative, header.load(data), readable(data))
+    except ValueError as error:
+        warn(f"{path} is left out of the graph: {error}")
+        return None
+
+
+def _component_fields(data: bytes) -> Fields:
+    """The list stands alone, or under the key `components`."""
+    value = orjson.loads(data)
+    if isinstance(value, dict):
+        return value
+    return {"components": value}
 
 
 def _plain(cell: str) -> str:
     """A cell's text without the emphasis, code marks or link around it."""
     return re.sub(r"^\[([^\]]*)\]\(.*\)$", r"\1", cell.strip("*` "))
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")
 
 
 def _summary(cells: list[str]) -> str:
@@ -79,29 +114,47 @@ def _joined(texts: Iterable[str]) -> str:
     return " - ".join(text for text in texts if text)
 
 
-def _requirements(document: Document) -> _GraphParts:
+def _requirements(document: Document) -> GraphParts:
     for section in document.sections:
         if match := re.match(r"(RF-\d+):\s*(.*)", section.heading):
             name, title = match.groups()
             yield document.node("requirement", f"req-{name.lower()}", f"{title}. {section.body}", title=title)
 
 
-def _outcomes(document: Document) -> _GraphParts:
+def _outcomes(document: Document) -> GraphParts:
     for cells in table_rows(document.text):
         name = cells[0]
         if name.startswith("**"):
-            yield document.node("outcome", f"outcome-{_slug(name)}", _summary(cells), title=_plain(name))
+            node_id = f"outcome-{title_slug(name)}"
+            yield document.node("outcome", node_id, _summary(cells), alias=f"outcome-{slug(name)}", title=_plain(name))
 
 
-def _guardrails(document: Document) -> _GraphParts:
+def _guardrails(document: Document) -> GraphParts:
+    heading = None
+    is_first_table = False
     for section in document.sections:
-        if section.level != _GUARDRAIL_HEADING_LEVEL:
-            continue
-        for name, *cells in table_rows(section.body):
-            yield document.node("guardrail", f"guardrail-{_slug(name)}", _summary(cells), section=section.heading)
+        if section.level == _ITEM_LEVEL:
+            heading = section.heading
+            is_first_table = True
+        for table in tables_in(section.body):
+            # RaiSE reads the first table after each such heading, wherever that is.
+            if heading and (is_first_table or section.level == _ITEM_LEVEL):
+                for cells in table:
+                    yield _guardrail(document, Guardrail.from_row(cells), heading, may_prime=is_first_table)
+            is_first_table = False
 
 
-def _releases(document: Document) -> _GraphParts:
+def _guardrail(document: Document, guardrail: Guardrail, heading: str, *, may_prime: bool) -> Node:
+    """`always_on` follows RaiSE's rule to the letter, so that `rai` primes the same after either build."""
+    metadata: Fields = {"section": heading, "level": guardrail.level}
+    if may_prime and guardrail.level == "MUST" and guardrail.verification:
+        metadata["always_on"] = True
+    text = guardrail._replace(verification=guardrail.verification.strip("` ")).text
+    alias = f"guardrail-{slug(guardrail.name)}"
+    return document.node("guardrail", f"guardrail-{guardrail.name.lower()}", text, alias=alias, **metadata)
+
+
+def _releases(document: Document) -> GraphParts:
     for first, *cells in table_rows(document.text):
         release = _plain(first).lower()
         if not release.startswith("rel-"):
@@ -113,48 +166,76 @@ def _releases(document: Document) -> _GraphParts:
             yield Relation("part_of", f"epic-{epic.lower()}", release)
 
 
-def _backlog(document: Document) -> _GraphParts:
+def _backlog(document: Document) -> GraphParts:
     if document.title.lower().startswith("backlog:"):
         project = document.title.partition(":")[2].strip()
-        yield document.node("project", f"project-{_slug(project)}", f"Project backlog for {project}", name=project)
+        content = f"Project backlog for {project}"
+        yield document.node("project", f"project-{project}", content, alias=f"project-{slug(project)}", name=project)
     for first, *cells in table_rows(document.text):
         epic = _plain(first)
         if re.fullmatch(_EPIC_ID, epic):
             yield document.node("epic", f"epic-{epic.lower()}", _summary(cells[:2]), epic_id=epic)
 
 
-def _epic(document: Document) -> _GraphParts:
+def _epic(document: Document) -> GraphParts:
     # The folder's name is like e1-auth.
     number, _, _ = document.folder.partition("-")
-    epic_node = f"epic-{number.lower()}"
+    alias = epic_node = f"epic-{number.lower()}"
+    if match := re.match(r"epic-e\d+", alias):
+        epic_node = match[0]
     objective, _, _table = document.body_under("objective").partition("\n|")
-    yield document.node("epic", epic_node, f"{document.title or document.folder}. {objective}", title=document.title)
+    content = f"{document.title or document.folder}. {objective}"
+    yield document.node("epic", epic_node, content, alias=alias, title=document.title)
     for first, *cells in table_rows(document.text):
         story = _plain(first)
         if re.fullmatch(_STORY_ID, story):
-            story_node = f"story-{_slug(story)}"
+            story_node = f"story-{slug(story)}"
             yield document.node("story", story_node, f"{story}: {_summary(cells)}", story_id=story)
             yield Relation("part_of", story_node, epic_node)
 
 
-def _decision(document: Document) -> _GraphParts:
+def _decision(document: Document) -> GraphParts:
     name = document.field("id")
     if not name:
         return
     title = document.field("title") or document.title
     # The prefix fits both "Decision" and "Decisión".
     content = _joined([title, document.body_under("decisi")])
-    yield document.node("decision", f"decision-{_slug(name)}", content, title=title, status=document.field("status"))
+    alias = f"decision-{slug(name)}"
+    status = document.field("status")
+    yield document.node("decision", f"decision-{name.lower()}", content, alias=alias, title=title, status=status)
 
 
-def _principles(document: Document) -> _GraphParts:
+def _principles(document: Document) -> GraphParts:
     for section in document.sections:
-        if match := re.match(r"§\d+\.\s*(.+)", section.heading):
-            title = match[1]
-            yield document.node("principle", f"principle-{_slug(title)}", f"{title}. {section.body}", title=title)
+        match = re.match(r"§(\d+)\.\s*(.+)", section.heading)
+        if not match:
+            continue
+        number, title = match.groups()
+        metadata: Fields = {"title": title, "alias": f"principle-{slug(title)}"}
+        content = f"{title}. {section.body}"
+        if number in _ALWAYS_ON_PRINCIPLES and section.level == _ITEM_LEVEL:
+            # `rai` primes with the start of the content, which in its own index has no title.
+            metadata["always_on"] = True
+            content = section.body or title
+        yield document.node("principle", f"principle-{title_slug(title)}", content, **metadata)
 
 
-def _skill(document: Document) -> _GraphParts:
+def _terms(document: Document) -> GraphParts:
+    part = None
+    for section in document.sections:
+        if section.level == _ITEM_LEVEL - 1:
+            part = section.heading
+        if section.level != _ITEM_LEVEL or part is None or part in _NOT_DEFINITIONS:
+            continue
+        title = re.split(_VERSION_REMARK, section.heading)[0].replace("⚠️", "").strip()
+        # A translation may follow in brackets.
+        name = re.sub(r"\([^()]+\)$", "", title).strip()
+        if name:
+            yield document.node("term", f"term-{term_slug(name)}", section.body or title, title=title)
+
+
+def _skill(document: Document) -> GraphParts:
     skill = f"/{document.field('name') or document.folder}"
     metadata = document.fields.get("metadata")
     if not isinstance(metadata, dict):
@@ -166,31 +247,25 @@ def _skill(document: Document) -> _GraphParts:
             yield Relation(edge_type, skill, f"/{other.lstrip('/')}")
 
 
-def _module(document: Document) -> _GraphParts:
-    name = document.field("name") or document.stem
-    yield document.node("module", f"mod-{name}", document.field("purpose") or document.title or name)
-    for other in as_texts(document.fields.get("depends_on")):
-        yield Relation("depends_on", f"mod-{name}", f"mod-{other}")
-
-
-def _architecture(document: Document) -> _GraphParts:
-    name = document.stem
-    yield document.node("architecture", f"arch-{_slug(name)}", document.text or name, title=document.title)
-
-
-# Where two files describe one node, the later here wins.
-_READERS: list[tuple[str, Callable[[Document], _GraphParts]]] = [
+# Where two files describe one node, the first here wins. `rai` primes in this order too.
+_READERS: list[tuple[str, Callable[[Document], GraphParts]]] = [
     ("governance/prd.md", _requirements),
     ("governance/vision.md", _outcomes),
+    ("framework/reference/constitution.md", _principles),
     ("governance/guardrails.md", _guardrails),
     ("governance/roadmap.md", _releases),
-    ("governance/backlog.md", _backlog),
     ("work/epics/*/scope.md", _epic),
-    ("dev/decisions/adr-*.md", _decision),
-    ("dev/decisions/v2/adr-*.md", _decision),
+    ("governance/backlog.md", _backlog),
+    ("framework/reference/glossary.md", _terms),
     ("governance/adrs/adr-*.md", _decision),
-    ("framework/reference/constitution.md", _principles),
+    ("dev/decisions/v2/adr-*.md", _decision),
+    ("dev/decisions/adr-*.md", _decision),
     (".claude/skills/*/SKILL.md", _skill),
-    ("governance/architecture/*.md", _architecture),
-    ("governance/architecture/modules/*.md", _module),
+    ("work/discovery/components-validated.json", structure.components),
+    (".raise/artifacts/*.yaml", structure.artifact),
+    ("governance/architecture/*.yaml", structure.architecture),
+    ("governance/architecture/*.md", structure.architecture),
+    ("governance/architecture/modules/*.yaml", structure.module),
+    ("governance/architecture/modules/*.md", structure.module),
+    (".raise/rai/identity/core.yaml", structure.identity),
 ]

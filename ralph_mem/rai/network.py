@@ -1,7 +1,7 @@
 """RaiSE's node-link graph, and its JSON form."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,8 @@ from ralph_mem.model.limits import MAX_FILE_BYTES
 _MAX_INDEX_BYTES = 4 * MAX_FILE_BYTES
 # An edge's other keys are its metadata.
 _EDGE_KEYS = ("type", "weight", "source", "target", "key")
+#: The key in a node's metadata for a second id, by which a lookup finds it too.
+ALIAS = "alias"
 
 
 class Node(NamedTuple):
@@ -40,6 +42,9 @@ class Relation(NamedTuple):
     target: str
     weight: float = 1.0
     metadata: Mapping[str, Any] | None = None
+
+
+GraphParts = Iterator[Node | Relation]
 
 
 @dataclass

@@ -11,7 +11,7 @@ from ralph_mem.model.memory import PIN_TAG, Scope, fold
 from ralph_mem.model.votes import Votes
 from ralph_mem.project.context import Project
 from ralph_mem.rai.building import assemble
-from ralph_mem.rai.network import Graph, Node, read_index
+from ralph_mem.rai.network import ALIAS, Graph, Node, read_index
 
 _HALF_LIFE_DAYS = 30
 _RECENCY_WEIGHT = 0.3
@@ -61,6 +61,9 @@ def keyword_search(nodes: Iterable[Node], query: str, today: date) -> list[Conce
 def concept_lookup(graph: Graph, node_id: str, edge_types: Sequence[str]) -> list[Concept]:
     """The node with this id, then its direct neighbours, each scored by the weight of its heaviest edge."""
     nodes = {node.id: node for node in graph.nodes}
+    if node_id not in nodes:
+        aliased = (node.id for node in graph.nodes if node.metadata.get(ALIAS) == node_id)
+        node_id = next(aliased, node_id)
     weights = {node_id: 1.0}
     for edge in sorted(graph.edges, key=attrgetter("weight"), reverse=True):
         if edge_types and edge.type not in edge_types:

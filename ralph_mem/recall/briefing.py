@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.formats import ralph, render
+from ralph_mem.index.tiers import is_binding
 from ralph_mem.model.masking import masked, masked_text
 from ralph_mem.model.memory import Link, Memory
 from ralph_mem.recall.ranking import Hit
@@ -127,6 +128,10 @@ class Packer:
 
     def _forms_of(self, hit: Hit) -> Iterator[Memory]:
         """What may be given for a hit, the fullest first. Only a document or a match has a passage to stand for it."""
+        if is_binding(hit.memory):
+            # Half of a rule may say something else.
+            yield masked(hit.memory)
+            return
         length = len(hit.memory.content)
         has_excerpt = bool(hit.stems or hit.evidence or hit.memory.path) and length > _EXCERPT_SIZES[0]
         longest = self._longest

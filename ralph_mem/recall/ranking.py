@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import NamedTuple
 
+from ralph_mem.index.tiers import is_binding
 from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.votes import Votes
@@ -76,7 +77,7 @@ def weighed(hit: Hit, today: date) -> Hit:
 
 def best_first(hits: Iterable[Hit], doubts: Doubts) -> Iterator[Hit]:
     """Hits in order of score. Citations are checked only as a hit comes up, as that can only lower it."""
-    ordered = sorted(hits, key=_newness, reverse=True)
+    ordered = sorted(hits, key=_precedence, reverse=True)
     heap = [(-hit.score, position, False, hit) for position, hit in enumerate(ordered)]
     heapq.heapify(heap)
     while heap:
@@ -89,6 +90,9 @@ def best_first(hits: Iterable[Hit], doubts: Doubts) -> Iterator[Hit]:
         yield hit
 
 
-def _newness(hit: Hit) -> tuple[object, ...]:
-    """What settles a tie in score."""
-    return hit.memory.age_order, hit.memory.id
+def _precedence(hit: Hit) -> tuple[object, ...]:
+    """What settles a tie in score: guardrails, then boundaries, then the newer."""
+    memory = hit.memory
+    if not is_binding(memory):
+        return False, memory.age_order, memory.id
+    return True, str(memory.path).endswith(".md"), memory.id
