@@ -47,6 +47,7 @@ class _Imported(Result):
             "updated": [memory.id for memory in report.updated],
             "archived": [memory.id for memory in report.retired],
             "deleted": report.deleted,
+            "voted": report.voted,
         }
 
     def text(self) -> str:
@@ -55,6 +56,8 @@ class _Imported(Result):
         totals = f"{taken} from {report.kind}; {report.present} already here, {len(report.skipped)} skipped"
         if report.updated:
             totals += f", {len(report.updated)} updated"
+        if report.voted:
+            totals += f", {report.voted} with new votes"
         if report.retired:
             totals += f", {len(report.retired)} archived"
         if report.deleted:

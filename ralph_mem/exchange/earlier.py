@@ -9,7 +9,7 @@ from ralph_mem.exchange.pairing import holds, pair_up, words_in
 from ralph_mem.exchange.planning import MemoriesHere, Plan
 from ralph_mem.exchange.readers.contents import WHOLE_FILE, Contents
 from ralph_mem.exchange.renames import Renames
-from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import imports
 from ralph_mem.stores.base import Stored, repeat_key
@@ -138,14 +138,18 @@ class _ScopeImports:
         if self._here.twin_of(replace(piece, scope=self._scope), has_derived_id=contents.has_derived_ids):
             return True
         receipts = self._by_text[_text_of(piece)]
+        if piece.memory_type in SIGNAL_TYPES:
+            # Two calibrations or sessions may well have the same text.
+            receipts = [receipt for receipt in receipts if receipt.id == piece.id]
         for receipt in receipts:
             if memory := self._memory_of(receipt):
                 changes.known[piece] = memory
                 return True
-        if not receipts or self._again:
+        if self._again or not contents.is_deleted.get(piece.id, bool(receipts)):
             return False
         changes.deleted.append(piece)
-        self._keep(receipts[0]._replace(source=source, place=_place_of(contents, piece)))
+        if receipts:
+            self._keep(receipts[0]._replace(source=source, place=_place_of(contents, piece)))
         return True
 
     def _follow_changes(

@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.errors import InvalidInputError, StorageError, Warn
+from ralph_mem.exchange import round_trip
 from ralph_mem.exchange.earlier import Changes, EarlierImports, with_text_of
 from ralph_mem.exchange.folders import files_at
 from ralph_mem.exchange.planning import MemoriesHere, Plan, plan_import, with_links
+from ralph_mem.exchange.readers import raise_db
 from ralph_mem.exchange.readers.contents import Contents, quoted
 from ralph_mem.exchange.readers.recognising import read_source
+from ralph_mem.exchange.readers.tally import Tally
 from ralph_mem.exchange.renames import Renames
 from ralph_mem.formats import documents, render
 from ralph_mem.formats.tasks import Task
@@ -47,6 +50,8 @@ class Report(NamedTuple):
     retired: Sequence[Memory] = ()
     #: How many were imported before, and have been deleted since.
     deleted: int = 0
+    #: How many memories that were here already have gained votes.
+    voted: int = 0
 
 
 class _Source(NamedTuple):
@@ -60,9 +65,9 @@ def import_paths(
     project: Project, paths: list[Path], scope: Scope | None, *, dry_run: bool, allow_secret: bool, again: bool
 ) -> Report:
     """Every source is read before anything is written, so a path that cannot be read changes nothing."""
-    sources, skipped = _read_all(project, paths, allow_secret=allow_secret)
-    _suggest_reading_in_place(project, sources)
     here = MemoriesHere(project.index.memories(EVERYTHING, local=True))
+    sources, skipped = _read_all(project, paths, here, scope, allow_secret=allow_secret)
+    _suggest_reading_in_place(project, sources)
     earlier = EarlierImports(project, here, again=again)
     plan = Plan()
     changes = Changes()
@@ -97,10 +102,13 @@ def import_paths(
         updated=list(changes.updated.values()),
         retired=changes.retired,
         deleted=len(changes.deleted),
+        voted=sum(tally.applied_to(twin).votes != twin.votes for twin, tally in plan.votes.items()),
     )
 
 
-def _read_all(project: Project, paths: list[Path], *, allow_secret: bool) -> tuple[list[_Source], list[str]]:
+def _read_all(
+    project: Project, paths: list[Path], here: MemoriesHere, scope: Scope | None, *, allow_secret: bool
+) -> tuple[list[_Source], list[str]]:
     """The sources, and all that was skipped. Inside a folder, a file that cannot be read is only skipped."""
     sources = []
     reasons: list[tuple[Path, str]] = []
@@ -114,6 +122,8 @@ def _read_all(project: Project, paths: list[Path], *, allow_secret: bool) -> tup
                 raise
             passed_over.append((path, str(error)))
             continue
+        if contents.kind == raise_db.KIND:
+            contents = round_trip.completed(project, contents, here, scope)
         contents = _without_invalid(contents, allow_secret=allow_secret)
         sources.append(_Source(path, real_path, contents))
         reasons += [(path, reason) for reason in contents.skipped]
@@ -214,6 +224,8 @@ def _carry_out(project: Project, plan: Plan, new_task_ids: set[str], renames: Re
     for scope, twins in _by_scope(plan.links).items():
         links = {twin.id: renames.links_seen_from(scope, plan.links[twin]) for twin in twins}
         _add_links(project.store(scope), twins, links)
+    for scope, twins in _by_scope(plan.votes).items():
+        _add_votes(project.store(scope), twins, {twin.id: plan.votes[twin] for twin in twins})
     return added
 
 
@@ -263,6 +275,13 @@ def _add_links(store: ScopeStore, twins: list[Memory], links_by_id: dict[str, tu
         return with_links(twin, links_by_id[twin.id])
 
     store.update(twins, link)
+
+
+def _add_votes(store: ScopeStore, twins: list[Memory], tallies_by_id: dict[str, Tally]) -> None:
+    def count(twin: Memory) -> Memory:
+        return tallies_by_id[twin.id].applied_to(twin)
+
+    store.update(twins, count)
 
 
 def _by_scope(memories: Iterable[Memory]) -> dict[Scope, list[Memory]]:

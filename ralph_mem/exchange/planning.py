@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from ralph_mem.editing.repeats import merge_repeat_into
-from ralph_mem.exchange.readers.contents import Contents
+from ralph_mem.exchange.readers.contents import Contents, tally_key
+from ralph_mem.exchange.readers.tally import Tally
 from ralph_mem.exchange.renames import Renames
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Link, Memory, Scope, concept
+from ralph_mem.model.memory import SIGNAL_TYPES, Link, Memory, Scope, concept
 from ralph_mem.stores.base import repeat_key
 
 
@@ -19,6 +20,8 @@ class Plan:
     new: list[Memory] = field(default_factory=list)
     #: Each twin that gains links, with all that it has in the source.
     links: dict[Memory, tuple[Link, ...]] = field(default_factory=dict)
+    #: Each twin whose tally in the source has changed, with that tally.
+    votes: dict[Memory, Tally] = field(default_factory=dict)
     #: The twins whose text differs from the source's.
     differing: list[Memory] = field(default_factory=list)
     #: For each of the source's memories, its twin or the new memory.
@@ -30,6 +33,7 @@ class Plan:
         """Take on the writes that are planned for another source."""
         self.new += other.new
         self.tasks += other.tasks
+        self.votes |= other.votes
         for twin, links in other.links.items():
             self.links[twin] = (*self.links.get(twin, ()), *links)
 
@@ -59,8 +63,11 @@ def plan_import(contents: Contents, here: "MemoriesHere", scope: Scope | None, k
         if twin is None:
             plan.new.append(arriving)
             continue
-        # What was edited here since the last import stays as edited; only links are still to be learned.
+        # What was edited here since the last import stays as edited; only links and votes are still to be learned.
         links[twin] = arriving.links
+        tally = contents.tallies.get(tally_key(memory))
+        if tally and tally.applied_to(twin) != twin:
+            plan.votes[twin] = tally
         if concept(twin.content) != concept(arriving.content):
             plan.differing.append(twin)
     plan.links = {twin: found for twin, found in links.items() if with_links(twin, found) != twin}
@@ -83,13 +90,13 @@ class MemoriesHere:
         """Take these to be here, each in place of the memory with its id."""
         for memory in memories:
             self._by_id[memory.scope, memory.id] = memory
-            self._by_text[memory.scope, repeat_key(memory)] = memory
+            self._by_text[memory.scope, _twin_key(memory)] = memory
             self._taken_ids[memory.scope].add(memory.id)
 
     def forget(self, memories: Iterable[Memory]) -> None:
         for memory in memories:
             self._by_id.pop((memory.scope, memory.id), None)
-            self._by_text.pop((memory.scope, repeat_key(memory)), None)
+            self._by_text.pop((memory.scope, _twin_key(memory)), None)
 
     def with_id(self, scope: Scope, memory_id: str) -> Memory | None:
         return self._by_id.get((scope, memory_id))
@@ -99,7 +106,7 @@ class MemoriesHere:
         namesake = self._by_id.get((memory.scope, memory.id))
         if namesake and (has_derived_id or repeat_key(namesake) == repeat_key(memory)):
             return namesake
-        return self._by_text.get((memory.scope, repeat_key(memory)))
+        return self._by_text.get((memory.scope, _twin_key(memory)))
 
     def reserve_id(self, memory: Memory) -> str:
         """Its own id if that is free in its scope, else a new one."""
@@ -107,3 +114,10 @@ class MemoriesHere:
         free_id = ids.unused(memory.id, taken.__contains__)
         taken.add(free_id)
         return free_id
+
+
+def _twin_key(memory: Memory) -> tuple[str, ...]:
+    """A calibration or a session tells of one event, so its text alone does not make another its twin."""
+    if memory.memory_type in SIGNAL_TYPES:
+        return (*repeat_key(memory), str(memory.created), repr(sorted(memory.details.items())))
+    return repeat_key(memory)

@@ -7,7 +7,15 @@ from ralph_mem.errors import GitError, RalphMemError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import THOROUGH, Doubts
-from ralph_mem.upkeep import check_files, check_git, check_losses, check_memories, check_pending, check_ralph
+from ralph_mem.upkeep import (
+    check_files,
+    check_git,
+    check_losses,
+    check_memories,
+    check_pending,
+    check_raise,
+    check_ralph,
+)
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, with_one_git_failure
 
 # One fix can uncover the next: a resolved conflict, then a shared id, then an entry that Ralph cannot see.
@@ -40,6 +48,7 @@ def examine(project: Project, doubts: Doubts) -> list[Finding]:
     needs_driver = not project.settings.is_on("pull_requests")
     # These are generators, so each runs only inside the `try` below.
     checks = (
+        check_raise.findings(project),
         check_losses.findings(project),
         check_files.findings(project),
         check_ralph.findings(project),

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from ralph_mem.exchange.readers.tally import Tally
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model.masking import masked_text
-from ralph_mem.model.memory import Memory
+from ralph_mem.model.memory import Memory, Scope
 
 #: The place of a memory that stands for all of its source.
 WHOLE_FILE = "*"
@@ -26,6 +27,10 @@ class Contents:
     withdrawn: set[str] = field(default_factory=set)
     #: What imports that left no receipts made of the same source, so that those memories are recognised.
     former_cut: list[Memory] = field(default_factory=list)
+    #: The source's votes on a memory, by `tally_key`. A later import takes those that are new.
+    tallies: dict[tuple[Scope, str, str], Tally] = field(default_factory=dict)
+    #: For each memory that the source's program took out of our files, by id: whether the user has deleted it too.
+    is_deleted: dict[str, bool] = field(default_factory=dict)
 
     def add(self, memory: Memory, place: str) -> None:
         """Add a memory whose id was derived from its text, unless the source has said the same before."""
@@ -35,6 +40,10 @@ class Contents:
 
     def skip(self, line: int, reason: str, text: str) -> None:
         self.skipped.append(f"line {line}, {reason}: {quoted(text)}".removesuffix(": "))
+
+
+def tally_key(memory: Memory) -> tuple[Scope, str, str]:
+    return memory.scope, memory.id, memory.content
 
 
 def quoted(text: str) -> str:

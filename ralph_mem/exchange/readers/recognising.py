@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ralph_mem.errors import NotFoundError, StorageError, Warn
-from ralph_mem.exchange.readers import export, markdown, mcp_memory, mulch, progress, ra_aid, ra_h
+from ralph_mem.exchange.readers import export, markdown, mcp_memory, mulch, progress, ra_aid, ra_h, raise_db
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.readers.database import is_database, open_copy
 from ralph_mem.files import reading
@@ -18,17 +18,19 @@ def read_source(path: Path, warn: Warn, root: Path) -> Contents:
     if not path.is_file():
         raise NotFoundError(f"{path} is not a file. Name a folder, a Markdown or JSONL file, a database or an export.")
     if is_database(path):
-        return _read_database(path)
+        return _read_database(path, root)
     return _read_text(path, warn, root)
 
 
-def _read_database(path: Path) -> Contents:
+def _read_database(path: Path, root: Path) -> Contents:
     with open_copy(path) as database:
         if database.tables & ra_aid.TABLES:
             return ra_aid.read(database)
         if database.tables >= ra_h.TABLES:
             return ra_h.read(database)
-    raise StorageError(f"{path} is an SQLite database, but neither RA.Aid's nor RA-H's.")
+        if database.tables >= raise_db.TABLES:
+            return raise_db.read(database, root)
+    raise StorageError(f"{path} is an SQLite database, but neither RA.Aid's nor RA-H's nor RaiSE's.")
 
 
 def _read_text(path: Path, warn: Warn, root: Path) -> Contents:
