@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ralph_mem.errors import StorageError, Warn
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.access import Index
+from ralph_mem.index.tiers import GOVERNANCE_FILES
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.project.cache import INDEX, Cache
@@ -76,11 +77,14 @@ class Project:
     def sources(self) -> "Sources | None":
         """What is read besides our own files. None for most projects, which then load nothing for it."""
         is_package = self.checkout is not None and self.checkout.top != self.root
-        if not (is_package or self.settings.get(SOURCES).value):
+        if not (is_package or self.settings.get(SOURCES).value or self._has_governance()):
             return None
         from ralph_mem.project.sources import Sources
 
         return Sources(self.root, self.checkout, self.files, self.settings, home_folder(self._environ), self.warn)
+
+    def _has_governance(self) -> bool:
+        return any(os.path.isfile(os.path.join(self.root, name)) for name in GOVERNANCE_FILES)
 
     @cached_property
     def index(self) -> Index:

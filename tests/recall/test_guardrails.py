@@ -25,7 +25,7 @@ TEXTS = {"[MUST] Write `str | None`, not Optional | Union — Verify: `mypy` pas
 
 @pytest.fixture
 def governed(folder):
-    folder.write(".ralph/memory.toml", 'sources = ["doc/adr"]\n')
+    folder.write(".raise/rai/memory/patterns.jsonl", "")
     folder.write(PATH, TABLE)
     return folder
 
