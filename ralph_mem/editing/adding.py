@@ -80,6 +80,10 @@ def add(
 
 
 def _store(project: Project, memory: Memory) -> Added:
+    if memory.memory_type is MemoryType.SESSION:
+        from ralph_mem.editing import sessions
+
+        return sessions.add(project, memory)
     store = project.store(memory.scope)
     is_signal = memory.memory_type in SIGNAL_TYPES
     while True:

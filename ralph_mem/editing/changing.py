@@ -35,6 +35,12 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
 
 
 def refuse_read_only(memory: Memory) -> None:
+    if memory.path and memory.memory_type in SIGNAL_TYPES:
+        raise ConflictError(
+            f"{memory.id} is a signal in {memory.path}, which belongs to `rai` and is only read. "
+            f"Change or remove its line there. To share it, run `ralph-mem signal emit-{memory.memory_type}` "
+            "with `--scope project`."
+        )
     if memory.path:
         raise ConflictError(f"{memory.id} is the document {memory.path}, which is only read. Change that file itself.")
     if memory.origin:

@@ -8,7 +8,7 @@ from ralph_mem.editing.locking import one_at_a_time
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.index import tiers
-from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change, Stored
 from ralph_mem.stores.scope import ScopeStore
@@ -75,7 +75,8 @@ def _copy(original: Stored, change: Change, origin: ScopeStore, destination: Sco
     is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
     if is_same_format:
         source = original.source
-    [added] = destination.add([Stored(new, source)], unless_repeated=True)
+    # Two sessions or calibrations with one name are still two events.
+    [added] = destination.add([Stored(new, source)], unless_repeated=new.memory_type not in SIGNAL_TYPES)
     if added.is_new:
         return added.memory
     merged = destination.update([added.memory], partial(merge_repeat_into, repeat=new))

@@ -6,7 +6,7 @@ from ralph_mem.editing.linking import attach
 from ralph_mem.editing.moving import move, relink
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.index.access import Index
-from ralph_mem.model import validation
+from ralph_mem.model import ids, validation
 from ralph_mem.model.memory import Link, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
@@ -34,7 +34,7 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
         # Within one scope nothing is hidden, so there an override can only supersede.
         retired = [name for name in old.overrides if name in in_destination]
         return replace(
-            old,
+            _unnumbered(old, scope),
             links=tuple(link for link in old.links if link.other not in private),
             supersedes=tuple(name for name in (*old.supersedes, *retired) if name not in private),
             overrides=tuple(name for name in old.overrides if name not in retired),
@@ -58,6 +58,14 @@ def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secre
     [added] = project.store(copy.scope).add([Stored(copy)])
     project.notify(f"{added.memory.id} was copied from the branch {memory.branch}, which still has it.")
     return added.memory
+
+
+def _unnumbered(memory: Memory, scope: Scope) -> Memory:
+    """Everyone has a personal SES-001, which would hide a shared one. So a session leaves its number behind."""
+    if scope is Scope.PERSONAL or ids.session_number(memory.id) is None:
+        return memory
+    new_id = ids.derived_record_id("SES", memory.id, memory.content, str(memory.created), repr(memory.details))
+    return replace(memory, id=new_id, details={**memory.details, "original_id": memory.id})
 
 
 def _destination(memory: Memory, chosen: Scope | None) -> Scope:

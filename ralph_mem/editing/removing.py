@@ -127,7 +127,16 @@ def wipe(project: Project, scope: Scope) -> list[Memory]:
             removed += _clear(scope_store.markdown, removal, reason, afresh=False)
         else:
             removed += store.remove(None, partial(removal.keep, reason=reason))
+    if scope is Scope.PERSONAL:
+        tell_of_signals(project, project.index.memories(Filter(scope=scope), local=True))
     return removed
+
+
+def tell_of_signals(project: Project, memories: Sequence[Memory]) -> None:
+    """Say why those of our own `memories` that are signals are not removed."""
+    paths = sorted({memory.path for memory in memories if memory.path})
+    if paths:
+        project.notify(f"The signals in {', '.join(paths)} stay, since they belong to `rai` and are only read.")
 
 
 def start_afresh(project: Project, scope: Scope, reason: str) -> None:

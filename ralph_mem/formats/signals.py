@@ -7,10 +7,11 @@ from typing import Any
 from ralph_mem.formats.fields import Fields, as_number, as_text, as_texts, without_empty
 from ralph_mem.formats.records import ID_PREFIXES
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory, MemoryType, Scope, fold
+from ralph_mem.model.memory import MOMENT, Memory, MemoryType, Scope, fold
 
 _CALIBRATION = "calibration"
 _SESSION_EVENT = "session_event"
+MEMORY_SIGNALS = (_CALIBRATION, _SESSION_EVENT)
 
 
 def signal_memory(fields: Mapping[str, Any]) -> Memory | None:
@@ -55,7 +56,7 @@ def _memory(
     created = None
     if moment:
         created = moment.date()
-        details = details | {"timestamp": moment.isoformat().replace("+00:00", "Z")}
+        details = details | {MOMENT: moment.isoformat().replace("+00:00", "Z")}
     details = without_empty(details)
     memory_id = ids.derived_record_id(ID_PREFIXES[memory_type], content, subtype or "", repr(details))
     return Memory(memory_id, memory_type, content, (), created, scope=Scope.PERSONAL, subtype=subtype, details=details)

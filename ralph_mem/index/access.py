@@ -11,7 +11,7 @@ from ralph_mem.index import tiers
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.database import Database
 from ralph_mem.index.filters import Filter
-from ralph_mem.index.sources import Source, left_out_sources, scope_sources
+from ralph_mem.index.sources import Source, left_out_sources, scope_sources, signal_sources
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.stores.layout import ScopeFiles
 
@@ -100,6 +100,7 @@ class Index:
                 sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)
             else:
                 sources += scope_sources(files, timeout, self._warn, may_lag=for_hint)
+            sources += signal_sources(files)
         if self._left_out:
             sources += left_out_sources(self._left_out)
         if self._checkout and self._checkout.has_worktrees:

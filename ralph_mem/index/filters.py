@@ -19,6 +19,12 @@ _IS_VISIBLE = f"""
     AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.concept = m.concept AND {_IS_ABOVE})
     AND NOT {_IS_OVERRIDDEN}
 """
+# A signal may lie in two files, or have been imported as a record. The record counts, or else the first signal.
+_IS_NO_SECOND_COPY = f"""
+    (m.branch IS NULL OR m.tier != {Scope.PERSONAL.rank} OR NOT EXISTS (
+        SELECT 1 FROM memories o WHERE o.id = m.id AND o.tier = m.tier AND (o.branch IS NULL OR o.rowid < m.rowid)
+    ))
+"""
 # Another worktree only adds to what is seen here, so it supersedes only the memories of other worktrees.
 _CLAIMS_TO_SUPERSEDE = """
     e.target = m.id AND e.kind = 'supersedes'
@@ -70,7 +76,7 @@ class Filter(NamedTuple):
 
     def condition(self) -> str:
         """SQL about the memory `m`. It takes `values`, and `:circular` if it leaves out what is superseded."""
-        conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)"]
+        conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)", _IS_NO_SECOND_COPY]
         if self.types:
             conditions.append(f"m.type IN ({self._type_names()})")
         if self.since:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,7 +12,7 @@ from ralph_mem.errors import Warn
 from ralph_mem.files import stamps
 from ralph_mem.model.memory import Scope
 from ralph_mem.stores.kinds import FileKind, kind_at, memory_files
-from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.stores.layout import PERSONAL_FOLDER, ScopeFiles
 
 if TYPE_CHECKING:
     from ralph_mem.formats.text import Parsed
@@ -32,7 +33,7 @@ class Source:
         may_lag: bool = False,
     ) -> None:
         self.path = path
-        #: None for a document.
+        #: None for a document or a file of signals.
         self.kind = kind
         self.scope = scope
         #: A lower tier hides a higher one. Those after the three scopes are in `tiers`.
@@ -53,6 +54,13 @@ class Source:
         return ascii(f"{self.tier:04} {self.kind.listing_order} {self.branch} {self.path}")
 
 
+class _SignalSource(Source):
+    @property
+    def key(self) -> str:
+        """Signals are listed after the scope's own files."""
+        return ascii(f"{self.tier:04} signals {self.path}")
+
+
 def read_file(kind: FileKind, path: str, lock_timeout: float) -> Parsed:
     file = Path(path)
     return kind.parse(kind.read(file, lock_timeout), file.stem)
@@ -65,6 +73,22 @@ def scope_sources(files: ScopeFiles, lock_timeout: float, warn: Warn, *, may_lag
         if stamp is not None:
             read = partial(read_file, kind, path, lock_timeout)
             yield Source(path, kind, files.scope, tier, stamp, read, may_lag=may_lag)
+
+
+def signal_sources(files: ScopeFiles) -> Iterator[Source]:
+    """RaiSE's signals are in their scope's own tier, and have a path as a document has."""
+    for name in files.signal_files():
+        path = os.path.join(files.folder, name)
+        stamp = stamps.stamp(path)
+        if stamp is not None and os.path.isfile(path):
+            read = partial(_read_signals, path)
+            yield _SignalSource(path, None, files.scope, files.scope.rank, stamp, read, f"{PERSONAL_FOLDER}/{name}")
+
+
+def _read_signals(path: str) -> Parsed:
+    from ralph_mem.stores.signal_files import read_signals  # Loads orjson.
+
+    return read_signals(path)
 
 
 def left_out_sources(left_out: LeftOut) -> Iterator[Source]:

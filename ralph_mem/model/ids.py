@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from datetime import UTC, date, datetime
 
 from ralph_mem.errors import ConflictError, NotFoundError
@@ -13,6 +13,11 @@ from ralph_mem.errors import ConflictError, NotFoundError
 _STAMPED = re.compile(r"mem-([1-9][0-9]{8,9})-", re.IGNORECASE)
 #: An id of this shape can name a file.
 FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
+#: `rai session start` warns of a higher number, and of a wider gap between two sessions.
+LAST_SESSION_NUMBER = 999
+WIDEST_SESSION_GAP = 5
+_SESSION_PREFIX = "SES-"
+_MAX_SESSION_DIGITS = 6
 _ATTEMPTS_PER_SECOND = 8
 _MAX_IDS_LISTED = 5
 _SUFFIXES = 1 << 16
@@ -41,6 +46,30 @@ def record_id(prefix: str) -> str:
     letters = "abcdef"
     letter = letters[os.urandom(1)[0] % len(letters)]
     return f"{prefix}-{letter}{token()[:9]}"
+
+
+def session_number(memory_id: str) -> int | None:
+    """The number in an id such as SES-007."""
+    digits = memory_id.removeprefix(_SESSION_PREFIX)
+    if digits != memory_id and digits.isdecimal() and len(digits) <= _MAX_SESSION_DIGITS:
+        return int(digits)
+    return None
+
+
+def next_session_id(present: Iterable[str], reserved: Container[str]) -> str:
+    """The id after the highest that is `present`. It passes over `reserved` ones as far as `rai` allows."""
+    highest = max((session_number(each) or 0 for each in present), default=0)
+    last = LAST_SESSION_NUMBER
+    if highest:
+        last = min(last, highest + WIDEST_SESSION_GAP)
+    for number in range(highest + 1, last + 1):
+        if _session_id(number) not in reserved:
+            return _session_id(number)
+    return _session_id(highest + 1)
+
+
+def _session_id(number: int) -> str:
+    return f"{_SESSION_PREFIX}{number:03}"
 
 
 def token() -> str:
@@ -73,7 +102,11 @@ def unused(memory_id: str, is_taken: Callable[[str], bool]) -> str:
     candidate = memory_id
     attempt = 0
     while is_taken(candidate):
-        candidate = _random_id_like(memory_id, seconds_later=attempt // _ATTEMPTS_PER_SECOND)
+        number = session_number(candidate)
+        if number is None:
+            candidate = _random_id_like(memory_id, seconds_later=attempt // _ATTEMPTS_PER_SECOND)
+        else:
+            candidate = _session_id(number + 1)
         attempt += 1
     return candidate
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
 from ralph_mem.errors import InvalidInputError
@@ -18,6 +18,8 @@ DEFAULT_PATTERN_TYPE = "process"
 #: Keys of a document's details: text that finds it but is never shown, and why it is marked stale.
 BACKGROUND = "document background"
 STALE_REASON = "stale_reason"
+#: The key of a session's or a signal's details that says when it was made.
+MOMENT = "timestamp"
 
 
 class _Name(StrEnum):
@@ -108,7 +110,7 @@ class Memory:
     stale: bool = field(default=False, kw_only=True)
     #: Never stored: the branch of the other worktree that holds this memory.
     branch: str | None = field(default=None, kw_only=True)
-    #: Never stored: the document that this is read from, relative to the root if it is in the repository.
+    #: Never stored: the document or signal file that holds it, relative to the root if it is in the repository.
     path: str | None = field(default=None, kw_only=True)
     #: Never stored: the name of the other project that holds this memory.
     origin: str | None = field(default=None, kw_only=True)
@@ -155,9 +157,12 @@ class Memory:
         return self.has_any_tag({PIN_TAG})
 
     @property
-    def age_order(self) -> tuple[date, int]:
-        """Sorts from the oldest to the newest."""
-        return self.created or date.min, ids.seconds_in(self.id) or 0
+    def age_order(self) -> tuple[date, float]:
+        """Sorts from the oldest to the newest. `newest_first` also knows the order of records in their file."""
+        day = self.created or date.min
+        if self.memory_type in SIGNAL_TYPES:
+            return day, ids.session_number(self.id) or _seconds_of(self)
+        return day, ids.seconds_in(self.id) or 0
 
     def is_a(self, memory_type: MemoryType) -> bool:
         """Whether it is of this type. A fact is also context, since that is what Ralph takes it for."""
@@ -233,7 +238,32 @@ def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
 
 
 def newest_first(memories: Iterable[Memory]) -> list[Memory]:
-    return sorted(memories, key=attrgetter("age_order"), reverse=True)
+    """`memories` are in file order.
+
+    Sessions and calibrations are appended to their file, so one without a time comes just after the one above it.
+    """
+    keyed = []
+    seconds_above: dict[object, float] = {}
+    for position, memory in enumerate(memories):
+        day, seconds = memory.age_order
+        line = 0
+        if memory.memory_type in SIGNAL_TYPES:
+            file_and_day = (memory.scope, memory.memory_type, memory.path, day)
+            seconds = _seconds_of(memory) or seconds_above.get(file_and_day, 0)
+            seconds_above[file_and_day] = seconds
+            line = position
+        keyed.append(((day, seconds, line), memory))
+    return [memory for _, memory in sorted(keyed, key=itemgetter(0), reverse=True)]
+
+
+def _seconds_of(memory: Memory) -> float:
+    """The Unix time at which a session or a signal was made, or 0 if it does not say."""
+    if MOMENT not in memory.details:
+        return 0
+    try:
+        return datetime.fromisoformat(str(memory.details[MOMENT])).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return 0
 
 
 def timestamp(moment: datetime) -> str:

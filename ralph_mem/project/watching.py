@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ralph_mem.errors import StorageError, ignore
 from ralph_mem.files.stamps import stamp
+from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
 from ralph_mem.project.ledger import Ledger
@@ -59,3 +60,7 @@ def _paths_of(files: ScopeFiles) -> Iterator[str]:
         yield os.fspath(files.pending)
     for _, path in memory_files(files, ignore):
         yield path
+    if files.scope is Scope.PERSONAL:
+        yield os.path.join(files.folder, layout.SESSIONS_FOLDER)
+    for name in files.signal_files():
+        yield os.path.join(files.folder, name)

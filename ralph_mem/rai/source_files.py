@@ -13,6 +13,8 @@ _PRIVATE_FOLDERS = {Scope.PERSONAL: layout.PERSONAL_FOLDER, Scope.GLOBAL: "~/.ra
 
 def source_file_of(memory: Memory, store: ScopeStore) -> str:
     """Where the file lies by default, whatever symlink, worktree or variable has put it elsewhere."""
+    if memory.path:
+        return memory.path
     home = store.home_of(memory).path
     kind = _kind_kept_at(home)
     name = home.name

@@ -15,6 +15,8 @@ NOTES_FOLDER = "notes"
 PENDING_FOLDER = "pending"
 #: In the pending folder, the receipts for all that was folded.
 FOLD_RECORD = "folded.jsonl"
+SIGNALS_FILE = "signals.jsonl"
+SESSIONS_FOLDER = "sessions"
 
 # Relative to the project's root.
 AGENT_FOLDER = ".ralph/agent"
@@ -72,6 +74,21 @@ class ScopeFiles:
     @property
     def tasks(self) -> Path:
         return self.folder / "tasks.jsonl"
+
+    def session_folders(self) -> list[str]:
+        """The names of the folders that `rai` has made for its sessions."""
+        try:
+            with os.scandir(os.path.join(self.folder, SESSIONS_FOLDER)) as listing:
+                return [item.name for item in listing if item.is_dir(follow_symlinks=False)]
+        except OSError:
+            return []
+
+    def signal_files(self) -> list[str]:
+        """Where `rai` may keep signals, relative to the folder. It writes them in the personal scope alone."""
+        if self.scope is not Scope.PERSONAL:
+            return []
+        moved = [f"{SESSIONS_FOLDER}/{name}/{SIGNALS_FILE}" for name in self.session_folders()]
+        return [f"telemetry/{SIGNALS_FILE}", *moved]
 
     def page(self, scope: Scope | None) -> Path:
         """Where `view` writes by default."""

@@ -13,7 +13,7 @@ from ralph_mem.errors import RalphMemError
 from ralph_mem.formats import render
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.filters import Filter
-from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import Settings
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
@@ -70,6 +70,8 @@ def collect(
     for memory_type in types:
         with project.index.open(local=True) as catalog:
             memories = _of_type(catalog, scope, memory_type)
+            if memory_type in SIGNAL_TYPES:
+                removing.tell_of_signals(project, catalog.memories(Filter(types=[memory_type], scope=scope)))
         limit = keep
         if limit is None:
             limit = _limit(project.settings, memory_type) or len(memories)
@@ -147,9 +149,12 @@ def _is_in_worktrees_own_copy(project: Project, memory: Memory) -> bool:
 
 
 def _of_type(catalog: Catalog, scope: Scope, memory_type: MemoryType) -> list[Memory]:
-    """The memories of this very type. A filter for context would admit facts too, which have their own limit."""
+    """The memories of this very type, without the signals, which cannot be archived.
+
+    A filter for context would admit facts too, which have their own limit.
+    """
     memories = catalog.memories(Filter(types=[memory_type], scope=scope, hidden=True))
-    return [memory for memory in memories if memory.memory_type is memory_type]
+    return [memory for memory in memories if memory.memory_type is memory_type and not memory.path]
 
 
 def _candidates(project: Project, doubts: Doubts, memories: list[Memory]) -> list[Candidate]:

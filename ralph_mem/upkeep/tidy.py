@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
+from ralph_mem.editing.changing import refuse_read_only
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import NotFoundError
 from ralph_mem.index.filters import Filter
@@ -83,7 +84,10 @@ def propose(project: Project, scope: Scope, types: Sequence[MemoryType]) -> list
 def only_for(project: Project, scope: Scope, proposals: list[Proposal], names: Iterable[str]) -> list[Proposal]:
     """The proposals for the named memories, each of which must have one."""
     with project.index.open(local=True) as catalog:
-        named = dict.fromkeys(catalog.find(name, scope).id for name in names)
+        memories = [catalog.find(name, scope) for name in names]
+    for memory in memories:
+        refuse_read_only(memory)
+    named = dict.fromkeys(memory.id for memory in memories)
     actions = {proposal.memory.id: proposal.action for proposal in proposals}
     for memory_id in named:
         if memory_id not in actions:
