@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_mem.errors import ConflictError, Warn
 from ralph_mem.formats.text import Undo
 from ralph_mem.model import ids
-from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope
+from ralph_mem.model.memory import MOMENT, NOTE_TYPES, Memory, Scope
 from ralph_mem.stores.door import Door
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
@@ -144,7 +144,8 @@ class _HeldMemories:
     def _key(self, memory: Memory) -> object:
         if self._by_text_alone:
             return repeat_key(memory)
-        return repeat_key(memory), memory.id
+        # Two sessions may have had one number and one topic, as on two machines.
+        return repeat_key(memory), memory.id, str(memory.details.get(MOMENT))
 
 
 def same_memory(one: Memory, other: Memory) -> bool:

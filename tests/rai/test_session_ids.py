@@ -80,6 +80,19 @@ def test_doctor_numbers_the_sessions_of_the_first_release(folder):
     assert (first.id, second.id, first.links[0].other) == ("SES-001", "SES-002", "SES-002")
 
 
+def test_a_restored_session_whose_number_was_taken_gets_the_next(folder):
+    folder.memory.delete(*emit(folder, 1))
+    folder.write(INDEX, json.dumps({"id": "SES-001", "date": "2026-03-01", "topic": "topic 0"}) + "\n")
+    folder.memory.restore("SES-001")
+    assert [session.id for session in folder.memory.list()] == ["SES-001", "SES-002"]
+
+
+def test_doctor_gives_sessions_with_one_number_the_next_ones(folder):
+    folder.write(INDEX, "".join(json.dumps({"id": "SES-001", "topic": topic}) + "\n" for topic in "abcde"))
+    folder.memory.doctor(fix=True)
+    assert [session.id for session in folder.memory.list()] == [f"SES-00{number}" for number in range(1, 6)]
+
+
 @pytest.mark.skipif("RALPH_MEM_RAI" not in os.environ, reason="RALPH_MEM_RAI does not name the rai 2.4.1 command")
 def test_the_real_rai_starts_a_session_without_a_warning(repo):
     def rai(*arguments):
