@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from ralph_mem.cli.output import styled
 from ralph_mem.formats.render import one_line, warnings
-from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, Scope
 
 #: Cells by the name of their column. All rows of a table have the same names.
 Row = Mapping[str, object]
@@ -72,7 +72,9 @@ def summary(memory: Memory) -> str:
     marks = ""
     if memory.stale:
         marks += "[stale] "
-    if memory.elsewhere:
+    if memory.path and memory.memory_type in SIGNAL_TYPES:
+        marks += "[signal] "
+    elif memory.elsewhere:
         marks += f"[{memory.elsewhere}] "
     if memory.excerpt:
         marks += "[excerpt] "

@@ -95,7 +95,7 @@ def _current(project: Project, name: str, scope: Scope | None) -> Memory | None:
     with suppress(NotFoundError):
         memory = project.index.find(name, scope)
         if memory.path:
-            raise InvalidInputError(f"{memory.id} is the document {memory.path}. `git log` gives that file's history.")
+            raise InvalidInputError(f"{memory.id} is read from {memory.path}. `git log` gives that file's history.")
         return memory
     return None
 

@@ -9,7 +9,7 @@ from ralph_mem.exchange.readers.tally import Tally
 from ralph_mem.exchange.renames import Renames
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model import ids
-from ralph_mem.model.memory import SIGNAL_TYPES, Link, Memory, Scope, concept
+from ralph_mem.model.memory import MOMENT, SIGNAL_TYPES, Link, Memory, Scope, concept
 from ralph_mem.stores.base import repeat_key
 
 
@@ -104,7 +104,7 @@ class MemoriesHere:
     def twin_of(self, memory: Memory, *, has_derived_id: bool = False) -> Memory | None:
         """The memory in its scope that has its text, or that an earlier import made from the same row."""
         namesake = self._by_id.get((memory.scope, memory.id))
-        if namesake and (has_derived_id or repeat_key(namesake) == repeat_key(memory)):
+        if namesake and (has_derived_id or _is_same_record(namesake, memory)):
             return namesake
         return self._by_text.get((memory.scope, _twin_key(memory)))
 
@@ -114,6 +114,11 @@ class MemoriesHere:
         free_id = ids.unused(memory.id, taken.__contains__)
         taken.add(free_id)
         return free_id
+
+
+def _is_same_record(one: Memory, other: Memory) -> bool:
+    """Every machine has its own SES-001, so the time tells two with one topic apart."""
+    return (repeat_key(one), one.details.get(MOMENT)) == (repeat_key(other), other.details.get(MOMENT))
 
 
 def _twin_key(memory: Memory) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from datetime import date
 from operator import attrgetter
 
 from ralph_mem.model.logs import is_run_log
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, newest_first
 from ralph_mem.recall.ranking import Hit, approval, freshness
 
 _LATEST_SESSION = 10.0
@@ -33,13 +33,8 @@ def worth_knowing(memories: list[Memory], named_types: Sequence[MemoryType], tod
 
 
 def _latest_session(memories: list[Memory]) -> Memory | None:
-    """Of one day's sessions, the personal one that stands last in its file."""
-
-    def lateness(session: Memory) -> tuple[object, ...]:
-        return session.age_order, session.scope is Scope.PERSONAL
-
-    sessions = [memory for memory in reversed(memories) if memory.memory_type is MemoryType.SESSION]
-    return max(sessions, key=lateness, default=None)
+    sessions = [memory for memory in memories if memory.memory_type is MemoryType.SESSION]
+    return next(iter(newest_first(sessions)), None)
 
 
 def _valued(memory: Memory, today: date) -> Hit:
