@@ -14,6 +14,11 @@ function showTab(name) {
   delete unstarted[name];
 }
 
+function navigate({ tab, id }) {
+  showTab(tab);
+  if (tab === "graph") showInGraph(id ?? null);
+}
+
 tabs.forEach((tab, position) => {
   tab.addEventListener("click", () => showTab(tab.getAttribute("aria-controls")));
   tab.addEventListener("keydown", (event) => {

@@ -1,37 +1,12 @@
 """The HTML page, in headless Chromium."""
 
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.driving import entry, memory_file
 
 HOSTILE = (
     "</script><img src=x onerror=\"document.title='hacked'\"> [click](javascript:alert(1)) ![i](https://x.invalid/i)"
 )
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not on PATH")
-
-
-@pytest.fixture
-def open_page(folder):
-    """Opens the project's page. Afterwards, nothing may have been fetched or have gone wrong."""
-    troubles = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM)
-
-        def opened(**options):
-            page = browser.new_page(**options)
-            page.on("pageerror", troubles.append)
-            page.on("console", troubles.append)
-            page.on("request", lambda request: request.url.startswith(("file:", "data:")) or troubles.append(request))
-            page.goto(folder.memory.view().as_uri())
-            return page
-
-        yield opened
-        browser.close()
-    assert not troubles
 
 
 def test_search_filters_the_graph_and_the_other_pages(folder, open_page):
