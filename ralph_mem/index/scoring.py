@@ -11,9 +11,10 @@ TERM_COUNTS = "SELECT term, doc FROM vocabulary WHERE term IN (SELECT value FROM
 MEMORY_COUNT = "SELECT count(*) FROM memories"
 #: The stems of a row named `t`, as one text.
 ROW_STEMS = "t.title || ' ' || t.body || ' ' || t.tags"
+#: What a match in the tags counts for. One in the title or the text counts for 1.
+TAG_WEIGHT = 1.5
 
-# The weights of a match in the title, the tags and the text.
-_RANK = "bm25(words, 1.0, 1.5, 1.0)"
+_RANK = f"bm25(words, 1.0, {TAG_WEIGHT}, 1.0)"
 
 
 def scores_query(term_count: int) -> str:

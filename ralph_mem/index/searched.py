@@ -17,7 +17,7 @@ _LONGEST_UNDIVIDED = 2500
 _PASSAGE_CHARACTERS = 900
 
 
-def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[object, ...]]:
+def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[int, *tuple[str, ...]]]:
     """From memories by their rowid, the rowid, title, tags and body of each row. The last three are stems."""
     unstemmed = {}
     for rowid, memory in memories.items():

@@ -3,6 +3,7 @@
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.matching import Match
 from ralph_mem.index.scoring import MAX_TERMS
+from ralph_mem.model.memory import Memory
 from ralph_mem.project.context import Project
 from ralph_mem.recall import cue
 from ralph_mem.recall.ranking import Hit
@@ -38,8 +39,12 @@ def _terms(catalog: Catalog, stems: tuple[str, ...]) -> list[str]:
     return sorted((stem for stem in stems if stem in counts), key=counts.__getitem__)[:MAX_TERMS]
 
 
+def length_factor(memory: Memory) -> float:
+    """What a match is multiplied by. BM25 takes length for padding, but a longer memory mostly has more to say."""
+    return float(min(len(memory.content) + 1, _LONG) ** _LENGTH_EXPONENT)
+
+
 def _scaled(matches: list[Match], stems: tuple[str, ...]) -> list[Hit]:
-    """BM25 takes length for padding, but a longer memory mostly has more to say."""
-    scores = [match.score * min(len(match.memory.content) + 1, _LONG) ** _LENGTH_EXPONENT for match in matches]
+    scores = [match.score * length_factor(match.memory) for match in matches]
     top = max(scores, default=1.0)
     return [Hit(match.memory, score / top, stems=stems) for match, score in zip(matches, scores, strict=True)]
