@@ -19,7 +19,7 @@ from ralph_mem.cli.options import (
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import ChangedMemory, Result, present
 from ralph_mem.cli.stdin import text_or_stdin
-from ralph_mem.cli.tables import Row, table
+from ralph_mem.cli.tables import table
 from ralph_mem.cli.wording import counted
 from ralph_mem.model.memory import Memory
 
@@ -29,8 +29,6 @@ if TYPE_CHECKING:
 _SUBTYPES = click.Choice(["process", "technical", "architecture", "codebase", "approach", "risk"], case_sensitive=False)
 _SIZE = click.Choice(["XS", "S", "M", "L", "XL"], case_sensitive=False)
 _MINUTES = click.IntRange(1, 10**9)
-# A velocity that has changed by less than this share is steady.
-_STEADY = 0.1
 
 _memory_dir_option = click.option(
     "-m", "--memory-dir", type=click.Path(file_okay=False), help="The folder of the project's patterns.jsonl."
@@ -163,40 +161,11 @@ class _Profiles(Result):
         return [profile._asdict() for profile in self._profiles]
 
     def text(self) -> str:
+        from ralph_mem.rai.velocity import figures
+
         if not self._profiles:
             return line("No calibrations yet")
-        return table(map(_profile_row, self._profiles))
-
-
-def _profile_row(profile: "Profile") -> Row:
-    row = {
-        "SIZE": profile.size,
-        "COUNT": profile.stories,
-        "ESTIMATED": profile.estimated,
-        "MEDIAN": "-",
-        "SPREAD": "-",
-        "TREND": _trend_text(profile.trend),
-        "MEDIAN TIME": "-",
-    }
-    if profile.median:
-        row["MEDIAN"] = f"{profile.median:.2f}x"
-    if profile.spread:
-        low, high = profile.spread
-        row["SPREAD"] = f"{low:.2f}x to {high:.2f}x"
-    if profile.median_minutes:
-        row["MEDIAN TIME"] = f"{profile.median_minutes:.0f} min"
-    return row
-
-
-def _trend_text(ratio: float | None) -> str:
-    if ratio is None:
-        return "-"
-    change = ratio - 1
-    if abs(change) < _STEADY:
-        return "steady"
-    if change > 0:
-        return f"faster ({change:+.0%})"
-    return f"slower ({change:+.0%})"
+        return table(map(figures, self._profiles))
 
 
 class _ExpectedTime(Result):

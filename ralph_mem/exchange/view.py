@@ -8,13 +8,15 @@ from typing import Any
 
 from ralph_mem.exchange.view_data import page_data
 from ralph_mem.files import writing
-from ralph_mem.files.templates import template
+from ralph_mem.files.templates import template, template_names
 from ralph_mem.formats import render
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import shareable_scope
 
-_SCRIPTS = ("dom.js", "memories.js", "graph.js", "reports.js", "main.js")
+_FIRST_SCRIPT = "view/dom.js"
+_LAST_SCRIPT = "view/main.js"
+_FIRST_STYLE = "view/style.css"
 # A place in the template, such as {{style}}.
 _SLOT = r"\{\{(\w+)\}\}"
 
@@ -31,10 +33,11 @@ def write(project: Project, output: Path | None, scope: Scope | None) -> Path:
 
 
 def _page(data: dict[str, Any]) -> str:
-    scripts = [template(f"view/{name}") for name in _SCRIPTS]
+    scripts = map(template, [_FIRST_SCRIPT, *_other_parts("view/*.js"), _LAST_SCRIPT])
+    styles = map(template, [_FIRST_STYLE, *_other_parts("view/*.css")])
     script = "\n".join(['"use strict";', *scripts])
     parts = {
-        "style": template("view/style.css"),
+        "style": "\n".join(styles),
         "script": script,
         # The page's policy lets this one script run, and nothing else load or run.
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -46,3 +49,8 @@ def _page(data: dict[str, Any]) -> str:
         return parts[slot[1]]
 
     return re.sub(_SLOT, fill, template("view/page.html"))
+
+
+def _other_parts(pattern: str) -> list[str]:
+    """The scripts or styles whose order does not matter."""
+    return [name for name in template_names(pattern) if name not in (_FIRST_SCRIPT, _LAST_SCRIPT, _FIRST_STYLE)]

@@ -1,51 +1,125 @@
 """What the page shows, as the JSON that its script reads."""
 
 import shlex
+from collections import Counter
 from operator import attrgetter
 from typing import Any
 
 from markdown_it import MarkdownIt
 
+from ralph_mem.exchange.view_review import review
 from ralph_mem.formats import render
+from ralph_mem.formats.fields import ballot_fields
 from ralph_mem.index import tiers
+from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
-from ralph_mem.model.settings import DEFINITIONS, Setting, spelled
+from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, spelled
+from ralph_mem.project import losses, usage
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import CURRENT, Doubts
-from ralph_mem.project.settings import layered_settings
 from ralph_mem.rai import velocity
 from ralph_mem.rai.inference import learned_from
 from ralph_mem.recall.hubs import most_linked
 
 # Longer texts are shown unformatted, since some Markdown takes the parser quadratic time.
 _MAX_RENDERED = 50_000
+_LEFT_OUT_WHEN_SHARED = (
+    "How often agents were given each memory is left out, and so are lost memories.",
+    "Settings that are private, or that a personal or global file sets, are left out.",
+)
 
 
 def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
+    is_shareable = scope is Scope.PROJECT
     with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
-        memories = catalog.memories(Filter(scope=scope))
+        stored = catalog.with_successors(catalog.memories(Filter(scope=scope)), scope)
         edges = catalog.edges()
         hubs = most_linked(catalog, scope)
+        unclear_ids = _unclear_ids(catalog, stored, scope)
+    memories = Doubts(project, CURRENT).checked_all(newest_first(stored))
     shown = {memory.id for memory in memories}
-    calibrations = [memory for memory in memories if memory.memory_type is MemoryType.CALIBRATION]
-    setting_files = [files for files in project.files.values() if scope in (None, files.scope)]
-    checked = Doubts(project, CURRENT).checked_all(newest_first(memories))
+    calibrations = [memory for memory in stored if memory.memory_type is MemoryType.CALIBRATION]
     renderer = _safe_renderer()
+    documents = [_memory(memory, renderer) | {"can": _actions(memory, unclear_ids)} for memory in memories]
+    lost = []
+    if not is_shareable:
+        _add_usage(project, documents)
+        lost = [_loss(loss, renderer) for loss in reversed(losses.lost(project)) if scope in (None, loss.memory.scope)]
     return {
         "project": project.root.name,
         "scope": scope,
+        "is_shareable": is_shareable,
+        "left_out": _left_out(scope),
         "written": project.today,
-        "memories": [_memory(memory, renderer) for memory in checked],
+        "memories": documents,
+        "review": review(memories, project.today) | {"lost": lost},
         "edges": [list(edge) for edge in edges if edge.source in shown and edge.target in shown],
         "hubs": [hub.memory.id for hub in hubs],
-        "learned": [[edge.source, edge.target] for edge in learned_from(memories)],
-        "profiles": [profile._asdict() for profile in velocity.profiles(calibrations)],
+        "learned": [[edge.source, edge.target] for edge in learned_from(stored)],
+        "profiles": [_profile(profile) for profile in velocity.profiles(calibrations)],
         "velocities": _velocities(calibrations),
-        "settings": [
-            _setting(setting) for setting in layered_settings(setting_files, project.cache, project.warn).all()
-        ],
+        "settings": [_setting(setting) for setting in _settings(project.settings, is_shareable=is_shareable)],
     }
+
+
+def _left_out(scope: Scope | None) -> list[str]:
+    if scope is None:
+        return []
+    others = " and ".join(other for other in Scope if other is not scope)
+    sentences = [f"{others.capitalize()} memory is left out."]
+    if scope is not Scope.PERSONAL:
+        sentences.append("Sessions and calibrations that were recorded as personal are left out.")
+    if scope is Scope.PROJECT:
+        sentences += _LEFT_OUT_WHEN_SHARED
+    return sentences
+
+
+def _unclear_ids(catalog: Catalog, memories: list[Memory], scope: Scope | None) -> set[str]:
+    """The ids that a command could take for another memory than the one on the page."""
+    counts = Counter(memory.id for memory in memories)
+    unclear = {memory_id for memory_id, count in counts.items() if count > 1}
+    for other in Scope:
+        if scope and other.rank < scope.rank:
+            unclear.update(memory.id for memory in catalog.memories(Filter(scope=other, hidden=True)))
+    return unclear
+
+
+def _actions(memory: Memory, unclear_ids: set[str]) -> list[str]:
+    """What a command can do to the memory, given its id as the page spells it."""
+    if memory.id in unclear_ids or render.printable(memory.id).strip() != memory.id:
+        return []
+    if memory.elsewhere:
+        return ["verify"]
+    return ["verify", "remove"]
+
+
+def _add_usage(project: Project, documents: list[dict[str, Any]]) -> None:
+    usages = usage.by_id(project)
+    for document in documents:
+        if given := usages.get(document["id"]):
+            document["given"] = given.as_json()
+
+
+def _loss(loss: losses.Lost, renderer: MarkdownIt) -> dict[str, Any]:
+    """It has no action, since `delete` would take a memory that has only lost a change."""
+    return _memory(loss.memory, renderer) | {"lost": loss.what, "pushed": loss.was_pushed, "at": loss.at, "can": []}
+
+
+def _profile(profile: velocity.Profile) -> dict[str, Any]:
+    return profile._asdict() | {"shown": velocity.figures(profile)}
+
+
+def _settings(settings: Settings, *, is_shareable: bool) -> list[Setting]:
+    """Those in force. A page to share has only those that nothing private has a part in."""
+    if not is_shareable:
+        return settings.all()
+    public = []
+    for setting in settings.all():
+        scopes = {setting.scope, *settings.by_scope(setting.key)}
+        if scopes <= {None, Scope.PROJECT} and not DEFINITIONS[setting.key].is_private:
+            public.append(setting)
+    return public
 
 
 def _safe_renderer() -> MarkdownIt:
@@ -66,6 +140,9 @@ def _memory(memory: Memory, renderer: MarkdownIt) -> dict[str, Any]:
     if memory.path:
         # The page shows the files of a memory, and has no other place for a path.
         document["files"] = [memory.path, *memory.files]
+    if memory.votes.ballots:
+        document["ballots"] = [ballot_fields(ballot) for ballot in memory.votes.ballots]
+    document["references"] = {}
     document["html"] = None
     if len(memory.content) < _MAX_RENDERED:
         document["html"] = renderer.render(memory.content)

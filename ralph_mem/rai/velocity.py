@@ -14,6 +14,8 @@ from ralph_mem.model.memory import Memory
 SIZES = ("XS", "S", "M", "L", "XL")
 _FEWEST_FOR_SPREAD = 2
 _FEWEST_FOR_TREND = 4
+# A velocity that has changed by less than this share is steady.
+_STEADY = 0.1
 
 
 class Profile(NamedTuple):
@@ -78,6 +80,38 @@ def predict(calibrations: Sequence[Memory], size: str | None, estimate: float) -
         slow, fast = profile.spread
         spread = (estimate / fast, estimate / slow)
     return Prediction(estimate / profile.median, spread, profile)
+
+
+def figures(profile: Profile) -> dict[str, str]:
+    """The profile as people read it, by heading."""
+    row = {
+        "SIZE": profile.size,
+        "COUNT": str(profile.stories),
+        "ESTIMATED": str(profile.estimated),
+        "MEDIAN": "-",
+        "SPREAD": "-",
+        "TREND": _trend_text(profile.trend),
+        "MEDIAN TIME": "-",
+    }
+    if profile.median:
+        row["MEDIAN"] = f"{profile.median:.2f}x"
+    if profile.spread:
+        low, high = profile.spread
+        row["SPREAD"] = f"{low:.2f}x to {high:.2f}x"
+    if profile.median_minutes:
+        row["MEDIAN TIME"] = f"{profile.median_minutes:.0f} min"
+    return row
+
+
+def _trend_text(ratio: float | None) -> str:
+    if ratio is None:
+        return "-"
+    change = ratio - 1
+    if abs(change) < _STEADY:
+        return "steady"
+    if change > 0:
+        return f"faster ({change:+.0%})"
+    return f"slower ({change:+.0%})"
 
 
 def _profile(size: str, calibrations: Sequence[Memory]) -> Profile:
