@@ -8,6 +8,7 @@ from typing import Any
 from markdown_it import MarkdownIt
 
 from ralph_mem.exchange.view_review import review
+from ralph_mem.exchange.view_search import search_data
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields
 from ralph_mem.index import tiers
@@ -55,6 +56,7 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         "memories": documents,
         "review": review(memories, project.today) | {"lost": lost},
         "edges": [list(edge) for edge in edges if edge.source in shown and edge.target in shown],
+        "search": search_data(memories, project.today),
         "hubs": [hub.memory.id for hub in hubs],
         "learned": [[edge.source, edge.target] for edge in learned_from(stored)],
         "profiles": [_profile(profile) for profile in velocity.profiles(calibrations)],
