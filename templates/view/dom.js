@@ -27,7 +27,26 @@ const counted = (count, one, many) => `${count.toLocaleString("en")} ${count ===
 function table(headings, rows) {
   const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
   const body = html("tbody", {}, rows.map((cells) => row("td", cells)));
-  return html("div", { class: "scrolls" }, html("table", {}, html("thead", {}, row("th", headings)), body));
+  return html("div", { class: "scrolls", tabindex: 0 }, html("table", {}, html("thead", {}, row("th", headings)), body));
+}
+
+function replaceContent(node, ...children) {
+  node.replaceChildren();
+  build(node, {}, children);
+}
+
+// Moves the focus within a group that Tab passes in one press. Returns the new stop, or null at either end.
+function moveFocus(stops, from, step) {
+  const next = stops[stops.indexOf(from) + step];
+  if (!next) return null;
+  makeTabStop(stops, next);
+  next.focus();
+  return next;
+}
+
+function makeTabStop(stops, chosen) {
+  for (const stop of stops) stop.tabIndex = -1;
+  if (chosen) chosen.tabIndex = 0;
 }
 
 function emptyCard(message, command) {

@@ -32,36 +32,46 @@ function velocityChart(width) {
 
 function startVelocity() {
   const page = find("velocity");
-  if (!data.profiles.length) return page.append(emptyCard("No calibrations yet", "ralph-mem signal emit-calibration S1 -s M -a 45 -e 60"));
-  const rows = data.profiles.map(({ size, stories, median, spread, trend, median_minutes: minutes }) => [
-    size,
-    stories,
-    median ? times(median) : "–",
-    spread ? spread.map(times).join(" to ") : "–",
-    trend ? `${trend < 1 ? "" : "+"}${Math.round(100 * (trend - 1))}%` : "–",
-    minutes ? `${Math.round(minutes)} min` : "–",
-  ]);
+  if (!data.profiles.length) {
+    page.append(absenceCard("calibrations", "ralph-mem signal emit-calibration S1 -s M -a 45 -e 60"));
+    return;
+  }
+  const headings = Object.keys(data.profiles[0].shown);
+  const rows = data.profiles.map((profile) => Object.values(profile.shown));
   const caption = `Estimated over actual time, so above 1× is faster. The line is the median of the last ${RECENT_STORIES} stories.`;
   build(page, {}, [
     data.velocities.length > 0 &&
       html("div", { class: "card" }, html("h2", {}, "Velocity by story"), html("div", { class: "muted" }, caption), velocityChart(page.clientWidth - 42)),
-    html("div", { class: "card" }, html("h2", {}, "By size"), table(["Size", "Stories", "Median", "Middle half", "Trend", "Median time"], rows)),
+    html("div", { class: "card" }, html("h2", {}, "By size"), table(headings, rows)),
+  ]);
+}
+
+// A copy of one scope cannot tell whether the other scopes have any.
+function absenceCard(things, commandToAdd) {
+  if (data.scope) return emptyCard(`This copy leaves out ${things} of other scopes. For all of them, run:`, "ralph-mem view");
+  return emptyCard(`No ${things} yet`, commandToAdd);
+}
+
+function sessionCard(session, patterns) {
+  const items = patterns.map(([id]) => html("li", { class: "led" }, "→", reference(id, openMemory)));
+  const outcomes = [session.details?.outcomes ?? []].flat();
+  return html("div", { class: "card" }, [
+    html("h2", {}, session.content),
+    html("div", { class: "muted" }, [session.id, session.created, session.subtype].filter(Boolean).join(" · ")),
+    html("div", {}, outcomes.join(", ")),
+    items.length > 0 && [html("h3", {}, "Patterns learned"), html("ul", { class: "plain" }, items)],
   ]);
 }
 
 function startSessions() {
-  const learned = new Map();
-  for (const [pattern, session] of data.learned) learned.set(session, [...(learned.get(session) ?? []), pattern]);
-  const cards = data.memories.filter((memory) => memory.memory_type === "session").map((session) => {
-    const patterns = (learned.get(session.id) ?? []).map((id) => html("li", { class: "led" }, "→", reference(id, openMemory)));
-    return html("div", { class: "card" }, [
-      html("h2", {}, session.content),
-      html("div", { class: "muted" }, [session.created, session.subtype].filter(Boolean).join(" · ")),
-      html("div", {}, [session.details?.outcomes ?? []].flat().join(", ")),
-      patterns.length > 0 && [html("h3", {}, "Patterns learned"), html("ul", { class: "plain" }, patterns)],
-    ]);
-  });
-  build(find("sessions"), {}, cards.length ? cards : [emptyCard("No work sessions yet", 'ralph-mem signal emit-session "S1 Login"')]);
+  const page = find("sessions");
+  const sessions = data.memories.filter((memory) => memory.memory_type === "session");
+  if (!sessions.length) {
+    page.append(absenceCard("work sessions", 'ralph-mem signal emit-session "S1 Login"'));
+    return;
+  }
+  const learnedIn = Map.groupBy(data.learned, ([, session]) => session);
+  for (const session of sessions) page.append(sessionCard(session, learnedIn.get(session.id) ?? []));
 }
 
 function startSettings() {
@@ -71,5 +81,9 @@ function startSettings() {
     scope ?? "default",
     html("code", {}, command),
   ]);
+  if (!rows.length) {
+    find("settings").append(emptyCard("This copy leaves out the settings. For those in force, run:", "ralph-mem config list"));
+    return;
+  }
   find("settings").append(html("div", { class: "card" }, table(["Setting", "Value", "Set by", "To change it"], rows)));
 }
