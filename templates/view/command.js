@@ -8,10 +8,7 @@ function shellQuoted(word) {
 
 // The "--" keeps an id that starts with a dash from being read as an option.
 function commandLine(start, operands) {
-  const words = ["ralph-mem", start];
-  // Another scope may have a memory with the same id, which this copy does not show.
-  if (data.scope) words.push("--scope", data.scope);
-  return [...words, "--", ...operands.map(shellQuoted)].join(" ");
+  return ["ralph-mem", start, "--", ...operands.map(shellQuoted)].join(" ");
 }
 
 // `marked` is a list of {memory, mark}. Removal comes last, so that `restore --last` undoes it.

@@ -48,8 +48,8 @@ function addedText({ added }) {
 }
 
 function givenText({ given }) {
-  if (!given) return null;
-  if (!given.times) return "never, in this clone";
+  if (data.is_shareable) return null;
+  if (!given?.times) return "never, in this clone";
   const text = `${counted(given.times, "time", "times")} in this clone`;
   if (!given.last) return text;
   return `${text}, last on ${given.last.slice(0, 10)}`;

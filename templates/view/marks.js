@@ -47,7 +47,8 @@ function loadMarks() {
   const byKey = new Map([...data.memories, ...data.review.lost].map((memory) => [markKeyOf(memory), memory]));
   for (const [key, mark, fingerprint] of savedMarks()) {
     const memory = byKey.get(key);
-    if (memory && fingerprintOf(memory) === fingerprint) marks.set(key, { memory, mark });
+    if (!memory || fingerprintOf(memory) !== fingerprint) continue;
+    if (possibleMarks(memory).includes(mark)) marks.set(key, { memory, mark });
   }
 }
 
@@ -88,9 +89,16 @@ function markButton(memory, mark) {
   return button;
 }
 
+// `can` is empty where a command could take the id for another memory's.
+function possibleMarks(memory) {
+  if (memory.lost) return ["keep", "remove"];
+  if (!memory.can.length) return [];
+  return ["keep", ...memory.can];
+}
+
 function markButtons(memory) {
-  const possible = memory.lost ? ["keep", "remove"] : ["keep", ...memory.can];
-  const buttons = possible.map((mark) => markButton(memory, mark));
+  const buttons = possibleMarks(memory).map((mark) => markButton(memory, mark));
+  if (!buttons.length) return html("span", { class: "muted" }, "It cannot be marked, since its id is unclear.");
   function moveByArrow(event) {
     const step = { ArrowRight: 1, ArrowLeft: -1 }[event.key];
     if (step) moveFocus(buttons, event.target, step);
