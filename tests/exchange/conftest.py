@@ -31,6 +31,7 @@ def open_page(folder, browser):
     def opened(place="", scope=None, **options):
         page = browser.new_page(**options)
         pages.append(page)
+        page.set_default_timeout(15_000)
         page.on("pageerror", troubles.append)
         page.on("console", troubles.append)
         page.on("request", note_if_fetched)
