@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
+from ralph_mem.index.refresh import BALLAST_ROWS, BALLAST_WORDS
 from ralph_mem.index.scoring import ROWS_PER_MEMORY, TAG_WEIGHT
 from ralph_mem.index.searched import word_rows
 from ralph_mem.index.stemming import Stemmer
@@ -51,12 +52,15 @@ def search_data(memories: Sequence[Memory], today: date) -> dict[str, Any]:
                 postings[stem].append(once)
             else:
                 postings[stem].append(f"{row}:{frequency}")
+    row_count = len(row_lengths) + BALLAST_ROWS
     return {
         "postings": {stem: " ".join(rows) for stem, rows in postings.items()},
         "stems": stemmer.table(),
         "stop_words": sorted(STOP_WORDS),
         "row_memories": row_memories,
         "row_lengths": row_lengths,
+        "row_count": row_count,
+        "mean_row_length": (sum(row_lengths) + BALLAST_ROWS * BALLAST_WORDS) / row_count,
         "factors": [_factor(memory, today) for memory in memories],
     }
 

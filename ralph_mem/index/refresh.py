@@ -13,15 +13,16 @@ from ralph_mem.model.memory import Memory
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
 # in two. These rows stand for the memories yet to come, and keep such a word's weight above zero.
-_BALLAST_ROWS = 50
+BALLAST_ROWS = 50
+BALLAST_WORDS = 30
 # No word has this spelling.
-_BALLAST_TEXT = "+ " * 30
+_BALLAST_TEXT = "+ " * BALLAST_WORDS
 
 
 def create(database: Connection) -> None:
     for statement in schema.SCHEMA.split(";"):
         database.execute(statement)
-    ballast = [(rowid, _BALLAST_TEXT) for rowid in range(-_BALLAST_ROWS, 0)]
+    ballast = [(rowid, _BALLAST_TEXT) for rowid in range(-BALLAST_ROWS, 0)]
     database.executemany("INSERT INTO words (rowid, body) VALUES (?, ?)", ballast)
     database.execute(f"PRAGMA user_version = {schema.VERSION}")
 

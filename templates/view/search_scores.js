@@ -3,7 +3,6 @@
 const BM25_SATURATION = 1.2;
 const BM25_LENGTH_WEIGHT = 0.75;
 const BM25_LEAST_RARITY = 1e-6;
-let meanRowLength = null;
 
 function postingsOf(stem) {
   if (!Object.hasOwn(data.search.postings, stem)) return [];
@@ -11,14 +10,13 @@ function postingsOf(stem) {
 }
 
 function rarityOf(rowsWithStem) {
-  const rowsWithout = data.search.row_lengths.length - rowsWithStem;
+  const rowsWithout = data.search.row_count - rowsWithStem;
   return Math.max(BM25_LEAST_RARITY, Math.log((rowsWithout + 0.5) / (rowsWithStem + 0.5)));
 }
 
 function saturatedFrequency(frequency, row) {
-  const lengths = data.search.row_lengths;
-  meanRowLength ??= lengths.reduce((sum, length) => sum + length, 0) / lengths.length;
-  const lengthPenalty = 1 - BM25_LENGTH_WEIGHT + (BM25_LENGTH_WEIGHT * lengths[row]) / meanRowLength;
+  const relativeLength = data.search.row_lengths[row] / data.search.mean_row_length;
+  const lengthPenalty = 1 - BM25_LENGTH_WEIGHT + BM25_LENGTH_WEIGHT * relativeLength;
   return (frequency * (BM25_SATURATION + 1)) / (frequency + BM25_SATURATION * lengthPenalty);
 }
 

@@ -17,18 +17,21 @@ function isWordEnding(ending) {
   return ending.length <= LONGEST_FOREIGN_ENDING;
 }
 
-// How English may spell what is left without an ending: "us" as "use", "runn" as "run", and "retry" as "retri".
-function spellingsOfBase(base) {
+// How English may spell what is left without an ending: "clos" as "close", "runn" as "run", and "retry" as "retri".
+function spellingsOfBase(base, ending) {
+  const spellings = [base, base.replace(/y$/, "i")];
+  if (!ending) return spellings;
   const undoubled = base.replace(/(.)\1$/, "$1");
-  return [base, `${base}e`, undoubled, base.replace(/y$/, "i")];
+  return [...spellings, `${base}e`, undoubled];
 }
 
 // A word that no memory has may be another form of one that some memory has: "caching" of "cached".
 function stemOfWord(word) {
   const shortest = Math.max(Math.min(word.length, SHORTEST_STEM), word.length - LONGEST_ENDING);
   for (let length = word.length; length >= shortest; length--) {
-    if (!isWordEnding(word.slice(length))) continue;
-    const stem = spellingsOfBase(word.slice(0, length)).map(knownStem).find(Boolean);
+    const ending = word.slice(length);
+    if (!isWordEnding(ending)) continue;
+    const stem = spellingsOfBase(word.slice(0, length), ending).map(knownStem).find(Boolean);
     if (stem) return stem;
   }
   return word;
