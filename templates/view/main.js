@@ -67,12 +67,13 @@ function followShortcut(event) {
 function showHeader() {
   document.title = `${data.project} · ralph-mem`;
   find("project").textContent = data.project;
-  find("summary").textContent = [
+  const facts = [
     counted(data.memories.length, "memory", "memories"),
     counted(data.edges.length, "link", "links"),
     data.scope ? `${data.scope} scope` : "all scopes",
     data.written,
-  ].join(" · ");
+  ];
+  build(find("summary"), {}, facts.map((fact) => html("span", {}, fact)));
   find("left-out").textContent = data.left_out.join(" ");
   find("left-out").hidden = !data.left_out.length;
 }

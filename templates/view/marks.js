@@ -61,7 +61,7 @@ function showMarks() {
   const groups = Map.groupBy(marked, ({ mark }) => mark);
   const counts = [...groups].map(([mark, group]) => `${group.length} to ${mark}`);
   find("plan").hidden = !marked.length;
-  find("plan-summary").textContent = `${counts.join(", ")}. Nothing changes until you run this in the project.`;
+  find("plan-summary").textContent = `${counts.join(", ")}. Run this in the project:`;
   find("command").textContent = commandFor(marked);
   document.querySelectorAll("[data-mark]").forEach(showPressed);
 }

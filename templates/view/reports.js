@@ -53,7 +53,7 @@ function absenceCard(things, commandToAdd) {
 }
 
 function sessionCard(session, patterns) {
-  const items = patterns.map(([id]) => html("li", { class: "led" }, "→", reference(id, openMemory)));
+  const items = patterns.map(([id]) => html("li", { class: "led" }, "→", reference(id, openMemory, labelOf(byId.get(id), 130))));
   const outcomes = [session.details?.outcomes ?? []].flat();
   return html("div", { class: "card" }, [
     html("h2", {}, session.content),

@@ -44,8 +44,15 @@ function queueItem(item) {
   return reviewCard(byId.get(item) ?? item);
 }
 
+// Down-votes are a doubt too. Such a memory is shown once, among those voted down, with all of its doubts.
+function itemsOf(queueName) {
+  if (queueName !== "doubted") return data.review[queueName];
+  const downVoted = new Set(data.review.down_voted);
+  return data.review.doubted.filter((id) => !downVoted.has(id));
+}
+
 function queueSection({ name, title, advice }) {
-  const items = data.review[name];
+  const items = itemsOf(name);
   const cards = html("div", { class: "cards" });
   const more = html("button", { class: "button", click: showMoreCards });
   function showCards(length) {
@@ -58,7 +65,7 @@ function queueSection({ name, title, advice }) {
   }
   function showMoreCards() {
     const [first] = showCards(2 * cards.children.length);
-    first.querySelector("[data-mark]").focus();
+    first.querySelector("a, button")?.focus();
   }
   showCards(queueLengths[name] ?? QUEUE_STEP);
   const heading = html("h2", { tabindex: -1 }, title);
@@ -71,7 +78,7 @@ function queueShortcut({ name, title }) {
     heading.scrollIntoView();
     heading.focus();
   }
-  const count = data.review[name].length.toLocaleString("en");
+  const count = itemsOf(name).length.toLocaleString("en");
   return html("button", { class: "button", click: goToQueue }, `${title} `, html("b", {}, count));
 }
 
@@ -93,7 +100,7 @@ function nothingToReviewCard() {
 }
 
 function startReview() {
-  const waiting = QUEUES.filter(({ name }) => data.review[name].length);
+  const waiting = QUEUES.filter(({ name }) => itemsOf(name).length);
   if (!waiting.length) {
     find("review").append(nothingToReviewCard());
     return;

@@ -45,6 +45,7 @@ def test_marks_outlast_a_reload_and_their_command_does_what_they_say(billing, qu
     expect(card(page, "doubted", queued.doubted)).to_contain_text("src/billing.py is gone")
     expect(card(page, "doubted", queued.doubted)).to_contain_text("Added by test")
     expect(card(page, "down_voted", queued.misleading)).to_contain_text("down from S3: it flooded the queue")
+    expect(card(page, "doubted", queued.misleading)).to_have_count(0)
     for queue in ("contradictions", "repeats"):
         left, right = (side.bounding_box() for side in page.locator(f"#queue-{queue} .card").all())
         assert left["y"] == right["y"]
