@@ -2,6 +2,7 @@
 
 // Length, age, votes and doubts reorder this many of the best matches, as in recall/search.py.
 const REORDERED_MATCHES = 25;
+const SEARCH_WARM_UP_DELAY_MS = 100;
 
 const isCurrentMatch = (memory) => !memory.superseded_by?.length;
 
@@ -70,3 +71,6 @@ function rankedMatches(query) {
   const superseded = matches.filter((memory) => !isCurrentMatch(memory));
   return [...new Set([...named, ...matches.filter(isCurrentMatch), ...superseded])];
 }
+
+// The first search lists the index's words and compiles the code. Done ahead, that does not slow the first key.
+setTimeout(() => rankedMatches("c"), SEARCH_WARM_UP_DELAY_MS);
