@@ -21,6 +21,12 @@ function escapedForPattern(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
+// "[[title]]" reads as its title, and "[[title|label]]" as its label.
+function labelOfReference(written) {
+  const [title, ...label] = written.replace(/^\[\[|\]\]$/g, "").split("|");
+  return label.join("|").trim() || title;
+}
+
 // The text in pieces, with a link for each [[title]] or id that names a memory.
 function linkedPieces(text, memory, open) {
   const targets = new Map(Object.entries(memory.references ?? {}).filter(([, id]) => byId.has(id)));
@@ -29,7 +35,7 @@ function linkedPieces(text, memory, open) {
   const anyTarget = new RegExp(`(${longestFirst.map(escapedForPattern).join("|")})`);
   function linked(piece) {
     if (!targets.has(piece)) return piece;
-    return reference(targets.get(piece), open, piece.replace(/^\[\[|\]\]$/g, ""));
+    return reference(targets.get(piece), open, labelOfReference(piece));
   }
   return text.split(anyTarget).map(linked);
 }
