@@ -18,6 +18,9 @@ from playwright.sync_api import sync_playwright
 from ralph_mem import Workspace
 
 MEMORY_COUNT = 10_000
+WRITE_LIMIT_MS = 5000
+OPEN_LIMIT_MS = 2000
+KEY_LIMIT_MS = 100
 RUNS = 3
 TYPED_QUERIES = 5
 FIRST_ID = "(query) => rankedMatches(query)[0]?.id"
@@ -95,8 +98,10 @@ def key_milliseconds(browser, address, corpus):
     return milliseconds
 
 
-def timing_row(name, milliseconds):
-    return [name, len(milliseconds), f"{statistics.median(milliseconds):,.0f} ms", f"{max(milliseconds):,.0f} ms"]
+def timing_row(name, milliseconds, limit):
+    median = f"{statistics.median(milliseconds):,.0f} ms"
+    in_time = sum(each < limit for each in milliseconds)
+    return [name, median, f"{max(milliseconds):,.0f} ms", f"{limit:,} ms", f"{in_time} of {len(milliseconds)}"]
 
 
 def speed_rows(browser):
@@ -109,10 +114,10 @@ def speed_rows(browser):
         first, *later = (1000 * measure(command, root).seconds for _ in range(1 + RUNS))
         openings = [opening_milliseconds(browser, file.as_uri()) for _ in range(RUNS)]
         return [
-            timing_row("Write the page, with no index yet", [first]),
-            timing_row("Write the page", later),
-            timing_row(f"Open it ({file.stat().st_size / 1e6:.1f} MB)", openings),
-            timing_row("Answer a key", key_milliseconds(browser, file.as_uri(), corpus)),
+            timing_row("Write the page, with no index yet", [first], WRITE_LIMIT_MS),
+            timing_row("Write the page", later, WRITE_LIMIT_MS),
+            timing_row(f"Open it ({file.stat().st_size / 1e6:.1f} MB)", openings, OPEN_LIMIT_MS),
+            timing_row("Answer a key", key_milliseconds(browser, file.as_uri(), corpus), KEY_LIMIT_MS),
         ]
 
 
@@ -123,7 +128,7 @@ def main():
             headings = ["Stores", "Questions", "Same first result", "Among the first three"]
             print_table(headings, agreement_rows(browser, Path(sys.argv[1])))
             print()
-        print_table([f"{MEMORY_COUNT:,} memories", "Times", "Median", "Slowest"], speed_rows(browser))
+        print_table([f"{MEMORY_COUNT:,} memories", "Median", "Slowest", "Aim", "Within the aim"], speed_rows(browser))
 
 
 if __name__ == "__main__":
