@@ -57,13 +57,17 @@ def without_ids_and_dates(text):
     return re.sub(r"mem-\d+-\w+|\d{4}-\d\d-\d\d|/\S+(?=/\.ralph)", "…", text).strip()
 
 
-def test_the_readmes_session_gives_the_output_that_it_shows(folder):
+@pytest.mark.parametrize("page", ["README.md", "docs/concepts.md"])
+def test_the_sessions_give_the_output_that_they_show(folder, page):
     folder.git("init")
-    [session] = blocks("README.md", "console")
-    for step in session.split("$ ")[1:]:
-        command, _, shown = step.partition("\n")
-        done = subprocess.run(command, shell=True, cwd=folder.root, capture_output=True, text=True, check=True)
-        assert without_ids_and_dates(done.stdout) == without_ids_and_dates(shown)
+    setting_up, *_ = blocks("README.md", "sh")
+    subprocess.run(["sh", "-ec", setting_up], cwd=folder.root, capture_output=True, check=True)
+    steps = [step.partition("\n") for step in re.split(r"(?m)^\$ ", "".join(blocks(page, "console")))[1:]]
+    # One shell runs them all, so that a `cd` lasts.
+    script = "".join(f"{command}\nprintf '\\0'\n" for command, _, _ in steps)
+    done = subprocess.run(["sh", "-ec", script], cwd=folder.root, capture_output=True, text=True, check=True)
+    printed = list(map(without_ids_and_dates, done.stdout.split("\0")[:-1]))
+    assert printed == [without_ids_and_dates(shown) for _, _, shown in steps]
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
