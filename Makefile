@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	@$(VENV)/bin/ralph-mem prime "$(TASK)" --budget 300 --scope project
 
 test: $(VENV)/installed-dev
-	$(VENV)/bin/pytest --quiet --numprocesses auto --maxprocesses 4
+	$(VENV)/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(VENV)/bin/pip install --quiet --editable ".[semantic]"

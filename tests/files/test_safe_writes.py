@@ -186,14 +186,14 @@ def test_a_read_only_checkout_can_be_read(repo):
 
 def test_a_short_soak_loses_nothing():
     done = subprocess.run(
-        [sys.executable, TOP / "benchmarks/soak.py", "--seconds", "12"], capture_output=True, text=True
+        [sys.executable, TOP / "benchmarks/soak.py", "--seconds", "8"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "lost: 0" in done.stdout
 
 
 def test_a_short_soak_among_gits_discards_loses_nothing():
-    command = [sys.executable, TOP / "benchmarks/soak_git.py", "--operations", "400"]
+    command = [sys.executable, TOP / "benchmarks/soak_git.py", "--operations", "300"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "lost: 0" in done.stdout

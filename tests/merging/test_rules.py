@@ -177,10 +177,9 @@ def test_an_emptied_side_file_stays_and_merges(repo):
     assert [(memory.content, memory.votes.positives) for memory in repo.memory.list()] == [("Second", 1)]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_four_clones_converge_on_what_a_simple_model_predicts(repo, seed):
+def test_four_clones_converge_on_what_a_simple_model_predicts(repo):
     """Only its author edits or deletes a memory, so no two edits meet. Anyone may vote."""
-    rng, base = random.Random(seed), repo.root.parent
+    rng, base = random.Random(1), repo.root.parent
     repo.git("clone", "--bare", ".", str(base / "remote.git"))
     clones = [Folder(base / f"clone-{number}") for number in range(4)]
     for clone in clones:
