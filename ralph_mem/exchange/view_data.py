@@ -5,26 +5,28 @@ from collections import Counter
 from operator import attrgetter
 from typing import Any
 
-from markdown_it import MarkdownIt
-
+from ralph_mem.exchange.view_html import Renderer
+from ralph_mem.exchange.view_references import References
 from ralph_mem.exchange.view_review import review
 from ralph_mem.exchange.view_search import search_data
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields
 from ralph_mem.index import tiers
-from ralph_mem.index.catalog import Catalog
+from ralph_mem.index.catalog import Catalog, Edge
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, spelled
 from ralph_mem.project import losses, usage
+from ralph_mem.project.authorship import authorship
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import CURRENT, Doubts
 from ralph_mem.rai import velocity
 from ralph_mem.rai.inference import learned_from
-from ralph_mem.recall.hubs import most_linked
+from ralph_mem.recall.hubs import Hub, link_counts, most_linked
 
-# Longer texts are shown unformatted, since some Markdown takes the parser quadratic time.
-_MAX_RENDERED = 50_000
+_SOME_AUTHORS_UNKNOWN = (
+    "Who added some memories is left out, since git's history is shallow, or could not all be read in time."
+)
 _LEFT_OUT_WHEN_SHARED = (
     "How often agents were given each memory is left out, and so are lost memories.",
     "Settings that are private, or that a personal or global file sets, are left out.",
@@ -39,25 +41,37 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         hubs = most_linked(catalog, scope)
         unclear_ids = _unclear_ids(catalog, stored, scope)
     memories = Doubts(project, CURRENT).checked_all(newest_first(stored))
-    shown = {memory.id for memory in memories}
     calibrations = [memory for memory in stored if memory.memory_type is MemoryType.CALIBRATION]
-    renderer = _safe_renderer()
-    documents = [_memory(memory, renderer) | {"can": _actions(memory, unclear_ids)} for memory in memories]
+    renderer = Renderer()
+    references = References(memories)
+    documents = [_memory(memory, renderer, references) | {"can": _actions(memory, unclear_ids)} for memory in memories]
+    additions, has_all_authors = authorship(project, memories)
+    for document in documents:
+        if addition := additions.get(document["id"]):
+            document["added"] = addition._asdict()
+    left_out = _left_out(scope)
+    if not has_all_authors:
+        left_out.append(_SOME_AUTHORS_UNKNOWN)
+    edges = _edges_among(memories, edges, references)
     lost = []
     if not is_shareable:
         _add_usage(project, documents)
-        lost = [_loss(loss, renderer) for loss in reversed(losses.lost(project)) if scope in (None, loss.memory.scope)]
+        lost = [
+            _loss(loss, renderer, references)
+            for loss in reversed(losses.lost(project))
+            if scope in (None, loss.memory.scope)
+        ]
     return {
         "project": project.root.name,
         "scope": scope,
         "is_shareable": is_shareable,
-        "left_out": _left_out(scope),
+        "left_out": left_out,
         "written": project.today,
         "memories": documents,
         "review": review(memories, project.today) | {"lost": lost},
-        "edges": [list(edge) for edge in edges if edge.source in shown and edge.target in shown],
+        "edges": [list(edge) for edge in edges],
         "search": search_data(memories, project.today),
-        "hubs": [hub.memory.id for hub in hubs],
+        "hubs": _hubs(hubs, edges),
         "learned": [[edge.source, edge.target] for edge in learned_from(stored)],
         "profiles": [_profile(profile) for profile in velocity.profiles(calibrations)],
         "velocities": _velocities(calibrations),
@@ -75,6 +89,27 @@ def _left_out(scope: Scope | None) -> list[str]:
     if scope is Scope.PROJECT:
         sentences += _LEFT_OUT_WHEN_SHARED
     return sentences
+
+
+def _edges_among(memories: list[Memory], edges: list[Edge], references: References) -> list[Edge]:
+    """Those that these memories state. A private copy with the same id may have other links, with private reasons."""
+    shown = {memory.id for memory in memories}
+    stated = set()
+    for memory in memories:
+        for link in memory.links:
+            if link.inbound:
+                stated.add(Edge(link.other, memory.id, link.why))
+            else:
+                stated.add(Edge(memory.id, link.other, link.why))
+        stated.update(Edge(memory.id, other) for other in references.found_in(memory.content).values())
+    return [edge for edge in edges if edge in stated and edge.source in shown and edge.target in shown]
+
+
+def _hubs(hubs: list[Hub], edges: list[Edge]) -> list[str]:
+    """Their ids, in order of the links that are on the page."""
+    counts = link_counts(edges)
+    linked = [hub.memory.id for hub in hubs if counts[hub.memory.id]]
+    return sorted(linked, key=counts.__getitem__, reverse=True)
 
 
 def _unclear_ids(catalog: Catalog, memories: list[Memory], scope: Scope | None) -> set[str]:
@@ -103,9 +138,14 @@ def _add_usage(project: Project, documents: list[dict[str, Any]]) -> None:
             document["given"] = given.as_json()
 
 
-def _loss(loss: losses.Lost, renderer: MarkdownIt) -> dict[str, Any]:
+def _loss(loss: losses.Lost, renderer: Renderer, references: References) -> dict[str, Any]:
     """It has no action, since `delete` would take a memory that has only lost a change."""
-    return _memory(loss.memory, renderer) | {"lost": loss.what, "pushed": loss.was_pushed, "at": loss.at, "can": []}
+    return _memory(loss.memory, renderer, references) | {
+        "lost": loss.what,
+        "pushed": loss.was_pushed,
+        "at": loss.at,
+        "can": [],
+    }
 
 
 def _profile(profile: velocity.Profile) -> dict[str, Any]:
@@ -124,18 +164,7 @@ def _settings(settings: Settings, *, is_shareable: bool) -> list[Setting]:
     return public
 
 
-def _safe_renderer() -> MarkdownIt:
-    """Markdown without raw HTML, without images, which would load from the network, and with web links only."""
-    renderer = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-    renderer.validateLink = _is_web_link  # type: ignore[method-assign]
-    return renderer
-
-
-def _is_web_link(url: str) -> bool:
-    return url.lower().startswith(("https://", "http://"))
-
-
-def _memory(memory: Memory, renderer: MarkdownIt) -> dict[str, Any]:
+def _memory(memory: Memory, renderer: Renderer, references: References) -> dict[str, Any]:
     document = render.memory_json(memory)
     # Links come from the edges, which name only the memories on this page.
     document.pop("links", None)
@@ -144,10 +173,8 @@ def _memory(memory: Memory, renderer: MarkdownIt) -> dict[str, Any]:
         document["files"] = [memory.path, *memory.files]
     if memory.votes.ballots:
         document["ballots"] = [ballot_fields(ballot) for ballot in memory.votes.ballots]
-    document["references"] = {}
-    document["html"] = None
-    if len(memory.content) < _MAX_RENDERED:
-        document["html"] = renderer.render(memory.content)
+    document["references"] = references.found_in(memory.content)
+    document["html"] = renderer.html(memory, document["references"])
     return document
 
 

@@ -29,8 +29,8 @@ _SCOPES = list(Scope)
 _TYPES = {kind.value: kind for kind in MemoryType}
 # Most texts have none of these, and then need no expression.
 _REFERENCE_HINTS = ("mem-", "[[", "PAT-", "CAL-", "SES-", "BASE-")
-# An id, or a [[title]] or [[title|label]].
-_REFERENCE = (
+#: An id, or a [[title]] or [[title|label]].
+REFERENCE = (
     r"\b(mem-[0-9]+-[0-9A-Za-z]+(?:-\w+)*|(?:PAT|CAL|SES|BASE)(?:-\w+)+)"
     r"|\[\[([^\[\]\n|]+)(?:\|[^\[\]\n]*)?\]\]"
 )
@@ -152,7 +152,7 @@ def edges_of(memory: Memory) -> Iterator[tuple[str, str, str | None]]:
         yield "overrides", target, None
     if not any(hint in memory.content for hint in _REFERENCE_HINTS):
         return
-    for memory_id, title in dict.fromkeys(re.findall(_REFERENCE, memory.content)):
+    for memory_id, title in dict.fromkeys(re.findall(REFERENCE, memory.content)):
         if memory_id:
             yield "mention", memory_id, None
         else:
