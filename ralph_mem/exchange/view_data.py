@@ -44,11 +44,14 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
     calibrations = [memory for memory in stored if memory.memory_type is MemoryType.CALIBRATION]
     renderer = Renderer()
     references = References(memories)
-    documents = [_memory(memory, renderer, references) | {"can": _actions(memory, unclear_ids)} for memory in memories]
     additions, has_all_authors = authorship(project, memories)
-    for document in documents:
-        if addition := additions.get(document["id"]):
+    documents = []
+    for memory in memories:
+        document = _memory(memory, renderer, references)
+        document["can"] = _actions(memory, unclear_ids)
+        if addition := additions.get(memory.id):
             document["added"] = addition._asdict()
+        documents.append(document)
     left_out = _left_out(scope)
     if not has_all_authors:
         left_out.append(_SOME_AUTHORS_UNKNOWN)

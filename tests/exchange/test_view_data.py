@@ -133,7 +133,7 @@ def test_a_page_to_share_has_nothing_private(repo):
     memory.config_set("auto_context", False, scope="personal")
     memory.config_set("sources", "SECRET/*.md", scope="global")
     memory.config_set("sources", "docs/*.md")
-    repo.run("prime", "Other")
+    repo.run("prime", "--budget", "1000")
     full = page(repo)
     assert [each["lost"] for each in full["review"]["lost"]] == ["the memory"]
     assert by_id(full)["PAT-2"]["given"]["times"] == 1
