@@ -35,7 +35,9 @@ class Findings(Result):
 
 def finding_line(finding: Finding) -> str:
     level = _level(finding)
-    return f"{styled(level, fg=_COLORS[level])}: {printable(str(finding))}\n"
+    # An id or a file's name can hold a line feed, which would start what looks like another finding.
+    text = printable(str(finding)).replace("\n", "\\n")
+    return f"{styled(level, fg=_COLORS[level])}: {text}\n"
 
 
 def finding_document(finding: Finding) -> dict[str, object]:

@@ -15,6 +15,8 @@ Row = Mapping[str, object]
 _GAP = "  "
 _COLORS = {"ID": "yellow", "TYPE": "green", "TAGS": "cyan", "SCOPE": "magenta", "CREATED": "bright_black"}
 _TAGS_WIDTH = 28
+# A wider cell pushes the rest of its own row aside, and does not widen its column.
+_WIDEST_COLUMN = 120
 # For a terminal that does not tell its width.
 _ASSUMED_SCREEN_WIDTH = 100
 # Widths of the last column, which holds the text.
@@ -48,7 +50,7 @@ def table(rows: Iterable[Row]) -> str:
         parts = []
         for name, width in widths.items():
             padding = " " * (width - _width(row[name]))
-            parts.append(templates[name].format(row[name]) + padding)
+            parts.append(templates[name].format(cut(row[name], _PIPED_TEXT)) + padding)
         parts.append(cut(row[last_name], room))
         lines.append(_GAP.join(parts).rstrip())
     return "\n".join(lines) + "\n"
@@ -107,7 +109,8 @@ def _filled_columns(cells: list[dict[str, str]]) -> list[str]:
 
 
 def _column_width(name: str, cells: list[dict[str, str]]) -> int:
-    return max(len(name), *(_width(row[name]) for row in cells))
+    widths = [_width(row[name]) for row in cells]
+    return max([len(name), *(width for width in widths if width <= _WIDEST_COLUMN)])
 
 
 def _room_left(screen_width: int, widths: dict[str, int]) -> int:

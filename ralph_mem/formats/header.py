@@ -7,9 +7,10 @@ from typing import Any
 import yaml
 from frontmatter.default_handlers import YAMLHandler
 
+from ralph_mem.formats import hashes
 from ralph_mem.formats.fields import Fields, lower_keys
 from ralph_mem.formats.text import Splice, join_lines, readable, splice
-from ralph_mem.model.limits import MAX_NESTING, MAX_YAML_VALUES
+from ralph_mem.model.limits import MAX_NESTING, MAX_YAML_ALIASED_BYTES, MAX_YAML_VALUES
 
 _BASE_LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _NO_LINE_WRAP = 1 << 30
@@ -42,8 +43,10 @@ class _Loader(_BASE_LOADER):  # type: ignore[misc]
 def load(source: bytes) -> Fields:
     """Raises ValueError, with the reason, unless `source` is a YAML mapping within the limits."""
     text = re.sub(_KEY_BEFORE_NO_BREAK_SPACE, r"\1 ", readable(source))
+    text = _with_hashes_quoted(text.encode()).decode()
     try:
         _check_limits(text)
+        _check_aliased_bytes(text)
         value = YAMLHandler().load(text, Loader=_Loader)
     except yaml.YAMLError as error:
         reason = getattr(error, "problem", None) or "unreadable characters"
@@ -51,6 +54,19 @@ def load(source: bytes) -> Fields:
     if value and not isinstance(value, dict):
         raise ValueError("not a list of keys and values")
     return lower_keys(value or {})
+
+
+def _with_hashes_quoted(source: bytes) -> bytes:
+    """The YAML with quotes around each value in which a # is text, and no comment."""
+    if b"#" not in source:
+        return source
+
+    def quoted(block: re.Match[bytes]) -> bytes:
+        key = block["key"].strip().lower()
+        up_to_colon = source[block.start() : block.start("inline")]
+        return up_to_colon + hashes.quoted(key, block["inline"], block["below"])
+
+    return re.sub(_KEY_BLOCK, quoted, source)
 
 
 def _is_plainly_within_limits(text: str) -> bool:
@@ -82,6 +98,29 @@ def _check_limits(text: str) -> None:
             raise ValueError(f"nested more than {MAX_NESTING} levels deep")
         if count > MAX_YAML_VALUES:
             raise ValueError(f"over the limit of {MAX_YAML_VALUES:,} values, with aliases expanded")
+
+
+def _check_aliased_bytes(text: str) -> None:
+    """Few values can still be much text, where each is an alias of a long one."""
+    if "*" not in text or "&" not in text:
+        return
+    bytes_by_anchor: dict[str | None, int] = {}
+    # The anchor of each collection that is not closed yet, and the total at its start.
+    open_collections: list[tuple[str | None, int]] = []
+    written = aliased = 0
+    for event in yaml.parse(text, Loader=_Loader):
+        if isinstance(event, yaml.ScalarEvent):
+            bytes_by_anchor[event.anchor] = len(event.value.encode(errors="replace"))
+            written += bytes_by_anchor[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            aliased += bytes_by_anchor.get(event.anchor, 0)
+        elif isinstance(event, yaml.CollectionStartEvent):
+            open_collections.append((event.anchor, written + aliased))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, total_before = open_collections.pop()
+            bytes_by_anchor[anchor] = written + aliased - total_before
+        if aliased > MAX_YAML_ALIASED_BYTES:
+            raise ValueError(f"over the limit of {MAX_YAML_ALIASED_BYTES:,} bytes that aliases may repeat")
 
 
 def dump(fields: Mapping[str, Any], newline: bytes) -> bytes:
@@ -127,8 +166,10 @@ def _replacement(block: re.Match[bytes], value: object, newline: bytes) -> Splic
 
 def _with_trailing_comments(new: bytes, old: re.Match[bytes], newline: bytes) -> bytes:
     """A key's new lines, with the comments that followed the key and those list items that stay."""
-    _, key_comment = _split_off_comment(old["inline"])
-    comments_by_item = dict(map(_split_off_comment, re.findall(_LIST_ITEM, old["below"])))
+    value = hashes.quoted(old["key"].strip().lower(), old["inline"], old["below"])
+    inline, _, below = value.partition(b"\n")
+    _, key_comment = _split_off_comment(inline)
+    comments_by_item = dict(map(_split_off_comment, re.findall(_LIST_ITEM, below)))
     key_line, *value_lines = new.removesuffix(newline).split(newline)
     lines = [key_line + key_comment]
     for line in value_lines:
@@ -146,6 +187,7 @@ def _split_off_comment(text: bytes) -> tuple[bytes, bytes]:
         return text.strip(b" \t\r'\""), b""
     value = text[: match.start("comment")].strip(b" \t'\"")
     comment = match["comment"]
-    if not comment[:1].isspace():
-        comment = b"  " + comment
+    # After one space, `#word` could be read as a part of the new value.
+    if re.match(rb"#| #\S", comment):
+        comment = b"  " + comment.lstrip()
     return value, comment

@@ -48,7 +48,7 @@ _TITLE_LINE = r"\s*#\s+(?P<title>\S.*)"
 
 class Note(Text):
     def __init__(self, raw: bytes, name: str) -> None:
-        """`name` is the file's name without `.md`, which stands in for a missing id or title."""
+        """`name` is the file's name without its suffix, which stands in for a missing id or title."""
         super().__init__(raw)
         self.name = name.encode(errors="replace").decode()
         self.problems = encoding_problems(self.data)

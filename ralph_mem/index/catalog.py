@@ -18,15 +18,19 @@ _SAME_IN_A_LOWER_SCOPE = """
     )
 """
 # Each link whose owner is not hidden by its id, with the id of the memory at the other end.
+# Each target is looked up once, since thousands of links may name a title that thousands of memories share.
 _LINKS = """
-    SELECT e.owner, e.kind, e.why, (
-        SELECT id FROM (
-            SELECT id, tier FROM memories WHERE id = e.target AND e.kind != 'title'
-            UNION ALL SELECT id, tier FROM memories WHERE title_key = e.target AND e.kind = 'title'
-        ) WHERE tier <= :last_tier ORDER BY tier, id LIMIT 1
-    ) AS other
-    FROM edges e
-    WHERE e.kind IN ('to', 'from', 'mention', 'title') AND other NOT NULL AND EXISTS (
+    SELECT e.owner, e.kind, e.why, ends.other
+    FROM (
+        SELECT t.target, t.kind, (
+            SELECT id FROM (
+                SELECT id, tier FROM memories WHERE id = t.target AND t.kind != 'title'
+                UNION ALL SELECT id, tier FROM memories WHERE title_key = t.target AND t.kind = 'title'
+            ) WHERE tier <= :last_tier ORDER BY tier, id LIMIT 1
+        ) AS other
+        FROM edges t WHERE t.kind IN ('to', 'from', 'mention', 'title') GROUP BY t.target, t.kind
+    ) ends CROSS JOIN edges e ON e.target = ends.target AND e.kind = ends.kind
+    WHERE ends.other NOT NULL AND EXISTS (
         SELECT 1 FROM memories o WHERE o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier
         AND NOT EXISTS (SELECT 1 FROM memories h WHERE h.id = o.id AND h.tier < o.tier)
     )

@@ -13,6 +13,8 @@ MAX_LABEL_CHARACTERS = 1000
 MAX_NESTING = 64
 # Counted with aliases expanded.
 MAX_YAML_VALUES = 100_000
+# The text that the aliases of one front matter repeat.
+MAX_YAML_ALIASED_BYTES = MEBIBYTE // 2
 
 # Seconds, unless a setting says otherwise.
 LOCK_TIMEOUT = 30.0

@@ -1,12 +1,13 @@
 """The one memory model that every store, feature and front end shares."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from operator import itemgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.model import ids
@@ -20,6 +21,9 @@ BACKGROUND = "document background"
 STALE_REASON = "stale_reason"
 #: The key of a session's or a signal's details that says when it was made.
 MOMENT = "timestamp"
+# Thirty signs in a row that could all be combining marks. Unicode holds that no real text has more on one letter.
+_RUN_OF_MARKS = r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})"
+_SHORT_TEXT = 200
 
 
 class _Name(StrEnum):
@@ -218,7 +222,14 @@ def fold(text: str) -> str:
     """The form in which text is compared without regard to case or to how accents are encoded."""
     if text.isascii():
         return text.lower()
-    return unicodedata.normalize("NFKC", text).casefold()
+    return normalized("NFKC", text).casefold()
+
+
+def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
+    """As `unicodedata.normalize`, in linear time. That sorts a letter's marks in quadratic time, so runs are cut."""
+    if len(text) <= _SHORT_TEXT or text.isascii():
+        return unicodedata.normalize(form, text)
+    return "".join(unicodedata.normalize(form, piece) for piece in re.split(_RUN_OF_MARKS, text))
 
 
 def concept(text: str) -> str:

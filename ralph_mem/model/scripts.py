@@ -4,6 +4,8 @@ import unicodedata
 from functools import cache
 from itertools import groupby
 
+from ralph_mem.model.memory import normalized
+
 # These scripts put no space between words, so their text is cut into overlapping pieces of this many characters.
 _SYLLABIC_PIECE = 2
 _ALPHABETIC_PIECE = 3
@@ -17,7 +19,7 @@ _PLAIN_LETTERS = dict(zip("øØłŁđĐıħĦйЙ", "oOlLdDihHйЙ", strict=True
 
 def spaced(text: str) -> str:
     """`text` without accents, with a space for each sign, and with the scripts that lack spaces cut into pieces."""
-    text = unicodedata.normalize("NFKC", text)
+    text = normalized("NFKC", text)
     characters = [character for character in set(text) if not character.isascii()]
     text = text.translate({ord(character): _plain(character) for character in characters})
     if not any(map(piece_length, characters)):

@@ -56,6 +56,7 @@ def _paths_of(files: ScopeFiles) -> Iterator[str]:
     # A folder comes before its listing, so that a file made in between is noticed.
     with suppress(StorageError):
         yield os.fspath(files.notes)
+        yield from layout.subfolders(files.notes)
     with suppress(StorageError):
         yield os.fspath(files.pending)
     for _, path in memory_files(files, ignore):

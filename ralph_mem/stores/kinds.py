@@ -41,8 +41,8 @@ class FileKind(ABC):
 
     #: The folder that holds the project's files of this kind, relative to the root.
     folder: str
-    #: Their pattern in .gitattributes, if two branches may change the same file.
-    merge_pattern: str | None = None
+    #: Their patterns in .gitattributes, if two branches may change the same file.
+    merge_patterns: tuple[str, ...] = ()
     #: Memories are listed in this order of their files.
     listing_order = 3
     #: Each file is one memory, named after its id.
@@ -75,6 +75,10 @@ class FileKind(ABC):
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         """With `partly_merged`, what is alike on both sides is what git has merged already."""
 
+    def is_at(self, relative: PurePath) -> bool:
+        """Whether the project's file at this path from the root is of this kind."""
+        return relative.parent.as_posix() == self.folder and self.is_named(relative)
+
     def with_distinct_ids(self, data: bytes, name: str) -> bytes:
         """The file, mended so that its memories share no id with an earlier one."""
         return data
@@ -90,7 +94,7 @@ class FileKind(ABC):
 
 class _Markdown(FileKind):
     folder = layout.AGENT_FOLDER
-    merge_pattern = layout.MEMORIES
+    merge_patterns = (layout.MEMORIES,)
     listing_order = 0
 
     def paths(self, files: ScopeFiles) -> list[str]:
@@ -125,16 +129,23 @@ class _Markdown(FileKind):
 
 class _Notes(FileKind):
     folder = f"{layout.AGENT_FOLDER}/{layout.NOTES_FOLDER}"
-    merge_pattern = f"{folder}/*.md"
+    merge_patterns = (f"{folder}/*.md", f"{folder}/*/**/*.md", f"{folder}/**/*.markdown")
     listing_order = 2
     is_one_memory = True
     is_one_of_many = True
 
     def paths(self, files: ScopeFiles) -> list[str]:
-        return layout.files_in(files.notes, ".md")
+        return layout.note_files(files.notes)
 
     def is_named(self, path: PurePath) -> bool:
-        return path.parent.name == layout.NOTES_FOLDER and path.suffix.lower() == ".md"
+        is_in_folder = path.parent.name == layout.NOTES_FOLDER or f"/{self.folder}/" in f"/{path.as_posix()}"
+        return is_in_folder and path.suffix.lower() in layout.NOTE_SUFFIXES
+
+    def is_at(self, relative: PurePath) -> bool:
+        if not relative.is_relative_to(self.folder):
+            return False
+        is_hidden = any(part.startswith(".") for part in relative.relative_to(self.folder).parts)
+        return not is_hidden and self.is_named(relative)
 
     def parse(self, data: bytes, name: str) -> Parsed:
         from ralph_mem.formats.note import Note
@@ -157,8 +168,13 @@ class _Notes(FileKind):
 
     def with_distinct_ids(self, data: bytes, name: str) -> bytes:
         from ralph_mem.formats import repairs
+        from ralph_mem.formats.note import Note
 
-        return repairs.note_named_after_file(data, name)
+        note = Note(data, name)
+        if note.memory.id != name:
+            return repairs.note_named_after_file(data, name)
+        # Its namesake is a file of the same name, in another folder or with the other suffix.
+        return note.changed({"id": f"{name}-{zlib.crc32(data):08x}", "title": note.memory.title}, note.content)
 
     def read(self, path: Path, lock_timeout: float) -> bytes:
         return _read_one_of_many(path, MAX_SMALL_FILE_BYTES)
@@ -200,7 +216,7 @@ class _JsonLines(FileKind):
 
 class _SideFile(_JsonLines):
     folder = layout.AGENT_FOLDER
-    merge_pattern = f"{folder}/{layout.SIDE_FILE}"
+    merge_patterns = (f"{folder}/{layout.SIDE_FILE}",)
     is_annotations = True
 
     def paths(self, files: ScopeFiles) -> list[str]:
@@ -222,7 +238,7 @@ class _Records(_JsonLines):
     """One of RaiSE's files."""
 
     memory_type: MemoryType
-    merge_pattern = f"{layout.RAISE_FOLDER}/**/*.jsonl"
+    merge_patterns = (f"{layout.RAISE_FOLDER}/**/*.jsonl",)
     needs_final_newline = True
 
     def __init__(self, memory_type: MemoryType, listing_order: int = FileKind.listing_order) -> None:
@@ -337,7 +353,7 @@ KINDS: tuple[FileKind, ...] = (
     _Records(MemoryType.CALIBRATION),
     _Records(MemoryType.SESSION),
 )
-MERGE_PATTERNS = tuple(dict.fromkeys(kind.merge_pattern for kind in KINDS if kind.merge_pattern))
+MERGE_PATTERNS = tuple(dict.fromkeys(pattern for kind in KINDS for pattern in kind.merge_patterns))
 
 
 def memory_files(files: ScopeFiles, warn: Warn) -> Iterator[tuple[FileKind, str]]:
@@ -355,7 +371,7 @@ def memory_files(files: ScopeFiles, warn: Warn) -> Iterator[tuple[FileKind, str]
 def kind_at(relative: PurePath) -> FileKind | None:
     """The kind of the project's file at this path from the root, if it is a memory file."""
     for kind in KINDS:
-        if relative.parent.as_posix() == kind.folder and kind.is_named(relative):
+        if kind.is_at(relative):
             return kind
     return None
 

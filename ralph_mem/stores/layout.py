@@ -1,7 +1,7 @@
 """Where each scope keeps its files."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ralph_mem.model.memory import MemoryType, Scope
 MEMORIES_FILE = "memories.md"
 SIDE_FILE = "memories.meta.jsonl"
 NOTES_FOLDER = "notes"
+NOTE_SUFFIXES = (".md", ".markdown")
 PENDING_FOLDER = "pending"
 #: In the pending folder, the receipts for all that was folded.
 FOLD_RECORD = "folded.jsonl"
@@ -109,7 +110,38 @@ def side_file_beside(memories: Path) -> Path:
     return target.with_name(f"{target.stem}.meta.jsonl")
 
 
-def files_in(folder: Path, suffix: str) -> list[str]:
+def note_files(notes: Path) -> list[str]:
+    """The notes in a notes folder and in its subfolders."""
+    paths = files_in(notes, NOTE_SUFFIXES)
+    for folder in subfolders(notes):
+        try:
+            paths += files_in(Path(folder), NOTE_SUFFIXES)
+        except StorageError:
+            # Whoever reads this path warns of it, and the other notes are still read.
+            paths.append(folder)
+    return paths
+
+
+def subfolders(top: Path) -> Iterator[str]:
+    """The folders at any depth, each given before it is listed. Symlinks and hidden folders do not count."""
+    waiting = _folders_in(os.fspath(top))
+    while waiting:
+        folder = waiting.pop()
+        yield folder
+        waiting += _folders_in(folder)
+
+
+def _folders_in(folder: str) -> list[str]:
+    """The last by name comes first."""
+    try:
+        with os.scandir(folder) as listing:
+            found = [item.path for item in listing if item.is_dir(follow_symlinks=False) and item.name[0] != "."]
+    except OSError:
+        return []
+    return sorted(found, reverse=True)
+
+
+def files_in(folder: Path, suffix: str | tuple[str, ...]) -> list[str]:
     """The files in a folder that end in `suffix`, by name. Symlinks and hidden files do not count."""
     with as_storage_error("read", folder):
         try:

@@ -1,7 +1,8 @@
 """The store for a folder of snippets, notes and nodes, one file each. One lock guards the folder."""
 
+import os
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,11 +10,16 @@ from pathlib import Path
 from ralph_mem.errors import ConflictError, StorageError
 from ralph_mem.files import reading
 from ralph_mem.formats.note import Note, with_file_name_id, write_note
+from ralph_mem.formats.text import Text
 from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
-from ralph_mem.stores.layout import files_in
+from ralph_mem.stores.layout import note_files
+from ralph_mem.stores.sifting import trace_of
+
+# To look for more texts than this in a note takes longer than to parse it.
+_MOST_TRACES = 50
 
 
 class NoteStore(Store):
@@ -29,7 +35,7 @@ class NoteStore(Store):
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
         with self._door.locked(self.path):
-            existing = [note.memory for note in self._all_notes().values()]
+            existing = self._possible_rivals([item.memory for item in incoming])
             taken = {memory.id for memory in existing}
 
             def is_taken(memory_id: str) -> bool:
@@ -84,15 +90,40 @@ class NoteStore(Store):
         named = [self._path_of(name) for name in memory_ids if re.fullmatch(ids.FIT_FOR_FILE_NAME, name)]
         found = {path: note for path, note in self._notes_at(named).items() if note.memory.id == path.stem}
         if len(found) < len(memory_ids):
-            found = {path: note for path, note in self._all_notes().items() if note.memory.id in memory_ids}
+            likely = self._notes_that_may_hold(memory_ids)
+            found = {path: note for path, note in likely.items() if note.memory.id in memory_ids}
         self.refuse_shared_ids(note.memory for note in found.values())
         return found
 
     def _all_notes(self) -> dict[Path, Note]:
-        return self._notes_at(map(Path, files_in(self.path, ".md")))
+        return self._notes_at(map(Path, note_files(self.path)))
+
+    def _possible_rivals(self, incoming: Sequence[Memory]) -> list[Memory]:
+        """At least the memories that the incoming ones could repeat, and those whose ids they could take."""
+        new_ids = {memory.id for memory in incoming}
+        notes = self._notes_that_may_hold([*new_ids, *(memory.content for memory in incoming)])
+        is_id_in_use = any(path.stem in new_ids or note.memory.id in new_ids for path, note in notes.items())
+        if is_id_in_use:
+            # Another id will be chosen, which any note could have.
+            notes = self._all_notes()
+        return [note.memory for note in notes.values()]
+
+    def _notes_that_may_hold(self, texts: Collection[str]) -> dict[Path, Note]:
+        """At least the notes that have one of these for their id or their text. The others are not parsed."""
+        if len(texts) > _MOST_TRACES:
+            return self._all_notes()
+        traces = set(map(trace_of, texts))
+        notes = {}
+        for path, data in self._contents(map(Path, note_files(self.path))):
+            searched = os.fsencode(path.name) + Text(data).data
+            if any(trace in searched for trace in traces):
+                notes[path] = Note(data, path.stem)
+        return notes
 
     def _notes_at(self, paths: Iterable[Path]) -> dict[Path, Note]:
-        notes = {}
+        return {path: Note(data, path.stem) for path, data in self._contents(paths)}
+
+    def _contents(self, paths: Iterable[Path]) -> Iterator[tuple[Path, bytes]]:
         for path in paths:
             if path.is_symlink():
                 continue
@@ -102,8 +133,7 @@ class NoteStore(Store):
                 self._warn(str(error))
                 continue
             if data is not None:
-                notes[path] = Note(data, path.stem)
-        return notes
+                yield path, data
 
     def _path_of(self, memory_id: str) -> Path:
         return self.path / f"{memory_id}.md"

@@ -1,5 +1,6 @@
 """One scope's memory.toml."""
 
+import re
 from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 from ralph_mem.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.files import reading
 from ralph_mem.formats.text import Text, encoding_problems, readable
-from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
+from ralph_mem.model.limits import MAX_NESTING, MAX_SMALL_FILE_BYTES
 from ralph_mem.model.settings import Value, parse_value
 
 if TYPE_CHECKING:
     from ralph_mem.stores.door import Transform
+
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_TOO_MANY_PARTS = rf"(?:\.[ \t\xa0]*+(?:{_KEY_PART})[ \t\xa0]*+){{{MAX_NESTING}}}"
 
 
 def read(path: Path, warn: Warn) -> dict[str, Value]:
@@ -38,6 +42,7 @@ def with_value(path: Path, key: str, value: Value | None) -> "Transform":
     import tomlkit
 
     def edit(source: str) -> str:
+        check_key_depth(path, source)
         try:
             document = tomlkit.parse(source)
         except ValueError as error:
@@ -60,13 +65,21 @@ def with_value(path: Path, key: str, value: Value | None) -> "Transform":
     return transform
 
 
+def check_key_depth(path: Path, source: str) -> None:
+    """Refuse TOML with a key of very many dotted parts, for which a parser needs memory by the square."""
+    if source.count(".") >= MAX_NESTING and re.search(_TOO_MANY_PARTS, source):
+        raise StorageError(f"{path} has a key of more than {MAX_NESTING} dotted parts.")
+
+
 def _parsed(path: Path, text: Text) -> dict[str, Any]:
     if not text.data:
         return {}
     import tomllib
 
+    source = readable(text.data).replace("\xa0", " ")
+    check_key_depth(path, source)
     try:
-        return tomllib.loads(readable(text.data).replace("\xa0", " "))
+        return tomllib.loads(source)
     except ValueError as error:
         raise StorageError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
