@@ -30,6 +30,7 @@ def test_front_matter_that_aliases_a_long_text_is_named_and_the_rest_is_read(rep
 
 def test_a_document_in_place_with_such_aliases_is_read_without_them(repo):
     repo.write(".claude/rules/big.md", f"---\n{ALIASES}---\n\nDeploy on Fridays\n")
+    repo.memory.setup("docs")
     assert "Deploy on Fridays" in capped(repo, "search", "deploy").stdout
 
 
