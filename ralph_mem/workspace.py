@@ -209,6 +209,7 @@ class Workspace:
         `files` replaces the citations, and `supersedes` adds to what the memory retires. An empty one clears them.
         """
         from ralph_mem.editing import changing, revising
+        from ralph_mem.model import validation
 
         project = self._project(will_write=True)
         new_tags = None
@@ -225,7 +226,10 @@ class Workspace:
             files=files,
             supersedes=supersedes,
         )
-        return changing.edit(project, memory, revise, allow_secret=allow_secret)
+        edited = changing.edit(project, memory, revise, allow_secret=allow_secret)
+        if content is not None and not allow_secret:
+            validation.warn_of_password(edited, project.warn)
+        return edited
 
     def edit_in(
         self, editor: str, id: str | None = None, *, scope: str | None = None, allow_secret: bool = False

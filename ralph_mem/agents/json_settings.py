@@ -1,5 +1,6 @@
 """Our hooks, server and permissions in an agent's JSON settings."""
 
+import json
 from abc import abstractmethod
 from collections.abc import Callable
 from copy import deepcopy
@@ -14,6 +15,7 @@ Settings = dict[str, Any]
 
 # Ends every hook command, because agents take some exit codes for a refusal: Gemini CLI blocks each prompt if the
 # program is missing. It means the same in sh, fish and PowerShell, whereas Windows PowerShell 5 has no `||`.
+# cmd.exe passes it on as arguments, which the command line drops.
 _GUARD = "; exit 0"
 _FLAT_VERSION = 1
 _RULES = (
@@ -51,7 +53,25 @@ def _patched(text: str, change: Callable[[Settings], None]) -> str:
         change(settings)
         return settings
 
-    return json_edits.patch(text, changed)
+    try:
+        return json_edits.patch(text, changed)
+    except json.JSONDecodeError as error:
+        raise ValueError(_cause(error)) from None
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """Why the text is not JSON. What editors allow in their own settings files is named."""
+    before = error.doc[: error.pos].rstrip()
+    rest = error.doc[error.pos :]
+    if rest.startswith(("//", "/*", "#")):
+        return f"line {error.lineno} has a comment, and only plain JSON, which has none, can be edited"
+    # Python points at such a comma from 3.13 on, and before that at the bracket.
+    if before.endswith(","):
+        rest = f",{rest}"
+    if rest.startswith(",") and rest[1:].lstrip().startswith(("}", "]")):
+        comma_line = error.doc.count("\n", 0, error.doc.rindex(",", 0, error.pos + 1)) + 1
+        return f"line {comma_line} has a comma after the last item, which plain JSON does not allow"
+    return f"it is not valid JSON at line {error.lineno}, column {error.colno} ({error.msg})"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ralph_mem.cli import output
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
@@ -17,7 +18,7 @@ from ralph_mem.cli.options import (
     secret_option,
 )
 from ralph_mem.cli.results import ChangedMemory, present
-from ralph_mem.cli.stdin import read_stdin, text_or_stdin
+from ralph_mem.cli.stdin import has_unread_input, read_stdin, text_or_stdin
 from ralph_mem.model.citations import Citation
 
 
@@ -50,15 +51,21 @@ def add(text: str | None, memory_type: str, files: tuple[str, ...], format: str,
         raise click.UsageError("Missing argument 'TEXT'. Give the text, or - to read it from stdin.")
     workspace = open_workspace()
     files = tuple(locate_citation(workspace.root, file) for file in files)
+    copies_lines = memory_type == "snippet" and _cites_lines(workspace.root, files)
     code = None
     # A snippet that has no lines to copy takes its code from stdin, and TEXT only describes it.
-    if memory_type == "snippet" and not _cites_lines(workspace.root, files):
+    if memory_type == "snippet" and not copies_lines:
         if text == "-":
             text = None
             code = read_stdin() or None
         elif not sys.stdin.isatty():
             code = read_stdin() or None
     memory = workspace.add(text_or_stdin(text or ""), memory_type, files=files, code=code, **options)
+    if copies_lines and text != "-" and has_unread_input():
+        output.warning(
+            "The text on stdin was not stored, because the snippet copies the lines that --file names. "
+            "To store piped code, give --file without lines."
+        )
     present(ChangedMemory(f"Memory stored: {memory.id}", memory), format)
 
 

@@ -14,17 +14,9 @@ from ralph_mem.errors import RalphMemError
 
 # By purpose, each command and its module. A module is imported only when one of its commands is used.
 SECTIONS = {
-    "Keep memories": {
-        "init": "init",
-        "add": "add",
-        "list": "listing",
-        "show": "show",
-        "edit": "changing",
-        "delete": "changing",
-        "restore": "changing",
-        "promote": "changing",
-    },
-    "Recall them": {"search": "search", "prime": "prime"},
+    "Every day": {"add": "add", "search": "search", "prime": "prime", "list": "listing", "show": "show"},
+    "Set up": {"init": "init", "setup": "wiring", "config": "config", "hook": "wiring", "mcp": "wiring"},
+    "Change memories": {"edit": "changing", "delete": "changing", "restore": "changing", "promote": "changing"},
     "Rate and connect them": {
         "vote": "changing",
         "verify": "changing",
@@ -49,7 +41,6 @@ SECTIONS = {
         "export": "exchange",
     },
     "RaiSE": {"pattern": "records", "signal": "records", "velocity": "records", "graph": "graph"},
-    "Set up": {"setup": "wiring", "config": "config", "hook": "wiring", "mcp": "wiring"},
 }
 _HIDDEN = {"merge-driver": "wiring"}
 
@@ -59,6 +50,9 @@ for _commands in (*SECTIONS.values(), _HIDDEN):
 
 _NAME_WIDTH = 8
 _SUMMARY_WIDTH = 70
+_WIPE_OPTION = click.Option(
+    ["--wipe-project-memory"], is_flag=True, help="Archive all project memory first, as `wipe --yes` does."
+)
 
 
 class _App(Group):
@@ -69,6 +63,14 @@ class _App(Group):
         if cmd_name not in _MODULES:
             return None
         return _load_command(cmd_name)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The commands come first, and the option that wipes comes last."""
+        self.format_commands(ctx, formatter)
+        options = [option for option in self.get_params(ctx) if option is not _WIPE_OPTION]
+        records = [option.get_help_record(ctx) for option in (*options, _WIPE_OPTION)]
+        with formatter.section("Options"):
+            formatter.write_dl([record for record in records if record])
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, names in SECTIONS.items():
@@ -91,12 +93,11 @@ def _version(_context: click.Context) -> str:
 @click.group(
     "ralph-mem",
     cls=_App,
-    params=[printing_option(["--version"], _version, "Show the version and exit.")],
+    params=[printing_option(["--version"], _version, "Show the version and exit."), _WIPE_OPTION],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog='ralph-mem add "Run the linter before the tests"\nralph-mem prime "fix the build" --budget 2000',
 )
-@click.option("--wipe-project-memory", is_flag=True, help="Archive all project memory first, as `wipe --yes` does.")
 @click.pass_context
 def app(context: click.Context, wipe_project_memory: bool) -> None:
     """Memory for coding agents, kept in plain files in the repository."""
@@ -110,10 +111,18 @@ def app(context: click.Context, wipe_project_memory: bool) -> None:
 
 def run(arguments: list[str]) -> None:
     output.prepare_streams()
+    arguments = _without_hook_guard(arguments)
     status = _run_command(arguments)
     # A hook always exits 0: to an agent, exit 2 means "erase the user's prompt".
     if status and not _is_hook_call(arguments):
         sys.exit(status)
+
+
+def _without_hook_guard(arguments: list[str]) -> list[str]:
+    """Drop the `; exit 0` that ends a hook's command. cmd.exe knows no semicolon, and passes it on as arguments."""
+    if arguments[:1] != ["hook"] or arguments[-2:] != ["exit", "0"] or not arguments[-3].endswith(";"):
+        return arguments
+    return [*arguments[:-3], arguments[-3].removesuffix(";")]
 
 
 def _run_command(arguments: list[str]) -> int:

@@ -104,6 +104,19 @@ class Command(click.Command):
 class Group(Command, click.Group):
     command_class = Command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name):
+            return super().resolve_command(ctx, args)
+        from difflib import get_close_matches
+
+        message = f"No such command {name!r}."
+        if close := get_close_matches(name.lower(), self.list_commands(ctx), n=1):
+            message += f" Did you mean {close[0]!r}?"
+        raise click.UsageError(message, ctx)
+
 
 def command(name: str, *examples: str, **options: Any) -> Callable[[Callable[..., Any]], Command]:
     return click.command(name, cls=Command, epilog=_epilog(examples), **options)

@@ -1,6 +1,7 @@
 """Where a command runs: its workspace, and the paths that were typed in it."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import click
@@ -24,9 +25,20 @@ def open_workspace(memory_dir: str | None = None) -> Workspace:
     The wipe waits until here because --root may come after the command's name.
     """
     workspace = Workspace(given_root(), on_warning=output.warning, on_notice=output.notice, memory_dir=memory_dir)
-    if click.get_current_context().meta.pop("wipe", False):
+    context = click.get_current_context()
+    if not os.path.exists(workspace.root):
+        context.call_on_close(partial(_report_missing_root, workspace.root))
+    if context.meta.pop("wipe", False):
         _wipe_project_memory(workspace)
     return workspace
+
+
+def _report_missing_root(root: Path) -> None:
+    """Say what became of a root that was not there when the command began, since it may be mistyped."""
+    if os.path.exists(root):
+        output.notice(f"Created the folder {root}, which did not exist.")
+    else:
+        output.warning(f"The folder {root} does not exist, so it has no memories. Check --root.")
 
 
 def _wipe_project_memory(workspace: Workspace) -> None:

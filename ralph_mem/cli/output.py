@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
@@ -17,9 +17,31 @@ def prepare_streams() -> None:
         # Python has no object for a stream that the shell closed.
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115 (open until exit)
+        if _poses_as_terminal(getattr(sys, name)):
+            setattr(sys, name, _as_plain_file(getattr(sys, name), mode))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+def _poses_as_terminal(stream: TextIO) -> bool:
+    """Windows calls every character device a terminal, NUL among them. Only a console has a console mode."""
+    if sys.platform == "win32" and stream.isatty():
+        import ctypes
+        import msvcrt
+
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
+        return not ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong()))
+    return False
+
+
+class _PlainFile(io.TextIOWrapper):
+    def isatty(self) -> bool:
+        return False
+
+
+def _as_plain_file(stream: TextIO, mode: str) -> TextIO:
+    return _PlainFile(open(stream.fileno(), f"{mode}b", closefd=False), encoding="utf-8")
 
 
 def write(text: str, path: str | None = None) -> None:

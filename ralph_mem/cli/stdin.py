@@ -28,3 +28,13 @@ def read_stdin() -> str:
     if text.endswith("\r\n"):
         return text.removesuffix("\r\n")
     return text.removesuffix("\n")
+
+
+def has_unread_input() -> bool:
+    """Whether text is waiting on stdin. None is taken, since it may be meant for the loop that runs this command."""
+    from ralph_mem.files import pipes
+
+    try:
+        return pipes.has_input(sys.stdin.fileno())
+    except OSError:
+        return False

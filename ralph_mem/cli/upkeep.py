@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _FINDINGS_IN_STATUS = 10
 _MOST_GIVEN_IN_STATUS = 3
-_HEADLINE_TYPES = (MemoryType.FACT, MemoryType.SNIPPET, MemoryType.NOTE)
+_RA_AID_TYPES = (MemoryType.FACT, MemoryType.SNIPPET, MemoryType.NOTE)
 _scope_option = scope_option(help="The scope to work on; project by default.")
 
 
@@ -40,6 +40,7 @@ def status(format: str) -> None:
 class _Overview(Result):
     def __init__(self, found: "Status") -> None:
         self._counts = found.counts
+        self._totals: Counter[MemoryType] = sum(found.counts.values(), Counter())
         self._task = found.task
         self._findings = found.findings
         self._pending = found.pending
@@ -69,21 +70,33 @@ class _Overview(Result):
         }
 
     def text(self) -> str:
-        remarks = self._pending_text() + self._given_text() + self._task_text() + self._findings_text()
-        return f"{self._counts_text()}\n{remarks}"
+        sections = (
+            self._headline(),
+            self._findings_text() + self._pending_text(),
+            self._counts_table(),
+            self._given_text() + self._task_text() + self._ra_aid_line(),
+        )
+        return "\n".join(filter(None, sections))
 
     def _pending_text(self) -> str:
         if not self._pending:
             return ""
         return line(f"{counted(self._pending, 'change')} waiting for `ralph-mem fold` on the main branch")
 
-    def _counts_text(self) -> str:
-        totals = sum(self._counts.values(), Counter())
-        headline = "💾 Memory: " + ", ".join(f"{totals[kind]} {kind}s" for kind in _HEADLINE_TYPES)
-        if not totals:
-            return line(headline)
-        rows = [self._type_row(kind, totals[kind]) for kind in MemoryType if totals[kind]]
-        return line(f"{headline} (use `ralph-mem wipe` or --wipe-project-memory to reset)") + "\n" + table(rows)
+    def _headline(self) -> str:
+        if not self._totals:
+            return line('No memories yet. Store one with `ralph-mem add "TEXT"`.')
+        return line(counted(self._totals.total()), bold=True)
+
+    def _counts_table(self) -> str:
+        return table(self._type_row(kind, self._totals[kind]) for kind in MemoryType if self._totals[kind])
+
+    def _ra_aid_line(self) -> str:
+        """The line that RA.Aid prints, for a store that has any of its types."""
+        if not any(self._totals[kind] for kind in _RA_AID_TYPES):
+            return ""
+        counts = ", ".join(f"{self._totals[kind]} {kind}s" for kind in _RA_AID_TYPES)
+        return line(f"💾 Memory: {counts} (use `ralph-mem wipe` or --wipe-project-memory to reset)")
 
     def _type_row(self, kind: MemoryType, total: int) -> Row:
         by_scope = {scope.upper(): counts[kind] for scope, counts in self._counts.items()}

@@ -72,6 +72,8 @@ def add(
     if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES):
         close = _closest(project.index, memory)
     added = _store(project, memory)
+    if not allow_secret:
+        validation.warn_of_password(added.memory, project.warn)
     if added.is_new and close:
         project.notify(
             f"Close to {close.id}: {render.label(close)}\nIf the new one replaces it, add --supersedes {close.id}."

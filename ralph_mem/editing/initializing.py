@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ralph_mem.editing import removing
+from ralph_mem.errors import AlreadyExistsError
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 
@@ -12,6 +13,14 @@ def create_file(project: Project, scope: Scope, *, force: bool) -> Path:
     markdown = project.store(scope).markdown
     if force:
         removing.start_afresh(project, scope, "init --force")
-    else:
+        return markdown.path
+    try:
         markdown.create()
+    except AlreadyExistsError:
+        if scope is not Scope.PROJECT:
+            raise
+        raise AlreadyExistsError(
+            f"{markdown.path} already exists, and is ready to use. To have git merge it in this clone, "
+            "run `ralph-mem setup git`. Use --force only to start it afresh."
+        ) from None
     return markdown.path

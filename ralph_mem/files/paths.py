@@ -1,12 +1,24 @@
-"""Which symlinks may be followed, so that a cloned repository cannot aim us at other files."""
+"""Which symlinks may be followed, so that a cloned repository cannot aim us at other files.
+
+Also what becomes of the operating system's refusals.
+"""
 
 import errno
 import os
-from collections.abc import Iterator
+import sys
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 from ralph_mem.errors import RalphMemError, StorageError, WriteForbiddenError
+
+_Result = TypeVar("_Result")
+
+_OPEN_FILES_ARE_BUSY = sys.platform == "win32"
+_BUSY_SECONDS = 5.0
+_POLL_SECONDS = 0.005
 
 
 def real_target(path: Path) -> Path:
@@ -48,3 +60,18 @@ def as_storage_error(action: str, path: Path) -> Iterator[None]:
         if action != "read" and sandbox.may_have_caused(error):
             raise WriteForbiddenError(f"{message} {sandbox.advice(path)}") from error
         raise StorageError(message) from error
+
+
+def retry_while_busy(action: Callable[[], _Result], seconds: float = _BUSY_SECONDS) -> _Result:
+    """Run `action`, and on Windows run it again while access is denied, for up to `seconds`.
+
+    Windows will not replace, rename or delete a file that a reader or a virus scanner has open.
+    """
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return action()
+        except PermissionError:
+            if not _OPEN_FILES_ARE_BUSY or time.monotonic() >= deadline:
+                raise
+        time.sleep(_POLL_SECONDS)

@@ -5,8 +5,11 @@ import stat
 from pathlib import Path
 
 from ralph_mem.errors import LimitError, StorageError
-from ralph_mem.files.paths import as_storage_error, real_target
+from ralph_mem.files.paths import as_storage_error, real_target, retry_while_busy
 from ralph_mem.model.limits import MAX_FILE_BYTES, MEBIBYTE
+
+# Windows denies access to a file for the moment in which it is replaced.
+_REPLACING_SECONDS = 0.5
 
 
 def read(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
@@ -18,7 +21,7 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
             if not stat.S_ISREG(status.st_mode):
                 raise StorageError(f"{path} is not a regular file. Move it out of the way.")
             check_size(path, status.st_size, limit)
-            return target.read_bytes()
+            return retry_while_busy(target.read_bytes, _REPLACING_SECONDS)
         except (FileNotFoundError, NotADirectoryError):
             return None
 

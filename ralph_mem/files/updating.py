@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.files.paths import as_storage_error, real_target
+from ralph_mem.files.paths import as_storage_error, real_target, retry_while_busy
 from ralph_mem.files.reading import check_size, read
 from ralph_mem.files.writing import staged, sync_folder
 
@@ -35,15 +36,23 @@ def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
         if old is not None and not os.access(path, os.W_OK):
             raise StorageError(f"Cannot write {path}: the file is read-only.")
         if new is None:
-            if read(path) != old:
-                return False
-            path.unlink()
+            is_swapped = _if_unchanged(path, old, path.unlink)
         else:
             check_size(path, len(new))
             # Under the lock one name is enough, and the next write clears what a killed one left.
             with staged(path, new, f".{path.name[:200]}.tmp") as temporary:
-                if read(path) != old:
-                    return False
-                temporary.replace(path)
+                is_swapped = _if_unchanged(path, old, partial(temporary.replace, path))
         sync_folder(path.parent)
-    return True
+    return is_swapped
+
+
+def _if_unchanged(path: Path, old: bytes | None, change: Callable[[], object]) -> bool:
+    """Make the change if the file holds `old`. Each try compares again, since what kept it busy may be an editor."""
+
+    def attempt() -> bool:
+        if read(path) != old:
+            return False
+        change()
+        return True
+
+    return retry_while_busy(attempt)

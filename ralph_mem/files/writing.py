@@ -5,10 +5,11 @@ import stat
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.files.paths import as_storage_error, real_target
+from ralph_mem.files.paths import as_storage_error, real_target, retry_while_busy
 from ralph_mem.files.reading import read
 from ralph_mem.model import ids
 
@@ -22,13 +23,13 @@ def overwrite(path: Path, data: bytes | None, *, owner_only: bool = False) -> No
     target = real_target(path)
     with as_storage_error("write", path):
         if data is None:
-            path.unlink(missing_ok=True)
+            retry_while_busy(partial(path.unlink, missing_ok=True))
             return
         if owner_only:
             # The new file takes the old one's mode before it holds anything.
             target.chmod(OWNER_ONLY)
         with staged(target, data, f".{ids.token()}.tmp") as temporary:
-            temporary.replace(target)
+            retry_while_busy(partial(temporary.replace, target))
         sync_folder(target.parent)
 
 
@@ -65,7 +66,7 @@ def link(path: Path, target: str) -> None:
     temporary = path.with_name(f".{ids.token()}.tmp")
     with as_storage_error("link", path):
         temporary.symlink_to(target)
-        temporary.replace(path)
+        retry_while_busy(partial(temporary.replace, path))
 
 
 @contextmanager
@@ -89,11 +90,11 @@ def staged(path: Path, data: bytes, name: str) -> Iterator[Path]:
 def set_aside(path: Path) -> Iterator[Path]:
     """Take a file for this process alone, and then delete it. Others find none at `path`, and may start a new one."""
     taken = path.with_name(f".{ids.token()}.tmp")
-    path.rename(taken)
+    retry_while_busy(partial(path.rename, taken))
     try:
         yield taken
     finally:
-        taken.unlink()
+        retry_while_busy(taken.unlink)
 
 
 def _copy_permissions(source: Path, copy: Path) -> None:

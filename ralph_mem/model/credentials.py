@@ -7,6 +7,10 @@ _START = r"(?<![A-Za-z0-9_-])"
 _HAS_DIGIT_OR_CAPITAL = r"(?=[\w-]{0,200}[0-9A-Z])"
 # Not a variable such as $PASS or <password>, a row of stars, x or dots, or a word such as "secret".
 _NOT_A_PLACEHOLDER = r"(?![$<{%*\[]|(?i:password|passwd|pass|pwd|secret|token|x+|\.+)@)"
+# A development default: on this machine, a stock word or the user's own plain name as the password.
+_STOCK_PASSWORD = r"(?i:postgres|mysql|redis|root|admin|guest|user|test|dev|local|example|changeme)"
+_THIS_MACHINE = r"(?i:localhost|127\.0\.0\.1|\[::1\])(?!\.?[\w-]|[^\s/@]{0,200}+@)"
+_NOT_A_LOCAL_DEFAULT = rf"(?!(?:(?P<user>[a-z_-]{{1,40}}):(?P=user)|[\w-]{{0,40}}:{_STOCK_PASSWORD})@{_THIS_MACHINE})"
 _NOT_A_PORT = r"(?![0-9]+[?#])"
 _URL_USER = r"[^\s/:@]{0,200}+"
 # It runs to the last @ before the path.
@@ -61,8 +65,19 @@ _SHAPES = (
     (
         "password in a URL",
         ("://",),
-        rf"://{_URL_USER}:{_NOT_A_PORT}{_NOT_A_PLACEHOLDER}(?P<secret>{_URL_PASSWORD})@",
+        rf"://{_NOT_A_LOCAL_DEFAULT}{_URL_USER}:{_NOT_A_PORT}{_NOT_A_PLACEHOLDER}(?P<secret>{_URL_PASSWORD})@",
     ),
+)
+
+# As in "the password for staging is VALUE" and "DB_PASSWORD=VALUE".
+_STATED_PASSWORD = (
+    r"(?i)pass(?:word|wd|phrase)[\"'`*]{0,2}(?: (?:for|of|to|on)(?: [\w.@-]{1,40}){1,4}?)?"
+    r"(?:\s(?:is|was)(?: now)?:?\s|\s?[:=])[\s\"'`*]{0,5}(?P<value>[^\s\"'`]{6,200})"
+)
+# A variable, a path, a URL, code, a measure such as 12-character, or the name of a way to hash or encode.
+_NOT_A_PASSWORD = (
+    r"[$<{%\[/~.]|[A-Z0-9]+_[A-Z0-9_]+$|[\w.]+[(\[/]|\w+://|[0-9]+[-+][a-z0-9]+$"
+    r"|(?i:argon2|pbkdf2|sha-?[0-9]|md5|base(?:32|64)|utf-?[0-9]|aes-?[0-9])"
 )
 
 
@@ -81,3 +96,15 @@ def kind_in(text: str) -> str | None:
     for kind, _ in found_in(text):
         return kind
     return None
+
+
+def seems_to_state_password(text: str) -> bool:
+    """Whether `text` calls a mix of letters and digits a password. That is a guess, fit only for a warning."""
+    if "pass" not in text.lower():
+        return False
+    for match in re.finditer(_STATED_PASSWORD, text):
+        value = match["value"].rstrip(".,;)")
+        is_mixed = any(map(str.isalpha, value)) and any(map(str.isdigit, value))
+        if is_mixed and not re.match(_NOT_A_PASSWORD, value):
+            return True
+    return False

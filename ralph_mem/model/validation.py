@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ralph_mem.errors import InvalidInputError, SecretError
+from ralph_mem.errors import InvalidInputError, SecretError, Warn
 from ralph_mem.model import credentials, masking
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
@@ -38,6 +38,15 @@ def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool
     if allow_secret:
         return masking.allowing_all(memory)
     return masking.without_unused_digests(memory)
+
+
+def warn_of_password(stored: Memory, warn: Warn) -> None:
+    """A password in a sentence has no shape to be sure of, so it is stored, and the user is told."""
+    if any(credentials.seems_to_state_password(text) for _, text in _texts(stored)):
+        warn(
+            f"{stored.id} seems to hold a password, which agents and anyone with the file can read. "
+            f"If it does, run `ralph-mem delete --purge {stored.id}`."
+        )
 
 
 def _may_be_empty(memory: Memory, before: Memory | None) -> bool:

@@ -1,0 +1,94 @@
+"""What someone meets in the first five minutes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.driving import BILLING
+
+
+def test_status_leads_with_what_there_is_and_what_needs_attention(folder):
+    assert folder.run("status").stdout.startswith("No memories yet.")
+    folder.memory.add("Lint first")
+    folder.memory.add("Round the cents", "fix", files="gone.py")
+    text = folder.run("status").stdout
+    assert text.startswith("2 memories\n")
+    assert text.index("gone.py") < text.index("TYPE")
+    assert "wipe" not in text
+    folder.memory.add("The port is 80", "fact")
+    assert "💾 Memory: 1 facts, 0 snippets, 0 notes" in folder.run("status").stdout
+
+
+def test_init_beside_a_file_names_setup_git_before_force(repo):
+    message = repo.run("init", status=1).stderr
+    assert message.index("ralph-mem setup git") < message.index("--force")
+
+
+def test_help_opens_with_the_everyday_commands_and_lists_the_wipe_last(folder):
+    text = folder.run("--help").stdout
+    names = [line.split()[0] for line in text.splitlines()[3:] if line.startswith("  ")]
+    assert names[:5] == ["add", "search", "prime", "list", "show"]
+    assert text.index("Every day") < text.index("--root") < text.index("--help") < text.index("--wipe-project-memory")
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("serach", "search"), ("LIST", "list"), ("config sett", "set")])
+def test_a_mistyped_command_gets_a_suggestion(folder, typed, meant):
+    assert f"Did you mean '{meant}'?" in folder.run(*typed.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["list", "search lint", "prime", "status", "doctor"])
+def test_a_read_of_a_missing_root_says_so_and_creates_nothing(folder, command):
+    assert "typo does not exist" in folder.run(*command.split(), "--root", "typo").stderr
+    assert not (folder.root / "typo").exists()
+
+
+def test_a_write_to_a_missing_root_says_once_that_it_was_created(folder):
+    assert "Created" not in folder.run("add", " ", "--root", "new", status=1).stderr
+    assert f"Created the folder {folder.root / 'new'}" in folder.run("add", "Lint first", "--root", "new").stderr
+    assert folder.run("add", "Round the cents", "--root", "new").stderr == ""
+
+
+def test_code_piped_to_a_snippet_that_copies_lines_gets_a_warning(folder):
+    folder.write("billing.py", BILLING)
+    add = ("add", "-t", "snippet", "--file")
+    assert "stdin was not stored" in folder.run(*add, "billing.py:1-2", "Settling", stdin="x = 1\n").stderr
+    assert "stdin" not in folder.run(*add, "billing.py:6-7", "Reminding").stderr
+    assert "x = 1" in folder.json(*add, "billing.py", "Piped", stdin="x = 1\n")["content"]
+
+
+def test_a_snippet_that_copies_lines_neither_waits_for_stdin_nor_takes_from_it(folder):
+    folder.write("billing.py", BILLING)
+    command = ["ralph-mem", "add", "-t", "snippet", "--file", "billing.py:1-2", "Settling"]
+    reader, writer = os.pipe()
+    with open(reader, "rb") as pipe:
+        with open(writer, "wb", buffering=0) as feed:
+            subprocess.run(command, stdin=pipe, cwd=folder.root, timeout=60, check=True)
+            feed.write(b"the loop's next line")
+            subprocess.run(command, stdin=pipe, cwd=folder.root, timeout=60, check=True)
+        assert pipe.read() == b"the loop's next line"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n  // mine\n  "a": 1\n}', "line 2 has a comment"),
+        ('{\n  "a": 1, /* mine */\n  "b": 2\n}', "line 2 has a comment"),
+        ("// mine\n{}", "line 1 has a comment"),
+        ('{\n  "a": "http://b",\n}', "line 2 has a comma after the last item"),
+        ('{"a": [1,\n]}', "line 1 has a comma after the last item"),
+        ('{\n"a" 1}', "not valid JSON at line 2"),
+    ],
+)
+def test_settings_that_are_not_plain_json_are_refused_with_the_cause(folder, text, cause):
+    settings = folder.write(".claude/settings.json", text)
+    assert cause in folder.run("setup", "claude", status=1).stderr
+    assert settings.read_text() == text
+
+
+@pytest.mark.parametrize("words", ["codex; exit 0", "codex --user; exit 0"])
+def test_a_hook_answers_when_cmd_exe_passes_its_guard_on_as_arguments(folder, words):
+    folder.memory.add("Lint first", tags="foundational")
+    event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder.root)})
+    assert "Lint first" in folder.run("hook", *words.split(), stdin=event).stdout
