@@ -1,7 +1,6 @@
 """A memories.md as a whole. Entries are parsed a page at a time, and only when asked for."""
 
 import re
-import unicodedata
 import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from operator import attrgetter
 from ralph_mem.formats.entries import Entry, read_entries
 from ralph_mem.formats.outline import Outline, Section
 from ralph_mem.formats.text import Page, Problem, Span, Text
-from ralph_mem.model.memory import Memory
+from ralph_mem.model.memory import Memory, normalized
 
 
 class Document(Text):
@@ -32,7 +31,7 @@ class Document(Text):
     def entries_that_may_hold(self, content: str) -> Iterator[Entry]:
         """The entries on every page where the longest line of `content` occurs."""
         longest = max((line.strip() for line in content.split("\n")), key=len)
-        spellings = {longest, unicodedata.normalize("NFC", longest), unicodedata.normalize("NFD", longest)}
+        spellings = {longest, normalized("NFC", longest), normalized("NFD", longest)}
         needles = [spelling.encode() for spelling in spellings]
         for section, span in self._stretches:
             if any(self.data.find(needle, *span) >= 0 for needle in needles):

@@ -15,7 +15,7 @@ from ralph_mem.index.sources import Source, read_file
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.paths import is_glob
 from ralph_mem.stores.kinds import FileKind, memory_files
-from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.stores.layout import ScopeFiles, subfolders
 
 if TYPE_CHECKING:
     from ralph_mem.formats.text import Page, Parsed, Problem
@@ -29,7 +29,7 @@ def neighbour_sources(
 ) -> list[Source]:
     """The project memory at `other`, for the project at `root`. `stamps` gains all that it rests on."""
     files = ScopeFiles.project(other.joinpath)
-    for folder in (files.notes, files.pending):
+    for folder in (files.notes, *subfolders(files.notes), files.pending):
         stamps[os.fspath(folder)] = stamp(os.fspath(folder))
     sources = []
     for kind, path in memory_files(files, warn):

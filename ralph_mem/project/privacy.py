@@ -13,7 +13,7 @@ from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.model.memory import Scope
 from ralph_mem.stores.kinds import KINDS
-from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.stores.layout import ScopeFiles, subfolders
 
 
 class TrackedFiles:
@@ -108,7 +108,7 @@ def _checkout_that_sees(folder: Path) -> Checkout | None:
 
 def _holds_memory(files: ScopeFiles, path: Path) -> bool:
     real = os.path.realpath(path)
-    if os.path.dirname(real) in map(os.path.realpath, (files.notes, files.pending)):
+    if os.path.dirname(real) in map(os.path.realpath, (files.notes, *subfolders(files.notes), files.pending)):
         return True
     ours = [os.fspath(files.settings), os.fspath(files.tasks)]
     for kind in KINDS:

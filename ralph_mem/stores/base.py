@@ -1,6 +1,5 @@
 """What every store can do, and the rules that they share."""
 
-import unicodedata
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from ralph_mem.errors import ConflictError, Warn
 from ralph_mem.formats.text import Undo
 from ralph_mem.model import ids
-from ralph_mem.model.memory import MOMENT, NOTE_TYPES, Memory, Scope
+from ralph_mem.model.memory import MOMENT, NOTE_TYPES, Memory, Scope, normalized
 from ralph_mem.stores.door import Door
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
@@ -154,7 +153,7 @@ def same_memory(one: Memory, other: Memory) -> bool:
 
 def repeat_key(memory: Memory) -> tuple[str, ...]:
     """What two memories share when one is an exact repeat of the other."""
-    key = (memory.memory_type, unicodedata.normalize("NFC", memory.content.strip()))
+    key = (memory.memory_type, normalized("NFC", memory.content.strip()))
     if memory.memory_type in NOTE_TYPES:
         return (*key, memory.title or "", *memory.files)
     return key
