@@ -8,7 +8,7 @@ from ralph_mem.merging.outcome import Outcome
 from ralph_mem.merging.values import merge_fields, merge_text, pick, sides_disagree
 
 # The text is merged as the field `content`, so a header key of that name goes by this one meanwhile.
-_ESCAPED_CONTENT_KEY = "content:"
+_ESCAPED_CONTENT_KEY = "header key `content`"
 
 
 def merge_note(name: str, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
@@ -24,7 +24,9 @@ def merge_note(name: str, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
     if any(note.damage for note in notes):
         return _whole_file_conflict(our.memory.id, our, their)
 
-    base_fields = _fields(old) if base else None
+    base_fields = None
+    if base:
+        base_fields = _fields(old)
     merged = merge_fields(base_fields, _fields(our), _fields(their))
     try:
         template = _with_their_comments(old, our, their)
@@ -75,8 +77,9 @@ def _with_fields(note: Note, fields: Fields) -> Note:
     """`note`, changed so that `_fields` gives these."""
     changes = changes_between(_fields(note), fields)
     changes.pop("content", None)
-    header_changes = {key.removesuffix(":"): value for key, value in changes.items()}
-    return Note(note.changed(header_changes, fields["content"]), note.name)
+    if _ESCAPED_CONTENT_KEY in changes:
+        changes["content"] = changes.pop(_ESCAPED_CONTENT_KEY)
+    return Note(note.changed(changes, fields["content"]), note.name)
 
 
 def _with_their_comments(base: Note, ours: Note, theirs: Note) -> Note:

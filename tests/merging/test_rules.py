@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import pytest
 
+from ralph_mem.formats.note import Note
 from ralph_mem.stores.driver import merge_file
 from tests.branches import add, diverge, merge
 from tests.driving import Folder
@@ -144,6 +145,15 @@ def test_edits_to_different_lines_of_a_note_combine_and_keep_comments(repo):
     )
     assert (repo.texts(), repo.get("n").tags) == (["First\n\nSecond"], ("a", "b"))
     assert "owner: team  # ask\n" in (repo.notes / "n.md").read_text()
+
+
+@pytest.mark.parametrize("key", ["content", "content:", "see:"])
+def test_a_header_key_of_a_note_keeps_its_name_through_a_merge(key):
+    def note(value, owner):
+        return f'---\nid: n\n"{key}": {value}\nowner: {owner}\n---\n\nText\n'.encode()
+
+    merged = merge_file(PurePath(".ralph/agent/notes/n.md"), note("old", "a"), note("old", "b"), note("new", "a"))
+    assert Note(merged.data, "n").fields == {"id": "n", key: "new", "owner": "b"}
 
 
 def test_a_new_note_taken_for_a_rename_is_a_conflict(repo):
