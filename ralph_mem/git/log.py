@@ -28,12 +28,13 @@ def commits_between(checkout: Checkout, old: str, new: str) -> tuple[list[str], 
 
     `old` may be empty.
     """
-    span = f"{old}...{new}" if old else new
+    span = new
+    if old:
+        span = f"{old}...{new}"
+    listing = checkout.line("rev-list", "--left-right", "--timestamp", "--topo-order", "--reverse", span, "--")
     dropped = []
     gained = []
-    for line in checkout.line("rev-list", "--left-right", "--timestamp", "--topo-order", "--reverse", span, "--").split(
-        "\n"
-    ):
+    for line in listing.split("\n"):
         time, _, commit = line.partition(" ")
         if commit.startswith("<"):
             dropped.append(commit[1:])

@@ -70,11 +70,22 @@ def commits_between(checkout: Checkout, bound: str, tips: Sequence[str], folders
         if first.startswith(":"):
             _, mode, _, blob_id, _ = first.split()
             path = os.fsdecode(next(fields))
-            commits[-1].changes[path] = blob_id if mode.startswith(_FILE_MODE) else None
+            if mode.startswith(_FILE_MODE):
+                commits[-1].changes[path] = blob_id
+            else:
+                commits[-1].changes[path] = None
         elif first:
             parents, author, time, subject = (next(fields).decode(errors="replace") for _ in _COMMIT_FIELDS[1:])
             commits.append(Commit(first, tuple(parents.split()), author, time, subject, {}))
     return commits
+
+
+def blobs_written_by(commits: Iterable[Commit]) -> list[Blob]:
+    """The new version of each file that these commits added or changed."""
+    blobs = []
+    for commit in commits:
+        blobs += [Blob(path, blob_id) for path, blob_id in commit.changes.items() if blob_id]
+    return blobs
 
 
 def shallow_ends(checkout: Checkout) -> set[str]:

@@ -22,7 +22,7 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.model.paths import with_folders
 
 if TYPE_CHECKING:
-    from ralph_mem.formats.text import Parsed
+    from ralph_mem.formats.text import Parsed, Problem
 
 
 class Shelf:
@@ -51,7 +51,10 @@ class Shelf:
             path = self._base + name
             own = walk.stamps[path] = stamp(path)
             if own is not None:
-                whole = own and rules and own + rules
+                # An empty stamp proves nothing, and so neither does one that it is part of.
+                whole = ""
+                if own and rules:
+                    whole = own + rules
                 sources.append(Source(path, None, scope, tier, whole, partial(self._read, name), self._prefix + name))
         return sources
 
@@ -102,8 +105,12 @@ class Shelf:
         if path.is_relative_to(self._top):
             lasting = path.relative_to(self._top)
         memory_id = f"doc-{ids.digest(lasting.as_posix()):012x}"
-        read = self._reader(data, memory_id, name)
-        page = Page(f"{len(data)}:{ids.digest(data.decode('latin-1'))}", lambda _problems: read())
+        read_memories = self._reader(data, memory_id, name)
+
+        def read_page(_problems: list[Problem]) -> list[Memory]:
+            return read_memories()
+
+        page = Page(f"{len(data)}:{ids.digest(data.decode('latin-1'))}", read_page)
         return Parsed(Text(b""), [], [cited_from(page, self._base, self._root)])
 
     def _reader(self, data: bytes, memory_id: str, name: str) -> Callable[[], list[Memory]]:

@@ -23,10 +23,15 @@ _ONE_OF_THE_IDS = "id IN (SELECT value FROM json_each(?))"
 
 
 class _Role(StrEnum):
+    #: A new memory, as its pending file has it.
     ARRIVAL = "arrival"
+    #: An amendment or a receipt, as its pending file has it.
     LINE = "line"
+    #: Marks a row of `memories` as the result of pending changes.
     OUTCOME = "outcome"
+    #: A row of `memories` that pending changes have replaced or deleted.
     COVERED = "covered"
+    #: A row of `annotations` that an outcome has taken in.
     COVERED_SIDE_LINE = "covered side line"
 
 
@@ -40,6 +45,11 @@ class _Row(NamedTuple):
     #: The rowid in `memories` of an outcome, or of the row that it covers.
     number: int | None = None
     fields: bytes = b"{}"
+
+    @property
+    def ids(self) -> list[str]:
+        """Its memory's id, and that of the rival that it may give rise to."""
+        return [name for name in (self.id, self.rival) if name]
 
     @property
     def place(self) -> Place:
@@ -75,14 +85,14 @@ def settle(tables: Tables) -> None:
     _uncover(tables, found)
     held = [row for row in found if row.role in (_Role.ARRIVAL, _Role.LINE)]
     ours = [row for row in held if row.tier == _HERE]
-    memory_ids = _as_json({name for row in held for name in (row.id, row.rival) if name})
+    memory_ids = _as_json(_ids_in(held))
     query = f"SELECT DISTINCT tier FROM memories WHERE scope = {_HERE} AND {_ONE_OF_THE_IDS}"
     tiers = {row.tier for row in held} | {tier for (tier,) in tables.execute(query, (memory_ids,))}
-    # Our side lines and changes count for another worktree's memories too. Its own count only there.
     side_lines = _side_lines(tables, memory_ids)
     changed_here = {row.id for row in ours}
     covered: set[tuple[int, str]] = set()
     for tier in sorted(tiers):
+        # Our side lines and changes count for another worktree's memories too. Its own count only there.
         items = ours
         if tier != _HERE:
             items = [row for row in ours if row.role == _Role.LINE] + [row for row in held if row.tier == tier]
@@ -110,7 +120,7 @@ def _related_rows(tables: Tables) -> list[_Row]:
         seen |= wanted
         for page_order, rowid, *columns in tables.execute(query, {"ids": _as_json(wanted)}):
             found[page_order, rowid] = _Row(*columns)
-        wanted = {name for row in found.values() for name in (row.id, row.rival) if name} - seen
+        wanted = _ids_in(found.values()) - seen
     return [found[position] for position in sorted(found)]
 
 
@@ -132,19 +142,19 @@ def _lay_over(tables: Tables, tier: int, items: list[_Row], side_lines: list[_Ro
     """Replace one tier's rows with their outcomes, and return their ids."""
     waiting = Waiting(row.item for row in items)
     main = _main_rows(tables, tier, _as_json(waiting.ids))
-    extras: dict[str, Fields] = {}
-    for line in side_lines:
-        merged = with_extras(with_extras(stand_in(line.id), extras.get(line.id, {})), orjson.loads(line.fields))
-        extras[line.id] = side_fields(merged)
+    extras = _extras_by_id(side_lines)
     whole = {name: with_extras(row.memory, extras.get(name, {})) for name, row in main.items()}
     # A new memory is listed where its own file is, or else where the change that brings it is.
-    homes = {name: row for row in items if row.tier == tier for name in (row.id, row.rival) if name}
-    homes |= {row.id: row for row in items if row.role == _Role.ARRIVAL}
-    is_held = {*main, *(row.id for row in items if row.role == _Role.ARRIVAL)}
+    homes: dict[str, _Row] = {}
+    for row in items:
+        if row.tier == tier:
+            homes |= dict.fromkeys(row.ids, row)
+    arrivals = {row.id: row for row in items if row.role == _Role.ARRIVAL}
+    homes |= arrivals
 
     laid = []
     for memory_id, outcome in Overlay(whole, extras, waiting).outcomes.items():
-        if tier != _HERE and memory_id not in is_held:
+        if tier != _HERE and memory_id not in main and memory_id not in arrivals:
             # Another worktree's edit does not bring back what this checkout has, or has had.
             continue
         home = main.get(memory_id) or homes[memory_id]
@@ -156,6 +166,15 @@ def _lay_over(tables: Tables, tier: int, items: list[_Row], side_lines: list[_Ro
             tables.insert("pending", [_Row(home.page, tier, home.branch, memory_id, None, _Role.OUTCOME, number)])
         laid.append(memory_id)
     return laid
+
+
+def _extras_by_id(side_lines: list[_Row]) -> dict[str, Fields]:
+    """The side fields of each memory, from all of its lines together."""
+    extras: dict[str, Fields] = {}
+    for line in side_lines:
+        so_far = with_extras(stand_in(line.id), extras.get(line.id, {}))
+        extras[line.id] = side_fields(with_extras(so_far, orjson.loads(line.fields)))
+    return extras
 
 
 def _main_rows(tables: Tables, tier: int, memory_ids: str) -> dict[str, _Row]:
@@ -177,6 +196,13 @@ def _side_lines(tables: Tables, memory_ids: str) -> list[_Row]:
     found = tables.execute(query, (memory_ids,))
     role = _Role.COVERED_SIDE_LINE
     return [_Row(page, tier, None, name, None, role, None, fields.encode()) for page, tier, name, fields in found]
+
+
+def _ids_in(found: Iterable[_Row]) -> set[str]:
+    memory_ids = set()
+    for row in found:
+        memory_ids.update(row.ids)
+    return memory_ids
 
 
 def _as_json(memory_ids: set[str]) -> str:

@@ -39,7 +39,9 @@ def merge_records(
     """
     our_table, their_table = jsonl.Table(ours), jsonl.Table(theirs)
     # The result has this file's encoding and line ends.
-    style = our_table if our_table.data else their_table
+    style = our_table
+    if not our_table.data:
+        style = their_table
     base_lines = list(_lines(jsonl.Table(base), memory_type, style.newline))
     our_lines = list(_lines(our_table, memory_type, style.newline))
     their_lines = list(_lines(their_table, memory_type, style.newline))

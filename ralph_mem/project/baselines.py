@@ -17,7 +17,9 @@ def baseline_of(history: History, memory: Memory, word: str = "") -> tuple[str |
     if memory.scope is Scope.PROJECT:
         lines = [line for line in memory.content.splitlines() if word in line and line.strip()]
         # A short line may be in other memories too.
-        longest = sorted(lines, key=len, reverse=True)[: _MOST_LINES if word else 1]
+        longest = sorted(lines, key=len, reverse=True)[:_MOST_LINES]
+        if not word:
+            longest = longest[:1]
         if commit := history.commit_that_wrote(map(mentions.line_digest, longest)):
             return commit, True
     written = time_written(memory)

@@ -19,7 +19,9 @@ class CitationChecks:
     def __init__(self, root: Path, history: History | None) -> None:
         self._root = root
         self._history = history
-        self._fates = Fates(history) if history else None
+        self._fates: Fates | None = None
+        if history:
+            self._fates = Fates(history)
 
     def go_without_git(self) -> None:
         self._history = None

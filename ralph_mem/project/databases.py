@@ -30,8 +30,8 @@ def open_database(
     if path is None or os.path.islink(path):
         return None
     database = None
-    # The thread that lets go of a connection last may not be the one that used it.
     try:
+        # The thread that lets go of a connection last may not be the one that used it.
         database = sqlite3.connect(
             path, timeout=busy_seconds, isolation_level=None, check_same_thread=False, factory=_SealingConnection
         )

@@ -107,7 +107,9 @@ class Doubts:
     def new_paths(self, cited: Iterable[str]) -> dict[str, str]:
         """The new path of each of these that was renamed."""
         try:
-            had = self._history.once_had_among(cited) if self._history else []
+            if self._history is None:
+                return {}
+            had = self._history.once_had_among(cited)
             if missing := [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]:
                 return self._citations.new_paths(missing)
         except _SETBACKS as error:

@@ -75,9 +75,14 @@ class Fates:
         homes: Counter[str] = Counter()
         for path in files:
             new_path = self._last_name(path)
-            if self._exists(new_path):
-                inner = path.removeprefix(folder)
-                homes[new_path.removesuffix(inner) if new_path.endswith(inner) else ""] += 1
+            if not self._exists(new_path):
+                continue
+            inner = path.removeprefix(folder)
+            if new_path.endswith(inner):
+                homes[new_path.removesuffix(inner)] += 1
+            else:
+                # It was renamed by itself, which counts against every folder.
+                homes[""] += 1
         for home, count in homes.most_common(1):
             if home and 2 * count > homes.total():
                 return home

@@ -8,21 +8,35 @@ from ralph_mem.formats.fields import side_fields, stand_in, with_extras
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores.assembling import FileVersion, Fragment, assembled
 
+# One page's fragments about the memories in question, by id.
+_Page = dict[str, list[Fragment]]
+
+
+class Version(NamedTuple):
+    """One memory as some checkout, commit, stash or archive has it."""
+
+    memory: Memory
+    #: If not, `memory` is a stand-in with what the files keep for a memory that they lack, such as a vote on it.
+    is_there: bool = True
+
 
 class Pages(NamedTuple):
-    """One version of a file, cut down to its fragments about the memories in question, by page and then by id."""
+    """One version of a file, cut down to its fragments about the memories in question."""
 
-    by_key: dict[object, dict[str, list[Fragment]]]
+    #: Pages with the same key say the same.
+    by_key: dict[object, _Page]
 
     def about(self, memory_id: str) -> list[Fragment]:
-        return [fragment for page in self.by_key.values() for fragment in page.get(memory_id, ())]
+        fragments: list[Fragment] = []
+        for page in self.by_key.values():
+            fragments += page.get(memory_id, ())
+        return fragments
 
     def ids_unlike(self, other: "Pages") -> set[str]:
         """The ids of which the two versions may say different things."""
         found: set[str] = set()
-        for one, two in ((self, other), (other, self)):
-            for key in one.by_key.keys() - two.by_key.keys():
-                found.update(one.by_key[key])
+        for key in self.by_key.keys() ^ other.by_key.keys():
+            found.update(self.by_key.get(key) or other.by_key[key])
         return found
 
 
@@ -30,13 +44,18 @@ NO_PAGES = Pages({})
 
 
 class Fragments:
+    """Finds what files say of the memories with these ids. It keeps each page that it has parsed."""
+
     def __init__(self, memory_ids: Collection[str]) -> None:
         self._memory_ids = memory_ids
-        self._pages: dict[object, dict[str, list[Fragment]]] = {}
+        self._pages: dict[object, _Page] = {}
 
     def of(self, file: FileVersion) -> Pages:
-        found: dict[object, dict[str, list[Fragment]]] = {}
-        name = file.name if file.kind.is_one_of_many else ""
+        found: dict[object, _Page] = {}
+        name = ""
+        if file.kind.is_one_of_many:
+            # Such a file may take its memory's id from its name, so the same bytes can say different things.
+            name = file.name
         for page in file.kind.parse(file.data, file.name).pages:
             key = (file.kind, name, page.key)
             if key not in self._pages:
@@ -48,7 +67,7 @@ class Fragments:
                 found[key] = self._pages[key]
         return Pages(found)
 
-    def versions_in(self, files: Iterable[FileVersion]) -> dict[str, "Version"]:
+    def versions_in(self, files: Iterable[FileVersion]) -> dict[str, Version]:
         by_id: dict[str, list[Fragment]] = defaultdict(list)
         for file in files:
             for page in self.of(file).by_key.values():
@@ -57,14 +76,8 @@ class Fragments:
         return {memory_id: version_of(memory_id, fragments) for memory_id, fragments in by_id.items()}
 
 
-class Version(NamedTuple):
-    memory: Memory
-    #: If not, `memory` is a stand-in with what the files keep for a memory that they lack, such as a vote on it.
-    is_there: bool = True
-
-
 def version_of(memory_id: str, fragments: list[Fragment]) -> Version:
-    """Where a merge has left two memories with the id, the first stands for both."""
+    """The memory that the fragments add up to. Where a merge has left two with the id, the first stands for both."""
     whole = [memory for memory in assembled(fragments) if memory.id == memory_id]
     memory, *others = whole or [stand_in(memory_id), *(fragment.memory for fragment in fragments)]
     for other in others:

@@ -91,7 +91,7 @@ class Reader:
         return list(log.path_changes(self._checkout, list(batch)))
 
     def _patches(self, changes: str, pathspecs: Sequence[str], batch: _Batch) -> list[log.FilePatch]:
-        """None where a partial clone lacks the old files. Fetching them would use the network."""
+        """Empty where a partial clone lacks the old files. Fetching them would use the network."""
         try:
             return list(log.patches(self._checkout, list(batch), changes, pathspecs))
         except GitError as error:

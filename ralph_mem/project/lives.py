@@ -131,10 +131,7 @@ class Lives:
 
     def _all_files(self) -> Iterator[tuple[Blob, FileVersion]]:
         """Every version of every memory file, the newest first, which is the order that git unpacks fastest."""
-        blobs = []
-        for commit in reversed(self._commits):
-            blobs += [Blob(path, blob_id) for path, blob_id in commit.changes.items() if blob_id]
-        return self._versions.read(blobs)
+        return self._versions.read(objects.blobs_written_by(reversed(self._commits)))
 
     def _find(self, name: str, *, must_be_spelled: bool) -> Memory:
         typed = name.strip()
@@ -229,7 +226,9 @@ class Lives:
 
 
 def _state_after(commit: Commit, parents: list[_State], excerpts: dict[Blob, FileVersion], memory_id: str) -> _State:
-    first = parents[0] if parents else _NOTHING
+    first = _NOTHING
+    if parents:
+        first = parents[0]
     files = dict(first.excerpts)
     for path, blob_id in commit.changes.items():
         files.pop(path, None)

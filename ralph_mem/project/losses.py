@@ -1,8 +1,7 @@
 """Finding the changes that this clone acknowledged, and that are now in no checkout, no kept commit and no archive."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from ralph_mem.formats.deltas import Delta
@@ -38,67 +37,90 @@ class Lost(NamedTuple):
         """What is lost, in plain words."""
         if self.is_whole:
             return "the memory"
-        parts = (_WORDS.get(key, "an edit") for change in self.changes for key in sorted(change.keys - TIMES))
-        return ", ".join(dict.fromkeys(parts)) or "an edit"
+        words = []
+        for change in self.changes:
+            words += [_WORDS.get(key, "an edit") for key in sorted(change.keys - TIMES)]
+        return ", ".join(dict.fromkeys(words)) or "an edit"
 
 
 def lost(project: Project) -> list[Lost]:
     """The oldest first."""
-    told = [story for story in stories(project) if story.claims]
-    if not told:
+    with_claims = [story for story in stories(project) if story.claims]
+    if not with_claims:
         return []
-    return list(_Losses(Whereabouts(project, told), told).all())
+    whereabouts = Whereabouts(project, with_claims)
+    unheld = _claims_in_no_file(whereabouts, with_claims)
+    # Git's history is slow to read, so it is asked only about what no file bears out.
+    whereabouts.read_history([(story, claims) for story, claims in unheld if story.scope is Scope.PROJECT])
+    losses = []
+    for story, claims in unheld:
+        if loss := _loss_of(whereabouts, story, claims):
+            losses.append(loss)
+    return losses
 
 
-class _Losses:
-    def __init__(self, whereabouts: Whereabouts, told: list[Story]) -> None:
-        self._whereabouts = whereabouts
-        self._told = told
+def _claims_in_no_file(whereabouts: Whereabouts, with_claims: list[Story]) -> list[tuple[Story, list[Claim]]]:
+    found = []
+    for story in with_claims:
+        versions = whereabouts.in_files(story)
+        if claims := [claim for claim in story.claims if not _is_held(claim, versions)]:
+            found.append((story, claims))
+    return found
 
-    def all(self) -> Iterator[Lost]:
-        for story, claims in self._unheld:
-            if loss := self._judge(story, claims):
-                yield loss
 
-    @cached_property
-    def _unheld(self) -> list[tuple[Story, list[Claim]]]:
-        """The claims that no file bears out. Git's history is read only for these."""
-        found = []
-        for story in self._told:
-            versions = self._whereabouts.in_files(story)
-            if claims := [claim for claim in story.claims if not _is_held(claim, versions)]:
-                found.append((story, claims))
-        self._whereabouts.read_history([(story, claims) for story, claims in found if story.scope is Scope.PROJECT])
-        return found
+def _loss_of(whereabouts: Whereabouts, story: Story, claims: list[Claim]) -> Lost | None:
+    """What is lost of one memory, given those of its claims that no file bears out."""
+    claims = [claim for claim in claims if not _is_held(claim, whereabouts.in_kept_commits(story, claim))]
+    if not claims:
+        return None
+    if story.was_removed and not whereabouts.is_in_a_checkout(story):
+        return None
+    is_addition_lost = any(claim.is_of_existence for claim in claims)
+    if is_addition_lost and not whereabouts.is_here(story):
+        return _loss_of_memory(whereabouts, story, claims)
+    if current := whereabouts.current(story):
+        return _loss_of_changes(whereabouts, story, claims, current)
+    has_lost_edit = any(claim.delta.text for claim in claims)
+    if has_lost_edit and not whereabouts.was_committed(story):
+        return _loss_of_memory(whereabouts, story, claims)
+    # Someone has removed the memory on purpose, and its changes with it.
+    return None
 
-    def _judge(self, story: Story, claims: list[Claim]) -> Lost | None:
-        whereabouts = self._whereabouts
-        claims = [claim for claim in claims if not _is_held(claim, whereabouts.in_kept_commits(story, claim))]
-        if not claims or (story.was_removed and not whereabouts.is_in_a_checkout(story)):
-            return None
-        at = claims[-1].record.at
-        current = whereabouts.current(story)
-        is_gone_whole = any(claim.is_of_existence for claim in claims)
-        if current is None and not is_gone_whole:
-            if whereabouts.was_committed(story) or not any(claim.delta.text for claim in claims):
-                # Someone has removed the memory on purpose, and its changes with it.
-                return None
-            is_gone_whole = True
-        if current is None or (is_gone_whole and not whereabouts.is_here(story)):
-            existence = next((claim for claim in claims if claim.is_of_existence), claims[0])
-            was_pushed = _is_held(existence, whereabouts.in_pushed_commits(story, existence))
-            return Lost(story.replayed(), is_whole=True, was_pushed=was_pushed, at=at, known_as=story.memory_id)
 
-        claims = [claim for claim in claims if not claim.is_of_existence and not story.is_overtaken(claim, current)]
-        unpushed = [claim for claim in claims if not _is_held(claim, whereabouts.in_pushed_commits(story, claim))]
-        changes = tuple(claim.with_its_times for claim in unpushed or claims)
-        if not changes:
-            return None
-        restored = current
-        for change in changes:
-            restored = change.applied_to(restored)
-        is_here = whereabouts.is_here(story)
-        return Lost(replace(restored, scope=story.scope), False, changes, not unpushed, at, is_here, story.memory_id)
+def _loss_of_memory(whereabouts: Whereabouts, story: Story, claims: list[Claim]) -> Lost:
+    addition = next((claim for claim in claims if claim.is_of_existence), claims[0])
+    return Lost(
+        story.replayed(),
+        is_whole=True,
+        was_pushed=_was_pushed(whereabouts, story, addition),
+        at=claims[-1].record.at,
+        known_as=story.memory_id,
+    )
+
+
+def _loss_of_changes(whereabouts: Whereabouts, story: Story, claims: list[Claim], current: Memory) -> Lost | None:
+    """The changes that `current` lacks. Pushed ones are named only if there are no others."""
+    lacking = [claim for claim in claims if not claim.is_of_existence and not story.is_overtaken(claim, current)]
+    if not lacking:
+        return None
+    unpushed = [claim for claim in lacking if not _was_pushed(whereabouts, story, claim)]
+    changes = tuple(claim.with_its_times for claim in unpushed or lacking)
+    restored = current
+    for change in changes:
+        restored = change.applied_to(restored)
+    return Lost(
+        replace(restored, scope=story.scope),
+        is_whole=False,
+        changes=changes,
+        was_pushed=not unpushed,
+        at=claims[-1].record.at,
+        is_here=whereabouts.is_here(story),
+        known_as=story.memory_id,
+    )
+
+
+def _was_pushed(whereabouts: Whereabouts, story: Story, claim: Claim) -> bool:
+    return _is_held(claim, whereabouts.in_pushed_commits(story, claim))
 
 
 def _is_held(claim: Claim, versions: Iterable[Version]) -> bool:

@@ -73,9 +73,12 @@ class Names:
 
     def _learn_what_commits_had(self, names_and_commits: Iterable[tuple[str, str]]) -> None:
         unknown = [pair for pair in set(names_and_commits) if self._history.fact(self._had_key(*pair), FOREVER) is None]
-        wanted = list({(commit, path) for name, commit in unknown for path in self._files_that_lost(name)})
-        if not wanted:
+        versions: set[tuple[str, str]] = set()
+        for name, commit in unknown:
+            versions.update((commit, path) for path in self._files_that_lost(name))
+        if not versions:
             return
+        wanted = list(versions)
         contents = dict(zip(wanted, questions.files_in_commits(self._checkout, wanted), strict=True))
         for name, commit in unknown:
             paths = (path for path in self._files_that_lost(name) if _has(contents[commit, path], name))

@@ -31,14 +31,19 @@ class Claim(NamedTuple):
 
     @property
     def with_its_times(self) -> Delta:
+        """The change, with the `TIMES` that were set along with it."""
         if self.record.deed is Deed.ADD:
             return self.delta
         return self.delta.then(self.record.delta.only(TIMES))
 
     def is_true_of(self, memory: Memory, *, is_there: bool) -> bool:
+        """Unless `is_there`, the memory is a stand-in, which can show that a value was given but not that one went."""
         if self.is_of_existence:
             return is_there
-        return (is_there or bool(self.delta.add or self.delta.set)) and self.delta.is_true_of(memory)
+        only_drops = not (self.delta.add or self.delta.set)
+        if only_drops and not is_there:
+            return False
+        return self.delta.is_true_of(memory)
 
 
 class Story:
@@ -56,8 +61,10 @@ class Story:
     @property
     def was_removed(self) -> bool:
         """Whether a command has removed it since it was last added."""
-        deeds = [record.deed for record in self.records if record.deed in (Deed.ADD, Deed.REMOVE)]
-        return deeds[-1:] == [Deed.REMOVE]
+        for record in reversed(self.records):
+            if record.deed in (Deed.ADD, Deed.REMOVE):
+                return record.deed is Deed.REMOVE
+        return False
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -71,6 +78,7 @@ class Story:
                 standing = {key: claim for key, claim in standing.items() if not _is_ended_by(record, claim)}
             elif record.deed is not Deed.MOVE:
                 for key, claim in _claims_of(record):
+                    # Removing the old claim first puts the new one last, so the claims stay in order of time.
                     standing.pop(key, None)
                     standing[key] = claim
         return list(standing.values())
@@ -104,7 +112,14 @@ class Story:
 
 
 def stories(project: Project) -> list[Story]:
-    return stories_in(record for journal in journals_of(project) for record in journal.records())
+    return stories_in(all_records(project))
+
+
+def all_records(project: Project) -> list[Record]:
+    records = []
+    for journal in journals_of(project):
+        records += journal.records()
+    return records
 
 
 def stories_in(records: Iterable[Record]) -> list[Story]:

@@ -101,7 +101,10 @@ class Sources:
         self._shelve(base, self._walk.exact_files(base, tiers.GOVERNANCE_FILES), tiers.GOVERNANCE)
 
     def _add_documents(self, base: str, patterns: list[str], tier: int) -> None:
-        self._shelve(base, [name for pattern in patterns for name in self._walk.files(base, pattern)], tier)
+        names = []
+        for pattern in patterns:
+            names += self._walk.files(base, pattern)
+        self._shelve(base, names, tier)
 
     def _shelve(self, base: str, names: list[str], tier: int) -> None:
         if names:

@@ -24,7 +24,9 @@ class Stash(NamedTuple):
 
     def memories(self, blobs: list[Blob] | None = None) -> list[Memory]:
         """Those in these files, or in all."""
-        contents = objects.contents(self.checkout, list(self.blobs) if blobs is None else blobs)
+        if blobs is None:
+            blobs = list(self.blobs)
+        contents = objects.contents(self.checkout, blobs)
         files = (FileVersion(self.blobs[blob], PurePath(blob.path).stem, data) for blob, data in contents)
         return [replace(memory, scope=Scope.PERSONAL) for memory in memories_in(files)]
 

@@ -62,7 +62,10 @@ class Removal:
         """`reason` is one for all, or one for each id."""
         records = []
         for memory, source, undo in stored:
-            why = reason if isinstance(reason, str) else reason[memory.id]
+            if isinstance(reason, str):
+                why = reason
+            else:
+                why = reason[memory.id]
             origin = without_empty(_packed("source", source) | {"undo": undo})
             records.append({"reason": why, "memory": all_fields(memory)} | origin)
         self._write(records)

@@ -46,7 +46,7 @@ class PendingFolder:
         self._warn = warn
 
     def locked(self) -> AbstractContextManager[None]:
-        """It is taken before the lock of any main file."""
+        """The folder's lock, which is taken before that of any main file."""
         return self._door.locked(self.path)
 
     def read(self) -> list[PendingFile]:
@@ -72,10 +72,11 @@ class PendingFolder:
             return set()
 
     def create(self, memory: Memory) -> bool:
-        """Give a new memory its file. Returns False, and writes nothing, if a file could not hold it exactly."""
+        """Give a new memory its file. Returns False if the name is taken, or a file could not hold it exactly."""
         data = write_arrival(memory)
         path = self._path_of(memory.id)
-        if [read for _, read in Arrivals(data, path.stem).memories] != [memory] or path.exists():
+        read_back = [each for _, each in Arrivals(data, path.stem).memories]
+        if read_back != [memory] or path.exists():
             return False
         self.replace(PendingFile(path, b"", [], []), data)
         return True
@@ -97,16 +98,16 @@ class PendingFolder:
         for amendment in amendments:
             _refuse_unreadable(amendment)
         new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
-        path = max(self._open_files(), default=new_path)
+        path = max(self._uncommitted_change_files(), default=new_path)
         self._door.update(path, partial(_with_lines, amendments))
 
     def record(self, receipts: Sequence[Receipt]) -> None:
-        """With no receipts, this still makes the file, which keeps the folder from ever being empty."""
+        """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
         self._door.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
 
     def withdraw(self, is_unwanted: Callable[[Amendment], bool]) -> None:
         """Take amendments out of the files that are not yet committed."""
-        for path in self._open_files():
+        for path in self._uncommitted_change_files():
             self._door.update(path, partial(_without_lines, is_unwanted))
 
     def purge(self, memory_ids: Collection[str]) -> None:
@@ -122,7 +123,8 @@ class PendingFolder:
             elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
                 self._door.update(file.path, partial(_without_lines, is_unwanted))
 
-    def _open_files(self) -> list[Path]:
+    def _uncommitted_change_files(self) -> list[Path]:
+        # Git is asked only if there is a file of changes at all.
         if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in AMENDMENTS.paths(self._files)):
             return []
         return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
@@ -140,11 +142,14 @@ class PendingFolder:
 
 
 def waiting_in(files: Iterable[PendingFile]) -> Waiting:
-    return Waiting(item for file in files for item in file.items)
+    items: list[Item] = []
+    for file in files:
+        items += file.items
+    return Waiting(items)
 
 
 def _refuse_unreadable(amendment: Amendment) -> None:
-    """Every reader would skip such a line, so the change would be acknowledged and lost."""
+    """Raise for an amendment that every reader would skip, since it would be acknowledged and lost."""
     try:
         checked_outcome(amendment)
     except ValueError as error:
@@ -157,7 +162,7 @@ def _with_lines(lines: Sequence[Amendment] | Sequence[Receipt], data: bytes | No
 
 
 def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None) -> bytes | None:
-    """An emptied file goes."""
+    """The file without the unwanted amendments. None if nothing is left, which removes the file."""
     table = jsonl.Table(data or b"")
     cuts = []
     for row in table.rows:
@@ -169,7 +174,7 @@ def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None)
 
 
 def _without_memories(file: PendingFile, is_unwanted: Callable[[Memory], bool]) -> bytes | None:
-    """None if no memory is left."""
+    """The file without the unwanted memories. None if no memory is left."""
     document = Document(file.data)
     starts = {start for start, memory in Arrivals(file.data, file.path.stem).memories if is_unwanted(memory)}
     unwanted = [entry for entry in document.entries if entry.span.start in starts]

@@ -19,7 +19,7 @@ from ralph_mem.git.checkout import Checkout
 from ralph_mem.merging.pending import OTHER_TEXT_OF
 from ralph_mem.model.memory import Memory
 from ralph_mem.stores import sifting
-from ralph_mem.stores.base import Added, Change, Folded, Keep, Stored
+from ralph_mem.stores.base import Added, Change, Folded, Keep, Store, Stored
 from ralph_mem.stores.door import Door
 from ralph_mem.stores.layout import ScopeFiles
 from ralph_mem.stores.pending import PendingFolder, waiting_in
@@ -99,7 +99,7 @@ class PendingScopeStore(ScopeStore):
         return present
 
     def purge(self, memories: Iterable[Memory]) -> None:
-        """A deletion stays pending for each memory that another branch may have."""
+        """Leave no text of these memories. A deletion stays pending for each that another branch may have."""
         memories = list(memories)
         memory_ids = {memory.id for memory in memories}
         with self.folder.locked():
@@ -141,6 +141,7 @@ class PendingScopeStore(ScopeStore):
             return fold(self.view(()), self._main, self.folder, self._warn)
 
     def _defers(self, view: View, memory: Memory) -> bool:
+        """Whether a change to this memory must avoid the lines that a fold or another branch may write."""
         return self._is_on or view.is_touched(memory.id)
 
     def _fitted(self, memory: Memory) -> Memory:
@@ -148,6 +149,7 @@ class PendingScopeStore(ScopeStore):
         return replace(self.home_of(memory).with_fit_id(memory), scope=self.files.scope)
 
     def _present(self, view: View, memory_ids: list[str]) -> list[Memory]:
+        """The memories with these ids that are there. Raises if different ones share an id."""
         wanted = set(memory_ids)
         self.markdown.refuse_shared_ids(memory for memory in view.memories if memory.id in wanted)
         return [view.by_id[memory_id] for memory_id in memory_ids if memory_id in view.by_id]
@@ -155,28 +157,28 @@ class PendingScopeStore(ScopeStore):
     # Adding
 
     def _create_if_surely_new(self, incoming: Sequence[Stored]) -> bool:
-        """The usual `add`, which needs no file parsed."""
+        """Give a single memory its file, if it is plain without parsing that it is new. Returns whether it did."""
         if len(incoming) != 1 or sifting.may_hold(self.files, incoming[0].memory):
             return False
         return self.folder.create(incoming[0].memory)
 
     def _admit(self, view: View, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
-        homes = [self.home_of(item.memory) for item in incoming]
-        outcomes = {}
-        for home in dict.fromkeys(homes):
-            group = [item for item, its_home in zip(incoming, homes, strict=True) if its_home is home]
+        """For each incoming memory, the one that the view has already, or itself with an id that is free."""
+
+        def admit_to(home: Store, group: list[Stored]) -> list[Added]:
             existing = [memory for memory in view.memories if self.home_of(memory) is home]
-            outcomes[home] = iter(home.admit(group, existing, view.by_id.__contains__, unless_repeated))
-        return [next(outcomes[home]) for home in homes]
+            return home.admit(group, existing, view.by_id.__contains__, unless_repeated)
+
+        return self._home_by_home(incoming, admit_to)
 
     def _store_new(self, view: View, new: list[Stored]) -> None:
         self._main.add([item for item in new if not self._defers(view, item.memory)])
         deferred = [item for item in new if self._defers(view, item.memory)]
-        back = self._withdraw_removals(view, [item.memory for item in deferred])
+        back_already = self._withdraw_removals(view, [item.memory for item in deferred])
         restorations = []
         for item in deferred:
             memory = item.memory
-            if memory.id in back or self._put_entry_back(item):
+            if memory.id in back_already or self._put_entry_back(item):
                 continue
             if view.is_known(memory.id) or not self.folder.create(memory):
                 restorations.append(view.restoration(memory, self._now))
@@ -240,7 +242,7 @@ class PendingScopeStore(ScopeStore):
     # Removing
 
     def _remove_entries(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
-        """Their lines in the side file stay until the fold, since every fold writes to that file."""
+        """Delete entries in place. Their side lines stay until the fold, since every fold writes to the side file."""
         if not memories:
             return
 
@@ -253,6 +255,7 @@ class PendingScopeStore(ScopeStore):
         self.folder.append([view.amendment(memory, self._now, Action.FORGET) for memory in annotated], self._now)
 
     def _remove_later(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
+        """Delete by amendment. A new memory whose file was never committed just loses that file."""
         if keep and memories:
             keep([Stored(memory) for memory in memories])
         deletions = []
@@ -264,9 +267,9 @@ class PendingScopeStore(ScopeStore):
             else:
                 deletions.append(view.amendment(memory, self._now, Action.DELETE))
 
-        def is_pointless(amendment: Amendment) -> bool:
+        def is_about_never_shared(amendment: Amendment) -> bool:
             return amendment.memory_id in never_shared
 
         if never_shared:
-            self.folder.withdraw(is_pointless)
+            self.folder.withdraw(is_about_never_shared)
         self.folder.append(deletions, self._now)

@@ -25,7 +25,7 @@ _TICK = timedelta(microseconds=1)
 
 
 class View:
-    """It holds as long as the pending folder stays locked."""
+    """The files as they were read when this was made. It stays true while the pending folder is locked."""
 
     def __init__(self, main: ScopeStore, folder: PendingFolder, memory_ids: Collection[str] | None) -> None:
         """It has the memories with these ids, or all for None, and all that pending changes touch."""
@@ -89,7 +89,7 @@ class View:
         """The file of a new memory, while it is just as we wrote it and has not been committed."""
         if memory_id in self.main or self.waiting.was_folded(memory_id) or self._is_reworded(memory_id):
             return None
-        file = self._files_of_one.get(memory_id)
+        file = self._single_memory_files.get(memory_id)
         if file is None or file.path not in self._uncommitted:
             return None
         [arrival] = file.items
@@ -109,7 +109,7 @@ class View:
         return memory.id in self._plain_entries and delta.keys <= _ENTRY_LINES
 
     def can_delete_in_place(self, memory: Memory) -> bool:
-        """Only an entry can, and not the first of its section, above which a fold adds the new ones."""
+        """Whether it is an entry, and not the first of its section, above which a fold adds the new ones."""
         if self._store.home_of(memory) is not self._store.markdown or not self._is_settled(memory.id):
             return False
         return memory.id in self._plain_entries and memory.id not in self._first_entries
@@ -119,6 +119,7 @@ class View:
         return memory_id in self.main and memory_id not in self._arriving and not self._is_reworded(memory_id)
 
     def _is_reworded(self, memory_id: str) -> bool:
+        """Whether an amendment changes the memory's `WORDING`, removes it or restores it."""
         amendments = self._amendments.get(memory_id, ())
         return any(each.action is not Action.CHANGE or each.delta.keys & WORDING for each in amendments)
 
@@ -127,9 +128,13 @@ class View:
         return self._folder.uncommitted()
 
     @cached_property
-    def _files_of_one(self) -> dict[str, PendingFile]:
-        files = [file for file in self.files if len(file.items) == 1]
-        return {item.id: file for file in files for item in file.items if isinstance(item, Memory)}
+    def _single_memory_files(self) -> dict[str, PendingFile]:
+        """The files that hold one new memory and nothing else, by its id."""
+        files = {}
+        for file in self.files:
+            if len(file.items) == 1 and isinstance(file.items[0], Memory):
+                files[file.items[0].id] = file
+        return files
 
     @cached_property
     def _entries(self) -> list[Entry]:
@@ -137,7 +142,7 @@ class View:
 
     @cached_property
     def _plain_entries(self) -> set[str]:
-        """Those with a heading and a tags comment, which keep an edit apart from its neighbours."""
+        """The ids of the entries with a heading and a tags comment, which keep an edit apart from its neighbours."""
         return {entry.memory.id for entry in self._entries if entry.has_own_id and entry.comment}
 
     @cached_property

@@ -1,7 +1,7 @@
 """All the stores of one scope, addressed by memory rather than by file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -71,12 +71,11 @@ class ScopeStore:
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         """The outcomes are in the order of `incoming`."""
-        homes = [self.home_of(item.memory) for item in incoming]
-        outcomes = {}
-        for store in dict.fromkeys(homes):
-            group = [item for item, home in zip(incoming, homes, strict=True) if home is store]
-            outcomes[store] = iter(store.add(group, unless_repeated=unless_repeated))
-        return [next(outcomes[home]) for home in homes]
+
+        def add_to(store: Store, group: list[Stored]) -> list[Added]:
+            return store.add(group, unless_repeated=unless_repeated)
+
+        return self._home_by_home(incoming, add_to)
 
     def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
         updated = []
@@ -107,6 +106,17 @@ class ScopeStore:
     def annotate(self, memory: Memory, change: Change) -> None:
         """Keep a vote or link for another worktree's memory here, by id."""
         self.markdown.annotate(memory.id, change)
+
+    def _home_by_home(
+        self, incoming: Sequence[Stored], admit: Callable[[Store, list[Stored]], list[Added]]
+    ) -> list[Added]:
+        """Call `admit` once for each store, with what belongs there. The outcomes are in the order of `incoming`."""
+        homes = [self.home_of(item.memory) for item in incoming]
+        outcomes = {}
+        for store in dict.fromkeys(homes):
+            group = [item for item, home in zip(incoming, homes, strict=True) if home is store]
+            outcomes[store] = iter(admit(store, group))
+        return [next(outcomes[home]) for home in homes]
 
     def _take_over_side_lines(self, store: Store, memory_ids: set[str]) -> None:
         """Move the side file's lines into the records or notes that they are about.
