@@ -29,8 +29,8 @@ def neighbour_sources(
 ) -> list[Source]:
     """The project memory at `other`, for the project at `root`. `stamps` gains all that it rests on."""
     files = ScopeFiles.project(other.joinpath)
-    for folder in (files.notes, *subfolders(files.notes), files.pending):
-        stamps[os.fspath(folder)] = stamp(os.fspath(folder))
+    for folder in (os.fspath(files.notes), *subfolders(files.notes), os.fspath(files.pending)):
+        stamps[folder] = stamp(folder)
     sources = []
     for kind, path in memory_files(files, warn):
         found = stamps[path] = stamp(path)

@@ -108,7 +108,8 @@ def _checkout_that_sees(folder: Path) -> Checkout | None:
 
 def _holds_memory(files: ScopeFiles, path: Path) -> bool:
     real = os.path.realpath(path)
-    if os.path.dirname(real) in map(os.path.realpath, (files.notes, *subfolders(files.notes), files.pending)):
+    folders = [os.fspath(files.notes), *subfolders(files.notes), os.fspath(files.pending)]
+    if os.path.dirname(real) in map(os.path.realpath, folders):
         return True
     ours = [os.fspath(files.settings), os.fspath(files.tasks)]
     for kind in KINDS:
