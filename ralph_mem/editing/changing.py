@@ -1,6 +1,6 @@
 """Changing one memory: its text, tags, type and votes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -47,6 +47,14 @@ def refuse_read_only(memory: Memory) -> None:
         raise ConflictError(f"{memory.id} is only read here. Change it where it belongs, in {memory.origin}.")
 
 
+def by_scope(memories: Iterable[Memory]) -> dict[Scope, list[Memory]]:
+    """The memories of each scope that occurs, in their order."""
+    groups: dict[Scope, list[Memory]] = {}
+    for memory in memories:
+        groups.setdefault(memory.scope, []).append(memory)
+    return groups
+
+
 def update(project: Project, memory: Memory, change: Change) -> Memory:
     """Store a change to one memory, and return it as it now is.
 
@@ -58,9 +66,8 @@ def update(project: Project, memory: Memory, change: Change) -> Memory:
 def update_all(project: Project, memories: Sequence[Memory], change: Change) -> list[Memory]:
     """As `update`, with one write to each file."""
     updated: dict[tuple[Scope, str], Memory] = {}
-    for scope in dict.fromkeys(memory.scope for memory in memories):
+    for scope, in_scope in by_scope(memories).items():
         store = project.store(scope)
-        in_scope = [memory for memory in memories if memory.scope is scope]
         for memory in store.update([memory for memory in in_scope if not memory.elsewhere], change):
             updated.setdefault((scope, memory.id), memory)
         for memory in in_scope:

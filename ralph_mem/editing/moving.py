@@ -1,4 +1,4 @@
-"""Moving a memory to another file, so that a kill leaves two copies and never none."""
+"""Moving a memory to another file or id, so that a kill leaves two copies and never none."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,7 +8,7 @@ from ralph_mem.editing.locking import one_at_a_time
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError
 from ralph_mem.index import tiers
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, Scope
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Change, Stored
 from ralph_mem.stores.scope import ScopeStore
@@ -39,6 +39,20 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
     if moved.id != memory.id:
         project.notify(f"{memory.id} is now {moved.id}.")
     return moved
+
+
+def rename(project: Project, memory: Memory, new_id: str, relinked_scopes: list[Scope]) -> None:
+    """Give a memory a new id. Links to the old id follow it in `relinked_scopes`, and a record remembers that id."""
+    store = project.store(memory.scope).in_place
+    is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
+
+    def change(old: Memory) -> Memory:
+        if is_record:
+            return replace(old, id=new_id, details={**old.details, "original_id": memory.id})
+        return replace(old, id=new_id)
+
+    if store.update([memory], change):
+        relink(project, memory.id, new_id, relinked_scopes)
 
 
 def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:

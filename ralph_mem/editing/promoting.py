@@ -61,7 +61,7 @@ def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secre
 
 
 def _unnumbered(memory: Memory, scope: Scope) -> Memory:
-    """Everyone has a personal SES-001, which would hide a shared one. So a session leaves its number behind."""
+    """A session that leaves the personal scope gets a new id, since everyone's own SES-001 would hide a shared one."""
     if scope is Scope.PERSONAL or ids.session_number(memory.id) is None:
         return memory
     new_id = ids.derived_record_id("SES", memory.id, memory.content, str(memory.created), repr(memory.details))

@@ -18,7 +18,7 @@ from ralph_mem.stores.base import Stored
 
 
 def restore_lost(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Without `names`, all but what was once pushed."""
+    """Put back the named losses. Without `names`, put back every loss but those that were once pushed."""
     chosen = lost_named(project, names, scope)
     if not names:
         _tell_of_pushed([loss for loss in chosen if loss.was_pushed], project.notify)
@@ -35,7 +35,7 @@ def restore_lost(project: Project, names: Sequence[str], scope: Scope | None) ->
 
 
 def lost_named(project: Project, names: Sequence[str], scope: Scope | None) -> list[Lost]:
-    """All for no `names`."""
+    """The losses of the named memories, or every loss if none is named."""
     found = [loss for loss in losses.lost(project) if scope in (None, loss.memory.scope)]
     if not names:
         return found
@@ -75,7 +75,7 @@ def _absent_story(project: Project, name: str, scope: Scope | None) -> Story:
 
 
 def _put_back(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:
-    """Each with what the side file has kept for it meanwhile."""
+    """Add the memories again, each with what the side file has kept for it meanwhile."""
     if not memories:
         return []
     store = project.store(scope)
@@ -84,9 +84,12 @@ def _put_back(project: Project, scope: Scope, memories: list[Memory]) -> list[Me
 
 
 def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memory]:
+    """Make the lost changes again to memories that are still here. A text that was edited meanwhile stays."""
+    if not chosen:
+        return []
     store = project.store(scope)
     by_id = {loss.memory.id: loss for loss in chosen}
-    present = store.find(by_id) if by_id else []
+    present = store.find(by_id)
     texts_judged = {memory.id: memory.content for memory in present}
 
     def mend(memory: Memory) -> Memory:
@@ -95,16 +98,21 @@ def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memor
             delta = delta.without({"content"})
         return delta.applied_to(memory)
 
-    staying = [memory for memory in present if store.home_of(mend(memory)) is store.home_of(memory)]
-    mended = store.update(staying, mend)
+    staying = []
+    moving = []
     for memory in present:
-        if memory not in staying:
-            mended.append(changing.edit(project, memory, mend, allow_secret=False))
+        if store.home_of(mend(memory)) is store.home_of(memory):
+            staying.append(memory)
+        else:
+            moving.append(memory)
+    mended = store.update(staying, mend)
+    for memory in moving:
+        mended.append(changing.edit(project, memory, mend, allow_secret=False))
     return mended
 
 
 def _keep_by_id(project: Project, loss: Lost) -> bool:
-    """Another branch has the memory. Votes and links are kept here, and meet it in the merge."""
+    """Store the lost votes and links of a memory that only another branch has. Returns whether there were any."""
     delta = _as_one(loss.changes)
     if delta.drop or delta.without(EXTRA_KEYS).keys:
         project.warn(f"{loss.memory.id} is on another branch. To put back {loss.what}, run this there.")

@@ -1,12 +1,11 @@
 """Removing memories, into the archive or for good."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 from ralph_mem.editing import recovering
-from ralph_mem.editing.changing import find_own
+from ralph_mem.editing.changing import by_scope, find_own
 from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_named
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.files import writing
@@ -55,7 +54,7 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
     # Project and personal memories share an archive.
     local = new_removal(project, Scope.PERSONAL)
     removed: dict[tuple[Scope, str], Memory] = {}
-    for home, group in _by_scope(memories).items():
+    for home, group in by_scope(memories).items():
         removal = local
         if home is Scope.GLOBAL:
             removal = Removal(project.archive(home), project.root, project.now, local.name)
@@ -85,14 +84,16 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
             memory = _last_kept(project, name, scope)
         if memory not in memories:
             memories.append(memory)
-    for home, group in _by_scope(memories).items():
+    for home, group in by_scope(memories).items():
         project.store(home).purge(group)
     _report_current_again(project.index, stored, project.notify)
     for memory in memories:
         # The archive is read anew for each, since one archived file may hold several of them.
         for entry in archive_entries(project):
             _purge_from(entry, memory)
-    siblings = project.checkout.siblings() if project.checkout else []
+    siblings = []
+    if project.checkout:
+        siblings = project.checkout.siblings()
     project.cache.clear(sibling.git_dir for sibling in siblings)
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
@@ -101,6 +102,7 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
 
 
 def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: NotFoundError) -> list[Lost]:
+    """The memories of this name that were lost altogether. Raises `not_found` if there is none."""
     with suppress(NotFoundError):
         if lost := [loss for loss in recovering.lost_named(project, [name], scope) if loss.is_whole]:
             return lost
@@ -108,6 +110,7 @@ def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: Not
 
 
 def _last_kept(project: Project, name: str, scope: Scope | None) -> Memory:
+    """The archive's latest copy of a memory, or else the journal's."""
     try:
         _, memory = latest_named(project, name, scope)
     except NotFoundError:
@@ -151,13 +154,6 @@ def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bo
         removal.keep_file(Snapshot(markdown.scope, before, after), reason)
 
     return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
-
-
-def _by_scope(memories: list[Memory]) -> dict[Scope, list[Memory]]:
-    groups = defaultdict(list)
-    for memory in memories:
-        groups[memory.scope].append(memory)
-    return groups
 
 
 def _report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:

@@ -87,7 +87,10 @@ def _differences(old_files: list[FileVersion], new_files: list[FileVersion]) -> 
     old = _by_id(memories_in(old_files))
     new = _by_id(memories_in(new_files))
     gone = {key: memory for key, memory in old.items() if key not in new}
-    gone_by_mark = {mark: key for key, memory in gone.items() for mark in identity_marks(memory)}
+    gone_by_mark = {}
+    for key, memory in gone.items():
+        for mark in identity_marks(memory):
+            gone_by_mark[mark] = key
 
     def under_old_id(memory: Memory) -> Memory | None:
         for mark in identity_marks(memory):

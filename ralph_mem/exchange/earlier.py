@@ -54,7 +54,7 @@ class EarlierImports:
         self._scopes = {scope: _ScopeImports(project, scope, here, again=again) for scope in Scope}
 
     def compare(self, path: Path, contents: Contents, scope: Scope | None) -> Changes:
-        """From here on, the memories here are taken to be as these changes leave them."""
+        """What has changed since the source was last imported. `here` is updated as if the changes were made."""
         changes = Changes()
         for home in Scope:
             pieces = [piece for piece in contents.memories if (scope or piece.scope) is home]
@@ -69,7 +69,7 @@ class EarlierImports:
         for piece, memory in plan.counterparts.items():
             # An export of this very store is a backup. Reading it must not keep it from being restored later.
             if memory in new or piece.id in contents.places or contents.has_derived_ids:
-                receipt = Receipt(memory.id, source, _place_of(contents, piece), _text_of(piece), written="")
+                receipt = Receipt(memory.id, source, _place_digest(contents, piece), _text_digest(piece), written="")
                 self._scopes[memory.scope].note(receipt, memory, is_new=memory in new)
 
     def save(self, renames: Renames) -> None:
@@ -80,7 +80,7 @@ class EarlierImports:
                 imports.write(store.files, store.door, receipts)
 
     def _name_of(self, path: Path) -> str:
-        """A file in the project has the same name in every clone and worktree."""
+        """A digest of the path. That of a file in the project is the same in every clone and worktree."""
         if path.is_relative_to(self._project.root):
             path = path.relative_to(self._project.root)
         return digest(path.as_posix())
@@ -104,7 +104,7 @@ class _ScopeImports:
 
     def compare(self, source: str, contents: Contents, pieces: list[Memory], changes: Changes) -> None:
         receipts = list(self._by_source[source].values())
-        texts = {_text_of(piece) for piece in pieces}
+        texts = {_text_digest(piece) for piece in pieces}
         vanished = [receipt for receipt in receipts if receipt.place and receipt.text not in texts]
         fresh = [piece for piece in pieces if not self._recognise(source, contents, piece, changes)]
         if receipts:
@@ -113,7 +113,7 @@ class _ScopeImports:
             self._follow_former_cut(source, contents, fresh, changes)
 
     def note(self, receipt: Receipt, memory: Memory, *, is_new: bool) -> None:
-        text = _text_of(memory)
+        text = _text_digest(memory)
         earlier = self._by_source[receipt.source].get(receipt.id)
         if is_new or text in self._written[memory.id]:
             receipt = receipt._replace(written=text)
@@ -131,13 +131,13 @@ class _ScopeImports:
         return self._here.with_id(self._scope, receipt.id)
 
     def _is_as_imported(self, memory: Memory) -> bool:
-        return _text_of(memory) in self._written[memory.id]
+        return _text_digest(memory) in self._written[memory.id]
 
     def _recognise(self, source: str, contents: Contents, piece: Memory, changes: Changes) -> bool:
         """Whether this very text is here, or was imported before from any source."""
         if self._here.twin_of(replace(piece, scope=self._scope), has_derived_id=contents.has_derived_ids):
             return True
-        receipts = self._by_text[_text_of(piece)]
+        receipts = self._by_text[_text_digest(piece)]
         if piece.memory_type in SIGNAL_TYPES:
             # Two calibrations or sessions may well have the same text.
             receipts = [receipt for receipt in receipts if receipt.id == piece.id]
@@ -149,14 +149,14 @@ class _ScopeImports:
             return False
         changes.deleted.append(piece)
         if receipts:
-            self._keep(receipts[0]._replace(source=source, place=_place_of(contents, piece)))
+            self._keep(receipts[0]._replace(source=source, place=_place_digest(contents, piece)))
         return True
 
     def _follow_changes(
         self, contents: Contents, fresh: list[Memory], vanished: list[Receipt], changes: Changes
     ) -> None:
-        places = {piece: _place_of(contents, piece) for piece in fresh if piece.id in contents.places}
-        crowding = Counter(_place_of(contents, piece) for piece in contents.memories)
+        places = {piece: _place_digest(contents, piece) for piece in fresh if piece.id in contents.places}
+        crowding = Counter(_place_digest(contents, piece) for piece in contents.memories)
         olds = {receipt: self._memory_of(receipt) for receipt in vanished}
         pairs = pair_up(olds, places)
         changed_places = {*places.values(), *map(digest, contents.withdrawn)}
@@ -167,7 +167,7 @@ class _ScopeImports:
             elif piece and crowding[receipt.place] == 1 and not self._again:
                 # In a list, the new item may have nothing to do with the deleted one.
                 changes.deleted.append(piece)
-                self._keep(receipt._replace(text=_text_of(piece)))
+                self._keep(receipt._replace(text=_text_digest(piece)))
             elif old and self._is_as_imported(old) and receipt.place in changed_places:
                 self._retire(old, changes)
                 self._keep(receipt._replace(place="", text=""))
@@ -190,13 +190,13 @@ class _ScopeImports:
             if edited:
                 changes.known[piece] = edited[0]
             elif parts:
-                self._written[parts[0].id].add(_text_of(parts[0]))
+                self._written[parts[0].id].add(_text_digest(parts[0]))
                 self._follow(parts[0], piece, changes)
                 for old in parts[1:]:
                     self._retire(old, changes)
             elif not self._again and any(holds(piece, each) for each in deleted):
                 changes.deleted.append(piece)
-                self._keep(Receipt(piece.id, source, _place_of(contents, piece), _text_of(piece), written=""))
+                self._keep(Receipt(piece.id, source, _place_digest(contents, piece), _text_digest(piece), written=""))
         # What is left is now cut finer, or is the background and the rejected options of a decision record.
         fresh_words = {word for piece in fresh for word in words_in(piece)}
         for old in unclaimed.values():
@@ -213,7 +213,7 @@ class _ScopeImports:
             return
         new = with_text_of(old, piece)
         changes.known[piece] = changes.updated[old] = new
-        self._written[new.id].add(_text_of(new))
+        self._written[new.id].add(_text_digest(new))
         self._here.forget([old])
         self._here.include([new])
 
@@ -235,13 +235,13 @@ def _can_become(old: Memory, piece: Memory) -> bool:
     return (old.memory_type in NOTE_TYPES) == (piece.memory_type in NOTE_TYPES)
 
 
-def _text_of(memory: Memory) -> str:
+def _text_digest(memory: Memory) -> str:
     """A digest of what a memory says. Spacing and the encoding of accents do not count."""
     _memory_type, content, *_ = repeat_key(memory)
     return digest(memory.title or "", *content.split())
 
 
-def _place_of(contents: Contents, piece: Memory) -> str:
+def _place_digest(contents: Contents, piece: Memory) -> str:
     if piece.id not in contents.places:
         return ""
     return digest(contents.places[piece.id])

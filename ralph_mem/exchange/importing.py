@@ -1,14 +1,14 @@
 """Taking in what is new in a source."""
 
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
+from ralph_mem.editing.changing import by_scope
 from ralph_mem.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.exchange import round_trip
 from ralph_mem.exchange.earlier import Changes, EarlierImports, with_text_of
@@ -194,9 +194,9 @@ def _follow_source(project: Project, changes: Changes) -> None:
             return memory
         return with_text_of(memory, new)
 
-    for scope, memories in _by_scope(changes.updated).items():
+    for scope, memories in by_scope(changes.updated).items():
         project.store(scope).update(memories, follow)
-    for scope, memories in _by_scope(changes.retired).items():
+    for scope, memories in by_scope(changes.retired).items():
         removing.archive(project, scope, dict.fromkeys(memories, "replaced by a later import"))
 
 
@@ -221,10 +221,10 @@ def _carry_out(project: Project, plan: Plan, new_task_ids: set[str], renames: Re
             added.append(_follow_renames(project, renames, planned, outcome.memory))
     _follow_renames_in_tasks(project.tasks, renames, [task for task in plan.tasks if task.id in new_task_ids])
 
-    for scope, twins in _by_scope(plan.links).items():
+    for scope, twins in by_scope(plan.links).items():
         links = {twin.id: renames.links_seen_from(scope, plan.links[twin]) for twin in twins}
         _add_links(project.store(scope), twins, links)
-    for scope, twins in _by_scope(plan.votes).items():
+    for scope, twins in by_scope(plan.votes).items():
         _add_votes(project.store(scope), twins, {twin.id: plan.votes[twin] for twin in twins})
     return added
 
@@ -233,7 +233,7 @@ def _add(project: Project, memories: list[Memory]) -> list[tuple[Memory, Added]]
     """Each memory, with what its store made of it."""
     notes = [memory for memory in memories if memory.memory_type in NOTE_TYPES]
     outcomes: list[tuple[Memory, Added]] = []
-    for scope, group in _by_scope(memories).items():
+    for scope, group in by_scope(memories).items():
         store = project.store(scope)
         store.notes.on_written = partial(_notify_of_progress, project.notify, len(notes))
         outcomes += zip(group, store.add([Stored(memory) for memory in group]), strict=True)
@@ -282,10 +282,3 @@ def _add_votes(store: ScopeStore, twins: list[Memory], tallies_by_id: dict[str, 
         return tallies_by_id[twin.id].applied_to(twin)
 
     store.update(twins, count)
-
-
-def _by_scope(memories: Iterable[Memory]) -> dict[Scope, list[Memory]]:
-    groups = defaultdict(list)
-    for memory in memories:
-        groups[memory.scope].append(memory)
-    return groups

@@ -33,8 +33,12 @@ class Event(NamedTuple):
 
     def masked(self) -> "Event":
         """The same, with every credential masked."""
-        commit = self.commit and self.commit._replace(subject=masked_text(self.commit.subject))
-        return Event(self.difference.masked(), commit, self.task_text and masked_text(self.task_text), self.at)
+        event = self._replace(difference=self.difference.masked())
+        if self.commit:
+            event = event._replace(commit=self.commit._replace(subject=masked_text(self.commit.subject)))
+        if self.task_text:
+            event = event._replace(task_text=masked_text(self.task_text))
+        return event
 
 
 def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
@@ -69,14 +73,16 @@ def _texts_in_journal(project: Project, memory: Memory) -> list[tuple[str, Recor
 
 
 def _events_in_journal(project: Project, memory: Memory, current: Memory | None) -> list[Event]:
-    """For a memory that no commit has."""
+    """The events of a memory that no commit has, from the texts that the journal holds."""
     texts = _texts_in_journal(project, memory)
     bare = replace(memory, votes=NO_VOTES)
     versions = [replace(bare, content=text) for text, _ in texts]
     events: list[Event] = []
     for (before, after), (_, record) in zip(pairwise([None, *versions]), texts, strict=True):
         events += (Event(difference, at=record.at) for difference in between(before, after))
-    last = versions[-1] if versions else None
+    last = None
+    if versions:
+        last = versions[-1]
     return events + _events([Step(last, memory), Step(memory, current)])
 
 
@@ -168,7 +174,10 @@ def _with_names(project: Project, events: list[Event]) -> list[Event]:
     with project.index.open() as catalog:
         for difference, commit, _, at in events:
             if names := difference.named_ids:
-                known = {name: other for name in names for other in catalog.with_id(name)}
+                known = {}
+                for name in names:
+                    for other in catalog.with_id(name):
+                        known[name] = other
                 difference = difference.naming(known)
             task_text = None
             if difference.change in ("added", "present"):

@@ -42,18 +42,22 @@ def holds(piece: Memory, fragment: Memory) -> bool:
 
 
 def _alike(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]) -> list[tuple[float, Receipt, Memory]]:
+    """Each pair of an old and a new piece that share most of their words, with that share."""
     words = {piece: set(words_in(piece)) for piece in places}
-    having = defaultdict(list)
+    pieces_with = defaultdict(list)
     for piece in places:
         for word in words[piece]:
-            having[word].append(piece)
+            pieces_with[word].append(piece)
     alike = []
     for receipt, old in olds.items():
         if old is None:
             continue
         old_words = set(words_in(old))
-        telling = [word for word in sorted(old_words) if len(having[word]) <= _MOST_PIECES_PER_WORD]
-        for piece in dict.fromkeys(piece for word in telling for piece in having[word]):
+        candidates: list[Memory] = []
+        for word in sorted(old_words):
+            if len(pieces_with[word]) <= _MOST_PIECES_PER_WORD:
+                candidates += pieces_with[word]
+        for piece in dict.fromkeys(candidates):
             likeness = len(old_words & words[piece]) / max(len(old_words), len(words[piece]))
             if likeness >= _LEAST_LIKENESS:
                 alike.append((likeness, receipt, piece))

@@ -228,11 +228,16 @@ def _by_group(best_first: list[Memory]) -> list[Memory]:
     groups = defaultdict(list)
     for memory in best_first:
         groups[_group(memory)].append(memory)
-    return [memory for group in groups.values() for memory in group]
+    ordered = []
+    for group in groups.values():
+        ordered += group
+    return ordered
 
 
 def _link_line(link: Link, other: Memory) -> str:
-    arrow = "←" if link.inbound else "→"
+    arrow = "→"
+    if link.inbound:
+        arrow = "←"
     if link.why:
         return f"{arrow} {_node(other)}: {render.one_line(masked_text(link.why))}\n"
     return f"{arrow} {_node(other)}\n"

@@ -41,8 +41,10 @@ def parts_of_request(text: str) -> list[Part]:
         # A question stands before or after what was pasted, and may be full of names from it.
         is_at_an_end = number in (0, len(sentences) - 1) and not sentence[0].isspace()
         for stretch in _stretches(sentence):
-            is_typed = is_at_an_end or _is_prose(stretch)
-            pieces.append((_telling_words(stretch), 1.0 if is_typed else _PASTED_TRUST))
+            trust = _PASTED_TRUST
+            if is_at_an_end or _is_prose(stretch):
+                trust = 1.0
+            pieces.append((_telling_words(stretch), trust))
     return _stemmed(pieces)
 
 

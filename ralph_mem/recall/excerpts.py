@@ -56,7 +56,13 @@ def _matches(text: str, sentences: list[Span], stems: Collection[str]) -> list[s
     spelled = [_words_that_begin(text[start:end], beginnings) for start, end in sentences]
     stemmer.learn(word for sentence in spelled for word in sentence)
     wanted = set(stems)
-    return [wanted.intersection(stemmer.stems(sentence)) if sentence else set() for sentence in spelled]
+    matches = []
+    for sentence in spelled:
+        found: set[str] = set()
+        if sentence:
+            found = wanted.intersection(stemmer.stems(sentence))
+        matches.append(found)
+    return matches
 
 
 def _beginnings(stems: Collection[str]) -> tuple[str, ...]:

@@ -20,7 +20,9 @@ _MOST_WORDS = 8
 
 def explanation(given: list[Memory], recalled: Recalled, files: Sequence[str], focus: Memory | None) -> str:
     hits = {hit.memory.id: hit for hit in recalled.hits}
-    lines = ["Why these:" if given else "Nothing was given."]
+    lines = ["Nothing was given."]
+    if given:
+        lines = ["Why these:"]
     for memory in given:
         reasons = []
         if focus and memory.id == focus.id:

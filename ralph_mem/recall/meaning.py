@@ -59,7 +59,9 @@ def _cosines(project: Project, request: Request, matched: Container[Memory]) -> 
     if not memories:
         return {}
     model = load_model(project.settings.text("semantic_model"), may_download=not request.is_hurried)
-    most_new = _NEW_VECTORS_IN_A_HURRY if request.is_hurried else None
+    most_new = None
+    if request.is_hurried:
+        most_new = _NEW_VECTORS_IN_A_HURRY
     texts = {memory: _text_of(memory) for memory in sorted(memories, key=matched.__contains__, reverse=True)}
     vectors = VectorCache(model, project.cache.location("vectors.db"), project.notify)
     cosines = vectors.cosines(request.text, list(texts.values()), most_new)

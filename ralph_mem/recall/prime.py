@@ -76,7 +76,10 @@ def prime(
         return briefing
     from ralph_mem.recall.explaining import explanation
 
-    why = explanation(briefing.memories, recalled, request.files, focused.memory if focused else None)
+    focus_memory = None
+    if focused:
+        focus_memory = focused.memory
+    why = explanation(briefing.memories, recalled, request.files, focus_memory)
     return briefing._replace(explanation=why)
 
 

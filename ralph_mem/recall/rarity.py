@@ -23,7 +23,9 @@ def rarity(stem: str) -> float:
     if not stem.isascii():
         return _foreign_rarity(stem)
     if stem.replace(".", "", 1).isdigit():
-        return _LONG_NUMBER if len(stem) > 2 else _SHORT_NUMBER
+        if len(stem) > 2:
+            return _LONG_NUMBER
+        return _SHORT_NUMBER
     if len(stem) == 1:
         return _SINGLE_LETTER
     return _RARE

@@ -65,7 +65,9 @@ def _newer_first(group: list[Hit], index: Index) -> list[Hit]:
     def newness(hit: Hit) -> tuple[object, ...]:
         """Within one second, the place in the file tells: our entries go on top, and all else at the end."""
         memory = hit.memory
-        position = in_file_order.index(memory.id) if memory.id in in_file_order else 0
+        position = 0
+        if memory.id in in_file_order:
+            position = in_file_order.index(memory.id)
         if ids.seconds_in(memory.id):
             position = -position
         return memory.age_order, position

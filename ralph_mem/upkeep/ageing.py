@@ -52,10 +52,10 @@ def _settled(project: Project, told: list[Story]) -> set[str]:
 
 
 def _compacted(settled: set[str], records: list[Record]) -> list[Record]:
-    """A memory that has gained a record since it was found settled stays."""
+    """The records to keep. A memory that has gained a record since it was found settled does not age out."""
     kept = {story: _shortened(story.records) for story in stories_in(records)}
     position = {record.name: number for number, record in enumerate(records)}
-    size = sum(len(record.line()) for each in kept.values() for record in each)
+    size = sum(map(_size, kept.values()))
 
     def position_of(record: Record) -> int:
         return position[record.name]
@@ -63,13 +63,19 @@ def _compacted(settled: set[str], records: list[Record]) -> list[Record]:
     by_last_record = {story.records[-1].name: story for story in kept}
     for name in position:
         if name in settled and name in by_last_record and size > COMPACT_ABOVE_BYTES // 2:
-            size -= sum(len(record.line()) for record in kept.pop(by_last_record[name]))
-    sightings = [record for record in records if record.deed is Deed.SIGHTING][-_SIGHTINGS:]
-    remaining = [record for each in kept.values() for record in each]
-    return sorted([*sightings, *remaining], key=position_of)
+            size -= _size(kept.pop(by_last_record[name]))
+    remaining = [record for record in records if record.deed is Deed.SIGHTING][-_SIGHTINGS:]
+    for story_records in kept.values():
+        remaining += story_records
+    return sorted(remaining, key=position_of)
+
+
+def _size(records: list[Record]) -> int:
+    return sum(len(record.line()) for record in records)
 
 
 def _shortened(records: list[Record]) -> list[Record]:
+    """One memory's latest records as they are, after a summary of the earlier ones."""
     earlier, latest = records[:-_RECORDS_PER_MEMORY], records[-_RECORDS_PER_MEMORY:]
     summary: list[Record] = []
     for record in earlier:

@@ -1,26 +1,19 @@
 """Checks that look beyond one file: shared ids, circles of supersession, and memories that are in doubt."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
-from ralph_mem.editing import sessions
-from ralph_mem.editing.locking import one_at_a_time
-from ralph_mem.editing.moving import relink
+from ralph_mem.editing.moving import rename
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids
-from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, concept
+from ralph_mem.model.memory import Memory, Scope, concept
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
+from ralph_mem.upkeep import check_sessions
 from ralph_mem.upkeep.findings import Finding
 
 _DOUBTS_NAMED = 5
-_RAISE_MANIFEST = ".raise/manifest.yaml"
-# What `ids.record_id` gives. An imported session keeps its id, by which the next import knows it.
-_RANDOM_SESSION_ID = r"SES-[a-f][0-9a-f]{9}"
 
 
 def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
@@ -39,41 +32,9 @@ def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
         winner = winners.setdefault(memory.id, memory)
         if _hides_by_accident(winner, memory):
             yield _hidden_by_id(project, winner, memory, taken)
-    yield from _session_findings(project, memories)
+    yield from check_sessions.findings(project, memories)
     yield from _circle_findings(project)
     yield from _doubt_findings(project, doubts.checked_all(memories))
-
-
-def _session_findings(project: Project, memories: list[Memory]) -> Iterator[Finding]:
-    """What `rai session start` would warn of, in a project that `rai init` has set up."""
-    if not (project.root / _RAISE_MANIFEST).exists():
-        return
-    path = project.files[Scope.PERSONAL].records[MemoryType.SESSION]
-    numbers = []
-    for memory in memories:
-        if memory.scope is not Scope.PERSONAL or memory.memory_type is not MemoryType.SESSION:
-            continue
-        if number := ids.session_number(memory.id):
-            numbers.append(number)
-        elif re.fullmatch(_RANDOM_SESSION_ID, memory.id):
-            message = f"`rai session start` warns of the id {memory.id}, since it expects one like SES-001"
-            yield Finding("session-id", message, path, is_fault=False, fix=partial(_number_session, project, memory))
-    for lower, higher in pairwise(sorted(numbers)):
-        if higher - lower > ids.WIDEST_SESSION_GAP:
-            message = (
-                f"`rai session start` warns of the gap between the sessions {lower} and {higher}. "
-                "That does no harm, and `ralph-mem list --archived` shows any that can be restored"
-            )
-            yield Finding("session-id", message, path, is_fault=False)
-    if max(numbers, default=0) > ids.LAST_SESSION_NUMBER:
-        message = f"`rai session start` warns of session numbers above {ids.LAST_SESSION_NUMBER}. That does no harm"
-        yield Finding("session-id", message, path, is_fault=False)
-
-
-def _number_session(project: Project, session: Memory) -> None:
-    reserved = sessions.reserved_ids(project)
-    with one_at_a_time(project.store(Scope.PERSONAL)):
-        _rename(project, session, sessions.next_id(project, reserved), [Scope.PERSONAL])
 
 
 def _circle_findings(project: Project) -> Iterator[Finding]:
@@ -125,18 +86,4 @@ def _hidden_by_id(project: Project, winner: Memory, hidden: Memory, taken: set[s
 def _give_new_id(project: Project, memory: Memory, taken: set[str], relinked_scopes: list[Scope]) -> None:
     new_id = ids.unused(memory.id, taken.__contains__)
     taken.add(new_id)
-    _rename(project, memory, new_id, relinked_scopes)
-
-
-def _rename(project: Project, memory: Memory, new_id: str, relinked_scopes: list[Scope]) -> None:
-    """Links to the old id follow it in `relinked_scopes`. A record remembers that id."""
-    store = project.store(memory.scope).in_place
-    is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
-
-    def change(old: Memory) -> Memory:
-        if is_record:
-            return replace(old, id=new_id, details={**old.details, "original_id": memory.id})
-        return replace(old, id=new_id)
-
-    if store.update([memory], change):
-        relink(project, memory.id, new_id, relinked_scopes)
+    rename(project, memory, new_id, relinked_scopes)

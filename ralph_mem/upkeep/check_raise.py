@@ -35,7 +35,10 @@ def kinds_moved(project: Project) -> set[tuple[Scope, MemoryType]]:
 
 
 def _missing(project: Project) -> list[Memory]:
-    taken = [memory for memory_type in migrated.TAKEN_FROM for memory in migrated.last_taken(project, memory_type)]
+    """What RaiSE took that is not here under its id or its text, and that the user has not removed."""
+    taken: list[Memory] = []
+    for memory_type in migrated.TAKEN_FROM:
+        taken += migrated.last_taken(project, memory_type)
     if not taken:
         return []
     here = project.index.memories(EVERYTHING, local=True)

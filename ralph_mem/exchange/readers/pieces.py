@@ -133,7 +133,7 @@ def _is_loose_paragraphs(section: Section) -> bool:
 
 
 def _items(blocks: list[Block], start: Piece) -> list[Piece]:
-    """A piece for each item or row, with its lead-in. None, if the blocks hold anything else."""
+    """A piece for each item or row, with its lead-in. Empty if the blocks hold anything else."""
     pieces = []
     lead_ins = start.lead_ins
     for block, following in zip(blocks, [*blocks[1:], None], strict=True):

@@ -18,6 +18,7 @@ _COMMENTS = r"(?s)(?:\s*+<!--(?:(?!-->).)*+-->)++\s*"
 _INCLUDES = r"(?:@\S*[./]\w+\s*)+"
 _INDEX_LINK = r"\[[^\]]*\]\([^):]+\.md\)(?:\s*[\u2013\u2014:-].*)?"
 _BLOCK_START = r"[-*+] |\d+[.)] |```|~~~|[|>#<]|    "
+_OPENS_A_RULE = r"(?i)\W*(?:no|never|always|avoid|use|don.t) "
 # The headings under which Cline's memory bank keeps the state of the work.
 _PASSING_STATE = r"(?i)\W*(?:current (?:work|focus|status)|recent changes|next steps|what works|what.s left)\b"
 
@@ -82,10 +83,12 @@ def _type_under(headings: Sequence[str]) -> MemoryType:
 
 def _drop_title(contents: Contents, sections: list[Section]) -> None:
     """Take out a title such as "CLAUDE.md", which would otherwise begin every memory."""
-    for section in sections[1:2]:
-        if section.level == 1 and re.fullmatch(_TITLE_THAT_SAYS_NOTHING, section.heading):
-            contents.skip(section.line, "the file's title", section.heading)
-            section.heading = ""
+    if len(sections) == 1:
+        return
+    title = sections[1]
+    if title.level == 1 and re.fullmatch(_TITLE_THAT_SAYS_NOTHING, title.heading):
+        contents.skip(title.line, "the file's title", title.heading)
+        title.heading = ""
 
 
 def _keep_block(contents: Contents, path: Path, block: Block) -> bool:
@@ -121,6 +124,6 @@ def _is_statement(heading: str) -> bool:
     words = heading.split()
     if len(words) > 2 or not heading.isascii():
         return True
-    return len(words) == 2 and bool(
-        heading.isupper() or re.match(r"(?i)\W*(?:no|never|always|avoid|use|don.t) ", heading)
-    )
+    if len(words) != 2:
+        return False
+    return heading.isupper() or re.match(_OPENS_A_RULE, heading) is not None

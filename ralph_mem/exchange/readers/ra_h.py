@@ -6,11 +6,9 @@ from dataclasses import replace
 from datetime import UTC
 from typing import Any
 
-import orjson
-
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.readers.database import Database, Row
-from ralph_mem.exchange.readers.rows import cell_text, memory_from_row
+from ralph_mem.exchange.readers.rows import cell_json, cell_text, memory_from_row
 from ralph_mem.formats.fields import as_list
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TEXT_BYTES
 from ralph_mem.model.memory import PIN_TAG, Link, Memory, MemoryType
@@ -47,7 +45,7 @@ def _dimension_assignments(database: Database) -> Iterator[Row]:
         return
     # The upgrade to the 2026 schema drops that table and leaves a snapshot of it.
     for snapshot in database.rows("dimension_migration_snapshots"):
-        for assignment in as_list(_json(snapshot.get("payload"))):
+        for assignment in as_list(cell_json(snapshot.get("payload"))):
             if isinstance(assignment, dict):
                 yield assignment
 
@@ -90,7 +88,7 @@ def _links_by_node(database: Database, nodes: dict[Any, Memory], skipped: list[s
 
 
 def _explanation(edge: Row) -> str | None:
-    context = _json(edge.get("context"))
+    context = cell_json(edge.get("context"))
     if not isinstance(context, dict):
         context = {}
     return _label(edge.get("explanation") or context.get("explanation") or edge.get("description"))
@@ -98,10 +96,3 @@ def _explanation(edge: Row) -> str | None:
 
 def _label(cell: object) -> str | None:
     return " ".join(cell_text(cell).split())[:MAX_LABEL_CHARACTERS] or None
-
-
-def _json(cell: object) -> Any:
-    try:
-        return orjson.loads(cell_text(cell))
-    except orjson.JSONDecodeError:
-        return None

@@ -6,12 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ralph_mem.errors import StorageError
 from ralph_mem.exchange.readers.contents import Contents, quoted
 from ralph_mem.exchange.readers.database import Database, Row
-from ralph_mem.exchange.readers.rows import cell_text
+from ralph_mem.exchange.readers.rows import cell_json, cell_text
 from ralph_mem.files import reading
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.records import read_record
@@ -35,7 +33,7 @@ _OLD_ID_LENGTH = 12
 def read(database: Database, root: Path) -> Contents:
     names = _project_ids(root)
     contents = Contents(KIND)
-    rows = {table: [row for row in database.rows(table) if _is_wanted(table, row, names)] for table in TABLES}
+    rows = {table: _own_rows(database, table, names) for table in TABLES}
     for row in rows["patterns"]:
         _add_pattern(contents, row)
     for row in rows["signals"]:
@@ -51,10 +49,12 @@ def read(database: Database, root: Path) -> Contents:
     return contents
 
 
-def _is_wanted(table: str, row: Row, names: list[str]) -> bool:
-    if table == "signals" and row.get("type") not in _MEMORY_SIGNALS:
-        return False
-    return row.get("project_id") in names
+def _own_rows(database: Database, table: str, project_ids: list[str]) -> list[Row]:
+    """This project's rows. Of the signals, only those that are memories count."""
+    rows = [row for row in database.rows(table) if row.get("project_id") in project_ids]
+    if table == "signals":
+        return [row for row in rows if row.get("type") in _MEMORY_SIGNALS]
+    return rows
 
 
 def _project_ids(root: Path) -> list[str]:
@@ -89,7 +89,7 @@ def _add_pattern(contents: Contents, row: Row) -> None:
         "id": original_id or cell_text(row.get("pattern_id")),
         "type": cell_text(row.get("type")),
         "content": cell_text(row.get("content")),
-        "context": _json(row.get("context_json")),
+        "context": cell_json(row.get("context_json")),
         "learned_from": cell_text(row.get("learned_from")),
         "created": _day(row.get("created_at")),
         "last_evaluated": _day(row.get("last_evaluated")),
@@ -111,7 +111,7 @@ def _scope_of(row: Row) -> Scope:
 
 
 def _add_signal(contents: Contents, row: Row) -> None:
-    fields = _json(row.get("payload"))
+    fields = cell_json(row.get("payload"))
     if isinstance(fields, dict) and (memory := signal_memory(fields)):
         contents.memories.append(replace(memory, scope=Scope.PERSONAL))
         return
@@ -130,7 +130,7 @@ def _sessions(rows: list[Row]) -> Iterator[Memory]:
             "date": _day(row.get("closed") or row.get("started")),
             "type": cell_text(row.get("type")),
             "topic": cell_text(row.get("summary") or row.get("name")),
-            "outcomes": _json(row.get("outcomes")),
+            "outcomes": cell_json(row.get("outcomes")),
         }
         if session := _record(MemoryType.SESSION, fields, Scope.PERSONAL):
             yield session
@@ -146,10 +146,3 @@ def _record(memory_type: MemoryType, fields: dict[str, Any], scope: Scope) -> Me
 
 def _day(cell: object) -> str:
     return cell_text(cell)[: len("YYYY-MM-DD")]
-
-
-def _json(cell: object) -> Any:
-    try:
-        return orjson.loads(cell_text(cell))
-    except orjson.JSONDecodeError:
-        return None

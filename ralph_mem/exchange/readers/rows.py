@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from typing import Any
+
+import orjson
 
 from ralph_mem.exchange.readers.database import Row
 from ralph_mem.formats.text import readable
@@ -15,6 +18,14 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, bytes):
         return readable(cell)
     return str(cell)
+
+
+def cell_json(cell: object) -> Any:
+    """None if the cell holds no valid JSON."""
+    try:
+        return orjson.loads(cell_text(cell))
+    except orjson.JSONDecodeError:
+        return None
 
 
 def cell_time(cell: object, zone: tzinfo | None) -> datetime | None:

@@ -77,7 +77,7 @@ def _item(item: Block) -> Block:
 
 
 def _rows(table: Block) -> list[Block]:
-    """Each row with its cells named after their columns. None, if a row does not fit the header."""
+    """Each row with its cells named after their columns. Empty if a row does not fit the header."""
     header, _rule, *rows = map(_cells, dedent(table.text).split("\n"))
     if any(len(cells) != len(header) for cells in rows):
         return []
