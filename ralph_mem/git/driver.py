@@ -3,7 +3,7 @@
 import shlex
 import sysconfig
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ralph_mem.formats.text import Text, join_lines, terminated
 from ralph_mem.git.checkout import NONE_FOUND, Checkout
@@ -62,6 +62,13 @@ def without_attributes(patterns: Sequence[str], data: bytes | None) -> bytes | N
     return text.encode(kept) or None
 
 
+def path_entry(folder: PurePath) -> str:
+    """A folder as PATH holds it in git's shell. Git for Windows writes C: as /c, since a colon ends an entry."""
+    if folder.drive.endswith(":"):
+        return f"/{folder.drive[0].lower()}{folder.as_posix().removeprefix(folder.drive)}"
+    return folder.as_posix()
+
+
 def _attribute_lines(patterns: Sequence[str]) -> list[str]:
     return [f"{pattern} merge={NAME}" for pattern in patterns]
 
@@ -81,7 +88,7 @@ def _command() -> str:
     Git takes a driver's failure for a conflict, but leaves our side alone in the file.
     """
     # An editor's git often runs without the virtual environment, so its folder is searched last.
-    scripts = shlex.quote(Path(sysconfig.get_path("scripts")).as_posix()).replace("%", "%%")
+    scripts = shlex.quote(path_entry(Path(sysconfig.get_path("scripts")))).replace("%", "%%")
     return (
         f'PATH="$PATH":{scripts} ralph-mem merge-driver %O %A %B %P; '
         f"case $? in 0) exit 0;; {CONFLICT_EXIT}) exit 1;; esac; "

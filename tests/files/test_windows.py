@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 import threading
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
 from ralph_mem.files import paths, updating, writing
+from ralph_mem.git import driver
 
 
 def replace_by_update(path, data):
@@ -60,3 +61,8 @@ def test_the_null_device_is_no_terminal(folder, command, status):
         arguments = [sys.executable, "-m", "ralph_mem", command, "--root", str(folder.root)]
         done = subprocess.run(arguments, stdin=null, stdout=null, stderr=subprocess.PIPE)
     assert done.returncode == status, done.stderr
+
+
+def test_the_drivers_folder_is_one_entry_of_the_path_in_gits_shell():
+    assert driver.path_entry(PureWindowsPath(r"C:\My Tools\Scripts")) == "/c/My Tools/Scripts"
+    assert driver.path_entry(PurePosixPath("/opt/tools/bin")) == "/opt/tools/bin"
