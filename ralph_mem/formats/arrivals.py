@@ -37,6 +37,8 @@ class Arrivals:
         document = Document(raw)
         if not document.data.strip():
             return
+        # Prose is a note if it is all there is, and beside an entry it was more likely meant as part of that.
+        document.entries = [entry for entry in document.entries if not entry.is_prose]
         if front_matter(document.data) or not (document.entries or document.problems):
             self._read_note(raw, name)
         else:

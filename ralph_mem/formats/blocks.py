@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ralph_mem.formats.entries import Entry
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import Masked, Section
-from ralph_mem.formats.text import line_end
+from ralph_mem.formats.text import line_end, past_blank_lines
 
 
 class Block(NamedTuple):
@@ -27,13 +27,13 @@ def blocks_of(document: Document, after: int = 0) -> Iterator[Block]:
         start = max(section.start, after)
         while start < section.end:
             entry = entries.get(start)
-            end = _block_end(document, start, entry)
+            # The first section is what stands above all headings.
+            is_heading = number > 0 and start == section.start
+            end = section.body if is_heading else _block_end(document, start, entry)
             if data[start:end].strip():
-                # The first section is what stands above all headings.
-                is_heading = number > 0 and start == section.start
                 yield Block(section, data[lead_start:start], data[start:end], entry, is_heading)
                 lead_start = end
-            start = end
+            start = past_blank_lines(data, end, section.end)
 
 
 def _block_end(document: Document, start: int, entry: Entry | None) -> int:

@@ -2,62 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
-from enum import Enum, auto
+from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.formats import lead_ins
 from ralph_mem.formats.dates import date_within, parse_date
-from ralph_mem.formats.outline import Masked, Outline, Section
-from ralph_mem.formats.text import Problem, Span, encoding_problems, line_end, readable
+from ralph_mem.formats.lines import TEXT, Kind, Line, read_lines
+from ralph_mem.formats.outline import Outline, Section
+from ralph_mem.formats.passages import Passage, passages
+from ralph_mem.formats.text import Problem, Span, encoding_problems
 from ralph_mem.model import ids
 from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, concept, distinct_tags, fold
 
 #: Markdown's idiom for ending a block. It keeps a list from joining the entry above it.
 SEPARATOR = "<!-- -->"
 
-# How each kind of line begins. The groups are named after the members of `Kind`.
-_LINE = re.compile(
-    r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))"  # "### Title", or "###mem-" with no space
-    r"|(?P<quote> {0,3}>[ \xa0]?)"
-    r"|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
-    r"|(?P<separator><!-- -->\s*$)"
-    r"|(?P<aside>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"  # a one-line comment, or a rule such as "---"
-    r"|(?P<item> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))"  # a bullet or a number, with text after it
-    r"|(?P<blank>\s*$)"
-)
 #: An id that is written in the file, as against one that we derive. It is looser than Ralph's own shape.
 OWN_ID = re.compile(r"(?i:mem)-[0-9]+-[0-9A-Za-z][\w-]*", re.ASCII)
 # A line that is indented this much further than a list item belongs to it.
 _ITEM_INDENT = 2
 _TAB_WIDTH = 4
-
-
-class Kind(Enum):
-    HEADING = auto()
-    QUOTE = auto()
-    METADATA = auto()
-    SEPARATOR = auto()
-    #: A comment or a rule: text only where it stands between other text.
-    ASIDE = auto()
-    ITEM = auto()
-    BLANK = auto()
-    PLAIN = auto()
-    MARKER = auto()
-
-
-_KINDS = {kind.name.lower(): kind for kind in Kind}
-_TEXT = (Kind.QUOTE, Kind.ITEM, Kind.PLAIN)
-_MASKED = {Masked.CODE: Kind.PLAIN, Masked.COMMENT: Kind.ASIDE, Masked.MARKER: Kind.MARKER}
-
-
-class Line(NamedTuple):
-    kind: Kind
-    start: int
-    end: int
-    text: str
-    #: The length of what marks the line as a heading, a quote or a list item.
-    prefix: int = 0
+_TAGS_TO_THE_END = r"(?is)\s*+(?:tags?|created)\s*+:(?:(?!-->).)*+-->"
 
 
 class Metadata(NamedTuple):
@@ -71,7 +38,7 @@ class Entry(NamedTuple):
     memory: Memory
     section: Section
     span: Span
-    #: Empty for a list item.
+    #: Empty for a list item, and for prose.
     heading: Span
     body: Span
     comment: Span | None = None
@@ -79,39 +46,117 @@ class Entry(NamedTuple):
     has_own_id: bool = False
     #: Conflict markers inside the entry.
     markers: tuple[Span, ...] = ()
+    #: Whether it is a paragraph, a table, a quote, a `####` heading, or a `###` heading with nothing below it.
+    is_prose: bool = False
+    #: Whether it is prose that would take in a paragraph put below it.
+    takes_more: bool = False
 
     @property
     def is_list_item(self) -> bool:
+        """Whether it has no heading to hold an id. That is true of prose too."""
         return self.heading.start == self.heading.end
 
     @property
     def is_open_ended(self) -> bool:
         """Whether lines put after it could become part of it."""
-        return not self.is_list_item and (self.comment is None or self.comment.start < self.body.start)
+        if self.is_list_item:
+            return self.takes_more
+        return self.comment is None or self.comment.start < self.body.start
 
 
 def read_entries(data: bytes, outline: Outline, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
     """The entries within `span`. What is wrong with them is added to `problems`."""
     problems += encoding_problems(data[span.start : span.end], span.start)
-    lines = list(_lines(data, outline, span))
+    lines = list(read_lines(data, outline, span))
     entries = []
+    prose: list[Passage] = []
+    between: list[Line] = []
     lead_in = _LeadIn(section, outline)
     index = 0
     while index < len(lines):
-        if lines[index].kind is Kind.HEADING:
+        line = lines[index]
+        if between and line.kind in (Kind.HEADING, Kind.ITEM):
+            prose += passages(between, outline, is_above_list=line.kind is Kind.ITEM)
+            between = []
+        if line.kind is Kind.HEADING:
             stop = _end_of_headed_entry(lines, index)
-            entry = _headed_entry(lines[index], lines[index + 1 : stop], section, problems)
+            entry = _headed_entry(line, lines[index + 1 : stop], section, problems)
             if entry:
                 entries.append(entry)
             lead_in.pass_entry(entry)
-        elif lines[index].kind is Kind.ITEM:
+        elif line.kind is Kind.ITEM:
             stop = _end_of_item(lines, index)
-            entries.append(_list_item(lines[index:stop], section, lead_in.title_of_item()))
+            comment = _tags_comment_at(lines, stop)
+            entries.append(_list_item(lines[index:stop], comment, section, lead_in.title_of_item(), problems))
         else:
             stop = index + 1
-            lead_in.pass_line(lines[index])
+            lead_in.pass_line(line)
+            if between or line.kind is not Kind.BLANK:
+                between.append(line)
         index = stop
+    prose += passages(between, outline, is_above_list=False)
+    if prose:
+        entries += _prose_entries(prose, entries, section, outline, problems)
+        entries.sort(key=attrgetter("span"))
     return entries
+
+
+def _prose_entries(
+    prose: list[Passage], others: list[Entry], section: Section, outline: Outline, problems: list[Problem]
+) -> Iterator[Entry]:
+    """An entry for each passage that has tags, or that states something below a section's heading."""
+    # A lead-in is still one after the items of its list were written in Ralph's form.
+    titles = {entry.memory.title or "" for entry in others if entry.has_own_id}
+    titles |= {title.removeprefix(f"{section.title} / ") for title in titles}
+    for passage in prose:
+        if passage.comment is None:
+            if section.is_introduction and not passage.subheading:
+                continue
+            if not passage.is_statement(outline) or passage.as_lead_in() in titles:
+                continue
+        subheading = passage.subheading
+        body = passage.lines
+        if subheading:
+            body = _body(body[1:])
+        content = _content(body, keep_spaces=False)
+        if not content.strip():
+            content, subheading = subheading, ""
+        if not content:
+            continue
+        title = " / ".join(filter(None, (section.title, subheading))) or None
+        memory = Memory(_derived_id(section, subheading, content), section.memory_type, content, title=title)
+        entry = _bare_entry(memory, passage.lines, passage.comment, section, problems)
+        yield entry._replace(is_prose=True, takes_more=bool(passage.subheading) or content.endswith(":"))
+
+
+def _bare_entry(
+    memory: Memory, lines: list[Line], comment: Line | None, section: Section, problems: list[Problem]
+) -> Entry:
+    """An entry with no heading to hold an id. Its first edit writes all of it anew, so all of it is its body."""
+    span = Span(lines[0].start, lines[-1].end)
+    metadata = Metadata()
+    if comment:
+        span = Span(span.start, max(span.end, comment.end))
+        metadata = _metadata(comment, problems)
+        memory = replace(memory, memory_type=_type_of(section, metadata), tags=metadata.tags)
+    if created := metadata.created or section.created:
+        memory = replace(memory, created=created)
+    return Entry(memory, section, span, heading=Span(span.start, span.start), body=span, metadata=metadata)
+
+
+def _type_of(section: Section, metadata: Metadata) -> MemoryType:
+    if section.memory_type is MemoryType.CONTEXT and FACT_TAG in map(fold, metadata.tags):
+        return MemoryType.FACT
+    return section.memory_type
+
+
+def _tags_comment_at(lines: list[Line], index: int) -> Line | None:
+    """The tags comment at `index`, or past the blank lines there."""
+    while index < len(lines) and lines[index].kind is Kind.BLANK:
+        index += 1
+    if index < len(lines) and lines[index].kind is Kind.METADATA:
+        return lines[index]
+    return None
 
 
 class _LeadIn:
@@ -132,7 +177,7 @@ class _LeadIn:
                 self._paragraph = []
             self._paragraph.append(line.text[line.prefix :])
             self._is_ended = False
-        elif line.kind is Kind.SEPARATOR:
+        elif line.kind is Kind.SEPARATOR or (line.kind is Kind.METADATA and self._paragraph):
             self.pass_entry(None)
 
     def pass_entry(self, entry: Entry | None) -> None:
@@ -150,20 +195,6 @@ class _LeadIn:
         return self._title
 
 
-def _lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
-    start = span.start
-    while start < span.end:
-        end = line_end(data, start)
-        text = readable(data[start:end]).removesuffix("\n").removesuffix("\r")
-        if outline.masks and (mask := outline.mask_at(start)):
-            yield Line(_MASKED[mask.kind], start, end, text)
-        elif match := _LINE.match(text):
-            yield Line(_KINDS[str(match.lastgroup)], start, end, text, match.end())
-        else:
-            yield Line(Kind.PLAIN, start, end, text)
-        start = end
-
-
 def _end_of_headed_entry(lines: list[Line], heading: int) -> int:
     """The index past an entry's last line. It ends at its tags comment, or else at the next heading."""
     first_text_kind = None
@@ -176,7 +207,7 @@ def _end_of_headed_entry(lines: list[Line], heading: int) -> int:
             break
         if kind is Kind.METADATA and first_text_kind:
             return index + 1
-        if kind not in _TEXT:
+        if kind not in TEXT:
             continue
         if first_text_kind is None:
             first_text_kind = kind
@@ -199,7 +230,11 @@ def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: 
     if not content.strip():
         if own_id:
             problems.append(Problem(heading.start, f"{own_id[0]} has no text, so it is skipped"))
-        return None
+        if own_id or not name:
+            return None
+        memory = Memory(_derived_id(section, "", name), section.memory_type, name, title=section.title or None)
+        entry = _bare_entry(memory, [heading], _last_tags_comment(lines), section, problems)
+        return entry._replace(is_prose=True, takes_more=True)
 
     end = body[-1].end
     if comment := _last_tags_comment(lines):
@@ -219,11 +254,8 @@ def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: 
         memory_id = _derived_id(section, title, content)
 
     created = metadata.created or date_within(title) or ids.date_in(memory_id) or section.created
-    memory_type = section.memory_type
-    if memory_type is MemoryType.CONTEXT and FACT_TAG in map(fold, metadata.tags):
-        memory_type = MemoryType.FACT
     return Entry(
-        Memory(memory_id, memory_type, content, metadata.tags, created, title=title or None),
+        Memory(memory_id, _type_of(section, metadata), content, metadata.tags, created, title=title or None),
         section,
         span=Span(heading.start, end),
         heading=Span(heading.start, heading.end),
@@ -237,7 +269,7 @@ def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: 
 
 def _body(lines: list[Line]) -> list[Line]:
     """From the first line of text to the last."""
-    positions = [index for index, line in enumerate(lines) if line.kind in _TEXT]
+    positions = [index for index, line in enumerate(lines) if line.kind in TEXT]
     if not positions:
         return []
     return lines[positions[0] : positions[-1] + 1]
@@ -262,7 +294,7 @@ def _content(body: list[Line], *, keep_spaces: bool) -> str:
             quoted = line.text[line.prefix :]
             texts.append(quoted if keep_spaces else quoted.rstrip())
         elif line.kind is not Kind.MARKER:
-            texts.append(line.text.rstrip())
+            texts.append(line.text.rstrip() + "\n" * line.repeats)
     return "\n".join(texts)
 
 
@@ -272,6 +304,8 @@ def _metadata(comment: Line, problems: list[Problem]) -> Metadata:
     created = None
     unread = []
     inside = comment.text.strip().removeprefix("<!--").removesuffix("-->")
+    if "\n" in inside:
+        inside = re.sub(r"(?i)(?<=\s)(?=(?:created|tags?) ?:)", "|", " ".join(inside.split()))
     for part in inside.split("|"):
         key, colon, value = part.partition(":")
         key = key.strip().lower()
@@ -293,36 +327,43 @@ def _metadata(comment: Line, problems: list[Problem]) -> Metadata:
 
 def _end_of_item(lines: list[Line], first: int) -> int:
     """The index past a list item's last line."""
-    margin = _indent(lines[first]) + _ITEM_INDENT
+    margin = _indent(lines[first].text) + _ITEM_INDENT
     stop = first + 1
     for index in range(first + 1, len(lines)):
         line = lines[index]
         if line.kind is Kind.BLANK:
             continue
         continues_directly = line.kind is Kind.PLAIN and index == stop
-        if _indent(line) < margin and not continues_directly:
+        if _indent(line.text) < margin and not continues_directly:
             break
         stop = index + 1
     return stop
 
 
-def _indent(line: Line) -> int:
-    leading_space = line.text.removesuffix(line.text.lstrip())
+def _indent(text: str) -> int:
+    leading_space = text.removesuffix(text.lstrip())
     return len(leading_space.expandtabs(_TAB_WIDTH))
 
 
-def _list_item(lines: list[Line], section: Section, title: str | None) -> Entry:
+def _list_item(
+    lines: list[Line], comment: Line | None, section: Section, title: str | None, problems: list[Problem]
+) -> Entry:
     first = lines[0]
-    texts = [first.text[first.prefix :]]
+    texts = [first.text[first.prefix :].rstrip()]
     for line in lines[1:]:
-        depth = max(0, _indent(line) - first.prefix)
-        texts.append(" " * depth + line.text.lstrip())
-    content = "\n".join(text.rstrip() for text in texts)
+        for text in line.text.split("\n"):
+            depth = max(0, _indent(text) - first.prefix)
+            texts.append((" " * depth + text.lstrip()).rstrip() + "\n" * line.repeats)
+    content = "\n".join(texts)
+    # A tags comment inside the item counts toward its id, as it did in version 0.1.
     memory_id = _derived_id(section, "", content)
-    memory = Memory(memory_id, section.memory_type, content, (), section.created, title=title)
-    span = Span(first.start, lines[-1].end)
-    return Entry(memory, section, span, heading=Span(first.start, first.start), body=span)
+    if comment is None and content.endswith("-->"):
+        text, opening, rest = content.rpartition("<!--")
+        if text.strip() and re.fullmatch(_TAGS_TO_THE_END, rest):
+            content = text.rstrip()
+            comment = lines[-1]._replace(text=opening + rest)
+    return _bare_entry(Memory(memory_id, section.memory_type, content, title=title), lines, comment, section, problems)
 
 
 def _derived_id(section: Section, title: str, content: str) -> str:
-    return ids.derived_entry_id(section.memory_type, concept(title), concept(content))
+    return ids.derived_entry_id(section.id_type, concept(title), concept(content))

@@ -11,7 +11,9 @@ _BAN = r"(?i)\b(?:never|not|no|avoid\w*|don['\u2019]?ts?|forbid\w*|prohibit\w*|b
 
 def lead_in_of(paragraph: list[str], *, touches_list: bool) -> str | None:
     """The last sentence of the lines above a list, ending in a colon. None if they do not lead into it."""
-    if re.fullmatch(_STANDS_OUT, paragraph[-1]):
+    if paragraph[-1].lstrip().startswith("|"):
+        return None  # A table.
+    if stands_out(paragraph[-1]):
         text = paragraph[-1]
     else:
         text = re.split(_SENTENCE_END, " ".join(paragraph).strip())[-1]
@@ -23,6 +25,15 @@ def lead_in_of(paragraph: list[str], *, touches_list: bool) -> str | None:
     if len(words) > _LONGEST:
         words = f"{words[: _LONGEST // 2]} … {words[-_LONGEST // 2 :]}"
     return f"{words}:"
+
+
+def is_all_of(lead_in: str, text: str) -> bool:
+    """Whether a lead-in has every word of the text that it was taken from."""
+    return re.findall(r"[^\W_]+", lead_in) == re.findall(r"[^\W_]+", text)
+
+
+def stands_out(line: str) -> bool:
+    return re.fullmatch(_STANDS_OUT, line) is not None
 
 
 def bears_on_meaning(title: str | None) -> bool:

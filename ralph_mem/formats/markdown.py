@@ -55,7 +55,8 @@ class Document(Text):
         first = bisect_right(masks, span.start, key=attrgetter("end"))
         last = bisect_left(masks, span.end, key=attrgetter("start"))
         masked = [(mask.start - span.start, mask.end - span.start) for mask in masks[first:last]]
-        surroundings = f"{section.memory_type} {section.title} {section.created} {masked}"
+        surroundings = f"{section.memory_type} {section.id_type} {section.is_introduction} {section.title}"
+        surroundings += f" {section.created} {masked}"
         checksum = zlib.crc32(surroundings.encode())
         checksum = zlib.crc32(memoryview(self.data)[span.start : span.end], checksum)
         return f"{span.end - span.start}:{checksum}"

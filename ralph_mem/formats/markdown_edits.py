@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from ralph_mem.errors import ConflictError
 from ralph_mem.formats import lead_ins, ralph
@@ -14,6 +14,8 @@ from ralph_mem.model.memory import Memory, MemoryType
 
 # Nothing but white space, up to a heading or the end of the file.
 _SPACE_BEFORE_HEADING_OR_END = rb"\s*?(?:(?<=\n)#{1,3} |\Z)"
+# How much is looked at in one step, going back over blank lines.
+_STEP_BYTES = 256
 
 
 def remove(document: Document, entries: Iterable[Entry]) -> bytes:
@@ -44,7 +46,19 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
     data = document.spliced(splices + removals(document, moved_spans))
     if not moved_blocks:
         return data
-    return insert(Document(data), moved_blocks)
+    rest = Document(data)
+    return insert(Document(remove(rest, _lead_ins_left_behind(document, rest, changes))), moved_blocks)
+
+
+def _lead_ins_left_behind(before: Document, after: Document, changes: Mapping[Span, Memory]) -> Iterator[Entry]:
+    """The lead-ins whose lists have moved away. Their words went along as titles, and would now be memories too."""
+    earlier = {entry.memory.id for entry in before.entries}
+    lead_ins_moved = {(memory.title or "").rpartition(" / ")[2] for memory in changes.values()}
+    for entry in after.entries:
+        if entry.is_prose and entry.memory.id not in earlier:
+            text = entry.memory.content
+            if any(lead_ins.is_all_of(lead_in, text) for lead_in in lead_ins_moved):
+                yield entry
 
 
 def _changes_section(entry: Entry, memory: Memory) -> bool:
@@ -84,9 +98,19 @@ def revised_block(document: Document, entry: Entry, memory: Memory, *, exact: bo
 
     splices = []
     for span, lines in parts:
-        new = with_stray_bytes(join_lines(lines, document.newline), source)
+        newline = _newline_at(document, min(span.start, entry.span.end - 1))
+        new = with_stray_bytes(join_lines(lines, newline), source)
         splices.append(Splice(offset_in_source(span.start), offset_in_source(span.end), new))
     return splice(source, splices)
+
+
+def _newline_at(document: Document, offset: int) -> bytes:
+    """How the line at `offset` ends. A file may have both kinds of line end."""
+    end = line_end(document.data, offset)
+    for newline in (b"\r\n", b"\n"):
+        if document.data.endswith(newline, 0, end):
+            return newline
+    return document.newline
 
 
 def _changed_parts(
@@ -253,9 +277,10 @@ def _follows_blank_line(data: bytes, offset: int) -> bool:
 
 def _before_blank_lines(data: bytes, offset: int) -> int:
     """The start of the blank lines above `offset`, or `offset` if there are none."""
-    while offset > 0:
-        previous = line_start(data, offset - 1)
-        if data[previous:offset].strip():
-            break
-        offset = previous
-    return offset
+    end_of_text = offset
+    while end_of_text > 0:
+        start = max(0, end_of_text - _STEP_BYTES)
+        end_of_text = start + len(data[start:end_of_text].rstrip())
+        if end_of_text > start:
+            return min(offset, line_end(data, end_of_text))
+    return 0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ralph_mem.formats import ralph
 from ralph_mem.formats.dates import date_within
-from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Span, Text, line_end, readable
+from ralph_mem.formats.text import CONFLICT_MESSAGE, Problem, Span, Text, line_end, line_start, readable
 from ralph_mem.model.memory import MemoryType
 
 # A `cut` is one heading in about a hundred, chosen by its id alone. Pages that end at cuts stay the
@@ -22,12 +22,27 @@ _HEADING = rb"(?P<heading>##?(?:[ \t]|\xc2\xa0))"
 # Backticks open no fence if more follow on the line: that is inline code.
 _FENCE = rb"(?P<fence>`{3,}+(?![^\n]*`)|~{3,})"
 _COMMENT = rb"(?P<comment><!--(?! tags:))"
-_STRUCTURE = rb"(?:%s|%s(?:%s|%s|%s))" % (_CUT, _INDENT, _HEADING, _FENCE, _COMMENT)
+# These two make a heading only of a type's name: "##Fixes", and "Fixes" with a line of - or = below it.
+_UNSPACED = rb"(?P<unspaced>##[A-Za-z])"
+_UNDERLINE = rb"(?P<underline>[-=]{2,}+[ \t\r]*+(?![^\n]))"
+_STRUCTURE = rb"(?:%s|%s(?:%s|%s|%s)| {0,3}(?:%s|%s))" % (
+    _CUT,
+    _INDENT,
+    _HEADING,
+    _UNSPACED,
+    _COMMENT,
+    _FENCE,
+    _UNDERLINE,
+)
 _FIRST_LINE = re.compile(_STRUCTURE)
 _LATER_LINE = re.compile(rb"\n" + _STRUCTURE)
 
 # A line with nothing but a fence's character, at least so many times.
 _CLOSING_FENCE = rb"\n {0,3}%c{%d,}+[ \t\r]*+(?![^\n])"
+# An indented fence may be in a list item. It cannot reach past the next item, entry or section of Ralph's.
+_END_OF_ITEM = rb"(?P<end_of_item>\n(?:[-*+] |[0-9]{1,9}[.)] |### mem-|## (?:Patterns|Decisions|Fixes|Context)))"
+_ITEM_THAT_OPENS_FENCE = rb"(?m)^ *+(?:[-*+]|[0-9]{1,9}[.)]) ++(?:```|~~~)[^`\n]*+$"
+_TYPE_NAME = r"(?i)(?:patterns?|decisions?|fix(?:es)?|context|memories):?"
 # What ends a comment, or shows that it was left open.
 _COMMENT_STOP = rb"-->|<!--|\n### mem-"
 # A type's name: in the plural with any words after it, or in the singular alone.
@@ -71,6 +86,11 @@ class Section(NamedTuple):
     #: Only of a section that Ralph does not know.
     title: str | None = None
     created: date | None = None
+    #: The type that derived ids are made from. Version 0.1 saw only headings that begin with # and a space,
+    #: so below any other this is still the type of the section above, and its ids stay.
+    id_type: MemoryType = MemoryType.PATTERN
+    #: Whether it is the top of the file or stands under the file's title, where prose is about the file.
+    is_introduction: bool = False
 
 
 class Outline:
@@ -78,6 +98,7 @@ class Outline:
         self._data = text.data
         # For each fence character, the shortest fence that is known to have no end.
         self._shortest_unclosed: dict[int, int] = {}
+        self._last_fence_line = 0
         self.problems: list[Problem] = []
         self.cuts: list[int] = []
         self.masks: list[Mask] = []
@@ -86,7 +107,7 @@ class Outline:
         body = 0
         if found := front_matter(self._data):
             _, body = found
-        self.sections = [Section(0, body, len(self._data))]
+        self.sections = [Section(0, body, len(self._data), is_introduction=True)]
         for conflict in text.conflicts:
             self.problems.append(Problem(conflict.whole.start, CONFLICT_MESSAGE))
             self.masks += (Mask(*span, Masked.MARKER) for span in conflict.markers)
@@ -114,6 +135,12 @@ class Outline:
                 self.cuts.append(start)
             elif match["heading"]:
                 self._open_section(start, position)
+            elif match["unspaced"]:
+                self._open_loose_section(start, position)
+            elif match["underline"]:
+                above = line_start(data, max(0, start - 1))
+                if above >= self.sections[-1].body:
+                    self._open_loose_section(above, position)
             elif block := self._fence_or_comment(start, match):
                 blocks.append(block)
                 position = block.end
@@ -124,8 +151,16 @@ class Outline:
         markers_outside = [marker for marker in markers if not self.mask_at(marker.start)]
         self.masks = sorted(blocks + markers_outside)
 
+    def _open_loose_section(self, start: int, body: int) -> None:
+        """Open a section at a line that is not marked as Ralph marks a heading, if it is just a type's name."""
+        line = readable(self._data[start : line_end(self._data, start)])
+        if re.fullmatch(_TYPE_NAME, line.strip().removeprefix("##"), re.ASCII):
+            id_type = self.sections[-1].id_type
+            self._open_section(start, body)
+            self.sections[-1] = self.sections[-1]._replace(id_type=id_type)
+
     def _open_section(self, start: int, body: int) -> None:
-        line = readable(self._data[start:body]).strip()
+        line = readable(self._data[start : line_end(self._data, start)]).strip()
         name = line.strip("#").strip()
         is_file_title = not line.startswith("##") and (len(self.sections) == 1 or name.lower() == "memories")
         title = None
@@ -137,23 +172,38 @@ class Outline:
             memory_type = MemoryType.CONTEXT
             title = name
         self.sections[-1] = self.sections[-1]._replace(end=start)
-        self.sections.append(Section(start, body, len(self._data), memory_type, title, date_within(name)))
+        is_introduction = is_file_title and known_type is None
+        end = len(self._data)
+        self.sections.append(
+            Section(start, body, end, memory_type, title, date_within(name), memory_type, is_introduction)
+        )
 
     def _fence_or_comment(self, start: int, opening: re.Match[bytes]) -> Mask | None:
-        if opening["fence"]:
-            return self._fence(start, opening["fence"])
-        return self._comment(start)
+        if not opening["fence"]:
+            return self._comment(start)
+        since = self._last_fence_line
+        self._last_fence_line = start
+        is_indented = self._data.startswith(b"  ", start)
+        if is_indented and re.compile(_ITEM_THAT_OPENS_FENCE).search(self._data, since, start):
+            return None  # It closes that item's fence.
+        return self._fence(start, opening["fence"], is_indented=is_indented)
 
-    def _fence(self, start: int, marker: bytes) -> Mask | None:
+    def _fence(self, start: int, marker: bytes, *, is_indented: bool) -> Mask | None:
         """The fence that opens at `start`. An unclosed one is none, or a stray line would hide the rest of the file."""
         character, length = marker[0], len(marker)
         shortest_unclosed = self._shortest_unclosed.get(character)
         if shortest_unclosed is None or length < shortest_unclosed:
-            closing = re.compile(_CLOSING_FENCE % (character, length)).search(self._data, start)
+            stop = _CLOSING_FENCE % (character, length)
+            if is_indented:
+                stop += b"|" + _END_OF_ITEM
+            closing = re.compile(stop).search(self._data, start)
+            if closing and closing.lastgroup == "end_of_item":
+                return None
             if closing:
                 return Mask(start, line_end(self._data, closing.end()), Masked.CODE)
             self._shortest_unclosed[character] = length
-        self.problems.append(Problem(start, "this code fence is never closed, so it is read as text"))
+        if not is_indented:
+            self.problems.append(Problem(start, "this code fence is never closed, so it is read as text"))
         return None
 
     def _comment(self, start: int) -> Mask | None:

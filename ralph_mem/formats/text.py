@@ -15,6 +15,8 @@ _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le",
 # A line of seven <, | or >, which a label may follow, or of seven = alone.
 _CONFLICT_MARKER = rb"(?m)^(?:(?:<{7}|\|{7}|>{7})(?: [^\n]*)?|={7})\r?$\n?"
 _CONFLICT_START = attrgetter("whole.start")
+# Lines are counted ahead for each chunk of this size, and within a chunk when asked.
+_CHUNK_BYTES = 4096
 CONFLICT_MESSAGE = "merge conflict markers; both sides are read. Run `ralph-mem doctor --fix`"
 NOT_UTF8_MESSAGE = "bytes that are not UTF-8; they are kept, and shown as \ufffd. Save the file as UTF-8"
 
@@ -141,7 +143,8 @@ class Text:
         return self.encode(text.encode(errors="surrogateescape"))
 
     def line_number(self, offset: int) -> int:
-        return bisect_left(self._line_feeds, offset) + 1
+        chunk = min(offset, len(self.data)) // _CHUNK_BYTES
+        return self._lines_above_chunks[chunk] + self.data.count(b"\n", chunk * _CHUNK_BYTES, offset) + 1
 
     def describe(self, name: object, problems: Iterable[Problem]) -> list[str]:
         return [f"{name}:{self.line_number(offset)}: {message}" for offset, message in sorted(problems)]
@@ -162,8 +165,11 @@ class Text:
         return self.spliced(splices)
 
     @cached_property
-    def _line_feeds(self) -> list[int]:
-        return [match.start() for match in re.finditer(b"\n", self.data)]
+    def _lines_above_chunks(self) -> list[int]:
+        totals = [0]
+        for start in range(0, len(self.data), _CHUNK_BYTES):
+            totals.append(totals[-1] + self.data.count(b"\n", start, start + _CHUNK_BYTES))
+        return totals
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
@@ -256,6 +262,13 @@ def line_end(data: bytes, offset: int) -> int:
 
 def line_start(data: bytes, offset: int) -> int:
     return data.rfind(b"\n", 0, offset) + 1
+
+
+def past_blank_lines(data: bytes, start: int, end: int) -> int:
+    """The start of the first line from `start` on that is not blank, or of the line at `end`."""
+    space = re.compile(rb"\s*+").match(data, start, end)
+    assert space
+    return max(start, data.rfind(b"\n", start, space.end()) + 1)
 
 
 def join_lines(lines: Iterable[str], newline: bytes) -> bytes:

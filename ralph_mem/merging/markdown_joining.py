@@ -75,18 +75,20 @@ def _lead_below_new_neighbour(above: Block, block: Block, lead: bytes, newline: 
     continues_list = _is_list_item(above) and _is_list_item(block)
     if not lead and not continues_list:
         lead = newline
-    if above.entry.is_open_ended and _is_prose_or_item(block):
+    could_lead_in = above.entry.is_prose and _is_list_item(block)
+    if could_lead_in or (above.entry.is_open_ended and _is_prose_or_item(block)):
         return join_lines([SEPARATOR], newline) + lead
     return lead
 
 
 def _is_list_item(block: Block) -> bool:
-    return block.entry is not None and block.entry.is_list_item
+    return block.entry is not None and block.entry.is_list_item and not block.entry.is_prose
 
 
 def _is_prose_or_item(block: Block) -> bool:
-    is_prose = block.entry is None and not block.is_heading
-    return is_prose or _is_list_item(block)
+    if block.entry:
+        return block.entry.is_list_item
+    return not block.is_heading
 
 
 def _final_blank_lines(data: bytes) -> bytes:
