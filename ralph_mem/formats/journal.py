@@ -34,7 +34,7 @@ class Record(NamedTuple):
     memory_id: str
     #: What changed. For a memory that was added or removed, all of it.
     delta: Delta = NO_DELTA
-    #: With a new text, the old text and what else makes it a memory.
+    #: With a new text or a derived id, the old text and what else makes it a memory.
     was: Delta = NO_DELTA
     #: The project's folder in which it was made, and the commit that was checked out there.
     checkout: str = ""

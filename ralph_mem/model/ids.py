@@ -18,6 +18,7 @@ LAST_SESSION_NUMBER = 999
 WIDEST_SESSION_GAP = 5
 _SESSION_PREFIX = "SES-"
 _MAX_SESSION_DIGITS = 6
+DERIVED_PREFIX = "mem-0"
 _ATTEMPTS_PER_SECOND = 8
 _MAX_IDS_LISTED = 5
 _SUFFIXES = 1 << 16
@@ -83,6 +84,11 @@ def derived_entry_id(*parts: str, seconds: int | None = None) -> str:
     if seconds is None:
         return f"mem-0{number:010d}-{suffix:04x}"
     return f"mem-{max(0, seconds)}-{suffix:04x}"
+
+
+def is_derived(memory_id: str) -> bool:
+    """Whether it has the shape of an id that was derived from an entry's text."""
+    return memory_id.startswith(DERIVED_PREFIX)
 
 
 def derived_record_id(prefix: str, *parts: str) -> str:

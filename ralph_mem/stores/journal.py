@@ -108,6 +108,7 @@ def _record_of(origin: Record, before: Memory | None, after: Memory | None) -> R
         return record._replace(deed=Deed.ADD, delta=whole(after))
     delta = delta_between(before, after)
     was = NO_DELTA
-    if delta.text is not None:
+    # A hand edit changes a derived id, and only the old text tells which entry the change was made to.
+    if delta.text is not None or ids.is_derived(before.id):
         was = identity_of(before, with_text=True)
     return record._replace(delta=delta, was=was)

@@ -10,6 +10,7 @@ from ralph_mem.errors import GitError, StorageError
 from ralph_mem.formats import repairs
 from ralph_mem.formats.text import CONFLICT_MESSAGE
 from ralph_mem.git.checkout import Checkout
+from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores import settings_file
@@ -22,8 +23,6 @@ from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
 
 _MARKERS = "merge conflict markers"
 _ADVICE = "both sides edited this text. Keep the one that is right and remove the markers"
-# How an id starts that was derived from the text of a hand-written entry.
-_DERIVED_ID_PREFIX = "mem-0"
 
 
 class _Located(NamedTuple):
@@ -128,7 +127,7 @@ def _shared_ids(located: list[_Located], fixes: dict[Path, Fix]) -> Iterator[Fin
         if first.path == each.path:
             where = f"line {first.line}"
         message = f"duplicate id {each.memory.id}, also at {where}"
-        is_typed_twice = each.memory.id.startswith(_DERIVED_ID_PREFIX) and same_memory(first.memory, each.memory)
+        is_typed_twice = ids.is_derived(each.memory.id) and same_memory(first.memory, each.memory)
         yield Finding("duplicate-id", message, each.path, each.line, is_fault=not is_typed_twice, fix=fixes[each.path])
 
 

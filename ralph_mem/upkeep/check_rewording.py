@@ -14,11 +14,10 @@ from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, Scope, concept
 from ralph_mem.model.similarity import overlap
 from ralph_mem.model.words import word_set
-from ralph_mem.project import losses
 from ralph_mem.project.context import Project
+from ralph_mem.project.recorded import stories
 from ralph_mem.upkeep.findings import Finding
 
-_DERIVED_ID_PREFIX = "mem-0"
 _COMMITS_READ = 20
 # The best candidate needs this share of the words, and this lead over the next.
 _LEAST_OVERLAP = 0.4
@@ -29,9 +28,9 @@ def findings(project: Project) -> Iterator[Finding]:
     for scope in Scope:
         markdown = project.store(scope).markdown
         document = Document(markdown.read())
-        if _DERIVED_ID_PREFIX.encode() not in document.data and all(entry.has_own_id for entry in document.entries):
+        if ids.DERIVED_PREFIX.encode() not in document.data and all(entry.has_own_id for entry in document.entries):
             continue
-        entries = {entry.memory.id: entry for entry in document.entries if _is_derived(entry.memory.id)}
+        entries = {entry.memory.id: entry for entry in document.entries if ids.is_derived(entry.memory.id)}
         successors = _successors(project, scope, [entry.memory for entry in entries.values()])
         for old_id, new_id in successors.items():
             # Two old entries that became one are for a person to settle.
@@ -41,10 +40,6 @@ def findings(project: Project) -> Iterator[Finding]:
             line = document.line_number(entries[new_id].span.start)
             fix = partial(_reattach, project, scope, old_id, new_id)
             yield Finding("reworded", message, markdown.path, line, is_fault=False, fix=fix)
-
-
-def _is_derived(memory_id: str) -> bool:
-    return memory_id.startswith(_DERIVED_ID_PREFIX)
 
 
 def _successors(project: Project, scope: Scope, candidates: list[Memory]) -> dict[str, str]:
@@ -80,14 +75,14 @@ def _left_behind(project: Project, scope: Scope) -> set[str]:
     memories = project.index.memories(EVERYTHING, local=True)
     for memory in memories:
         named.update(memory.supersedes, memory.overrides, (link.other for link in memory.links))
-    missing = set(filter(_is_derived, named)) - {memory.id for memory in memories}
+    missing = set(filter(ids.is_derived, named)) - {memory.id for memory in memories}
     if not missing:
         return missing
     return missing - {item.memory.id for item in archived(project, EVERYTHING.admits)}
 
 
 def _earlier_versions(project: Project, scope: Scope) -> Iterator[dict[str, Memory]]:
-    """The memories of the file's last commits by id, the newest first, and then those that the journal misses."""
+    """The memories of the file's last commits by id, the newest first, and then those of the journal."""
     checkout = project.checkout
     path = project.store(scope).markdown.path
     if checkout and scope is Scope.PROJECT and path.is_relative_to(checkout.root):
@@ -97,7 +92,8 @@ def _earlier_versions(project: Project, scope: Scope) -> Iterator[dict[str, Memo
             # Git exits with 128 for the commit that removed the file.
             data = checkout.run("cat-file", "blob", f"{commit}:{name}", empty_on=(128,))
             yield {entry.memory.id: entry.memory for entry in Document(data).entries}
-    yield {loss.memory.id: loss.memory for loss in losses.lost(project) if loss.memory.scope is scope}
+    told = [story for story in stories(project) if story.scope is scope and story.has_text]
+    yield {story.memory_id: story.replayed() for story in told}
 
 
 def _clearly_most_alike(old: Memory, candidates: list[Memory]) -> Memory | None:

@@ -15,6 +15,7 @@ from ralph_mem.upkeep import (
     check_pending,
     check_raise,
     check_ralph,
+    check_rewording,
     check_unread,
 )
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, with_one_git_failure
@@ -52,6 +53,7 @@ def examine(project: Project, doubts: Doubts) -> list[Finding]:
         check_raise.findings(project),
         check_losses.findings(project),
         check_files.findings(project),
+        check_rewording.findings(project),
         check_ralph.findings(project),
         check_unread.findings(project),
         check_git.findings(project.store(Scope.PROJECT).markdown, project.checkout, needs_driver=needs_driver),

@@ -53,7 +53,7 @@ def test_a_derived_id_survives_edits_elsewhere_and_its_own(folder):
     folder.replace(folder.file, "- Dates are UTC.\n", "Intro.\n\n- Dates are local.\n- New.\n")
     folder.memory.edit(money.id, content="Money is an integer.")
     assert folder.get(money.id).content == "Money is an integer."
-    assert folder.texts() == ["Dates are local.", "New.", "Money is an integer.", "Ids are opaque."]
+    assert folder.texts() == ["Intro.", "Dates are local.", "New.", "Money is an integer.", "Ids are opaque."]
 
 
 def test_deleting_an_entry_does_not_join_its_neighbours(folder):

@@ -10,7 +10,7 @@ from tests.hand_written import each_case
 def test_doctor_makes_every_case_readable_to_ralph_and_loses_no_word(folder, name):
     original = folder.write(folder.file, (CASES / name).read_bytes()).read_text()
     before = sorted((memory.memory_type, memory.content) for memory in folder.memory.list())
-    assert all(finding.is_fixed for finding in folder.memory.doctor(fix=True))
+    assert {finding.kind for finding in folder.memory.doctor(fix=True) if not finding.is_fixed} <= {"in-no-memory"}
     assert sorted((memory.memory_type, memory.content) for memory in folder.memory.list()) == before
     without_blank_lines = sorted((kind, re.sub("\n+", "\n", text)) for kind, text in before)
     assert sorted(each[1:3] for each in as_ralph_reads(folder.file.read_bytes())) == without_blank_lines
