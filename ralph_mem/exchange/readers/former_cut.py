@@ -11,6 +11,7 @@ _NOT_PROSE = (b"<!--", b"---", b"###")
 
 def former_cut(document: Document) -> list[Memory]:
     """Each list item, hand-written entry and paragraph, with the id that it was given."""
+    document = document.without_prose()
     entries = [entry.memory for entry in document.entries if not entry.has_own_id]
     return entries + [_paragraph_memory(blocks) for blocks in _paragraphs(document)]
 
