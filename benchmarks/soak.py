@@ -139,7 +139,8 @@ class Worker:
         return Plan({"name": name, "text": name}, partial(self.memory.emit_session, name))
 
     def plan_import(self, name):
-        source = self.journal.with_suffix(".md")
+        # A file of its own, since a second import of a changed file replaces the text that the first one brought.
+        source = self.journal.with_name(f"{name}.md")
         source.write_text(f"- {name}\n")
         return Plan({"name": name, "text": name}, partial(self.memory.import_file, source))
 
