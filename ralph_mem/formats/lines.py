@@ -9,7 +9,7 @@ from ralph_mem.formats.outline import Masked, Outline
 from ralph_mem.formats.text import Span, line_end, past_blank_lines, readable
 
 # How each kind of line begins. The groups are named after the members of `Kind`.
-_LINE = re.compile(
+_LINE = (
     r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))"  # "### Title", or "###mem-" with no space
     r"|(?P<quote> {0,3}>[ \xa0]?)"
     r"|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
@@ -56,6 +56,7 @@ class Line(NamedTuple):
 
 def read_lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
     """A tags comment that is wrapped counts as one line."""
+    line_pattern = re.compile(_LINE)
     start = span.start
     follows_blank = False
     while start < span.end:
@@ -65,7 +66,7 @@ def read_lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
             line = Line(_MASKED[mask.kind], start, end, text)
             if mask.kind is Masked.COMMENT and mask.start == start:
                 line = _with_wrapped_tags(data, line, span)
-        elif match := _LINE.match(text):
+        elif match := line_pattern.match(text):
             line = Line(_KINDS[str(match.lastgroup)], start, end, text, match.end())
             if line.kind is Kind.METADATA and "-->" not in text:
                 line = _with_wrapped_tags(data, line, span)

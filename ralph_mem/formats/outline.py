@@ -25,17 +25,12 @@ _COMMENT = rb"(?P<comment><!--(?! tags:))"
 # These two make a heading only of a type's name: "##Fixes", and "Fixes" with a line of - or = below it.
 _UNSPACED = rb"(?P<unspaced>##[A-Za-z])"
 _UNDERLINE = rb"(?P<underline>[-=]{2,}+[ \t\r]*+(?![^\n]))"
-_STRUCTURE = rb"(?:%s|%s(?:%s|%s|%s)| {0,3}(?:%s|%s))" % (
-    _CUT,
-    _INDENT,
-    _HEADING,
-    _UNSPACED,
-    _COMMENT,
-    _FENCE,
-    _UNDERLINE,
+# A search for a line feed is far quicker than one for `^`, and most lines are ruled out by their first character.
+_LINE_START = rb"\n(?=[ #<`~=-])"
+_STRUCTURE = re.compile(
+    _LINE_START
+    + rb"(?:%s|%s(?:%s|%s|%s)| {0,3}(?:%s|%s))" % (_CUT, _INDENT, _HEADING, _UNSPACED, _COMMENT, _FENCE, _UNDERLINE)
 )
-_FIRST_LINE = re.compile(_STRUCTURE)
-_LATER_LINE = re.compile(rb"\n" + _STRUCTURE)
 
 # A line with nothing but a fence's character, at least so many times.
 _CLOSING_FENCE = rb"\n {0,3}%c{%d,}+[ \t\r]*+(?![^\n])"
@@ -123,11 +118,10 @@ class Outline:
         """Find the cuts, sections, fences and comments. Until it ends, `masks` holds only conflict markers."""
         data = self._data
         blocks = []
-        match = _FIRST_LINE.match(data, position) or _LATER_LINE.search(data, position)
-        while match:
+        # With a line feed in front, the first line can match too, and a match starts at its line's offset in `data`.
+        shifted = b"\n" + data
+        while match := _STRUCTURE.search(shifted, position):
             start = match.start()
-            if match.re is _LATER_LINE:
-                start += len(b"\n")
             position = line_end(data, start)
             if self.mask_at(start):
                 pass
@@ -144,7 +138,6 @@ class Outline:
             elif block := self._fence_or_comment(start, match):
                 blocks.append(block)
                 position = block.end
-            match = _LATER_LINE.search(data, position - 1)
         # Conflict markers inside a fence or a comment are part of it.
         markers = self.masks
         self.masks = blocks

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from operator import itemgetter
@@ -86,48 +86,49 @@ class Memory:
     content: str
     tags: tuple[str, ...] = ()
     created: date | None = None
-    scope: Scope = field(default=Scope.PROJECT, kw_only=True)
+    _: KW_ONLY
+    scope: Scope = Scope.PROJECT
     #: RaiSE's kind of pattern or session. A pattern that has one lives in patterns.jsonl.
-    subtype: str | None = field(default=None, kw_only=True)
-    title: str | None = field(default=None, kw_only=True)
-    votes: Votes = field(default=NO_VOTES, kw_only=True)
-    links: tuple[Link, ...] = field(default=(), kw_only=True)
+    subtype: str | None = None
+    title: str | None = None
+    votes: Votes = NO_VOTES
+    links: tuple[Link, ...] = ()
     #: Cited files, each as PATH, PATH:LINE or PATH:FIRST-LAST.
-    files: tuple[str, ...] = field(default=(), kw_only=True)
-    task: str | None = field(default=None, kw_only=True)
-    url: str | None = field(default=None, kw_only=True)
+    files: tuple[str, ...] = ()
+    task: str | None = None
+    url: str | None = None
     #: UTC, in ISO 8601. Only snippets, notes and nodes have it.
-    updated: str | None = field(default=None, kw_only=True)
-    supersedes: tuple[str, ...] = field(default=(), kw_only=True)
-    overrides: tuple[str, ...] = field(default=(), kw_only=True)
+    updated: str | None = None
+    supersedes: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
     #: A short digest of each credential that was stored with --allow-secret. Any other is masked for agents.
-    allowed_secrets: tuple[str, ...] = field(default=(), kw_only=True)
+    allowed_secrets: tuple[str, ...] = ()
     #: When it was last said to be still true. UTC, in ISO 8601.
-    verified: str | None = field(default=None, kw_only=True)
+    verified: str | None = None
     #: What the cited lines held when they were cited or last verified. Only `project.doubts` reads them.
-    fingerprints: tuple[str, ...] = field(default=(), kw_only=True)
+    fingerprints: tuple[str, ...] = ()
     #: The doubts that a verification has settled. Only `project.doubts` reads them.
-    accepted: tuple[str, ...] = field(default=(), kw_only=True)
+    accepted: tuple[str, ...] = ()
     #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
-    details: Mapping[str, Any] = field(default_factory=dict, kw_only=True)
+    details: Mapping[str, Any] = field(default_factory=dict)
     #: Never stored: a cited file is gone.
-    stale: bool = field(default=False, kw_only=True)
+    stale: bool = False
     #: Never stored: the branch of the other worktree that holds this memory.
-    branch: str | None = field(default=None, kw_only=True)
+    branch: str | None = None
     #: Never stored: the document or signal file that holds it, relative to the root if it is in the repository.
-    path: str | None = field(default=None, kw_only=True)
+    path: str | None = None
     #: Never stored: the name of the other project that holds this memory.
-    origin: str | None = field(default=None, kw_only=True)
+    origin: str | None = None
     #: Never stored: `content` is only the passage of a longer text that matched.
-    excerpt: bool = field(default=False, kw_only=True)
+    excerpt: bool = False
     #: Never stored: the ids of the memories given with this one that are alike but say something else.
-    disagrees_with: tuple[str, ...] = field(default=(), kw_only=True)
+    disagrees_with: tuple[str, ...] = ()
     #: Never stored: the ids of the memories that supersede this one.
-    superseded_by: tuple[str, ...] = field(default=(), kw_only=True)
+    superseded_by: tuple[str, ...] = ()
     #: Never stored: the reasons, in plain words, why it may be out of date.
-    doubts: tuple[str, ...] = field(default=(), kw_only=True)
+    doubts: tuple[str, ...] = ()
     #: Never stored: the old and the new path of each file that it names and that has been renamed.
-    moved: tuple[tuple[str, str], ...] = field(default=(), kw_only=True)
+    moved: tuple[tuple[str, str], ...] = ()
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Memory):

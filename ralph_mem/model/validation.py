@@ -10,7 +10,7 @@ from ralph_mem.model.memory import Memory, MemoryType
 
 _LINE_BREAK_OR_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
 #: What would end a tag, or the comment that holds it, in a memories.md.
-UNFIT_FOR_TAG = re.compile(rf"[,|]|-->|{_LINE_BREAK_OR_CONTROL}")
+UNFIT_FOR_TAG = rf"[,|]|-->|{_LINE_BREAK_OR_CONTROL}"
 # Any other part is a label.
 _MAX_CHARACTERS = {"tag": MAX_TAG_CHARACTERS, "text": MAX_TEXT_BYTES}
 
@@ -74,7 +74,7 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
     longest = _MAX_CHARACTERS.get(part, MAX_LABEL_CHARACTERS)
     if len(text) > longest:
         raise InvalidInputError(f"The {part} is over the limit of {longest} characters.")
-    if part == "tag" and (unfit := UNFIT_FOR_TAG.search(text)):
+    if part == "tag" and (unfit := re.search(UNFIT_FOR_TAG, text)):
         raise InvalidInputError(f"The tag {text!r} contains {unfit[0]!r}, which the file format cannot hold.")
     if part in {"title", "URL", "path"} and re.search(_LINE_BREAK_OR_CONTROL, text):
         raise InvalidInputError(f"The {part} must be one line, without control characters.")

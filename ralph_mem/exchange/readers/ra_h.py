@@ -1,5 +1,6 @@
 """RA-H's database, in the 2025 schema or the 2026 one. Its times are UTC."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -34,7 +35,7 @@ def read(database: Database) -> Contents:
 def _tags_by_node(database: Database) -> defaultdict[object, list[str]]:
     tags: defaultdict[object, list[str]] = defaultdict(list)
     for assignment in _dimension_assignments(database):
-        tag = UNFIT_FOR_TAG.sub(" ", cell_text(assignment.get("dimension")))
+        tag = re.sub(UNFIT_FOR_TAG, " ", cell_text(assignment.get("dimension")))
         tags[assignment.get("node_id")].append(tag)
     return tags
 
