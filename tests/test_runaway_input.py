@@ -47,6 +47,12 @@ def test_a_settings_key_of_thousands_of_parts_is_refused(folder, line, part):
     assert "memory.toml has a key of more than 64 dotted parts" in capped(folder, "search", "x").stderr
 
 
+def test_such_a_key_in_an_agents_settings_is_refused(folder):
+    pytest.importorskip("mcp")
+    folder.write(".codex/config.toml", ".".join(["a"] * 20_000) + " = 1\n")
+    assert "config.toml: it has a key of more than 64" in capped(folder, "setup", "codex", status=1).stderr
+
+
 def test_a_letter_with_thousands_of_marks_is_found_and_kept(folder):
     folder.write(folder.notes / "marks.md", f"Zalgo {MARKS} cafe\u0301\n")
     assert folder.found("café") == [f"Zalgo {MARKS} cafe\u0301"]

@@ -7,6 +7,8 @@ from typing import Any
 import tomlkit
 
 from ralph_mem.agents.edits import SERVER_NAME, SERVER_PART, Edit, appended, expect_object
+from ralph_mem.model.limits import MAX_NESTING
+from ralph_mem.stores.settings_file import has_too_deep_key
 
 _SERVERS = "mcp_servers"
 _HEADER = f"[{_SERVERS}.{SERVER_NAME}]\n"
@@ -18,7 +20,7 @@ class TomlServer(Edit):
     part = SERVER_PART
 
     def added(self, text: str) -> str:
-        if SERVER_NAME in _servers(tomlkit.parse(text)):
+        if SERVER_NAME in _servers(_parsed(text)):
             return text
         # tomlkit would put the table beside a dotted `mcp_servers.x`, where it takes in the keys that follow.
         result = appended(text, tomlkit.dumps({_SERVERS: {SERVER_NAME: self.entry}}))
@@ -28,7 +30,7 @@ class TomlServer(Edit):
 
     def removed(self, text: str) -> str:
         # With other keys, or spelled another way, the table is the user's own.
-        if _servers(tomlkit.parse(text)).get(SERVER_NAME) != self.entry or _HEADER not in text:
+        if _servers(_parsed(text)).get(SERVER_NAME) != self.entry or _HEADER not in text:
             return text
         # tomlkit regroups tables that are out of order, so it is given only ours and what follows.
         above, header, rest = text.partition(_HEADER)
@@ -39,6 +41,12 @@ class TomlServer(Edit):
         if above.endswith("\n\n"):
             above = above.removesuffix("\n")
         return above + tomlkit.dumps(document).removeprefix(header)
+
+
+def _parsed(text: str) -> tomlkit.TOMLDocument:
+    if has_too_deep_key(text):
+        raise ValueError(f"it has a key of more than {MAX_NESTING} dotted parts")
+    return tomlkit.parse(text)
 
 
 def _servers(document: tomlkit.TOMLDocument) -> dict[str, Any]:

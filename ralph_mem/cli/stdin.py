@@ -23,7 +23,11 @@ def read_stdin() -> str:
     raw = sys.stdin.buffer.read(_MAX_BYTES + 1)
     if len(raw) > _MAX_BYTES:
         raise InvalidInputError(f"The text is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB.")
-    data = Text(raw).data if b"\n" in raw else raw.removeprefix(BOM_UTF8)
+    decoded = Text(raw)
+    data = decoded.data
+    if decoded.encoding == "utf-8":
+        # `Text` takes the carriage returns of a text with no line feed for line ends, and piped text keeps them.
+        data = raw.removeprefix(BOM_UTF8)
     text = data.decode(errors="surrogateescape")
     if text.endswith("\r\n"):
         return text.removesuffix("\r\n")

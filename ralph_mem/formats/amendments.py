@@ -1,7 +1,7 @@
 """The JSONL files among the pending changes: amendments to memories, and the fold's receipts for what it took in."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import MAXYEAR, UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -83,6 +83,8 @@ def from_line(fields: Fields) -> Amendment | Receipt:
     if "action" not in fields:
         return _receipt(memory_id, fields)
     at = datetime.fromisoformat(fields["at"])
+    if at.year == MAXYEAR:
+        raise ValueError("no later change could follow its time")
     return Amendment(
         memory_id,
         str(fields["change"]),

@@ -29,6 +29,10 @@ class NoteStore(Store):
     def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
         return [self._memory(note) for note in self._find(memory_ids).values()]
 
+    def file_of(self, memory_id: str) -> Path:
+        """The file that holds this note, or that would if there were one."""
+        return next(iter(self._find([memory_id])), self._path_of(memory_id))
+
     def with_fit_id(self, memory: Memory) -> Memory:
         return with_file_name_id(memory)
 

@@ -42,7 +42,7 @@ def with_value(path: Path, key: str, value: Value | None) -> "Transform":
     import tomlkit
 
     def edit(source: str) -> str:
-        check_key_depth(path, source)
+        _check_key_depth(path, source)
         try:
             document = tomlkit.parse(source)
         except ValueError as error:
@@ -65,9 +65,13 @@ def with_value(path: Path, key: str, value: Value | None) -> "Transform":
     return transform
 
 
-def check_key_depth(path: Path, source: str) -> None:
-    """Refuse TOML with a key of very many dotted parts, for which a parser needs memory by the square."""
-    if source.count(".") >= MAX_NESTING and re.search(_TOO_MANY_PARTS, source):
+def has_too_deep_key(source: str) -> bool:
+    """Whether TOML has a key of very many dotted parts, for which a parser needs memory by the square."""
+    return source.count(".") >= MAX_NESTING and re.search(_TOO_MANY_PARTS, source) is not None
+
+
+def _check_key_depth(path: Path, source: str) -> None:
+    if has_too_deep_key(source):
         raise StorageError(f"{path} has a key of more than {MAX_NESTING} dotted parts.")
 
 
@@ -77,7 +81,7 @@ def _parsed(path: Path, text: Text) -> dict[str, Any]:
     import tomllib
 
     source = readable(text.data).replace("\xa0", " ")
-    check_key_depth(path, source)
+    _check_key_depth(path, source)
     try:
         return tomllib.loads(source)
     except ValueError as error:

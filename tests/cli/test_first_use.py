@@ -92,3 +92,10 @@ def test_a_hook_answers_when_cmd_exe_passes_its_guard_on_as_arguments(folder, wo
     folder.memory.add("Lint first", tags="foundational")
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(folder.root)})
     assert "Lint first" in folder.run("hook", *words.split(), stdin=event).stdout
+
+
+@pytest.mark.parametrize("ending", ["", "\r\n"])
+def test_text_piped_as_utf_16_is_read(folder, ending):
+    piped = f"Déployer le vendredi{ending}".encode("utf-16")
+    subprocess.run(["ralph-mem", "add", "-"], input=piped, cwd=folder.root, timeout=60, check=True)
+    assert folder.texts() == ["Déployer le vendredi"]

@@ -1,5 +1,7 @@
 """A text that one branch adds again, or tidies, while another removes it."""
 
+import os
+
 import pytest
 
 from tests.branches import add, merge
@@ -16,8 +18,10 @@ def test_a_repeat_outlives_a_deletion(repo, kind):
     assert "added again" in done.stdout + done.stderr
 
 
-def test_a_repeated_note_is_gits_own_conflict(repo):
+@pytest.mark.parametrize("name", ["{}.md", "build/{}.md", "lint.markdown"])
+def test_a_repeated_note_is_gits_own_conflict(repo, name):
     memory = add(repo, "note", TEXT)
+    os.renames(repo.notes / f"{memory.id}.md", repo.notes / name.format(memory.id))
     merge(repo, lambda: repo.memory.delete(memory.id), lambda: add(repo, "note", TEXT), status=1)
     assert repo.texts() == [TEXT]
 

@@ -199,7 +199,15 @@ def test_a_typed_change_cannot_break_out_of_its_line(team):
     assert team.memory.list() == [memory]
 
 
-@pytest.mark.parametrize("change", [{"set": {"content": " "}}, {"action": "restore"}, {"drop": {"created": ["x"]}}])
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"set": {"content": " "}},
+        {"action": "restore"},
+        {"drop": {"created": ["x"]}},
+        {"at": "9999-12-31T23:59:59.999999"},
+    ],
+)
 def test_a_typed_change_that_would_spoil_a_memory_is_skipped(team, change):
     memory = team.memory.add("Lesson")
     line = {"id": memory.id, "action": "change", "at": "2026-01-01", "change": "x"}
