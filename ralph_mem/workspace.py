@@ -250,12 +250,12 @@ class Workspace:
 
     def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
         """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
-        from ralph_mem.editing import removing
+        from ralph_mem.editing import purging, removing
 
         project = self._project(will_write=True)
         if not purge:
             return removing.delete(project, ids, _scope(scope))
-        memories = removing.purge(project, ids, _scope(scope))
+        memories = purging.purge(project, ids, _scope(scope))
         if (project.root / layout.GRAPH_INDEX).exists():
             from ralph_mem.rai import building
 
@@ -294,9 +294,9 @@ class Workspace:
 
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
-        from ralph_mem.editing import restoring
+        from ralph_mem.editing import removed
 
-        return restoring.archived(self._project(), _filter(types, tags, scope).admits)
+        return removed.archived(self._project(), _filter(types, tags, scope).admits)
 
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.agents import pull_requests
-from ralph_mem.agents.plans import Plan, Step, carry_out
+from ralph_mem.agents.plans import Plan, Step, at_least_empty, carry_out, unless_empty
 from ralph_mem.errors import GitError, NotFoundError, StorageError, Warn
 from ralph_mem.git import driver, questions
 from ralph_mem.git.checkout import Checkout
@@ -69,10 +69,10 @@ def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run:
         name = path.relative_to(project.root).as_posix()
         if remove and _is_empty(path) and not questions.tracked(checkout, name):
             steps.append(Step(name, "removed"))
-            transform = _unless_empty
+            transform = unless_empty
         elif not remove and not os.path.lexists(path):
             steps.append(Step(name, "created"))
-            transform = _at_least_empty
+            transform = at_least_empty
         else:
             continue
         if not dry_run:
@@ -97,14 +97,6 @@ def _first_written(project: Project) -> dict[Path, Path]:
 
 def _is_empty(path: Path) -> bool:
     return path.is_file() and path.stat().st_size == 0
-
-
-def _at_least_empty(data: bytes | None) -> bytes | None:
-    return data or b""
-
-
-def _unless_empty(data: bytes | None) -> bytes | None:
-    return data or None
 
 
 def _registration_action(checkout: Checkout, *, remove: bool) -> str:

@@ -119,6 +119,16 @@ def action_between(old: bytes | None, new: bytes | None) -> str:
     return "updated"
 
 
+def at_least_empty(data: bytes | None) -> bytes:
+    """The transform that creates a missing file."""
+    return data or b""
+
+
+def unless_empty(data: bytes | None) -> bytes | None:
+    """The transform that removes an empty file."""
+    return data or None
+
+
 def _path_inside(root: Path, relative: str) -> Path:
     """The real file. CLAUDE.md may be a link to AGENTS.md, but none may lead out of the project or to another kind."""
     real = Path(os.path.realpath(root / relative))

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ralph_mem.agents.plans import Step, action_between
+from ralph_mem.agents.plans import Step, action_between, at_least_empty, unless_empty
 from ralph_mem.errors import GitError
 from ralph_mem.files import reading
 from ralph_mem.git.checkout import NONE_FOUND, Checkout
@@ -35,12 +35,14 @@ def set_up(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     if remove:
         steps = [
             change(layout.PROJECT_SETTINGS, settings, settings, settings_file.with_value(settings, _SETTING, None)),
-            change(_RECORD, record, record.parent, _unless_empty),
+            # Receipts stay, since a branch that is still open may bring what they are for again.
+            change(_RECORD, record, record.parent, unless_empty),
         ]
     else:
         steps = [
             change(layout.PROJECT_SETTINGS, settings, settings, settings_file.with_value(settings, _SETTING, True)),
-            change(_RECORD, record, record.parent, _at_least_empty),
+            # Git would take a fold that emptied the folder for a rename of it, and every open branch would conflict.
+            change(_RECORD, record, record.parent, at_least_empty),
         ]
     if remove and store.pending_count():
         project.notify("Changes are still pending. `ralph-mem fold` moves them into the main files.")
@@ -72,13 +74,3 @@ def is_hosted(checkout: Checkout | None) -> bool:
     except GitError:
         return False
     return re.search(_HOSTED, remotes) is not None
-
-
-def _at_least_empty(data: bytes | None) -> bytes:
-    """Git would take a fold that emptied the folder for a rename of it, and every open branch would conflict."""
-    return data or b""
-
-
-def _unless_empty(data: bytes | None) -> bytes | None:
-    """Receipts stay, since a branch that is still open may bring what they are for again."""
-    return data or None

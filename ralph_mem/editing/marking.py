@@ -57,7 +57,7 @@ def _mark(project: Project, memory: Memory) -> None:
 def _file_of(store: ScopeStore, memory: Memory) -> Path:
     path = store.home_of(memory).path
     if memory.memory_type in NOTE_TYPES:
-        path /= f"{memory.id}.md"
+        path = store.notes.file_of(memory.id)
     return Path(os.path.realpath(path))
 
 
@@ -91,7 +91,7 @@ def _with_marked_entry(memory_id: str, mark: str, data: bytes | None) -> bytes |
     entry = next((entry for entry in document.entries if entry.memory.id == memory_id), None)
     if entry is None:
         return data
-    if entry.is_list_item:
+    if entry.lacks_heading:
         # It has no place for a mark until it is in Ralph's form, which any edit would give it too.
         return _with_marked_entry(memory_id, mark, markdown_edits.revise(document, {entry.span: entry.memory}))
     marked = repeat_marks.with_mark(document.at(entry.span), mark, document.newline)

@@ -1,4 +1,4 @@
-"""Removing memories, into the archive or for good."""
+"""Moving memories to the archive."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,19 +6,13 @@ from functools import partial
 
 from ralph_mem.editing import recovering
 from ralph_mem.editing.changing import by_scope, find_own
-from ralph_mem.editing.restoring import ArchiveEntry, archive_entries, latest_named
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
-from ralph_mem.files import writing
-from ralph_mem.formats import markdown_edits
-from ralph_mem.formats.journal import Deed, Record
-from ralph_mem.formats.markdown import Document
 from ralph_mem.index.access import Index
-from ralph_mem.index.filters import EVERYTHING, Filter
+from ralph_mem.index.filters import Filter
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.losses import Lost
-from ralph_mem.project.recorded import journals_of
-from ralph_mem.stores.archive import Removal, Snapshot, next_removal_name, snapshot_line
+from ralph_mem.stores.archive import Removal, Snapshot, next_removal_name
 from ralph_mem.stores.base import Stored
 from ralph_mem.stores.markdown import MarkdownStore
 
@@ -68,37 +62,8 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
     if names and not removed:
         raise NotFoundError(f"Memory not found: {', '.join(names)}")
     in_order = [removed[memory.scope, memory.id] for memory in memories if (memory.scope, memory.id) in removed]
-    _report_current_again(project.index, in_order, project.notify)
+    report_current_again(project.index, in_order, project.notify)
     return in_order
-
-
-def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Delete memories, even archived or lost ones, from the files, the archive, the journal and all that is derived."""
-    memories = []
-    stored = []
-    for name in names:
-        try:
-            memory = find_own(project, name, scope)
-            stored.append(memory)
-        except NotFoundError:
-            memory = _last_kept(project, name, scope)
-        if memory not in memories:
-            memories.append(memory)
-    for home, group in by_scope(memories).items():
-        project.store(home).purge(group)
-    _report_current_again(project.index, stored, project.notify)
-    for memory in memories:
-        # The archive is read anew for each, since one archived file may hold several of them.
-        for entry in archive_entries(project):
-            _purge_from(entry, memory)
-    siblings = []
-    if project.checkout:
-        siblings = project.checkout.siblings()
-    project.cache.clear(sibling.git_dir for sibling in siblings)
-    for shown in (None, *Scope):
-        writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
-    _purge_from_journals(project, memories)
-    return memories
 
 
 def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: NotFoundError) -> list[Lost]:
@@ -107,15 +72,6 @@ def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: Not
         if lost := [loss for loss in recovering.lost_named(project, [name], scope) if loss.is_whole]:
             return lost
     raise not_found
-
-
-def _last_kept(project: Project, name: str, scope: Scope | None) -> Memory:
-    """The archive's latest copy of a memory, or else the journal's."""
-    try:
-        _, memory = latest_named(project, name, scope)
-    except NotFoundError:
-        memory = recovering.last_known(project, name, scope)
-    return memory
 
 
 def wipe(project: Project, scope: Scope) -> list[Memory]:
@@ -156,7 +112,8 @@ def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bo
     return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
 
 
-def _report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:
+def report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:
+    """Name the memories that only the `removed` ones had superseded."""
     superseded: list[str] = []
     for memory in removed:
         superseded += memory.supersedes
@@ -166,41 +123,3 @@ def _report_current_again(index: Index, removed: list[Memory], notify: Warn) -> 
         current = [name for name in dict.fromkeys(superseded) if catalog.with_id(name, Filter(superseded=False))]
     for name in current:
         notify(f"{name}, which it superseded, is current again.")
-
-
-def _purge_from_journals(project: Project, memories: list[Memory]) -> None:
-    """Every version goes, also those from before a move gave the memory another scope or id."""
-    present = {(memory.scope, memory.id) for memory in project.index.memories(EVERYTHING)}
-    journals = journals_of(project)
-    moves: list[tuple[tuple[Scope, str], str]] = []
-    for journal in journals:
-        moves += ((record.key, record.new_id) for record in journal.records() if record.deed is Deed.MOVE)
-    purged = {(memory.scope, memory.id) for memory in memories}
-    while True:
-        purged_ids = {memory_id for _, memory_id in purged}
-        earlier = {key for key, new_id in moves if new_id in purged_ids and key not in present} - purged
-        if not earlier:
-            break
-        purged |= earlier
-
-    def without_purged(records: list[Record]) -> list[Record]:
-        return [record for record in records if record.key not in purged]
-
-    for journal in journals:
-        journal.rewrite(without_purged, project.store(Scope.PROJECT).door.lock_timeout)
-
-
-def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:
-    """Drop an entry of the archive that is this memory, or cut the memory out of an archived file."""
-    if entry.scope is not memory.scope:
-        return
-    item = entry.item
-    if isinstance(item.held, Stored):
-        if item.held.memory.id == memory.id:
-            entry.archive.revise(entry.removal, {item.line: None})
-        return
-    document = Document(item.held.before)
-    copies = [each for each in document.entries if each.memory.id == memory.id]
-    if copies:
-        scrubbed = item.held._replace(before=markdown_edits.remove(document, copies))
-        entry.archive.revise(entry.removal, {item.line: snapshot_line(item, scrubbed)})

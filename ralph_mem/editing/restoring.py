@@ -1,52 +1,19 @@
-"""Finding what the archive holds, and bringing it back from there, from the journal or from git's history."""
+"""Bringing memories back from the archive, from the journal or from git's history."""
 
-import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
 from ralph_mem.editing import recovering
+from ralph_mem.editing.removed import ArchiveEntry, latest_named, removals
 from ralph_mem.editing.repeats import merge_repeat_into
 from ralph_mem.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.formats.fields import side_fields
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
-from ralph_mem.stores.archive import Archive, Archived, Item, Snapshot
+from ralph_mem.stores.archive import Snapshot
 from ralph_mem.stores.base import Added, Stored
 from ralph_mem.stores.markdown import MarkdownStore
 from ralph_mem.stores.scope import ScopeStore
-
-
-class ArchiveEntry(NamedTuple):
-    """An item of the archive, and where it lies."""
-
-    archive: Archive
-    removal: Path
-    item: Item
-
-    @property
-    def scope(self) -> Scope:
-        if isinstance(self.item.held, Stored):
-            return self.item.held.memory.scope
-        return self.item.held.scope
-
-    def is_for_another_checkout(self, root: Path) -> bool:
-        """Whether it was removed from the project's files in a checkout other than `root` that still exists."""
-        return self.scope is Scope.PROJECT and self.item.checkout != str(root) and os.path.isdir(self.item.checkout)
-
-
-def archived(project: Project, is_wanted: Callable[[Memory], bool]) -> list[Archived]:
-    """What can be restored, the latest removal first."""
-    found = []
-    for entry in archive_entries(project):
-        item = entry.item
-        if isinstance(item.held, Stored) and is_wanted(item.held.memory):
-            found.append(Archived(item.held.memory, item.reason, item.removed))
-    return found
 
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
@@ -89,7 +56,7 @@ def _restore_from_history(project: Project, checkout: Checkout, name: str) -> li
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
     fallback: list[ArchiveEntry] = []
-    for removal in _removals(project):
+    for removal in removals(project):
         entries = [entry for entry in removal if scope in (None, entry.scope)]
         if not entries:
             continue
@@ -100,40 +67,6 @@ def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     if not fallback:
         raise NotFoundError("Nothing to restore in this checkout. `ralph-mem list --archived` shows all removals.")
     return _bring_back(project, fallback)
-
-
-def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[ArchiveEntry, Memory]:
-    """The latest archived copy of a memory. One that is for another checkout counts only if there is no other."""
-
-    def is_for_another_checkout(entry: ArchiveEntry) -> bool:
-        return entry.is_for_another_checkout(project.root)
-
-    latest: dict[str, tuple[ArchiveEntry, Memory]] = {}
-    for entry in sorted(archive_entries(project), key=is_for_another_checkout):
-        held = entry.item.held
-        if isinstance(held, Stored) and scope in (None, entry.scope):
-            latest.setdefault(held.memory.id, (entry, held.memory))
-    return latest[resolve_id(name, latest)]
-
-
-def archive_entries(project: Project) -> Iterator[ArchiveEntry]:
-    """All that the personal and global archives hold, the latest removal first."""
-    for removal in _removals(project):
-        yield from removal
-
-
-def _removals(project: Project) -> Iterator[list[ArchiveEntry]]:
-    """The entries of each removal, the latest first. A removal is read only when it is reached."""
-    files_by_name: dict[str, dict[Path, Archive]] = defaultdict(dict)
-    for scope in (Scope.PERSONAL, Scope.GLOBAL):
-        archive = project.archive(scope)
-        for path in archive.removals():
-            files_by_name[path.name][path] = archive
-    for name in sorted(files_by_name, reverse=True):
-        entries: list[ArchiveEntry] = []
-        for path, archive in files_by_name[name].items():
-            entries += (ArchiveEntry(archive, path, item) for item in archive.items(path))
-        yield entries
 
 
 def _bring_back(project: Project, entries: list[ArchiveEntry]) -> list[Memory]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC
 
 from ralph_mem.editing.locking import one_at_a_time
-from ralph_mem.editing.restoring import archived
+from ralph_mem.editing.removed import archived
 from ralph_mem.index.filters import Filter
 from ralph_mem.model import ids
 from ralph_mem.model.memory import MOMENT, Memory, MemoryType, Scope

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ralph_mem.editing.recovering import last_known
-from ralph_mem.editing.restoring import latest_named
+from ralph_mem.editing.removed import latest_named
 from ralph_mem.errors import InvalidInputError, NotFoundError
 from ralph_mem.formats.journal import Record
 from ralph_mem.git import objects, questions

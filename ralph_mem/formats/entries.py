@@ -52,14 +52,14 @@ class Entry(NamedTuple):
     takes_more: bool = False
 
     @property
-    def is_list_item(self) -> bool:
-        """Whether it has no heading to hold an id. That is true of prose too."""
+    def lacks_heading(self) -> bool:
+        """Whether it has no heading to hold an id, as a list item and prose do not."""
         return self.heading.start == self.heading.end
 
     @property
     def is_open_ended(self) -> bool:
         """Whether lines put after it could become part of it."""
-        if self.is_list_item:
+        if self.lacks_heading:
             return self.takes_more
         return self.comment is None or self.comment.start < self.body.start
 

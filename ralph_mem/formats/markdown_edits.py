@@ -152,7 +152,7 @@ def _touches_conflict(document: Document, entry: Entry, memory: Memory, changed:
 def _set_apart(document: Document, entry: Entry, block: bytes) -> bytes:
     """`block`, with the blank line above it that a list item needs when it becomes a heading."""
     start = entry.span.start
-    if entry.is_list_item and start > 0 and not _follows_blank_line(document.data, start):
+    if entry.lacks_heading and start > 0 and not _follows_blank_line(document.data, start):
         return document.newline + block
     return block
 

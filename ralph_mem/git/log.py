@@ -23,7 +23,7 @@ class FilePatch:
         self.added = added
 
 
-def commits_between(checkout: Checkout, old: str, new: str) -> tuple[list[str], list[tuple[str, int]]]:
+def dropped_and_gained(checkout: Checkout, old: str, new: str) -> tuple[list[str], list[tuple[str, int]]]:
     """The commits that only `old` has, and with their times, those that only `new` has, parents first.
 
     `old` may be empty.

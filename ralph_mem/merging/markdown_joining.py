@@ -82,12 +82,12 @@ def _lead_below_new_neighbour(above: Block, block: Block, lead: bytes, newline: 
 
 
 def _is_list_item(block: Block) -> bool:
-    return block.entry is not None and block.entry.is_list_item and not block.entry.is_prose
+    return block.entry is not None and block.entry.lacks_heading and not block.entry.is_prose
 
 
 def _is_prose_or_item(block: Block) -> bool:
     if block.entry:
-        return block.entry.is_list_item
+        return block.entry.lacks_heading
     return not block.is_heading
 
 

@@ -39,7 +39,7 @@ class Reader:
         """Make `commits` those of HEAD, where they were those of `old_head`. The block joins that transaction."""
         if old_head and not questions.commit_named(self._checkout, old_head):
             old_head = ""
-        dropped, gained = log.commits_between(self._checkout, old_head, self._checkout.head)
+        dropped, gained = log.dropped_and_gained(self._checkout, old_head, self._checkout.head)
         with self._transaction():
             if not old_head:
                 self._database.execute("DELETE FROM commits")

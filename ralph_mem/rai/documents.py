@@ -17,9 +17,9 @@ from ralph_mem.formats.sections import table_rows, tables_in
 from ralph_mem.formats.text import Text, readable
 from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
 from ralph_mem.rai import structure
-from ralph_mem.rai.markdown import Document
 from ralph_mem.rai.naming import slug, term_slug, title_slug
 from ralph_mem.rai.network import Graph, GraphParts, Node, Relation
+from ralph_mem.rai.project_document import Document
 
 # Such as E1, or a tracker's KEY-2.
 _EPIC_ID = r"(?:E|[A-Z]+-)\d+"

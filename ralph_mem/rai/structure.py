@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ralph_mem.formats.fields import Fields, as_list, as_text, as_texts
 from ralph_mem.formats.governance import boundaries_in
-from ralph_mem.rai.markdown import Document
 from ralph_mem.rai.naming import slug
 from ralph_mem.rai.network import GraphParts, Relation
+from ralph_mem.rai.project_document import Document
 
 _ARCHITECTURE_IDS = {
     "architecture_context": "arch-context",

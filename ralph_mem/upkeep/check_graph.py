@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
-from ralph_mem.editing.restoring import archived
+from ralph_mem.editing.removed import archived
 from ralph_mem.errors import GitError, StorageError
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Scope

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ralph_mem.editing.moving import relink
-from ralph_mem.editing.restoring import archived
+from ralph_mem.editing.removed import archived
 from ralph_mem.files import reading
 from ralph_mem.formats import jsonl, ralph
 from ralph_mem.formats.fields import as_text

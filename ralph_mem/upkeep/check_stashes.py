@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from ralph_mem.editing import restoring
+from ralph_mem.editing import removed
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import stashes
 from ralph_mem.project.context import Project
@@ -24,7 +24,7 @@ def _in_stash(project: Project, stash: stashes.Stash) -> Iterator[Finding]:
         return
     store = project.store(Scope.PERSONAL)
     known = {memory.id for memory in store.find(None)}
-    known.update(each.memory.id for each in restoring.archived(project, _is_personal))
+    known.update(each.memory.id for each in removed.archived(project, _is_personal))
     side_files = [blob for blob, kind in stash.blobs.items() if kind.is_annotations and blob not in blocked]
     missing = [Stored(memory) for memory in stash.memories(blocked + side_files) if memory.id not in known]
     if not missing:

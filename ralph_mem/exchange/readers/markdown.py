@@ -39,7 +39,7 @@ def read(path: Path, raw: bytes, warn: Warn, root: Path) -> Contents:
 def _read_memories_file(path: Path, document: Document) -> Contents:
     side_file = SideFile(side_file_beside(path))
     # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
-    entries = [entry for entry in document.entries if not entry.is_list_item or entry.memory.id in side_file]
+    entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
     memories = _with_ralphs_ids([side_file.annotate(entry.memory) for entry in entries])
     contents = Contents("a Markdown file", memories, places={memory.id: memory.id for memory in memories})
     body = document.outline.sections[0].body
