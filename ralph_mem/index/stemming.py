@@ -17,6 +17,10 @@ _LANGUAGES = {
     "GREEK": "greek",
     "TAMIL": "tamil",
 }
+_SCHEMA = """
+    CREATE VIRTUAL TABLE words USING fts5 (text, tokenize='porter ascii', content='', columnsize=0);
+    CREATE VIRTUAL TABLE stems USING fts5vocab (words, instance)
+"""
 
 
 class Stemmer:
@@ -24,6 +28,11 @@ class Stemmer:
 
     def __init__(self) -> None:
         self._stems = {word: word for word in STOP_WORDS}
+        self._database: sqlite3.Connection | None = None
+
+    def __del__(self) -> None:
+        if self._database:
+            self._database.close()
 
     def stems(self, words: list[str]) -> list[str]:
         self.learn(words)
@@ -40,23 +49,19 @@ class Stemmer:
             elif language := _language_of(word):
                 by_language.setdefault(language, []).append(word)
         if english:
-            self._stems.update(zip(english, _english_stems(english), strict=True))
+            self._stems.update(zip(english, self._english_stems(english), strict=True))
         for language, foreign in by_language.items():
             self._stems.update(zip(foreign, _foreign_stems(language, foreign), strict=True))
 
-
-def _english_stems(words: list[str]) -> list[str]:
-    """SQLite offers its stemmer only inside FTS5, so the words go into a table and are read back."""
-    database = sqlite3.connect(":memory:")
-    try:
-        database.execute(
-            "CREATE VIRTUAL TABLE words USING fts5 (text, tokenize='porter ascii', content='', columnsize=0)"
-        )
-        database.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (words, instance)")
-        database.execute("INSERT INTO words (rowid, text) VALUES (1, ?)", (" ".join(words),))
-        return [stem for (stem,) in database.execute("SELECT term FROM stems ORDER BY offset")]
-    finally:
-        database.close()
+    def _english_stems(self, words: list[str]) -> list[str]:
+        """SQLite offers its stemmer only inside FTS5, so the words go into a table and are read back."""
+        if self._database is None:
+            self._database = sqlite3.connect(":memory:", check_same_thread=False)
+            self._database.executescript(_SCHEMA)
+        self._database.execute("INSERT INTO words (rowid, text) VALUES (1, ?)", (" ".join(words),))
+        stems = [stem for (stem,) in self._database.execute("SELECT term FROM stems ORDER BY offset")]
+        self._database.rollback()
+        return stems
 
 
 def _language_of(word: str) -> str | None:
