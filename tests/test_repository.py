@@ -49,6 +49,12 @@ def test_what_an_earlier_version_stored_opens_whole(stored, tmp_path, monkeypatc
     )
 
 
+def test_a_stored_receipt_keeps_a_deleted_import_from_coming_back(tmp_path):
+    project = shutil.copytree(TOP / "tests/stored/format-2/project", tmp_path / "project")
+    report = Workspace(project).import_file(project / "LESSONS.md")
+    assert (report.added, report.deleted) == ([], 1)
+
+
 def blocks(page, language):
     return re.findall(rf"(?s)```{language}\n(.*?)```", (TOP / page).read_text(encoding="utf-8"))
 
