@@ -11,6 +11,7 @@ from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, memory_row, table
 from ralph_mem.formats import render
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
@@ -133,8 +134,8 @@ def hubs(limit: int, scope: str | None, format: str) -> None:
 
 class _Hubs(Result):
     def __init__(self, found: "list[Hub]") -> None:
-        self.memories = [hub.memory for hub in found]
-        self._hubs = found
+        self._hubs = [hub._replace(memory=masked(hub.memory)) for hub in found]
+        self.memories = [hub.memory for hub in self._hubs]
 
     def document(self) -> object:
         return [render.memory_json(hub.memory) | {"edges": hub.edges} for hub in self._hubs]

@@ -64,7 +64,8 @@ def _edit_remark(edit: Edit, labels: dict[str, str]) -> Remark:
 
 
 def ballot_remarks(difference: Difference) -> list[Remark]:
-    return [Remark("", render.ballot_text(ballot)) for ballot in difference.ballots]
+    """One for each vote that has more to it than its direction."""
+    return [Remark("", render.ballot_text(ballot)) for ballot in difference.ballots if ballot.source or ballot.why]
 
 
 def gained_votes_text(difference: Difference) -> str:

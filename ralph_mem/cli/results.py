@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ralph_mem.cli import output
 from ralph_mem.formats import render
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 
 
@@ -85,7 +86,7 @@ class ChangedMemories(Result):
 
     def __init__(self, message: str, memories: Sequence[Memory]) -> None:
         self._message = message
-        self.memories = memories
+        self.memories = [masked(memory) for memory in memories]
 
     def text(self) -> str:
         return output.line(self._message)
@@ -96,7 +97,7 @@ class ChangedMemory(ChangedMemories):
 
     def __init__(self, message: str, memory: Memory) -> None:
         super().__init__(message, [memory])
-        self.memory = memory
+        [self.memory] = self.memories
 
     def document(self) -> dict[str, object]:
         return render.memory_json(self.memory)

@@ -10,7 +10,6 @@ from ralph_mem.cli.options import local_option, memory_formats, scope_option, se
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.formats import render
-from ralph_mem.model.masking import masked
 
 if TYPE_CHECKING:
     from ralph_mem.recall.ranking import Hit
@@ -36,12 +35,12 @@ _PASSAGE_CHARACTERS = 600
 def search(query: tuple[str, ...], limit: int, everything: bool, explain: bool, format: str, **options: Any) -> None:
     """Find the memories that best match a question."""
     hits = open_workspace().search(" ".join(query), None if everything else limit, **options)
-    present(_Hits(hits, explain=explain), format)
+    present(_Hits([hit.masked() for hit in hits], explain=explain), format)
 
 
 class _Hits(Result):
     def __init__(self, hits: "list[Hit]", *, explain: bool) -> None:
-        self.memories = [masked(hit.memory) for hit in hits]
+        self.memories = [hit.memory for hit in hits]
         self._hits = hits
         self._explain = explain
 
@@ -58,7 +57,7 @@ class _Hits(Result):
         )
 
     def _hit_document(self, hit: "Hit") -> dict[str, object]:
-        document = render.memory_json(masked(hit.memory), hit.score)
+        document = render.memory_json(hit.memory, hit.score)
         if (shown := hit.shown(_PASSAGE_CHARACTERS)).excerpt:
             document["passage"] = shown.content
         if self._explain:

@@ -82,7 +82,8 @@ def summary(memory: Memory) -> str:
         marks += "[excerpt] "
     for warning in warnings(memory):
         marks += f"[{warning}] "
-    return marks + ": ".join(filter(None, [memory.title, memory.content[: 4 * _PIPED_TEXT]]))
+    title = (memory.title or "").removesuffix(":")
+    return marks + ": ".join(filter(None, [title, memory.content[: 4 * _PIPED_TEXT]]))
 
 
 def cut(text: str, room: int) -> str:

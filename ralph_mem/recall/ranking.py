@@ -42,6 +42,10 @@ class Hit(NamedTuple):
     def score(self) -> float:
         return self.relevance * self.recency * self.votes * self.staleness
 
+    def masked(self) -> "Hit":
+        """The same, with the credentials masked in its memory."""
+        return self._replace(memory=masked(self.memory))
+
     def shown(self, size: int) -> Memory:
         """The memory as an agent may see it: masked, and past `size` characters, only the passage that matched."""
         memory = masked(self.memory)

@@ -99,3 +99,8 @@ def test_text_piped_as_utf_16_is_read(folder, ending):
     piped = f"Déployer le vendredi{ending}".encode("utf-16")
     subprocess.run(["ralph-mem", "add", "-"], input=piped, cwd=folder.root, timeout=60, check=True)
     assert folder.texts() == ["Déployer le vendredi"]
+
+
+def test_a_lead_in_keeps_its_one_colon_in_a_table(folder):
+    folder.write(folder.file, "## Fixes\n\nNever do these:\n- Push on Friday\n")
+    assert "Never do these: Push on Friday" in folder.run("list").stdout

@@ -55,6 +55,18 @@ def test_show_masks_what_was_typed_in_and_doctor_names_it(folder):
     assert "k3Y" not in report
 
 
+def test_no_command_that_an_agent_may_run_on_a_memory_gives_its_credential(folder):
+    folder.write(folder.file, memory_file(entry("a101", f"Release with {FIRST}") + entry("a102", "Tag it first")))
+    folder.memory.link("a101", "a102")
+    folder.memory.task_start("release")
+    folder.memory.prime(budget=500)
+    [hit] = folder.memory.search("release")
+    assert "ghp_***" in hit.masked().memory.content
+    for command in ("vote a101 up", "verify a101", "hubs", "task show", "edit a101 --tags ci", "delete a101"):
+        assert "ghp_***" in folder.run(*command.split(), "--format", "json").stdout
+    assert FIRST in folder.memory.restore()[0].content
+
+
 @pytest.mark.parametrize("command", [("add",), ("add", "-t", "note"), ("pattern", "add")])
 def test_an_allowance_travels_and_covers_only_what_was_allowed(folder, tmp_path, command):
     folder.run(*command, f"Sandbox {FIRST} LATER", "--allow-secret")
