@@ -177,7 +177,7 @@ def _notify_of_changes(notify: Warn, path: Path, changes: Changes, plan: Plan) -
     for old in changes.updated:
         notify(f"{old.id} takes the text that {path} has now, in place of: {render.label(old)}")
     for old in changes.retired:
-        notify(f"{old.id} goes to the archive, since {path} now says it otherwise: {render.label(old)}")
+        notify(f"{old.id} goes to the archive, since {path} has changed or withdrawn it: {render.label(old)}")
     for old in changes.orphaned:
         notify(f"{old.id} is no longer in {path}. It stays until you delete it: {render.label(old)}")
     for memory in changes.deleted:

@@ -52,4 +52,4 @@ def add_record(contents: Contents, path: Path, fields: Fields, body: str, whole_
     contents.add(memory, WHOLE_FILE)
     kept = {line.strip("# \t") for line in content.split("\n")}
     if rest := [line for line in whole_text.split("\n") if line.strip("# \t") not in kept | {""}]:
-        contents.skip(1, "the background and the options of the decision", " ".join(rest))
+        contents.skip(1, "what stands around the decision", " ".join(rest))

@@ -43,7 +43,7 @@ def read(database: Database, root: Path) -> Contents:
         others = {cell_text(row.get("project_id")) for row in database.rows("patterns")} - {""}
         if others:
             contents.skipped.append(
-                f"all: no row is of {names[0]!r}, which project.name in {_MANIFEST} can change. "
+                f"the database: no row is of {names[0]!r}, which project.name in {_MANIFEST} can change. "
                 f"It has patterns of {', '.join(sorted(others))}"
             )
     return contents
