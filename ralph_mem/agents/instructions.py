@@ -8,7 +8,9 @@ from pathlib import Path
 from ralph_mem.agents.edits import Edit, appended
 from ralph_mem.agents.plans import read_inside
 from ralph_mem.agents.registry import AGENTS, Instructions
-from ralph_mem.errors import StorageError
+from ralph_mem.errors import GitError, StorageError
+from ralph_mem.git import questions
+from ralph_mem.git.checkout import Checkout
 
 _BEGIN = "<!-- ralph-mem:begin -->"
 _END = "<!-- ralph-mem:end -->"
@@ -60,13 +62,23 @@ def file_for_block(root: Path, instructions: Instructions) -> str:
     if included and _includes(text, included) and not _is_same_file(root, included, instructions.path):
         return included
     fallback = instructions.fallback
-    if not fallback or not (root / fallback).exists() or _is_same_file(root, fallback, instructions.path):
+    if not fallback or _is_same_file(root, fallback, instructions.path):
         return instructions.path
     if instructions.also_at and (root / instructions.also_at).exists():
         return instructions.path
-    if data is None or _is_dispensable(instructions.path, text):
+    if data is not None and not _is_dispensable(instructions.path, text):
+        return instructions.path
+    if (root / fallback).exists() or (instructions.falls_back_below and _is_in_a_subfolder(root, fallback)):
         return fallback
     return instructions.path
+
+
+def _is_in_a_subfolder(root: Path, name: str) -> bool:
+    checkout = Checkout.around(root)
+    try:
+        return checkout is not None and bool(questions.unignored_files(checkout, f":(glob)*/**/{name}"))
+    except GitError:
+        return False
 
 
 def _includes(text: str, path: str) -> bool:

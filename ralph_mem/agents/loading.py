@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from ralph_mem.agents.registry import AGENTS, Agent
+from ralph_mem.agents.registry import AGENTS, Instructions
 from ralph_mem.model.paths import matches
 
 _MOST_BYTES = 1 << 20
@@ -24,20 +24,24 @@ def loads_by_itself(name: str, root: str, path: str) -> bool:
         return False
     if any(matches(f"**/{glob}", path) for glob in agent.loads):
         return True
-    folder, file = os.path.split(os.path.join(root, path))
-    return _loads_anothers_file(agent, folder, file)
+    return _loads_anothers_file(agent.instructions, root, os.path.join(root, path))
 
 
-def _loads_anothers_file(agent: Agent, folder: str, file: str) -> bool:
-    """Whether it falls back on that file, or its own file in that folder includes it or is a link to it."""
-    instructions = agent.instructions
-    if file not in (instructions.fallback, instructions.may_include):
+def _loads_anothers_file(instructions: Instructions, root: str, path: str) -> bool:
+    """Whether it falls back on that file, or one of its own, in that folder or at the top, brings it in."""
+    folder, name = os.path.split(path)
+    if name not in (instructions.fallback, instructions.may_include):
         return False
-    places = [os.path.join(folder, name) for name in (instructions.path, instructions.also_at) if name]
-    own_files = list(filter(os.path.isfile, places))
+    own_files = _own_files(instructions, folder) + _own_files(instructions, root)
     if not own_files:
-        return file == instructions.fallback
-    return any(_brings_in(own, os.path.join(folder, file)) for own in own_files)
+        return name == instructions.fallback
+    return any(_brings_in(own, path) for own in own_files)
+
+
+def _own_files(instructions: Instructions, folder: str) -> list[str]:
+    names = (instructions.path, instructions.also_at, instructions.private)
+    places = [os.path.join(folder, name) for name in names if name]
+    return list(filter(os.path.isfile, places))
 
 
 def _brings_in(own: str, other: str) -> bool:

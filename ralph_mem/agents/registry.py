@@ -129,6 +129,8 @@ class Instructions:
         may_include: str | None = None,
         fallback: str | None = None,
         also_at: str | None = None,
+        private: str | None = None,
+        falls_back_below: bool = False,
     ) -> None:
         self.path = path
         #: The template that a new file starts with.
@@ -141,6 +143,10 @@ class Instructions:
         self.fallback = fallback
         #: A second place for this file. One there turns the fallback off too.
         self.also_at = also_at
+        #: One person's uncommitted file, which turns the fallback off for that person.
+        self.private = private
+        #: It reads the other agent's files in subfolders too, until a file of its own at the top turns them all off.
+        self.falls_back_below = falls_back_below
 
 
 class Agent:
@@ -203,7 +209,12 @@ _ALL = (
         permissions=".claude/settings.json",
         home=Home(".claude", "settings.json", "CLAUDE_CONFIG_DIR"),
         instructions=Instructions(
-            "CLAUDE.md", may_include="AGENTS.md", fallback="AGENTS.md", also_at=".claude/CLAUDE.md"
+            "CLAUDE.md",
+            may_include="AGENTS.md",
+            fallback="AGENTS.md",
+            also_at=".claude/CLAUDE.md",
+            private="CLAUDE.local.md",
+            falls_back_below=True,
         ),
     ),
     Agent(

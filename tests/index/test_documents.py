@@ -137,6 +137,25 @@ def test_claude_is_given_agents_md_only_where_it_would_not_read_it(library, monk
     assert library.memory.prime("timestamps UTC").text == ""
 
 
+@pytest.mark.parametrize("own", ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"])
+def test_a_file_of_claudes_at_the_top_hides_a_nested_agents_md_so_the_hook_gives_it(library, own):
+    library.write("svc/AGENTS.md", "Sizes are in millimetres.\n")
+    library.memory.setup("docs")
+    assert on_reading(library, "claude", "svc/a.py") == ""
+    library.write(own, "@AGENTS.md\n")
+    assert "millimetres" in on_reading(library, "claude", "svc/a.py")
+
+
+def test_setup_does_not_hide_a_nested_agents_md_from_claude(repo):
+    repo.write("svc/api/AGENTS.md", "Sizes are in millimetres.\n")
+    before = repo.snapshot()
+    repo.memory.setup("claude")
+    assert "ralph-mem" in (repo.root / "AGENTS.md").read_text()
+    assert not (repo.root / "CLAUDE.md").exists()
+    repo.memory.setup("claude", remove=True)
+    assert repo.snapshot() == before
+
+
 def test_the_quick_path_notices_a_new_and_an_edited_rule(library):
     def settle():
         for _ in range(2):
