@@ -1,9 +1,9 @@
 """Reading a decision record, in MADR's form or in Nygard's."""
 
 import re
-from typing import NamedTuple
 
 from ralph_mem.formats.fields import Fields, as_text
+from ralph_mem.formats.sections import Section, sections_of, title_in
 
 # adr-tools spells it with a c. "Supersedes" is said by the record that is in force.
 _RETIRED = r"super[sc]eded|deprecated|rejected|obsolete|withdrawn|abandoned|declined|replaced\b|retired"
@@ -15,19 +15,10 @@ _DECISION_HEADINGS = (
     r"decision(?! drivers?| makers?| criteria| factors)\b.*",
     r"outcome|chosen .*|resolution|proposal|proposed .*|solution",
 )
-_HEADING = r" {0,3}(?P<marks>#{1,6})[ \t]+(?P<text>.*)"
-_UNDERLINE = r"(?:={3,}|-{3,})\s*"
 _FORMALITY = r"(?im)^[ \t>*_|+-]*(?:status|date|deciders)[*_ \t]*[:|].*"
 _FORMAL_HEADING = r"^(?:status|date|meta|header|info)"
-_FENCES = ("```", "~~~")
 # What stands where a template is to be filled in, such as {title of option 1}.
 _PLACEHOLDER = r"[{\[<].*[}\]>]"
-
-
-class Section(NamedTuple):
-    level: int
-    heading: str
-    text: str
 
 
 class Record:
@@ -57,7 +48,7 @@ class Record:
             return value
         for section in self._sections:
             if _name_of(section) == key:
-                return section.text
+                return section.body
         line = rf"(?im)^[ \t>*_#|+-]*{key}[*_ \t]*[:|][*_ \t]*(.+)"
         if match := re.search(line, self._opening()):
             return match[1].strip("| \t")
@@ -65,7 +56,7 @@ class Record:
 
     def background(self, decided: str) -> str:
         """All else that it says, without the headings and the lines that every record has."""
-        texts = [section.text for section in self._sections if _name_of(section) not in ("status", "date")]
+        texts = [section.body for section in self._sections if _name_of(section) not in ("status", "date")]
         return re.sub(_FORMALITY, "", "\n\n".join(text for text in texts if text not in decided))
 
     def _opening(self) -> str:
@@ -74,7 +65,7 @@ class Record:
         for section in self._sections:
             if section.level > 1 and not re.search(_FORMAL_HEADING, _name_of(section)):
                 break
-            texts.append(section.text)
+            texts.append(section.body)
         return "\n".join(texts)
 
     def decision(self) -> str | None:
@@ -87,38 +78,12 @@ class Record:
 
     def _with_subsections(self, number: int) -> str:
         first = self._sections[number]
-        parts = [first.text]
+        parts = [first.body]
         for section in self._sections[number + 1 :]:
             if section.level <= first.level or re.search("consequences|confirmation", _name_of(section)):
                 break
-            parts += [f"{'#' * section.level} {section.heading}", section.text]
+            parts += [f"{'#' * section.level} {section.heading}", section.body]
         return "\n\n".join(filter(None, parts))
-
-
-def sections_of(body: str) -> list[Section]:
-    """The text before any heading has level 0. A line in a code fence is no heading."""
-    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
-    fence = None
-    for line in body.split("\n"):
-        lines = found[-1][2]
-        start = line.lstrip()[:3]
-        if start in _FENCES and fence in (None, start):
-            fence = None if fence else start
-        elif fence is None and (heading := re.fullmatch(_HEADING, line)):
-            found.append((len(heading["marks"]), heading["text"].strip().removesuffix(" " + heading["marks"]), []))
-            continue
-        elif fence is None and lines and lines[-1].strip() and re.fullmatch(_UNDERLINE, line):
-            found.append((1 if line[0] == "=" else 2, lines.pop().strip(), []))
-            continue
-        lines.append(line)
-    return [Section(level, heading, "\n".join(lines).strip()) for level, heading, lines in found]
-
-
-def title_in(sections: list[Section]) -> str | None:
-    """The first heading, if it is of the top level."""
-    if len(sections) > 1 and sections[1].level == 1:
-        return sections[1].heading
-    return None
 
 
 def _name_of(section: Section) -> str:

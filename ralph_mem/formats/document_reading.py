@@ -7,9 +7,10 @@ from datetime import date
 from pathlib import PurePosixPath
 
 from ralph_mem.formats.dates import parse_date
-from ralph_mem.formats.decisions import Record, sections_of, title_in
+from ralph_mem.formats.decisions import Record
 from ralph_mem.formats.documents import PLACES, Genre, lenient_front_matter, listed, place_of
 from ralph_mem.formats.fields import Fields, as_list, as_text, without_empty
+from ralph_mem.formats.sections import sections_of, title_in
 from ralph_mem.model.memory import BACKGROUND, STALE_REASON, Memory, MemoryType, distinct_tags
 from ralph_mem.model.paths import is_glob
 

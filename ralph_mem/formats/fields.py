@@ -220,7 +220,7 @@ def _read_ballots(value: object) -> tuple[Ballot, ...]:
     ballots = []
     for item in as_list(value):
         if isinstance(item, dict) and item.get("id"):
-            vote = -1 if str(item.get("vote")).startswith("-") else 1
+            vote = -1 if str(item.get("vote")).lower().startswith(("-", "down")) else 1
             ballots.append(Ballot(str(item["id"]), vote, as_text(item.get("from")), as_text(item.get("why"))))
     return tuple(ballots)
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_HEADING = r"(?m)^(#{1,6})[ \t]+(.*)$"
+_HEADING = r" {0,3}(?P<marks>#{1,6})[ \t]+(?P<text>.*)"
+_UNDERLINE = r"(?:={3,}|-{3,})\s*"
+_FENCES = ("```", "~~~")
 # A bar that is escaped, or inside code, does not end a cell.
 _CELL = r"((?:\\.|`[^`]*`|[^|])*+)\|"
 
@@ -16,11 +18,30 @@ class Section(NamedTuple):
     body: str
 
 
-def sections_in(text: str) -> list[Section]:
-    # After the text above the first heading, the parts come in threes.
-    parts = re.split(_HEADING, text)
-    threes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-    return [Section(len(marks), heading.strip(), body.strip()) for marks, heading, body in threes]
+def sections_of(markdown: str) -> list[Section]:
+    """The text before any heading has level 0. A line in a code fence is no heading."""
+    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
+    fence = None
+    for line in markdown.split("\n"):
+        lines = found[-1][2]
+        start = line.lstrip()[:3]
+        if start in _FENCES and fence in (None, start):
+            fence = None if fence else start
+        elif fence is None and (heading := re.fullmatch(_HEADING, line)):
+            found.append((len(heading["marks"]), heading["text"].strip().removesuffix(" " + heading["marks"]), []))
+            continue
+        elif fence is None and lines and lines[-1].strip() and re.fullmatch(_UNDERLINE, line):
+            found.append((1 if line[0] == "=" else 2, lines.pop().strip(), []))
+            continue
+        lines.append(line)
+    return [Section(level, heading, "\n".join(lines).strip()) for level, heading, lines in found]
+
+
+def title_in(sections: list[Section]) -> str | None:
+    """The first heading, if it is of the top level."""
+    if len(sections) > 1 and sections[1].level == 1:
+        return sections[1].heading
+    return None
 
 
 def tables_in(markdown: str) -> Iterator[list[list[str]]]:

@@ -1,13 +1,15 @@
 """One of the project's documents: its fields and its sections."""
 
+import re
 from pathlib import PurePosixPath
 from typing import Any
 
 from ralph_mem.formats.fields import Fields, as_text
-from ralph_mem.formats.sections import sections_in
+from ralph_mem.formats.sections import Section
 from ralph_mem.rai.network import ALIAS, Node
 
 _MAX_CONTENT = 1000
+_HEADING = r"(?m)^(#{1,6})[ \t]+(.*)$"
 
 
 class Document:
@@ -18,7 +20,7 @@ class Document:
         self.folder = PurePosixPath(path).parent.name
         self.fields = fields
         self.text = text
-        self.sections = sections_in(text)
+        self.sections = _sections_as_raise_cuts(text)
         self._created = created
 
     @property
@@ -45,3 +47,11 @@ class Document:
         if not metadata.get("always_on"):
             content = content[:_MAX_CONTENT]
         return Node(node_id, node_type, content, self.path, self._created, metadata)
+
+
+def _sections_as_raise_cuts(text: str) -> list[Section]:
+    """RaiSE sees a heading inside a code fence too. We do the same here, so that both graphs have the same nodes."""
+    # After the text above the first heading, the parts come in threes.
+    parts = re.split(_HEADING, text)
+    threes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    return [Section(len(marks), heading.strip(), body.strip()) for marks, heading, body in threes]

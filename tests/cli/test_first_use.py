@@ -104,3 +104,9 @@ def test_text_piped_as_utf_16_is_read(folder, ending):
 def test_a_lead_in_keeps_its_one_colon_in_a_table(folder):
     folder.write(folder.file, "## Fixes\n\nNever do these:\n- Push on Friday\n")
     assert "Never do these: Push on Friday" in folder.run("list").stdout
+
+
+def test_a_vote_typed_as_down_is_no_up_vote(folder):
+    memory = folder.memory.add("Deploy on Fridays")
+    folder.write_records({"id": memory.id, "votes": [{"id": "typed", "vote": "down"}]}, path=folder.side_file)
+    assert [ballot.value for ballot in folder.get(memory.id).votes.ballots] == [-1]

@@ -7,9 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from ralph_mem.exchange.readers.contents import WHOLE_FILE, Contents
 from ralph_mem.formats.dates import parse_date
-from ralph_mem.formats.decisions import Record, sections_of, title_in
+from ralph_mem.formats.decisions import Record
 from ralph_mem.formats.documents import PLACES, Genre, place_of
 from ralph_mem.formats.fields import Fields, as_text
+from ralph_mem.formats.sections import sections_of, title_in
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, MemoryType, concept
 
