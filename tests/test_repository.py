@@ -100,8 +100,8 @@ def test_this_projects_own_memory_is_sound(tmp_path):
     assert own.memory.doctor() == []
 
 
-@pytest.mark.parametrize("arguments", ["search lesson", "prime lesson --budget 100", "--help"])
-def test_reading_imports_no_heavy_module(repo, arguments):
+@pytest.mark.parametrize("arguments", ["search lesson", "prime lesson --budget 100", "add Another", "--help"])
+def test_the_everyday_commands_import_no_heavy_module(repo, arguments):
     repo.memory.vote(repo.memory.add("Lesson").id, 1)
     command = [sys.executable, "-X", "importtime", "-m", "ralph_mem", *arguments.split()]
     report = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr

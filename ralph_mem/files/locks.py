@@ -11,6 +11,10 @@ from ralph_mem.errors import LockTimeoutError
 from ralph_mem.files.paths import as_storage_error, real_target
 
 _POLL_SECONDS = 0.01
+# A link or a pipe in the lock file's place must neither lead elsewhere nor block.
+_PLAIN_FILE_ONLY = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+# The umask narrows it, as for any new file.
+_MODE = 0o666
 
 
 def lock_beside(path: Path) -> Path:
@@ -28,54 +32,87 @@ def lock_files(path: Path) -> list[Path]:
 
 @contextmanager
 def exclusive(path: Path, timeout: float) -> Iterator[None]:
-    import filelock
-
-    deadline = time.monotonic() + timeout
-    with ExitStack() as held:
-        for lock_file in lock_files(path):
-            lock = filelock.FileLock(
-                lock_file,
-                timeout=max(0.0, deadline - time.monotonic()),
-                poll_interval=_POLL_SECONDS,
-                preserve_lock_file=True,
-                fallback_to_soft=False,
-            )
-            with as_storage_error("lock", lock_file):
-                try:
-                    held.enter_context(lock)
-                except filelock.Timeout:
-                    raise _timed_out(lock_file, timeout) from None
+    """Keep out all other writers and readers of `path`."""
+    with _all_held(lock_files(path), timeout, is_exclusive=True):
         yield
 
 
 @contextmanager
 def shared(lock_files: list[Path], timeout: float) -> Iterator[None]:
-    """Keep writers out. filelock's reader lock is invisible to Ralph, so this is plain `flock`."""
+    """Keep writers out. It creates no lock file."""
+    with _all_held(lock_files, timeout, is_exclusive=False):
+        yield
+
+
+@contextmanager
+def _all_held(lock_files: list[Path], timeout: float, *, is_exclusive: bool) -> Iterator[None]:
     deadline = time.monotonic() + timeout
     with ExitStack() as held:
         for lock_file in lock_files:
             with as_storage_error("lock", lock_file):
-                descriptor = os.open(lock_file, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
-                held.callback(os.close, descriptor)
-                while not _try_shared(descriptor):
+                while not _try_to_hold(lock_file, held, is_exclusive=is_exclusive):
                     if time.monotonic() >= deadline:
                         raise _timed_out(lock_file, timeout)
                     time.sleep(_POLL_SECONDS)
         yield
 
 
-def _try_shared(descriptor: int) -> bool:
+def _try_to_hold(lock_file: Path, held: ExitStack, *, is_exclusive: bool) -> bool:
+    """Take the lock if it is free, and leave its release to `held`."""
+    with ExitStack() as attempt:
+        try:
+            descriptor = _open(lock_file, is_exclusive=is_exclusive)
+        except FileNotFoundError:
+            if is_exclusive:
+                raise
+            return True  # It was deleted just now, so a reader has nobody to wait for.
+        attempt.callback(os.close, descriptor)
+        if not _try_lock(descriptor, is_exclusive=is_exclusive):
+            return False
+        # Closing alone would leave the lock with a child that was forked meanwhile.
+        attempt.callback(_unlock, descriptor)
+        # `git clean` may have deleted the file since it was opened, and the next writer would lock another.
+        if sys.platform != "win32" and os.fstat(descriptor).st_nlink == 0:
+            return False
+        held.enter_context(attempt.pop_all())
+    return True
+
+
+def _open(lock_file: Path, *, is_exclusive: bool) -> int:
+    if not is_exclusive:
+        return os.open(lock_file, os.O_RDONLY | _PLAIN_FILE_ONLY)
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    # NFS gives an exclusive lock only on a file that is open for writing.
+    return os.open(lock_file, os.O_RDWR | os.O_CREAT | _PLAIN_FILE_ONLY, _MODE)
+
+
+def _try_lock(descriptor: int, *, is_exclusive: bool) -> bool:
+    """Windows has only filelock's exclusive lock. Elsewhere filelock's import would be a quarter of an `add`."""
     if sys.platform == "win32":
         import filelock
 
         return filelock.lock_descriptor(descriptor, blocking=False)
     import fcntl
 
+    kind = fcntl.LOCK_SH
+    if is_exclusive:
+        kind = fcntl.LOCK_EX
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
+
+
+def _unlock(descriptor: int) -> None:
+    if sys.platform == "win32":
+        import filelock
+
+        filelock.unlock_descriptor(descriptor)
+    else:
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def _timed_out(lock_file: Path, timeout: float) -> LockTimeoutError:

@@ -7,10 +7,12 @@ import resource
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from ralph_mem import LockTimeoutError, MarkdownMemoryStore, Memory, StorageError, Workspace
+from ralph_mem.files import locks
 from ralph_mem.stores.door import Door
 from tests.driving import TOP, entry, memory_file
 
@@ -72,6 +74,50 @@ def test_sixteen_symlinked_worktrees_beside_readers_and_ralph(untracked):
     assert len(stored) == len(set(stored)) == 426
     assert set(acknowledged) <= set(stored)
     assert all(each.file.is_symlink() for each in worktrees)
+
+
+def is_free(lock_file):
+    with open(lock_file) as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+def test_a_lock_file_that_is_deleted_as_we_take_it_is_made_and_taken_again(tmp_path, monkeypatch):
+    lock_file, flock = tmp_path / "file.lock", fcntl.flock
+
+    def delete_first(descriptor, operation):
+        monkeypatch.setattr(fcntl, "flock", flock)
+        lock_file.unlink()
+        flock(descriptor, operation)
+
+    monkeypatch.setattr(fcntl, "flock", delete_first)
+    with locks.exclusive(tmp_path / "file", timeout=5):
+        assert not is_free(lock_file)
+    assert is_free(lock_file)
+
+
+def test_a_child_that_was_forked_during_a_write_does_not_keep_the_lock(tmp_path):
+    program = """
+import os, sys, pathlib
+from ralph_mem.files import locks
+with locks.exclusive(pathlib.Path("file"), timeout=5):
+    if os.fork() == 0:
+        sys.stdin.read()
+        os._exit(0)
+"""
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, stdin=subprocess.PIPE) as parent:
+        assert parent.wait() == 0
+        assert is_free(tmp_path / "file.lock")
+
+
+def test_threads_keep_each_other_out(folder):
+    with ThreadPoolExecutor(8) as pool:
+        added = list(pool.map(folder.memory.add, (f"Lesson {number}" for number in range(40))))
+    assert set(folder.memory.list()) == set(added)
+    assert len(added) == 40
 
 
 def test_kill_9_loses_nothing_and_leaves_no_lock(folder):
