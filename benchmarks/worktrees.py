@@ -19,6 +19,8 @@ MEMORIES = 1000
 #: One commit in this many adds a memory.
 MEMORY_EVERY = 10
 ROUNDS = 3
+#: The checks for doubts read the history a little at each prompt, until they have it all.
+WARMING_PROMPTS = 10
 # A file that changed a moment ago is read again in any case.
 SETTLING_SECONDS = 0.05
 
@@ -86,6 +88,7 @@ def seconds_by_moment(*, pending):
             "After a commit in the oldest worktree": lambda: commit_code(root.with_name("loop-0")),
         }
         seconds = {"With no cache": hook()}
+        seconds[f"The slowest of the next {WARMING_PROMPTS}"] = max(hook() for _ in range(WARMING_PROMPTS))
         for name, change in changes.items():
             times = []
             for _ in range(ROUNDS):
