@@ -10,8 +10,7 @@ run: $(VENV)/installed
 test: $(VENV)/installed-dev
 	$(VENV)/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
 
-lint: $(VENV)/installed-dev
-	$(VENV)/bin/pip install --quiet --editable ".[semantic]"
+lint: $(VENV)/installed-all
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/lint-imports
@@ -37,3 +36,8 @@ $(VENV)/installed: pyproject.toml
 $(VENV)/installed-dev: $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --editable ".[dev,mcp]"
 	@touch $@
+
+# mypy needs the packages of every extra.
+$(VENV)/installed-all: $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --editable ".[dev,mcp,semantic]"
+	@touch $(VENV)/installed-dev $@

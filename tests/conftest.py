@@ -1,4 +1,5 @@
 import os
+import shutil
 import sysconfig
 from pathlib import Path
 
@@ -45,12 +46,24 @@ def folder(tmp_path):
     return Folder(tmp_path / "project")
 
 
+@pytest.fixture(scope="session")
+def first_repo(tmp_path_factory):
+    """Where the first `repo` of a process is kept. Copying it is much quicker than running git a dozen times."""
+    return tmp_path_factory.mktemp("first") / "repo"
+
+
 @pytest.fixture
-def repo(folder):
+def repo(folder, first_repo):
     """A repository with the merge driver and an empty memory file committed."""
+    if first_repo.exists():
+        shutil.copytree(first_repo, folder.root, dirs_exist_ok=True)
+        folder.git("update-index", "--refresh")
+        return folder
     folder.git("init")
     folder.memory.init()
     folder.commit()
+    folder.notices.clear()
+    shutil.copytree(folder.root, first_repo, ignore=shutil.ignore_patterns("*.sample"))
     return folder
 
 
