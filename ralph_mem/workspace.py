@@ -250,11 +250,13 @@ class Workspace:
 
     def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
         """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
-        from ralph_mem.editing import purging, removing
+        from ralph_mem.editing import removing
 
         project = self._project(will_write=True)
         if not purge:
             return removing.delete(project, ids, _scope(scope))
+        from ralph_mem.editing import purging
+
         memories = purging.purge(project, ids, _scope(scope))
         if (project.root / layout.GRAPH_INDEX).exists():
             from ralph_mem.rai import building

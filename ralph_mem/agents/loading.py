@@ -32,15 +32,15 @@ def _loads_anothers_file(instructions: Instructions, root: str, path: str) -> bo
     folder, name = os.path.split(path)
     if name not in (instructions.fallback, instructions.may_include):
         return False
-    own_files = _own_files(instructions, folder) + _own_files(instructions, root)
+    own_files = _own_files(instructions, {folder, root})
     if not own_files:
         return name == instructions.fallback
     return any(_brings_in(own, path) for own in own_files)
 
 
-def _own_files(instructions: Instructions, folder: str) -> list[str]:
+def _own_files(instructions: Instructions, folders: set[str]) -> list[str]:
     names = (instructions.path, instructions.also_at, instructions.private)
-    places = [os.path.join(folder, name) for name in names if name]
+    places = [os.path.join(folder, name) for folder in folders for name in names if name]
     return list(filter(os.path.isfile, places))
 
 

@@ -1,6 +1,7 @@
 """What a command has to show, and the one function that chooses the format."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from ralph_mem.cli import output
 from ralph_mem.formats import render
@@ -86,7 +87,12 @@ class ChangedMemories(Result):
 
     def __init__(self, message: str, memories: Sequence[Memory]) -> None:
         self._message = message
-        self.memories = [masked(memory) for memory in memories]
+        self._changed = memories
+
+    @cached_property
+    def memories(self) -> Sequence[Memory]:  # type: ignore[override]
+        """Masked only when a format shows them, since `wipe` may have thousands and prints one line."""
+        return [masked(memory) for memory in self._changed]
 
     def text(self) -> str:
         return output.line(self._message)

@@ -55,9 +55,10 @@ def _mark(project: Project, memory: Memory) -> None:
 
 
 def _file_of(store: ScopeStore, memory: Memory) -> Path:
-    path = store.home_of(memory).path
     if memory.memory_type in NOTE_TYPES:
         path = store.notes.file_of(memory.id)
+    else:
+        path = store.home_of(memory).path
     return Path(os.path.realpath(path))
 
 

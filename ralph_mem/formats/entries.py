@@ -53,7 +53,7 @@ class Entry(NamedTuple):
 
     @property
     def lacks_heading(self) -> bool:
-        """Whether it has no heading to hold an id, as a list item and prose do not."""
+        """Whether it is a list item or prose, which have no heading to hold an id."""
         return self.heading.start == self.heading.end
 
     @property

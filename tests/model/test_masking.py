@@ -55,7 +55,7 @@ def test_show_masks_what_was_typed_in_and_doctor_names_it(folder):
     assert "k3Y" not in report
 
 
-def test_no_command_that_an_agent_may_run_on_a_memory_gives_its_credential(folder):
+def test_changes_hubs_and_a_task_review_mask_what_was_typed_in(folder):
     folder.write(folder.file, memory_file(entry("a101", f"Release with {FIRST}") + entry("a102", "Tag it first")))
     folder.memory.link("a101", "a102")
     folder.memory.task_start("release")
