@@ -200,7 +200,7 @@ def test_four_clones_converge_on_what_a_simple_model_predicts(repo):
     def pull(clone):
         clone.git("pull", rng.choice(["--rebase", "--no-rebase"]), "--no-edit")
 
-    for step in range(120):
+    for step in range(200):
         clone = rng.choice(clones)
         action = rng.choices(["add", "edit", "vote", "delete", "pull", "push"], [5, 2, 4, 1, 2, 3])[0]
         here = sorted((memory.id for memory in clone.memory.list()), key=list(authors).index)
