@@ -563,8 +563,9 @@ class Workspace:
         lookup: bool = False,
         index: StrPath | None = None,
         scope: str | None = None,
+        formula: str = "balanced",
     ) -> builtins.list[Concept]:
-        """Nodes by RaiSE's score. With `lookup`, `query` is an id, and its neighbours follow it."""
+        """Nodes by keywords, age and votes. With `lookup`, `query` is an id, and its neighbours follow it."""
         from ralph_mem.rai import querying
 
         project = self._project()
@@ -572,7 +573,7 @@ class Workspace:
         if lookup:
             concepts = querying.concept_lookup(graph, query, _lowered(edge_types))
         else:
-            concepts = querying.keyword_search(graph.nodes, query, project.today)
+            concepts = querying.keyword_search(graph.nodes, query, project.today, formula)
         return querying.of_types(concepts, _lowered(types), _lowered(subtypes))
 
     def graph_list(

@@ -82,6 +82,12 @@ def _counts_text(counts: Counter[str], noun: str) -> str:
     default="keyword_search",
     help="A lookup gives an id and its neighbours.",
 )
+@click.option(
+    "--formula",
+    type=click.Choice(["balanced", "raise"]),
+    default="balanced",
+    help="`raise` gives the exact score of `rai`, which any vote lowers.",
+)
 @_index_option
 @_output_option
 @scope_option()
@@ -89,7 +95,7 @@ def _counts_text(counts: Counter[str], noun: str) -> str:
 def query_graph(
     query: str, limit: int, strategy: str, path: str | None, scope: str | None, format: str, **options: Any
 ) -> None:
-    """Find nodes by RaiSE's score. It reads the files, so no build is needed."""
+    """Find nodes by keywords, age and votes. It reads the files, so no build is needed."""
     workspace = open_workspace()
     started = time.perf_counter()
     scope = workspace.shareable_scope(path, scope)

@@ -39,6 +39,14 @@ class Votes(NamedTuple):
         spread: float = _Z * ((share * (1 - share) + z_squared / (4 * count)) / count) ** 0.5
         return (centre - spread) / (1 + z_squared / count)
 
+    @property
+    def balance(self) -> float:
+        """The Wilson bound of the up-votes less that of the down-votes: from -1 to 1, and 0 without votes.
+
+        Each up-vote raises it, and each down-vote lowers it.
+        """
+        return self.wilson - Votes(positives=self.negatives, negatives=self.positives).wilson
+
     def cast(self, ballot: Ballot, today: date) -> "Votes":
         """Count a ballot in place of any earlier one from its source. A value of 0 only withdraws."""
         replaced = [old for old in self.ballots if ballot.source and old.source == ballot.source]

@@ -1,11 +1,12 @@
-"""Querying the graph with RaiSE's own formula."""
+"""Querying the graph by keywords, age and votes, as RaiSE describes it or exactly as `rai` does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from ralph_mem.errors import InvalidInputError
 from ralph_mem.formats.fields import as_texts, is_true, read_votes
 from ralph_mem.model.memory import PIN_TAG, Scope, fold
 from ralph_mem.model.votes import Votes
@@ -23,6 +24,14 @@ _DATE_LENGTH = len("YYYY-MM-DD")
 class Concept(NamedTuple):
     node: Node
     score: float
+
+
+class _Formula(NamedTuple):
+    #: The form in which keywords and texts are compared.
+    folded: Callable[[str], str]
+    searched_text: Callable[[Node], str]
+    #: 1 for a node without votes.
+    vote_factor: Callable[[Votes], float]
 
 
 def graph_for(project: Project, index: Path | None, scope: Scope | None, *, with_edges: bool) -> Graph:
@@ -45,15 +54,16 @@ def of_types(concepts: list[Concept], types: Sequence[str], subtypes: Sequence[s
     return concepts
 
 
-def keyword_search(nodes: Iterable[Node], query: str, today: date) -> list[Concept]:
+def keyword_search(nodes: Iterable[Node], query: str, today: date, formula_name: str) -> list[Concept]:
     """Best first. Ties keep the order of the nodes."""
-    keywords = fold(query).split()
+    formula = _formula_named(formula_name)
+    keywords = formula.folded(query).split()
     concepts = []
     for node in nodes:
-        text = _searched_text(node)
+        text = formula.folded(formula.searched_text(node))
         found = [keyword for keyword in keywords if keyword in text]
         if found or any(keyword in node.type for keyword in keywords):
-            score = _score(node, len(found) / len(keywords), today)
+            score = _score(node, len(found) / len(keywords), today, formula)
             concepts.append(Concept(node, round(score, _SCORE_DECIMALS)))
     return sorted(concepts, key=attrgetter("score"), reverse=True)
 
@@ -75,18 +85,26 @@ def concept_lookup(graph: Graph, node_id: str, edge_types: Sequence[str]) -> lis
     return [Concept(nodes[name], weight) for name, weight in weights.items() if name in nodes]
 
 
-def _searched_text(node: Node) -> str:
-    """The content, the tags and the title. RaiSE searches the content alone, but documents that tags match too."""
+def _formula_named(name: str) -> _Formula:
+    if name == "balanced":
+        return _Formula(fold, _content_tags_and_title, _balanced_factor)
+    if name == "raise":
+        return _Formula(str.lower, attrgetter("content"), _wilson_factor)
+    raise InvalidInputError(f"There is no formula {name!r}. Use balanced or raise.")
+
+
+def _content_tags_and_title(node: Node) -> str:
+    """`rai` searches the content alone, but its manual says that tags match too."""
     tags = as_texts(node.metadata.get("context"))
     title = str(node.metadata.get("title", ""))
-    return fold("\n".join([node.content, *tags, title]))
+    return "\n".join([node.content, *tags, title])
 
 
-def _score(node: Node, relevance: float, today: date) -> float:
+def _score(node: Node, relevance: float, today: date, formula: _Formula) -> float:
     if is_true(node.metadata.get(PIN_TAG)) or is_true(node.metadata.get("base")):
         return relevance
     recency: float = 0.5 ** (_age_in_days(node, today) / _HALF_LIFE_DAYS)
-    return (_RECENCY_WEIGHT * recency + _RELEVANCE_WEIGHT * relevance) * _vote_factor(read_votes(node.metadata))
+    return (_RECENCY_WEIGHT * recency + _RELEVANCE_WEIGHT * relevance) * formula.vote_factor(read_votes(node.metadata))
 
 
 def _age_in_days(node: Node, today: date) -> int:
@@ -98,8 +116,12 @@ def _age_in_days(node: Node, today: date) -> int:
     return max(0, (today - created).days)
 
 
-def _vote_factor(votes: Votes) -> float:
-    """RaiSE's Wilson modifier. It leaves the score of a node without votes as it is."""
+def _balanced_factor(votes: Votes) -> float:
+    return 1 + votes.balance
+
+
+def _wilson_factor(votes: Votes) -> float:
+    """The bound is below 1, so `rai` ranks a node with any votes below one with none."""
     if votes.evaluations and (votes.positives or votes.negatives):
         return votes.wilson
     return 1.0

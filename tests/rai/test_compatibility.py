@@ -55,7 +55,8 @@ def test_the_scores_that_raise_core_2_2_1_computes(folder, query, age, up, down,
     now = datetime(2026, 6, 1, tzinfo=UTC)
     record = {"id": "PAT-001", "content": FIXTURES, "created": str((now - timedelta(age)).date())}
     folder.write_records(record | {"positives": up, "negatives": down, "evaluations": up + down} | {str(flag): True})
-    assert [concept.score for concept in Workspace(folder.root, clock=lambda: now).graph_query(query)] == [score]
+    concepts = Workspace(folder.root, clock=lambda: now).graph_query(query, formula="raise")
+    assert [concept.score for concept in concepts] == [score]
 
 
 @pytest.mark.skipif("RALPH_MEM_RAI" not in os.environ, reason="RALPH_MEM_RAI does not name the rai 2.4.1 command")
