@@ -1,20 +1,28 @@
 """Deleting memories for good, with every copy that we keep."""
 
+import shutil
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from ralph_mem.editing import recovering
 from ralph_mem.editing.changing import by_scope, find_own
 from ralph_mem.editing.removed import ArchiveEntry, archive_entries, latest_named
 from ralph_mem.editing.removing import report_current_again
-from ralph_mem.errors import NotFoundError
+from ralph_mem.errors import GitError, NotFoundError, StorageError
 from ralph_mem.files import writing
+from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats import markdown_edits
 from ralph_mem.formats.journal import Deed, Record
 from ralph_mem.formats.markdown import Document
+from ralph_mem.git.checkout import Checkout
+from ralph_mem.git.finding import PRIVATE_GIT_FOLDER, linked_git_dirs
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project.cache import CACHE_FOLDER
 from ralph_mem.project.context import Project
 from ralph_mem.project.recorded import journals_of
+from ralph_mem.project.stand_in import STAND_IN, can_write, trusted_stand_in
 from ralph_mem.stores.archive import snapshot_line
 from ralph_mem.stores.base import Stored
 
@@ -31,6 +39,10 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
             memory = _last_kept(project, name, scope)
         if memory not in memories:
             memories.append(memory)
+    stand_ins = []
+    if project.checkout:
+        stand_ins = _stand_ins(project.checkout)
+        _refuse_read_only_copies([*_folders_in_git(project.checkout), *stand_ins], memories)
     for home, group in by_scope(memories).items():
         project.store(home).purge(group)
     report_current_again(project.index, stored, project.notify)
@@ -42,10 +54,45 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
     if project.checkout:
         siblings = project.checkout.siblings()
     project.cache.clear(sibling.git_dir for sibling in siblings)
+    for folder in stand_ins:
+        shutil.rmtree(folder / CACHE_FOLDER, ignore_errors=True)
     for shown in (None, *Scope):
         writing.overwrite(project.files[Scope.PERSONAL].page(shown), None)
     _purge_from_journals(project, memories)
     return memories
+
+
+def _stand_ins(checkout: Checkout) -> list[Path]:
+    """Those of every project in every worktree, since a package's index has the top's memories too."""
+    roots = set()
+    for each in (checkout, *checkout.siblings()):
+        roots.add(each.root)
+        with suppress(GitError):
+            marks = each.paths(
+                "ls-files", "--others", "--full-name", f":(top,glob)**/{Path(STAND_IN).as_posix()}/.gitignore"
+            )
+            roots.update((each.top / mark).parents[2] for mark in marks)
+    return [root / STAND_IN for root in roots if (root / STAND_IN).is_dir() and trusted_stand_in(root)]
+
+
+def _folders_in_git(checkout: Checkout) -> list[Path]:
+    git_dirs = [str(checkout.common_dir), *linked_git_dirs(str(checkout.common_dir))]
+    return [Path(git_dir, PRIVATE_GIT_FOLDER) for git_dir in git_dirs]
+
+
+def _refuse_read_only_copies(folders: list[Path], memories: list[Memory]) -> None:
+    """A purge that would leave a copy behind does not start. The counts of what was given hold no text."""
+    for folder in folders:
+        for path in folder.rglob("*"):
+            if can_write(path.parent) or not path.is_file() or path.suffix == ".tsv":
+                continue
+            with as_storage_error("read", path):
+                data = path.read_bytes()
+            if held := [memory.id for memory in memories if memory.id.encode() in data]:
+                raise StorageError(
+                    f"{path.parent} is read-only and has a copy of {held[0]}, so nothing was purged. "
+                    "Run this again where that folder can be written, such as outside an agent's sandbox."
+                )
 
 
 def _last_kept(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -76,7 +123,8 @@ def _purge_from_journals(project: Project, memories: list[Memory]) -> None:
         return [record for record in records if record.key not in purged]
 
     for journal in journals:
-        journal.rewrite(without_purged, project.store(Scope.PROJECT).door.lock_timeout)
+        if can_write(journal.path) or any(record.key in purged for record in journal.records()):
+            journal.rewrite(without_purged, project.store(Scope.PROJECT).door.lock_timeout)
 
 
 def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:

@@ -9,15 +9,17 @@ import os
 from collections.abc import Iterable
 
 from ralph_mem.errors import StorageError
-from ralph_mem.git.finding import common_dir_of, linked_git_dirs
+from ralph_mem.git.finding import common_dir_of, has_dot_git, linked_git_dirs
 from ralph_mem.model import ids
 from ralph_mem.project.places import MEMORY_FOLDERS, PRIVATE_GIT_FOLDER
+from ralph_mem.project.stand_in import can_write, trusted_stand_in
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
 INDEX = "index.db"
+CACHE_FOLDER = "cache"
 _OWNER_DIGITS = 12
 
 
@@ -27,6 +29,7 @@ class Cache:
         self._git_dir = git_dir
         # Several projects can share a repository, and several homes a project, so each name starts with its owner.
         self._owner = f"{ids.digest(root, global_folder):0{_OWNER_DIGITS}x}"
+        self._chosen: str | None = None
 
     def location(self, name: str) -> str | None:
         """The place for one derived file, or None if there is none to be had."""
@@ -68,18 +71,29 @@ class Cache:
 
     def _folder(self) -> str | None:
         if self._git_dir:
-            return _folder_in_git(self._git_dir)
+            self._chosen = self._chosen or self._in_git_or_stand_in(self._git_dir)
+            return self._chosen
         # A read must not create .ralph, which would make this folder a root.
         for name in MEMORY_FOLDERS:
             home = os.path.join(self._root, name)
-            folder = os.path.join(home, "cache")
+            folder = os.path.join(home, CACHE_FOLDER)
             if os.path.isdir(home) and not os.path.islink(folder):
                 return folder
         return None
 
+    def _in_git_or_stand_in(self, git_dir: str) -> str:
+        in_git = _folder_in_git(git_dir)
+        is_root = has_dot_git(self._root) or os.path.isdir(os.path.join(self._root, ".ralph"))
+        if can_write(in_git) or not is_root:
+            return in_git
+        stand_in = trusted_stand_in(self._root)
+        if stand_in is None or os.path.islink(os.path.join(stand_in, CACHE_FOLDER)):
+            return in_git
+        return os.path.join(stand_in, CACHE_FOLDER)
+
 
 def _folder_in_git(git_dir: str) -> str:
-    return os.path.join(git_dir, PRIVATE_GIT_FOLDER, "cache")
+    return os.path.join(git_dir, PRIVATE_GIT_FOLDER, CACHE_FOLDER)
 
 
 def _create(folder: str) -> bool:

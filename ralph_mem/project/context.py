@@ -14,6 +14,7 @@ from ralph_mem.index.access import Index
 from ralph_mem.index.tiers import GOVERNANCE_FILES
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
+from ralph_mem.project import keeping
 from ralph_mem.project.cache import INDEX, Cache
 from ralph_mem.project.left_out import left_out_of, with_readable_settings
 from ralph_mem.project.paths import files_by_scope
@@ -67,6 +68,8 @@ class Project:
         self._will_write = will_write
         self._left_out = left_out_of(self.checkout, self.warn)
         self._has_other_records = memory_dir is not None
+        if self.checkout:
+            keeping.take_over(self.checkout, self.files[Scope.PERSONAL])
 
     @cached_property
     def settings(self) -> Settings:
@@ -138,12 +141,17 @@ class Project:
         return ScopeStore(files, self._door(scope), self.warn)
 
     def archive(self, scope: Scope) -> "Archive":
-        """A project's memories are archived in the personal folder, which outlives any worktree."""
+        """Project and personal memories share one."""
         from ralph_mem.stores.archive import Archive
 
-        if scope is Scope.PROJECT:
-            scope = Scope.PERSONAL
-        return Archive(self.files[scope], self._lock_timeout, self.warn)
+        if scope is Scope.GLOBAL:
+            return Archive(self.files[scope].archive, self._lock_timeout, self.warn)
+        personal = self.files[Scope.PERSONAL].archive
+        if self.checkout is None:
+            return Archive(personal, self._lock_timeout, self.warn)
+        home = keeping.home(self.checkout, keeping.ARCHIVE)
+        others = [personal, home, *keeping.in_stand_ins(self.checkout, keeping.ARCHIVE)]
+        return Archive(keeping.place_to_write(self.checkout, keeping.ARCHIVE), self._lock_timeout, self.warn, others)
 
     def journal(self, scope: Scope) -> "Journal":
         from ralph_mem.project import journals

@@ -164,6 +164,8 @@ def _with_moves_as_changes(records: list[Record]) -> Iterator[Record]:
 
 def journals_of(project: Project) -> list[Journal]:
     """Those that exist. A project that was once without git has one from that time too."""
-    before_git = journals.journal_in(project.files[Scope.PERSONAL].folder, project.root, project.now)
-    by_path = {journal.path: journal for journal in (before_git, *map(project.journal, Scope))}
+    found = [journals.journal_in(project.files[Scope.PERSONAL].folder, project.root, project.now)]
+    if project.checkout:
+        found += journals.clones_journals(project.checkout, project.now)
+    by_path = {journal.path: journal for journal in (*found, project.journal(Scope.GLOBAL))}
     return [journal for path, journal in by_path.items() if path.is_file()]

@@ -11,10 +11,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ralph_mem.errors import StorageError
-from ralph_mem.model import ids
 from ralph_mem.model.memory import timestamp
+from ralph_mem.project import keeping
 from ralph_mem.project.context import Project
-from ralph_mem.project.places import PRIVATE_GIT_FOLDER
 
 _COMPACT_ABOVE_BYTES = 512 * 1024
 # A link or a pipe in the file's place must neither take the write nor block it.
@@ -56,18 +55,19 @@ def by_id(project: Project) -> dict[str, Usage]:
     """The count of each memory that was ever given."""
     from ralph_mem.files import reading
 
+    if checkout := project.checkout:
+        paths = [keeping.home(checkout, keeping.COUNTS), *keeping.in_stand_ins(checkout, keeping.COUNTS)]
+    else:
+        paths = list(filter(None, [_file(project)]))
     with suppress(StorageError):
-        if path := _file(project):
-            return _totals(reading.read(path) or b"")
+        return _totals(b"".join(reading.read(path) or b"" for path in paths))
     return {}
 
 
 def _file(project: Project) -> Path | None:
-    """All worktrees share one, and each project in a repository has its own."""
-    checkout = project.checkout
-    if checkout:
-        place = project.root.relative_to(checkout.top).as_posix()
-        return checkout.common_dir / PRIVATE_GIT_FOLDER / f"given-{ids.digest(place):012x}.tsv"
+    """The one to write to."""
+    if project.checkout:
+        return keeping.place_to_write(project.checkout, keeping.COUNTS)
     # Without git, the cache's is the one folder that a read may make. Clearing it spares a name without an owner.
     if cached := project.cache.file("given.tsv"):
         return cached.with_name("given.tsv")

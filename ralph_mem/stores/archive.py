@@ -1,14 +1,17 @@
 """What commands removed, one file for each removal, so that it can come back."""
 
 import base64
+import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.errors import Warn
 from ralph_mem.files import locks, reading, writing
+from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, without_empty
 from ralph_mem.formats.text import Problem, Undo
@@ -16,10 +19,12 @@ from ralph_mem.model import ids
 from ralph_mem.model.limits import MAX_FILE_BYTES
 from ralph_mem.model.memory import Memory, Scope, timestamp
 from ralph_mem.stores.base import Stored
-from ralph_mem.stores.layout import ScopeFiles, checked_folder
 
 # A cleared file is here three times over: as itself, as memories, and as their sources.
 _MAX_REMOVAL_BYTES = 8 * MAX_FILE_BYTES
+_REMOVALS = "[0-9]*.jsonl"
+_OWNER_ONLY_FOLDER = 0o700
+_MOVE_LOCK_SECONDS = 2.0
 
 
 class Archived(NamedTuple):
@@ -55,7 +60,6 @@ class Removal:
         self._archive = archive
         self._common = {"removed": timestamp(now), "checkout": str(checkout)}
         self.name = name or next_removal_name([archive])
-        self._path = archive.folder / self.name
         self._lines: dict[bytes, None] = {}
 
     def keep(self, stored: list[Stored], reason: str | Mapping[str, str]) -> None:
@@ -76,19 +80,25 @@ class Removal:
 
     def _write(self, records: list[Fields]) -> None:
         self._lines |= dict.fromkeys(jsonl.dump(self._common | record) + b"\n" for record in records)
-        self._archive.files.make_private()
-        writing.overwrite(self._path, b"".join(self._lines))
+        self._archive.write(self.name, b"".join(self._lines))
 
 
 class Archive:
-    def __init__(self, files: ScopeFiles, lock_timeout: float, warn: Warn) -> None:
-        self.files = files
-        self.folder = checked_folder(files.folder / "archive", depth=2)
+    def __init__(self, folder: Path, lock_timeout: float, warn: Warn, others: Sequence[Path] = ()) -> None:
+        """It is written in `folder`, and read in `others` too. A removal hides one of its name in an earlier folder."""
+        self._folder = folder
+        self._others = others
         self._lock_timeout = lock_timeout
         self._warn = warn
 
     def removals(self) -> list[Path]:
-        return sorted(self.folder.glob("[0-9]*.jsonl"))
+        by_name = {path.name: path for folder in (*self._others, self._folder) for path in folder.glob(_REMOVALS)}
+        return [by_name[name] for name in sorted(by_name)]
+
+    def write(self, name: str, lines: bytes) -> None:
+        writing.hide_from_git(self._folder.parent, writing.EVERYTHING)
+        with locks.exclusive(self._folder, self._lock_timeout):
+            _write_private(self._folder / name, lines)
 
     def items(self, removal: Path) -> Iterator[Item]:
         table = jsonl.Table(reading.read(removal, limit=_MAX_REMOVAL_BYTES) or b"")
@@ -101,12 +111,42 @@ class Archive:
             self._warn(warning)
 
     def revise(self, removal: Path, replacements: dict[bytes, bytes | None]) -> None:
-        """Replace lines of a removal, or drop those that map to None. An emptied removal goes."""
-        with locks.exclusive(self.folder, self._lock_timeout):
+        """Replace lines of a removal, or drop those that map to None. An emptied removal goes.
+
+        One that is read-only is hidden by a revised copy, even an empty one, until `move_archive` replaces it.
+        """
+        folder = removal.parent if os.access(removal.parent, os.W_OK) else self._folder
+        with locks.exclusive(folder, self._lock_timeout):
             lines = (reading.read(removal, limit=_MAX_REMOVAL_BYTES) or b"").split(b"\n")
             revised = (replacements.get(line.strip(), line) for line in lines)
             kept = b"".join(line + b"\n" for line in revised if line)
-            writing.overwrite(removal, kept or None)
+            has_twin = any(other != folder and os.path.exists(other / removal.name) for other in self._others)
+            if kept or has_twin:
+                _write_private(folder / removal.name, kept)
+            else:
+                writing.overwrite(removal, None)
+
+
+def move_archive(older: Path, home: Path) -> None:
+    """Each removal is at `home` before it leaves `older`, so that a kill leaves a spare copy."""
+    with locks.exclusive(older, _MOVE_LOCK_SECONDS), locks.exclusive(home, _MOVE_LOCK_SECONDS):
+        for removal in sorted(older.glob(_REMOVALS)):
+            if lines := reading.read(removal, limit=_MAX_REMOVAL_BYTES):
+                _write_private(home / removal.name, lines)
+            else:
+                writing.overwrite(home / removal.name, None)
+            writing.overwrite(removal, None)
+        with suppress(OSError):
+            older.rmdir()
+
+
+def _write_private(removal: Path, lines: bytes) -> None:
+    with as_storage_error("write", removal):
+        removal.parent.mkdir(_OWNER_ONLY_FOLDER, exist_ok=True)
+    writing.overwrite(removal, lines)
+    # Some file systems have no modes.
+    with suppress(OSError):
+        removal.chmod(writing.OWNER_ONLY)
 
 
 def next_removal_name(archives: Iterable[Archive]) -> str:

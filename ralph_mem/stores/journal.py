@@ -61,7 +61,9 @@ class Journal:
 
     def records(self) -> list[Record]:
         """In the order in which they were made, whatever the clock said."""
-        return list(records_in(reading.read(self.path, _MAX_BYTES) or b""))
+        # A move that was killed is made again, and brings its records twice.
+        by_name = {record.name: record for record in records_in(reading.read(self.path, _MAX_BYTES) or b"")}
+        return list(by_name.values())
 
     def has_outgrown(self) -> bool:
         """Whether it is large, and twice as large as when it was last rewritten."""
@@ -92,10 +94,17 @@ class Journal:
     def _append(self, records: Iterable[Record]) -> None:
         lines = b"".join(record.line() for record in records)
         with suppress(StorageError, OSError):
-            if self._checkout is None:
-                writing.hide_from_git(self.path.parent, writing.EVERYTHING)
+            writing.hide_from_git(self.path.parent, writing.EVERYTHING)
             with locks.exclusive(self.path, _LOCK_SECONDS):
                 writing.append(self.path, lines, mode=writing.OWNER_ONLY)
+
+
+def move_journal(older: Path, home: Path) -> None:
+    """Append one journal's records to another's, and then delete it."""
+    with locks.exclusive(older, _LOCK_SECONDS), locks.exclusive(home, _LOCK_SECONDS):
+        records = records_in(reading.read(older, _MAX_BYTES) or b"")
+        writing.append(home, b"".join(record.line() for record in records), mode=writing.OWNER_ONLY)
+        writing.overwrite(older, None)
 
 
 def _record_of(origin: Record, before: Memory | None, after: Memory | None) -> Record:

@@ -76,6 +76,11 @@ class ScopeFiles:
     def tasks(self) -> Path:
         return self.folder / "tasks.jsonl"
 
+    @property
+    def archive(self) -> Path:
+        """That of global memory, or of a project without git."""
+        return checked_folder(self.folder / "archive", depth=2)
+
     def session_folders(self) -> list[str]:
         """The names of the folders that `rai` has made for its sessions."""
         try:

@@ -12,6 +12,7 @@ from ralph_mem.formats.journal import Deed, Record
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.recorded import Claim, Story, journals_of, stories_in
+from ralph_mem.project.stand_in import can_write
 from ralph_mem.project.whereabouts import Whereabouts
 from ralph_mem.stores.journal import COMPACT_ABOVE_BYTES
 
@@ -23,7 +24,7 @@ _LOCK_SECONDS = 2.0
 def compact(project: Project) -> None:
     """Shrink each journal that has outgrown its last size. That is never worth failing a command for."""
     for journal in journals_of(project):
-        if journal.has_outgrown():
+        if journal.has_outgrown() and can_write(journal.path):
             with suppress(StorageError):
                 settled = _settled(project, stories_in(journal.records()))
                 journal.rewrite(partial(_compacted, settled), _LOCK_SECONDS)

@@ -34,8 +34,7 @@ def test_a_forbidden_write_names_the_one_folder_that_cures_it(repo, worktree):
     personal = repo.root / PERSONAL
     assert "Create the folder first" in sandboxed(repo, worktree, "task", "start", "Count").stderr
     worktree.memory.task_start("Count zebras")
-    [memory] = worktree.memory.list()
-    for command in (["task", "start", "Count"], ["add", "Mine alone", "--scope", "personal"], ["delete", memory.id]):
+    for command in (["task", "start", "Count"], ["add", "Mine alone", "--scope", "personal"]):
         before = worktree.snapshot()
         refused = sandboxed(repo, worktree, *command)
         assert refused.returncode == 1
@@ -54,3 +53,11 @@ def test_reads_and_project_adds_neither_fail_nor_warn(repo, worktree):
         assert done.returncode == 0
         assert "Warning" not in done.stderr
         assert "Read-only" not in done.stderr
+
+
+def test_a_delete_needs_no_folder_outside_the_worktree(repo, worktree):
+    [memory] = worktree.memory.list()
+    assert sandboxed(repo, worktree, "delete", memory.id).returncode == 0
+    assert worktree.texts() == []
+    assert sandboxed(repo, worktree, "restore", "--last").returncode == 0
+    assert worktree.texts() == [memory.content]
