@@ -40,6 +40,15 @@ def read_shared(path: Path, timeout: float) -> bytes | None:
             return data
 
 
+def check_room(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
+    """Refuse a write that would leave a file too large to be read."""
+    if size > limit:
+        raise LimitError(
+            f"Nothing was written, since {path} would be over the size limit of {limit // MEBIBYTE} MiB. "
+            "Split or shorten it."
+        )
+
+
 def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise LimitError(f"{path} is over the size limit of {limit // MEBIBYTE} MiB. Split or shorten it.")

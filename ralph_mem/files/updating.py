@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ralph_mem.errors import StorageError
 from ralph_mem.files.paths import as_storage_error, real_target, retry_while_busy
-from ralph_mem.files.reading import check_size, read
+from ralph_mem.files.reading import check_room, read
 from ralph_mem.files.writing import staged, sync_folder
 
 #: From a file's bytes to its new bytes. None stands for no file. It may be called more than once.
@@ -38,7 +38,7 @@ def _swap(path: Path, old: bytes | None, new: bytes | None) -> bool:
         if new is None:
             is_swapped = _if_unchanged(path, old, path.unlink)
         else:
-            check_size(path, len(new))
+            check_room(path, len(new))
             # Under the lock one name is enough, and the next write clears what a killed one left.
             with staged(path, new, f".{path.name[:200]}.tmp") as temporary:
                 is_swapped = _if_unchanged(path, old, partial(temporary.replace, path))

@@ -39,7 +39,9 @@ class Arrivals:
             return
         # Prose is a note if it is all there is, and beside an entry it was more likely meant as part of that.
         document.entries = [entry for entry in document.entries if not entry.is_prose]
-        if front_matter(document.data) or not (document.entries or document.problems):
+        if document.oversized:
+            self.problems = document.problems
+        elif front_matter(document.data) or not (document.entries or document.problems):
             self._read_note(raw, name)
         else:
             self._read_entries(document)

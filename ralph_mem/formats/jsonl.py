@@ -13,6 +13,7 @@ from ralph_mem.formats import json_edits
 from ralph_mem.formats.fields import Fields, lower_keys
 from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
+    OVERSIZED_MESSAGE,
     Page,
     Problem,
     Span,
@@ -22,7 +23,7 @@ from ralph_mem.formats.text import (
     line_end,
     line_start,
 )
-from ralph_mem.model.limits import MAX_NESTING
+from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_NESTING
 from ralph_mem.model.memory import Memory
 
 _LINES_PER_PAGE = 64
@@ -111,11 +112,24 @@ class Table(Text):
         for line in self.at(span).split(b"\n"):
             is_skipped = self.conflicts and self._is_marker_or_base(line, start)
             if line.strip() and not is_skipped:
-                yield from _rows_on(line, start, problems)
+                yield from self._rows_on(line, start, problems)
             start += len(line) + 1
 
+    def _rows_on(self, line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
+        return _parsed(line, start, problems)
 
-def _rows_on(line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
+
+class MemoryTable(Table):
+    """A table in which each line is about one memory, and so has a limit. A line of the archive may hold a file."""
+
+    def _rows_on(self, line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
+        if len(line) > MAX_ENTRY_BYTES:
+            problems.append(Problem(start, f"skipped: {OVERSIZED_MESSAGE}"))
+        else:
+            yield from super()._rows_on(line, start, problems)
+
+
+def _parsed(line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
     if is_too_deep(line):
         problems.append(Problem(start, f"skipped: nested more than {MAX_NESTING} levels deep"))
         return
@@ -179,6 +193,14 @@ def is_too_deep(source: bytes) -> bool:
         if depth > MAX_NESTING:
             return True
     return False
+
+
+def oversized_string(source: bytes) -> int | None:
+    """The offset of the first string that no entry could hold. A parser needs many times its size in memory."""
+    if len(source) <= MAX_ENTRY_BYTES:
+        return None
+    strings = re.finditer(_STRING, source, re.DOTALL)
+    return next((string.start() for string in strings if string.end() - string.start() > MAX_ENTRY_BYTES), None)
 
 
 def dump(fields: Mapping[str, Any]) -> bytes:

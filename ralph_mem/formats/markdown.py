@@ -5,20 +5,27 @@ import zlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from operator import attrgetter
 
 from ralph_mem.formats.entries import Entry, read_entries
 from ralph_mem.formats.outline import Outline, Section
-from ralph_mem.formats.text import Page, Problem, Span, Text
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, Problem, Span, Text, past_blank_lines
+from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, normalized
+
+# No entry reaches past the start of a ### heading, or past the tags comment that ends the one above.
+_ENTRY_BOUND = rb"\n(?:(?= {0,3}###\s)|<!-- tags:[^\n]*+\n)"
 
 
 class Document(Text):
     def __init__(self, raw: bytes) -> None:
         super().__init__(raw)
         self.outline = Outline(self)
+        #: What is too large to be read as an entry. It stays in the file.
+        self.oversized = list(self._oversized())
         self.problems = list(self.outline.problems)
+        self.problems += (Problem(span.start, f"skipped: {OVERSIZED_MESSAGE}") for span in self.oversized)
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -69,14 +76,25 @@ class Document(Text):
 
     @cached_property
     def _stretches(self) -> list[tuple[Section, Span]]:
-        """The span of each page: the body of each section, divided at the outline's cuts."""
-        cuts = self.outline.cuts
+        """The span of each page: the body of each section, divided at the outline's cuts, less what is oversized."""
+        cuts = sorted({*self.outline.cuts, *chain.from_iterable(self.oversized)})
         stretches = []
         for section in self.outline.sections:
             inside = cuts[bisect_right(cuts, section.body) : bisect_left(cuts, section.end)]
             for start, end in pairwise([section.body, *inside, section.end]):
-                stretches.append((section, Span(start, end)))
+                if not any(skipped.start <= start < skipped.end for skipped in self.oversized):
+                    stretches.append((section, Span(start, end)))
         return stretches
+
+    def _oversized(self) -> Iterator[Span]:
+        for section in self.outline.sections:
+            if section.end - section.body <= MAX_ENTRY_BYTES:
+                continue
+            matches = re.compile(_ENTRY_BOUND).finditer(self.data, section.body, section.end)
+            bounds = (match.end() for match in matches if not self.outline.mask_at(match.start() + 1))
+            for start, end in pairwise(chain([section.body], bounds, [section.end])):
+                if end - start > MAX_ENTRY_BYTES:
+                    yield Span(past_blank_lines(self.data, start, end), end)
 
     def _read(self, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
         return read_entries(self.data, self.outline, section, span, problems)

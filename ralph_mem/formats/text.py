@@ -9,6 +9,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
+from ralph_mem.model.limits import MAX_ENTRY_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -18,6 +19,7 @@ _CONFLICT_START = attrgetter("whole.start")
 # Lines are counted ahead for each chunk of this size, and within a chunk when asked.
 _CHUNK_BYTES = 4096
 CONFLICT_MESSAGE = "merge conflict markers; both sides are read. Run `ralph-mem doctor --fix`"
+OVERSIZED_MESSAGE = f"an entry is over the size limit of {MAX_ENTRY_BYTES // MEBIBYTE} MiB. Split or shorten it"
 NOT_UTF8_MESSAGE = "bytes that are not UTF-8; they are kept, and shown as \ufffd. Save the file as UTF-8"
 
 

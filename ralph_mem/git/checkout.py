@@ -17,6 +17,8 @@ _REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COM
 _IN_A_TABLE = "refs/heads/.invalid"
 #: The exit status with which most of git's queries answer "there is none". A failure gives 128 or more.
 NONE_FOUND = (1,)
+# The first with `git log --diff-merges=first-parent`.
+_LEAST_VERSION = (2, 31)
 
 
 class Checkout:
@@ -141,7 +143,7 @@ class Checkout:
         if done.returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())
             name = next((word for word in arguments if word[:1].isalpha() and "=" not in word), "")
-            raise GitError(f"git {name} failed: {reason}")
+            raise GitError(f"git {name} failed: {reason}{_advice_to_upgrade()}")
         return done.stdout
 
     def line(self, *arguments: str, empty_on: Container[int] = ()) -> str:
@@ -187,3 +189,15 @@ class Checkout:
     def _at(self, top: Path, git_dir: Path) -> "Checkout":
         """The same project in another checkout."""
         return Checkout(top / self.root.relative_to(self.top), top, git_dir)
+
+
+def _advice_to_upgrade() -> str:
+    """A sentence to follow a failure, if git is too old. Asking takes a process, so it is not done beforehand."""
+    import subprocess
+
+    answer = subprocess.run(["git", "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    found = re.match(r"git version (\d+)\.(\d+)", answer.decode(errors="replace"))
+    if found is None or (int(found[1]), int(found[2])) >= _LEAST_VERSION:
+        return ""
+    least = ".".join(map(str, _LEAST_VERSION))
+    return f". This is {found[0]}, and ralph-mem needs {least} or later. Upgrade git."

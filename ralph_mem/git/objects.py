@@ -93,6 +93,15 @@ def shallow_ends(checkout: Checkout) -> set[str]:
     return set(read_line(checkout.common_dir / "shallow").split())
 
 
+def sizes(checkout: Checkout, blobs: Sequence[Blob]) -> dict[Blob, int]:
+    """The size of each blob that git has, before any filter."""
+    if not blobs:
+        return {}
+    given = "".join(f"{blob.id}\n" for blob in blobs)
+    answers = checkout.run("cat-file", "--batch-check=%(objectsize)", given=given).splitlines()
+    return {blob: int(size) for blob, size in zip(blobs, answers, strict=True) if size.isdigit()}
+
+
 def contents(checkout: Checkout, blobs: Sequence[Blob]) -> Iterator[tuple[Blob, bytes]]:
     """Each blob as a checkout would write it, through any smudge filter. Only one is in memory at a time."""
     if not blobs:

@@ -7,6 +7,7 @@ from sqlite3 import Connection
 from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index import schema
+from ralph_mem.index.requirements import check_sqlite
 from ralph_mem.index.sources import Source
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.memory import Memory
@@ -20,6 +21,7 @@ _BALLAST_TEXT = "+ " * BALLAST_WORDS
 
 
 def create(database: Connection) -> None:
+    check_sqlite(database)
     for statement in schema.SCHEMA.split(";"):
         database.execute(statement)
     ballast = [(rowid, _BALLAST_TEXT) for rowid in range(-BALLAST_ROWS, 0)]
@@ -80,7 +82,7 @@ class Refresh:
         """Parse the pages that are new, which adds to `parsed.problems`, and drop those that are gone."""
         old_pages = defaultdict(list)
         # A page with a problem is read again each time, as its warnings have line numbers.
-        listing = "SELECT id, iif(is_sound, key, NULL), position FROM pages WHERE source = ?"
+        listing = "SELECT id, CASE WHEN is_sound THEN key END, position FROM pages WHERE source = ?"
         for page_id, key, position in self._execute(listing, (number,)):
             old_pages[key].append((page_id, position))
         for position, page in enumerate(parsed.pages):

@@ -3,6 +3,8 @@
 MEBIBYTE = 1 << 20
 
 MAX_TEXT_BYTES = MEBIBYTE
+# One entry or record as its file holds it. Quoted or escaped, a text is up to six times as long.
+MAX_ENTRY_BYTES = 8 * MEBIBYTE
 MAX_FILE_BYTES = 128 * MEBIBYTE
 # For the files that hold one thing: a note, settings, a cited source file.
 MAX_SMALL_FILE_BYTES = 4 * MEBIBYTE

@@ -91,7 +91,7 @@ class Committed:
         for name, listing in listings.items():
             self._trees[name] = {blob.path: pages for blob in listing if (pages := self._pages.get(blob))}
         for commit in commits:
-            self._take(commit)
+            self._take(self._versions.without_oversized(commit))
 
     def _load(self, blobs: list[Blob]) -> None:
         for blob, file in self._versions.read(blobs):

@@ -95,7 +95,10 @@ class History:
     def deleted_in(self, path: str) -> str | None:
         """The commit that deleted a file, unless a later one brought it back."""
         self._read_paths()
-        query = "SELECT iif(is_added, NULL, hash) FROM paths JOIN commits ON id = at WHERE path = ? ORDER BY at DESC"
+        query = """
+            SELECT CASE WHEN NOT is_added THEN hash END FROM paths JOIN commits ON id = at
+            WHERE path = ? ORDER BY at DESC
+        """
         return self._first(query, (_raw(path),))
 
     def added_in(self, path: str) -> str | None:

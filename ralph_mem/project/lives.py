@@ -163,7 +163,7 @@ class Lives:
         steps = []
         for commit in self._ancestry(tip):
             parents = {parent: states[parent] for parent in commit.parents}
-            state = _state_after(commit, list(parents.values()), excerpts, memory.id)
+            state = _state_after(self._versions.without_oversized(commit), list(parents.values()), excerpts, memory.id)
             states[commit.id] = state
             if step := _step(commit, parents, state.memory):
                 steps.append(step)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from ralph_mem.errors import StorageError
+from ralph_mem.errors import LimitError, StorageError
 from ralph_mem.git import objects, questions
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.git.objects import Blob
+from ralph_mem.git.objects import Blob, Commit
+from ralph_mem.model.limits import MEBIBYTE
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.stores.assembling import FileVersion, memories_in
@@ -21,6 +22,8 @@ class Versions:
     def __init__(self, project: Project, checkout: Checkout) -> None:
         self._project = project
         self._checkout = checkout
+        # The versions that `read` has passed over, since they are over the size limit.
+        self._oversized: set[Blob] = set()
         #: The kind of each file that exists, by its path with symlinks resolved.
         self._present = {
             Path(os.path.realpath(path)): kind
@@ -46,21 +49,39 @@ class Versions:
         return self._elsewhere.get(path) or kind_at(PurePosixPath(path))
 
     def memories_at(self, commit: str) -> list[Memory]:
-        return memories_in(self.files_at(commit))
+        return memories_in(file for _, file in self.read(self._blobs_at(commit)))
 
     def files_at(self, commit: str) -> list[FileVersion]:
-        """An empty `commit` is what comes before the first, and has none."""
-        return [file for _, file in self.read(self._blobs_at(commit))]
+        """An empty `commit` is what comes before the first, and has none.
+
+        A file that is too large is refused, unless it is one of many: all of its memories would seem to be gone.
+        """
+        blobs = self._blobs_at(commit)
+        files = [file for _, file in self.read(blobs)]
+        for blob in self._oversized.intersection(blobs):
+            if (kind := self.kind_of(blob.path)) and not kind.is_one_of_many:
+                raise LimitError(f"Commit {commit[:7]} cannot be compared, since its {blob.path} is too large.")
+        return files
 
     def read(self, blobs: Sequence[Blob]) -> Iterator[tuple[Blob, FileVersion]]:
-        """Those of the blobs that are memory files."""
+        """Those of the blobs that are memory files, and are within the size limit."""
         kinds = {blob: kind for blob in blobs if (kind := self.kind_of(blob.path))}
-        for blob, data in objects.contents(self._checkout, list(kinds)):
+        sizes = objects.sizes(self._checkout, list(kinds))
+        wanted = [blob for blob, kind in kinds.items() if self._admit(blob, kind, sizes.get(blob, 0))]
+        for blob, data in objects.contents(self._checkout, wanted):
+            # A filter such as Git LFS gives more than git stores.
+            if not self._admit(blob, kinds[blob], len(data)):
+                continue
             for start, program in _UNFILTERED_STARTS.items():
                 if data.startswith(start):
                     self._project.warn(f"Cannot read {blob.path} in git's history: this clone does not run {program}.")
                     data = b""
             yield blob, FileVersion(kinds[blob], PurePosixPath(blob.path).stem, data)
+
+    def without_oversized(self, commit: Commit) -> Commit:
+        """After `read`: the commit as if it had left alone the files that it made too large to be read."""
+        changes = {path: name for path, name in commit.changes.items() if Blob(path, name or "") not in self._oversized}
+        return commit._replace(changes=changes)
 
     def working_files(self, committed: Sequence[FileVersion]) -> list[FileVersion]:
         """The files as `git add --all` would commit them. Any other is left out, with a warning.
@@ -87,6 +108,17 @@ class Versions:
                 self._project.warn(str(error))
         self._mention_untracked(ignored)
         return files + self._left_out_files()
+
+    def _admit(self, blob: Blob, kind: FileKind, size: int) -> bool:
+        """Whether a version is small enough to be read. If not, it is noted, with a warning."""
+        if size <= kind.size_limit:
+            return True
+        self._oversized.add(blob)
+        self._project.warn(
+            f"A version of {blob.path} in git's history is over the size limit of {kind.size_limit // MEBIBYTE} MiB, "
+            "so it is not read."
+        )
+        return False
 
     def _blobs_at(self, commit: str) -> list[Blob]:
         if not commit:

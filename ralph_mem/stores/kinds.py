@@ -55,6 +55,8 @@ class FileKind(ABC):
     is_annotations = False
     #: Another program appends lines to it, and does not look whether the last one has ended.
     needs_final_newline = False
+    #: A larger file is not read.
+    size_limit = MAX_FILE_BYTES
 
     @abstractmethod
     def paths(self, files: ScopeFiles) -> list[str]:
@@ -133,6 +135,7 @@ class _Notes(FileKind):
     listing_order = 2
     is_one_memory = True
     is_one_of_many = True
+    size_limit = MAX_SMALL_FILE_BYTES
 
     def paths(self, files: ScopeFiles) -> list[str]:
         return layout.note_files(files.notes)
@@ -177,7 +180,7 @@ class _Notes(FileKind):
         return note.changed({"id": f"{name}-{zlib.crc32(data):08x}", "title": note.memory.title}, note.content)
 
     def read(self, path: Path, lock_timeout: float) -> bytes:
-        return _read_one_of_many(path, MAX_SMALL_FILE_BYTES)
+        return _read_one_of_many(path, self.size_limit)
 
     def locked_path(self, path: Path, files: ScopeFiles) -> Path:
         return files.notes
@@ -191,16 +194,16 @@ class _JsonLines(FileKind):
     def _row_reader(self) -> RowReader: ...
 
     def parse(self, data: bytes, name: str) -> Parsed:
-        from ralph_mem.formats.jsonl import Table
+        from ralph_mem.formats.jsonl import MemoryTable
         from ralph_mem.formats.text import Parsed
 
-        table = Table(data)
+        table = MemoryTable(data)
         return Parsed(table, table.problems, table.pages(self._row_reader()))
 
     def examine(self, data: bytes, name: str) -> Examined:
-        from ralph_mem.formats.jsonl import Table
+        from ralph_mem.formats.jsonl import MemoryTable
 
-        table = Table(data)
+        table = MemoryTable(data)
         read_row = self._row_reader()
         memories = []
         for row in table.rows:
@@ -280,7 +283,7 @@ class _Pending(FileKind):
         return path.parent.name == layout.PENDING_FOLDER and path.suffix.lower() == self.suffix
 
     def read(self, path: Path, lock_timeout: float) -> bytes:
-        return _read_one_of_many(path, MAX_FILE_BYTES)
+        return _read_one_of_many(path, self.size_limit)
 
     def locked_path(self, path: Path, files: ScopeFiles) -> Path:
         return files.pending

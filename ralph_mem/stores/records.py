@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ralph_mem.errors import Warn
+from ralph_mem.errors import InvalidInputError, Warn
 from ralph_mem.files import reading
-from ralph_mem.formats.jsonl import Row, Table
+from ralph_mem.formats.jsonl import MemoryTable, Row
 from ralph_mem.formats.records import read_record, write_record
-from ralph_mem.formats.text import Splice
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Splice
+from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.stores.base import Added, Change, Keep, Store, Stored
 from ralph_mem.stores.door import Door
@@ -20,14 +21,17 @@ class RecordStore(Store):
         self.memory_type = memory_type
 
     def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
-        table = Table(reading.read_shared(self.path, self._door.lock_timeout) or b"")
+        table = MemoryTable(reading.read_shared(self.path, self._door.lock_timeout) or b"")
         return [memory for _, memory in self._find(table, None) if memory_ids is None or memory.id in memory_ids]
 
     def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
         outcomes: list[Added] = []
+        growth = sum(len(self._line(item.memory, item.source) + b"\n") for item in incoming)
 
         def transform(data: bytes | None) -> bytes | None:
-            table = Table(data or b"")
+            # Before the records are parsed, which takes long in a file that is nearly full.
+            reading.check_room(self.path, len(data or b"") + growth)
+            table = MemoryTable(data or b"")
             existing = [memory for _, memory in self._find(table, None)]
             taken = {memory.id for memory in existing}
             outcomes[:] = self.admit(incoming, existing, taken.__contains__, unless_repeated)
@@ -36,7 +40,7 @@ class RecordStore(Store):
                 return data
             if len(new) == 1 and (as_it_was := table.undone(new[0].undo)):
                 return as_it_was
-            lines = [write_record(item.memory, item.source) for item in new]
+            lines = [self._line(item.memory, item.source) for item in new]
             return table.spliced([table.addition(lines)])
 
         with self._door.locked(self.path):
@@ -48,13 +52,13 @@ class RecordStore(Store):
         updated: dict[str, tuple[Memory, Memory]] = {}
 
         def transform(data: bytes | None) -> bytes | None:
-            table = Table(data or b"")
+            table = MemoryTable(data or b"")
             updated.clear()
             splices = []
             for row, old in self._find(table, memory_ids):
                 new = change(old)
                 updated[old.id] = old, new
-                splices.append(Splice(*row.span, write_record(new, table.source(row))))
+                splices.append(Splice(*row.span, self._line(new, table.source(row))))
             if not splices:
                 return data
             return table.spliced(splices)
@@ -68,7 +72,7 @@ class RecordStore(Store):
         removed: list[Stored] = []
 
         def transform(data: bytes | None) -> bytes | None:
-            table = Table(data or b"")
+            table = MemoryTable(data or b"")
             found = self._find(table, memory_ids)
             cuts = [table.removal(row) for row, _ in found]
             undo = table.undo_of(cuts)
@@ -84,7 +88,13 @@ class RecordStore(Store):
             self._acknowledge_removed(removed)
         return [item.memory for item in removed]
 
-    def _find(self, table: Table, memory_ids: Collection[str] | None) -> list[tuple[Row, Memory]]:
+    def _line(self, memory: Memory, source: bytes | None) -> bytes:
+        line = write_record(memory, source)
+        if len(line) >= MAX_ENTRY_BYTES:
+            raise InvalidInputError(f"Cannot write {memory.id} to {self.path}: {OVERSIZED_MESSAGE}.")
+        return line
+
+    def _find(self, table: MemoryTable, memory_ids: Collection[str] | None) -> list[tuple[Row, Memory]]:
         """The records with these ids, or all for None."""
         found = []
         for row in table.rows:

@@ -60,7 +60,10 @@ def with_value(path: Path, key: str, value: Value | None) -> "Transform":
         return tomlkit.dumps(document)
 
     def transform(data: bytes | None) -> bytes | None:
-        return Text(data or b"").rewritten(edit) or None
+        reading.check_size(path, len(data or b""), MAX_SMALL_FILE_BYTES)
+        new = Text(data or b"").rewritten(edit)
+        reading.check_room(path, len(new), MAX_SMALL_FILE_BYTES)
+        return new or None
 
     return transform
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from ralph_mem.exchange.readers.tally import Tally
 from ralph_mem.formats.tasks import Task
+from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import Memory, Scope
 
@@ -48,4 +49,6 @@ def tally_key(memory: Memory) -> tuple[Scope, str, str]:
 
 def quoted(text: str) -> str:
     """A skipped text as the report gives it: on one line, and without its credentials."""
+    if len(text) > MAX_ENTRY_BYTES:
+        return f"({len(text):,} characters)"
     return " ".join(masked_text(text).split())

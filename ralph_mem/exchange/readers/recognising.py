@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from ralph_mem.errors import NotFoundError, StorageError, Warn
+from ralph_mem.errors import LimitError, NotFoundError, StorageError, Warn
 from ralph_mem.exchange.readers import export, markdown, mcp_memory, mulch, progress, ra_aid, ra_h, raise_db
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.readers.database import is_database, open_copy
 from ralph_mem.files import reading
 from ralph_mem.formats import jsonl
-from ralph_mem.formats.text import Text
+from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Text
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 _NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite", ".jsonl")
@@ -36,17 +37,28 @@ def _read_database(path: Path, root: Path) -> Contents:
 def _read_text(path: Path, warn: Warn, root: Path) -> Contents:
     raw = reading.read(path) or b""
     suffix = path.suffix.lower()
-    data = Text(raw).data
+    text = Text(raw)
+    data = text.data
+    is_json = suffix not in _MARKDOWN_SUFFIXES and (suffix == ".jsonl" or data.lstrip().startswith((b"{", b"[")))
+    if (offset := _oversized_entry(data, is_json=is_json)) is not None:
+        raise LimitError(f"{path}:{text.line_number(offset)}: {OVERSIZED_MESSAGE}.")
     if progress.is_log(path, data):
         return progress.read(data)
     if suffix not in _MARKDOWN_SUFFIXES:
         if contents := _read_lines(path, raw):
             return contents
-        if data.lstrip().startswith((b"{", b"[")):
+        if is_json:
             return export.read(path, data)
         if b"\0" in data or suffix in _NEVER_MARKDOWN_SUFFIXES:
             raise StorageError(f"{path} is neither a database, an export nor Markdown, so it cannot be imported.")
     return markdown.read(path, raw, warn, root)
+
+
+def _oversized_entry(data: bytes, *, is_json: bool) -> int | None:
+    """Where the first entry starts that is too large to be parsed."""
+    if is_json:
+        return jsonl.oversized_string(data)
+    return next((span.start for span in Document(data).oversized), None)
 
 
 def _read_lines(path: Path, raw: bytes) -> Contents | None:
