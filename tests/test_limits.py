@@ -6,6 +6,7 @@ import pytest
 
 from ralph_mem.errors import RalphMemError
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
+from ralph_mem.stores.kinds import MARKDOWN
 from tests.driving import entry, memory_file
 from tests.test_runaway_input import capped
 
@@ -37,6 +38,14 @@ def test_a_section_may_be_larger_than_an_entry(folder):
     )
     assert len(folder.texts()) == 9
     assert not folder.warnings
+
+
+def test_a_merge_keeps_an_oversized_entry():
+    def version(fixes):
+        return memory_file(SMALL + entry("bbbb", HUGE), fixes=fixes).encode()
+
+    merged = MARKDOWN.merge("memories", version(""), version(entry("cccc", "Ours")), version(entry("dddd", "Theirs")))
+    assert [merged.data.count(text.encode()) for text in (HUGE, "Ours", "Theirs")] == [1, 1, 1]
 
 
 def test_an_oversized_record_is_skipped_and_stays_in_the_file(folder):

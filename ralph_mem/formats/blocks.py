@@ -16,12 +16,14 @@ class Block(NamedTuple):
     source: bytes
     entry: Entry | None = None
     is_heading: bool = False
+    is_oversized: bool = False
 
 
 def blocks_of(document: Document, after: int = 0) -> Iterator[Block]:
     """The blocks from the offset `after` on. The blank lines that end the file belong to no block."""
     data = document.data
     entries = {entry.span.start: entry for entry in document.entries}
+    oversized = {span.start: span.end for span in document.oversized}
     lead_start = after
     for number, section in enumerate(document.outline.sections):
         start = max(section.start, after)
@@ -29,9 +31,9 @@ def blocks_of(document: Document, after: int = 0) -> Iterator[Block]:
             entry = entries.get(start)
             # The first section is what stands above all headings.
             is_heading = number > 0 and start == section.start
-            end = section.body if is_heading else _block_end(document, start, entry)
+            end = section.body if is_heading else oversized.get(start) or _block_end(document, start, entry)
             if data[start:end].strip():
-                yield Block(section, data[lead_start:start], data[start:end], entry, is_heading)
+                yield Block(section, data[lead_start:start], data[start:end], entry, is_heading, start in oversized)
                 lead_start = end
             start = past_blank_lines(data, end, section.end)
 
