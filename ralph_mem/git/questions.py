@@ -45,13 +45,15 @@ def ignored(checkout: Checkout, paths: Iterable[str], *, by_rules_alone: bool = 
     """Those of `paths` that git ignores. It refuses to judge one that lies beyond a symlink, so those are left out.
 
     `by_rules_alone` takes no account of what is tracked, and so can judge a path inside a submodule too.
+    A path that ends in a slash is a folder, which need not exist.
     """
     options = ["--stdin"]
     if by_rules_alone:
         options.append("--no-index")
-    asked = [path for path in paths if not _lies_beyond_symlink(checkout, path)]
-    given = "".join(f"{path}\0" for path in asked)
-    return set(checkout.paths("check-ignore", *options, given=given, empty_on=NONE_FOUND))
+    asked = {path: _as_file(path) for path in paths}
+    given = "".join(f"{file}\0" for file in asked.values() if not _lies_beyond_symlink(checkout, file))
+    found = set(checkout.paths("check-ignore", *options, given=given, empty_on=NONE_FOUND))
+    return {path for path, file in asked.items() if file in found}
 
 
 def changed_files(checkout: Checkout) -> list[str]:
@@ -116,6 +118,16 @@ def contents_of(checkout: Checkout, wanted: Sequence[str]) -> list[bytes]:
             contents.append(b"")
             position = start
     return contents
+
+
+def _as_file(path: str) -> str:
+    """A folder is judged by a file in it. That has the folder's name, so no rule about another name can match.
+
+    Git takes "PATH/" for a file with an empty name, which any line of only a carriage return or spaces matches.
+    """
+    if path.endswith("/"):
+        return path + os.path.basename(path.rstrip("/"))
+    return path
 
 
 def _lies_beyond_symlink(checkout: Checkout, path: str) -> bool:

@@ -17,7 +17,7 @@ from ralph_mem.project.databases import in_memory, open_database
 if TYPE_CHECKING:
     from ralph_mem.project.history_reading import Reader
 
-FILE = "history-1.db"
+FILE = "history-2.db"
 _BUSY_SECONDS = 0.2
 # A commit's id is higher than its parents'. The flags say which of the other tables have its rows.
 _SCHEMA = """
