@@ -11,6 +11,8 @@ from ralph_mem.errors import ConflictError, NotFoundError
 
 # The start of an id whose number is a time, in Unix seconds.
 _STAMPED = re.compile(r"mem-([1-9][0-9]{8,9})-", re.IGNORECASE)
+# The shapes of `entry_id`, `note_id`, `record_id` and `next_session_id`.
+_GENERATED = r"mem-[1-9][0-9]{8,9}-(?:[0-9a-f]{4}){1,2}|(?:PAT|CAL)-[a-f][0-9a-f]{9}|SES-[0-9]+"
 #: An id of this shape can name a file.
 FIT_FOR_FILE_NAME = r"\w[\w .,()+-]{0,100}"
 #: `rai session start` warns of a higher number, and of a wider gap between two sessions.
@@ -89,6 +91,11 @@ def derived_entry_id(*parts: str, seconds: int | None = None) -> str:
 def is_derived(memory_id: str) -> bool:
     """Whether it has the shape of an id that was derived from an entry's text."""
     return memory_id.startswith(DERIVED_PREFIX)
+
+
+def is_generated(memory_id: str) -> bool:
+    """Whether it has the shape of an id that we or Ralph give to a new memory."""
+    return re.fullmatch(_GENERATED, memory_id) is not None
 
 
 def derived_record_id(prefix: str, *parts: str) -> str:

@@ -19,6 +19,18 @@ def layered_settings(highest_first: Iterable[ScopeFiles], cache: Cache, warn: Wa
     return Settings(chosen)
 
 
+def are_all_read(scopes: Iterable[ScopeFiles]) -> bool:
+    """Whether every settings file can be read, with no line skipped."""
+    from ralph_mem.stores import settings_file
+
+    warnings: list[str] = []
+    for files in scopes:
+        if os.path.islink(files.settings) and not os.path.exists(files.settings):
+            return False
+        settings_file.read(files.settings, warnings.append)
+    return not warnings
+
+
 def _settings_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Setting]:
     settings = {}
     for key, value in _values_in(files, cache, warn).items():

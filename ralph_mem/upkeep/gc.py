@@ -2,21 +2,23 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.editing import removing
 from ralph_mem.editing.locking import one_at_a_time, refuse_locked
-from ralph_mem.errors import RalphMemError
+from ralph_mem.errors import RalphMemError, StorageError
 from ralph_mem.formats import render
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.filters import Filter
+from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import Settings
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
+from ralph_mem.project.settings import are_all_read
 from ralph_mem.upkeep.protection import protected_ids
 
 _MOST_PER_ADD = 5
@@ -102,25 +104,37 @@ def after_importing(project: Project, added: Sequence[Memory]) -> None:
             )
 
 
+def over_limit(project: Project, scope: Scope) -> Iterator[tuple[MemoryType, int, int]]:
+    """Each type that is over its limit as an `add` counts, with that count and the limit."""
+    for memory_type in MemoryType:
+        if limit := _limit(project.settings, memory_type):
+            with project.index.open(local=True) as catalog:
+                count = len(_expendable(project, scope, _of_type(catalog, scope, memory_type)))
+            if count > limit:
+                yield memory_type, count, limit
+
+
 def _limit(settings: Settings, memory_type: MemoryType) -> int:
     """0 for a type that has none."""
     return int(settings.number(f"limits.{memory_type}"))
 
 
 def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
-    if _is_in_worktrees_own_copy(project, added):
+    if _is_in_pull_request(project, added) or _is_in_worktrees_own_copy(project, added):
         return []
     with project.index.open(local=True, for_hint=True) as catalog:
         memories = _of_type(catalog, added.scope, added.memory_type)
-    if len(memories) <= limit or len(_without_imported(project, added.scope, memories)) <= limit:
+    if len(memories) <= limit or len(_expendable(project, added.scope, memories)) <= limit:
         return []
+    if not are_all_read(project.files.values()):
+        raise StorageError("A settings file could not be read in full, and it may set another limit.")
     # Links in the other scopes count toward a memory's worth, but an add must not wait for their files.
     for scope, files in project.files.items():
         if scope is not added.scope:
             refuse_locked(files)
     with one_at_a_time(project.store(Scope.PERSONAL)):
         with project.index.open(local=True) as catalog:
-            memories = _without_imported(project, added.scope, _of_type(catalog, added.scope, added.memory_type))
+            memories = _expendable(project, added.scope, _of_type(catalog, added.scope, added.memory_type))
         excess = len(memories) - limit
         if excess <= 0:
             return []
@@ -129,12 +143,18 @@ def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
         return _archive(project, added.scope, older[: min(excess, _MOST_PER_ADD)])
 
 
-def _without_imported(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:
-    """An `add` neither counts nor archives what was imported, or one import would set off many removals."""
+def _expendable(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:
+    """Those that an `add` counts and may archive: not what someone wrote by hand, imported, voted up or verified."""
     from ralph_mem.stores import imports  # Loads orjson.
 
     imported_ids = {receipt.id for receipt in imports.read(project.files[scope], project.warn) if receipt.written}
-    return [memory for memory in memories if memory.id not in imported_ids]
+    added = [memory for memory in memories if ids.is_generated(memory.id) and memory.id not in imported_ids]
+    return [memory for memory in added if not (memory.votes.positives or memory.verified)]
+
+
+def _is_in_pull_request(project: Project, memory: Memory) -> bool:
+    """Branches that each archived a memory would conflict where there is no merge driver."""
+    return memory.scope is Scope.PROJECT and project.settings.is_on("pull_requests")
 
 
 def _is_in_worktrees_own_copy(project: Project, memory: Memory) -> bool:

@@ -10,6 +10,7 @@ from ralph_mem.project import usage
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
 from ralph_mem.upkeep import doctor
+from ralph_mem.upkeep.check_pending import OVER_LIMIT
 from ralph_mem.upkeep.findings import Finding
 
 
@@ -29,6 +30,8 @@ def status(project: Project) -> Status:
     for memory in memories:
         counts[memory.scope][memory.memory_type] += 1
     findings = doctor.examine(project, Doubts(project))
+    # Only the first few findings are shown.
+    findings.sort(key=lambda finding: finding.kind != OVER_LIMIT)
     given = _most_given_first(memories, usage.by_id(project))
     return Status(counts, project.tasks.current, findings, given, project.store(Scope.PROJECT).pending_count())
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.driving import entry, memory_file
+from tests.driving import PERSONAL, entry, memory_file
 
 
 def facts(count):
@@ -31,6 +31,64 @@ def test_one_add_collects_at_most_five_and_gc_the_rest(folder):
     assert len(folder.texts()) == 66
     folder.run("gc")
     assert len(folder.texts()) == 50
+
+
+def test_an_add_neither_counts_nor_collects_what_is_hand_written(folder):
+    for n in range(40):
+        header = f"---\nid: runbook-{n}\n---\n" if n % 2 else ""
+        folder.write(folder.notes / f"r{n}.md", f"{header}# Runbook {n}\n\nStep{n}\n")
+    folder.write(folder.file, memory_file(context="".join(f"\n- Bullet{n}\n" for n in range(3))))
+    folder.memory.config_set("limits.context", 1)
+    folder.memory.add("One more", "note")
+    folder.memory.add("Another", "context")
+    assert (len(folder.texts()), folder.notices) == (45, [])
+    assert len(folder.memory.gc(dry_run=True)) == 11 + 3
+
+
+def test_an_add_neither_counts_nor_collects_what_is_imported_up_voted_or_verified(folder):
+    memory, old = folder.memory, folder.days_ago(100)
+    memory.config_set("limits.fact", 2)
+    memory.import_file(folder.write("theirs.md", facts(1)))
+    memory.vote(old.add("Voted up", "fact").id, 1)
+    memory.verify(old.add("Verified", "fact").id)
+    folder.days_ago(9).add("First", "fact")
+    memory.add("Second", "fact")
+    assert len(folder.texts()) == 5
+    memory.add("Third", "fact")
+    assert sorted(folder.texts()) == ["Fact item0 value0", "Second", "Third", "Verified", "Voted up"]
+
+
+@pytest.mark.parametrize("kind", ["fact", "note", "node", "pattern"])
+def test_an_add_collects_what_an_add_stored(folder, kind):
+    folder.memory.config_set(f"limits.{kind}", 1)
+    folder.memory.add("First", kind, title="One")
+    folder.memory.add("Second", kind, title="Two")
+    assert folder.texts() == ["Second"]
+
+
+@pytest.mark.parametrize("path", [".ralph/memory.toml", f"{PERSONAL}/memory.toml"])
+@pytest.mark.parametrize("settings", ["auto_context = True\n[limits]\nfact = 0\n", '[limits]\nfact = "none"\n', None])
+def test_an_add_collects_nothing_where_settings_cannot_be_read(folder, path, settings):
+    folder.write(folder.file, facts(50))
+    file = folder.write(path, settings or "")
+    if settings is None:
+        file.unlink()
+        file.symlink_to("unmounted.toml")
+    assert "Garbage collection was skipped. A settings file" in folder.run("add", "The 51st", "-t", "fact").stderr
+    assert len(folder.texts()) == 51
+
+
+def test_in_pull_request_mode_status_tells_of_the_limit_and_an_add_collects_nothing(repo):
+    repo.write(repo.file, facts(50))
+    repo.run("setup", "pull-requests")
+    repo.commit()
+    assert "limit" not in repo.run("status").stdout
+    repo.memory.add("The 51st", "fact")
+    assert repo.file.read_text() == facts(50)
+    assert "51 memories are over the fact limit of 50" in repo.run("status").stdout
+    repo.run("doctor")
+    repo.run("gc")
+    assert "limit" not in repo.run("status").stdout
 
 
 def test_pins_and_any_worktrees_current_task_are_protected(repo):
