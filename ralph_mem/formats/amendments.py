@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_mem.formats import jsonl
 from ralph_mem.formats.arrivals import check_labels, is_entry
 from ralph_mem.formats.deltas import NO_DELTA, Delta, read_delta
-from ralph_mem.formats.fields import Fields, as_text, as_texts, stand_in, without_empty
+from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_text, as_texts, stand_in, unreadable_counts, without_empty
 from ralph_mem.formats.text import Problem
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
@@ -104,6 +104,7 @@ def read_line(row: jsonl.Row, problems: list[Problem]) -> Memory | None:
         memory = stand_in(line.memory_id)
         if isinstance(line, Amendment):
             memory = checked_outcome(line)
+            problems += (Problem(row.span.start, damage) for damage in _damaged_votes(line))
     except KeyError as error:
         problems.append(Problem(row.span.start, f"skipped: a change without {error}"))
         return None
@@ -128,6 +129,16 @@ def checked_outcome(amendment: Amendment) -> Memory:
 
 def line_in(memory: Memory) -> Amendment | Receipt:
     return from_line(memory.details[_LINE])
+
+
+def _damaged_votes(amendment: Amendment) -> list[str]:
+    """Raises ValueError if the amendment is only a damaged vote. No fold then takes it in, so it can be mended."""
+    delta = amendment.delta
+    # Here None is no damage: it clears a counter.
+    damage = unreadable_counts(without_empty(delta.set) | delta.add)
+    if damage and amendment.action is Action.CHANGE and delta.keys.issubset(VOTE_KEYS):
+        raise ValueError(damage[0])
+    return damage
 
 
 def _receipt(memory_id: str, fields: Fields) -> Receipt:

@@ -49,7 +49,8 @@ def link_fields(link: Link) -> Fields:
 
 
 def ballot_fields(ballot: Ballot) -> Fields:
-    return without_empty({"id": ballot.id, "vote": ballot.value, "from": ballot.source, "why": ballot.why})
+    value = ballot.value or ballot.damaged_value
+    return without_empty({"id": ballot.id, "vote": value, "from": ballot.source, "why": ballot.why})
 
 
 def vote_fields(votes: Votes) -> Fields:
@@ -100,21 +101,26 @@ def later_time(first: object, second: object) -> str | None:
 
 def read_votes(fields: Mapping[str, Any]) -> Votes:
     return Votes(
-        positives=_as_count(fields.get("positives")),
-        negatives=_as_count(fields.get("negatives")),
-        evaluations=_as_count(fields.get("evaluations")),
+        positives=_as_count(fields.get("positives")) or 0,
+        negatives=_as_count(fields.get("negatives")) or 0,
+        evaluations=_as_count(fields.get("evaluations")) or 0,
         last_evaluated=as_text(fields.get("last_evaluated")),
         ballots=_read_ballots(fields.get("votes")),
     )
 
 
 def unreadable_counts(fields: Mapping[str, Any]) -> list[str]:
-    """A warning for each vote counter that `read_votes` has to take for 0."""
+    """A warning for each counter that `read_votes` has to take for 0, and each ballot that it cannot count."""
     warnings = []
     for key in _COUNT_KEYS:
-        value = fields.get(key)
-        if value is not None and as_number(value) is None:
-            warnings.append(f"{key} is not a number, so it counts as 0")
+        if key in fields and _as_count(fields[key]) is None:
+            warnings.append(f"{key} is not a number of votes, so it counts as 0")
+    written = fields.get("votes")
+    ballots = _read_ballots(written)
+    if any(not ballot.value for ballot in ballots):
+        warnings.append("a vote is neither 1 nor -1")
+    if isinstance(written, list) and len(written) > len(ballots):
+        warnings.append("a vote has no id")
     return warnings
 
 
@@ -211,18 +217,34 @@ def is_true(value: object) -> bool:
     return str(value).strip().lower() in ("true", "yes", "1")
 
 
-def _as_count(value: object) -> int:
-    count = int(as_number(value) or 0)
-    return min(_MAX_COUNT, max(0, count))
+def _as_count(value: object) -> int | None:
+    """None unless it is a whole number, 0 or more."""
+    number = as_number(value)
+    if number is None or number < 0 or not number.is_integer():
+        return None
+    return min(_MAX_COUNT, int(number))
 
 
 def _read_ballots(value: object) -> tuple[Ballot, ...]:
-    ballots = []
-    for item in as_list(value):
-        if isinstance(item, dict) and item.get("id"):
-            vote = -1 if str(item.get("vote")).lower().startswith(("-", "down")) else 1
-            ballots.append(Ballot(str(item["id"]), vote, as_text(item.get("from")), as_text(item.get("why"))))
-    return tuple(ballots)
+    return tuple(_read_ballot(item) for item in as_list(value) if isinstance(item, dict) and item.get("id"))
+
+
+def _read_ballot(fields: Mapping[str, Any]) -> Ballot:
+    written = fields.get("vote")
+    ballot = Ballot(str(fields["id"]), _as_vote(written), as_text(fields.get("from")), as_text(fields.get("why")))
+    if not ballot.value and isinstance(written, str | int | float):
+        return ballot._replace(damaged_value=written)
+    return ballot
+
+
+def _as_vote(value: object) -> int:
+    """1 or -1, which may be written as a word. 0 for anything else."""
+    word = str(value).strip().lower()
+    if as_number(value) == 1 or word.startswith("up"):
+        return 1
+    if as_number(value) == -1 or word.startswith("down"):
+        return -1
+    return 0
 
 
 def _read_links(value: object) -> list[Link]:

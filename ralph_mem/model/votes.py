@@ -12,10 +12,13 @@ class Ballot(NamedTuple):
     """One vote. Its id keeps the same vote from two branches apart in a merge."""
 
     id: str
+    #: 1 or -1. A damaged ballot has 0, and counts as neither.
     value: int
     source: str | None = None
     #: The reason that was given for it.
     why: str | None = None
+    #: What a damaged ballot has for its value, so that it is written back as it was.
+    damaged_value: str | float | None = None
 
 
 class Votes(NamedTuple):
@@ -75,11 +78,11 @@ class Votes(NamedTuple):
     def _counting(self, ballots: tuple[Ballot, ...], sign: int) -> "Votes":
         """The counters with these ballots added, or with a `sign` of -1 taken away."""
         up = len([ballot for ballot in ballots if ballot.value > 0])
-        down = len(ballots) - up
+        down = len([ballot for ballot in ballots if ballot.value < 0])
         return self._replace(
             positives=max(0, self.positives + sign * up),
             negatives=max(0, self.negatives + sign * down),
-            evaluations=max(0, self.evaluations + sign * len(ballots)),
+            evaluations=max(0, self.evaluations + sign * (up + down)),
         )
 
 

@@ -28,7 +28,7 @@ def test_a_counter_that_is_no_number_and_a_record_without_text_are_reported(fold
     folder.write_records({"id": "PAT-001", "content": "x", "positives": "n/a"}, {"id": "PAT-002", "content": None})
     assert folder.texts() == ["x", ""]
     assert [warning.partition(":")[2] for warning in folder.warnings] == [
-        "1: positives is not a number, so it counts as 0",
+        "1: positives is not a number of votes, so it counts as 0",
         "2: this record has no text",
     ]
 

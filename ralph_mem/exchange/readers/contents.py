@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from ralph_mem.exchange.readers.tally import Tally
+from ralph_mem.formats.fields import Fields, unreadable_counts
 from ralph_mem.formats.tasks import Task
 from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.masking import masked_text
@@ -20,6 +21,8 @@ class Contents:
     tasks: list[Task] = field(default_factory=list)
     #: What could not be taken, each with the reason.
     skipped: list[str] = field(default_factory=list)
+    #: What is wrong with the votes of memories that were taken all the same.
+    damage: list[str] = field(default_factory=list)
     #: The ids were derived from the source's rows, so one that is already here marks an earlier import.
     has_derived_ids: bool = False
     #: Where in the source a memory stands, by its id. A later import follows a change of the text at such a place.
@@ -38,6 +41,9 @@ class Contents:
         if memory.id not in self.places:
             self.memories.append(memory)
             self.places[memory.id] = place
+
+    def check_votes(self, place: str, fields: Fields) -> None:
+        self.damage += (f"{place}: {remark}" for remark in unreadable_counts(fields))
 
     def skip(self, line: int, reason: str, text: str) -> None:
         self.skipped.append(f"line {line}, {reason}: {quoted(text)}".removesuffix(": "))

@@ -22,6 +22,7 @@ def read(path: Path, data: bytes) -> Contents:
     for position, written in enumerate(document["memories"], start=1):
         try:
             contents.memories.append(_memory(written))
+            contents.check_votes(f"memory {position}", lower_keys(written))
         except KeyError as error:
             contents.skipped.append(f"memory {position}: it has no {error}")
         except (TypeError, ValueError, AttributeError) as error:

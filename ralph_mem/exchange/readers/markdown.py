@@ -9,7 +9,8 @@ from ralph_mem.exchange.readers import decision, prose, single
 from ralph_mem.exchange.readers.contents import Contents
 from ralph_mem.exchange.readers.former_cut import former_cut
 from ralph_mem.exchange.renames import Renames
-from ralph_mem.formats import documents, ralph
+from ralph_mem.files import reading
+from ralph_mem.formats import documents, jsonl, ralph
 from ralph_mem.formats.fields import is_true
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.note import Note
@@ -42,6 +43,8 @@ def _read_memories_file(path: Path, document: Document) -> Contents:
     entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
     memories = _with_ralphs_ids([side_file.annotate(entry.memory) for entry in entries])
     contents = Contents("a Markdown file", memories, places={memory.id: memory.id for memory in memories})
+    for row in jsonl.Table(reading.read(side_file.path) or b"").rows:
+        contents.check_votes(f"{row.fields.get('id')} in {side_file.path.name}", row.fields)
     body = document.outline.sections[0].body
     if body:
         contents.skip(1, "front matter", readable(document.data[:body]))

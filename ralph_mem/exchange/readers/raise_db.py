@@ -95,7 +95,8 @@ def _add_pattern(contents: Contents, row: Row) -> None:
         "last_evaluated": _day(row.get("last_evaluated")),
         FROM_FILE: bool(original_id),
     }
-    fields |= {key: cell_text(row.get(key)) for key in ("positives", "negatives", "evaluations")}
+    fields |= {key: cell_text(row[key]) for key in ("positives", "negatives", "evaluations") if key in row}
+    contents.check_votes(f"pattern {fields['id']}", fields)
     if row.get("base"):
         fields["base"] = True
     if pattern := _record(MemoryType.PATTERN, fields, _scope_of(row)):

@@ -18,9 +18,10 @@ _NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite", ".jsonl")
 def read_source(path: Path, warn: Warn, root: Path) -> Contents:
     if not path.is_file():
         raise NotFoundError(f"{path} is not a file. Name a folder, a Markdown or JSONL file, a database or an export.")
-    if is_database(path):
-        return _read_database(path, root)
-    return _read_text(path, warn, root)
+    contents = _read_database(path, root) if is_database(path) else _read_text(path, warn, root)
+    for damage in contents.damage:
+        warn(f"{path}: {damage}")
+    return contents
 
 
 def _read_database(path: Path, root: Path) -> Contents:

@@ -27,6 +27,7 @@ def add_note(contents: Contents, path: Path, note: Note, fields: Fields) -> None
         return
     if note.damage:
         contents.skip(1, "front matter that is not YAML", readable(note.data[: note.body]))
+    contents.check_votes("front matter", note.fields)
     plain = _plain_memory(note)
     contents.former_cut.append(plain)
     title = as_text(fields.get("name")) or as_text(fields.get("title")) or _serena_name(path) or plain.title
