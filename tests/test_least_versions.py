@@ -34,6 +34,6 @@ def test_a_failure_of_an_old_git_names_the_least_version(repo, tmp_path_factory,
 
 def test_an_old_sqlite_is_refused_with_the_least_version(folder, monkeypatch):
     folder.write(folder.file, memory_file(entry("aaaa", "Deploy on Fridays")))
-    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 25, 3))
-    with pytest.raises(RalphMemError, match=r"is too old.*SQLite 3\.26 or later"):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 26, 0))
+    with pytest.raises(RalphMemError, match=r"is too old.*SQLite 3\.28 or later"):
         folder.texts()

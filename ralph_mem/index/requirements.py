@@ -4,8 +4,8 @@ import sqlite3
 
 from ralph_mem.errors import RalphMemError
 
-# The oldest that the tests have passed on.
-_LEAST_VERSION = (3, 26)
+# With 3.26, a hook finds nothing for a prompt that has an answer, and no query fails.
+_LEAST_VERSION = (3, 28)
 # A query that fails without each optional part.
 _PROBES = {"FTS5": "SELECT fts5_source_id()", "JSON": "SELECT json(1)"}
 
