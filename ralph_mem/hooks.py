@@ -9,7 +9,6 @@ import sys
 
 from ralph_mem.agents import events
 from ralph_mem.agents.registry import AGENTS, HOOKED, Hooks
-from ralph_mem.errors import ignore
 from ralph_mem.git.finding import checkout_around
 from ralph_mem.project import places
 from ralph_mem.project.cache import Cache
@@ -27,9 +26,9 @@ def run(name: str, root: "os.PathLike[str] | None" = None, *, is_user_wide: bool
         if hooks := AGENTS[name].hooks:
             os.write(sys.stdout.fileno(), _reply(name, hooks, root, is_user_wide).encode(errors="replace"))
         else:
-            from ralph_mem.workspace import Workspace
+            from ralph_mem.masked_workspace import MaskedWorkspace
 
-            Workspace(root).share_lock()
+            MaskedWorkspace(root).share_lock()
     except BaseException as error:
         _complain(error)
 
@@ -43,9 +42,9 @@ def _reply(name: str, hooks: Hooks, given_root: "os.PathLike[str] | None", is_us
     moment = events.moment_of(name, hooks, event, root)
     if moment is None or (isinstance(moment, ToolUse) and not _may_need_answer(root, moment)):
         return ""
-    from ralph_mem.workspace import Workspace
+    from ralph_mem.masked_workspace import MaskedWorkspace
 
-    briefing = Workspace(root, on_warning=ignore, lock_timeout=_LOCK_SECONDS).answer(moment)
+    briefing = MaskedWorkspace(root, lock_timeout=_LOCK_SECONDS).answer(moment)
     if not briefing.text:
         return ""
     is_only_a_reminder = isinstance(moment, ToolUse) and not briefing.memories

@@ -76,12 +76,14 @@ class Workspace:
         memory_dir: StrPath | None = None,
         environ: Mapping[str, str] | None = None,
         clock: Callable[[], datetime] | None = None,
+        for_agent: bool = False,
     ) -> None:
         """Without a `root`, it is found as Ralph finds it.
 
         `on_warning` hears of damage that was skipped, and `on_notice` of hints and progress.
         `lock_timeout`, in seconds, overrides the setting of that name. `memory_dir` is the folder of
-        the project's RaiSE records, where that is not .raise/rai/memory.
+        the project's RaiSE records, where that is not .raise/rai/memory. `for_agent` says that an agent makes
+        the calls, where the environment does not show it.
         """
         self._environ = environ
         if root is None:
@@ -92,6 +94,7 @@ class Workspace:
         self._lock_timeout = lock_timeout
         self._memory_dir = _path(memory_dir)
         self._clock = clock
+        self._for_agent = for_agent
 
     def __repr__(self) -> str:
         return f"Workspace({str(self.root)!r})"
@@ -126,8 +129,8 @@ class Workspace:
         url: str | None = None,
         files: Names = (),
         code: str | None = None,
-        supersedes: str | None = None,
-        overrides: str | None = None,
+        supersedes: Names | None = None,
+        overrides: Names | None = None,
         allow_secret: bool = False,
     ) -> Memory:
         """Store a memory and return it. Text that its type already holds makes no second one.
@@ -202,7 +205,7 @@ class Workspace:
         scope: str | None = None,
         allow_secret: bool = False,
         files: Names | None = None,
-        supersedes: str | None = None,
+        supersedes: Names | None = None,
     ) -> Memory:
         """Change the given parts of one memory, and return it.
 
@@ -224,7 +227,7 @@ class Workspace:
             memory_type=memory_type,
             title=title,
             files=files,
-            supersedes=supersedes,
+            supersedes=None if supersedes is None else distinct_tags(supersedes),
         )
         edited = changing.edit(project, memory, revise, allow_secret=allow_secret)
         if content is not None and not allow_secret:
@@ -482,7 +485,7 @@ class Workspace:
         source: str | None = None,
         foundational: bool = False,
         scope: str | None = None,
-        overrides: str | None = None,
+        overrides: Names | None = None,
         allow_secret: bool = False,
     ) -> Memory:
         """Store a pattern in RaiSE's patterns.jsonl. `source` is the story that it was learned from."""
@@ -791,14 +794,21 @@ def _add_and_collect(
     memory: Memory,
     scope: Scope | None,
     *,
-    supersedes: str | None = None,
-    overrides: str | None = None,
+    supersedes: Names | None = None,
+    overrides: Names | None = None,
     allow_secret: bool = False,
 ) -> Memory:
     """Store a memory. If it is new and its type has a limit, garbage collection follows."""
     from ralph_mem.editing import adding
 
-    added = adding.add(project, memory, scope, supersedes=supersedes, overrides=overrides, allow_secret=allow_secret)
+    added = adding.add(
+        project,
+        memory,
+        scope,
+        supersedes=distinct_tags(supersedes or ()),
+        overrides=distinct_tags(overrides or ()),
+        allow_secret=allow_secret,
+    )
     if added.is_new and project.settings.number(f"limits.{memory.memory_type}"):
         from ralph_mem.upkeep import gc
 

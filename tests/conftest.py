@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 
 from tests.driving import BILLING, Folder
 
+_AGENTS = ("CLAUDE", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "OPENCODE")
+_OUTSIDE_SETTINGS = ("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_", "EDITOR", "VISUAL", "NO_COLOR", *_AGENTS)
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
 settings.register_profile("fuzz", max_examples=10_000, **_COMMON)
@@ -19,11 +21,7 @@ def home(tmp_path_factory, monkeypatch):
     """No test sees the real home directory, or settings from the shell that started it."""
     folder = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_")) or name in (
-            "EDITOR",
-            "VISUAL",
-            "NO_COLOR",
-        ):
+        if name.startswith(_OUTSIDE_SETTINGS):
             monkeypatch.delenv(name)
     # With this set, every command that a test starts would compile the package again.
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)

@@ -243,6 +243,7 @@ _ALL = (
         "copilot",
         signs=(".github/copilot-instructions.md", ".github/copilot", ".github/hooks"),
         loads=(".github/copilot-instructions.md", ".github/instructions/**", "AGENTS.md"),
+        shell_variables=("COPILOT_CLI",),
         hooks=Hooks(
             ".github/hooks/ralph-mem.json",
             # Under these names, and not `sessionStart`, it sends the fields that Claude Code does.

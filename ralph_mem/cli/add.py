@@ -11,7 +11,7 @@ from ralph_mem.cli.base import command
 from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
     STORED_TYPE,
-    id_option,
+    ids_option,
     memory_formats,
     names_option,
     scope_option,
@@ -40,8 +40,8 @@ from ralph_mem.model.citations import Citation
     metavar="PATH[:LINE[-LINE]]",
     help="Cite a file, folder or glob. A snippet copies the lines.",
 )
-@id_option("--supersedes", help="Retire this memory from search and prime.")
-@id_option("--overrides", help="Hide this memory of a lower scope.")
+@ids_option("--supersedes", help="Retire this memory from search and prime.")
+@ids_option("--overrides", help="Hide this memory of a lower scope.")
 @scope_option(help="Where to store it; project by default.")
 @secret_option
 @memory_formats

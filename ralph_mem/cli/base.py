@@ -55,6 +55,7 @@ class Command(click.Command):
         """
         options: list[str] = []
         texts: list[str] = []
+        values: dict[click.Option, str] = {}
         is_in_files = False
         words = iter(arguments)
         for word in words:
@@ -63,12 +64,16 @@ class Command(click.Command):
             elif not self._is_text(context, word):
                 is_in_files = word == "--files"
                 options.append(word)
-                if self._takes_value(word):
+                option, value = self._option_in(word)
+                if option and value is None:
                     value = next(words, None)
                     if value is None:
                         # Click reports the missing value only if nothing follows the option.
                         return options
                     options.append(value)
+                # Click would keep only the last.
+                if option and not option.multiple and values.setdefault(option, value or "") != value:
+                    raise click.UsageError(f"{option.opts[-1]} takes one value, and was given two.", context)
             elif is_in_files and not _has_space(word):
                 options += ["--files", word]
             else:
@@ -94,11 +99,17 @@ class Command(click.Command):
     def _has_option(self, context: click.Context, name: str) -> bool:
         return any(name in parameter.opts + parameter.secondary_opts for parameter in self.get_params(context))
 
-    def _takes_value(self, name: str) -> bool:
+    def _option_in(self, word: str) -> tuple[click.Option | None, str | None]:
+        """The option that a word names, if it takes a value, and the value if the word has it too."""
+        if word.startswith("--"):
+            name, equals, rest = word.partition("=")
+            value = rest if equals else None
+        else:
+            name, value = word[:2], word[2:] or None
         for parameter in self.params:
-            if isinstance(parameter, click.Option) and name in parameter.opts:
-                return not parameter.is_flag
-        return False
+            if isinstance(parameter, click.Option) and name in parameter.opts and not parameter.is_flag:
+                return parameter, value
+        return None, None
 
 
 class Group(Command, click.Group):

@@ -9,12 +9,11 @@ import click
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
-    NAMES,
     SCOPE,
     STORED_TYPE,
     format_option,
     id_argument,
-    id_option,
+    ids_option,
     memory_formats,
     scope_option,
     secret_option,
@@ -37,7 +36,7 @@ _REVIEW_BELOW = 0.15
 )
 @id_argument(required=False)
 @click.option("--content", help="The new text, or - to read it from stdin.")
-@click.option("--tags", type=NAMES, help="The new tags, in place of the old.")
+@click.option("--tags", multiple=True, metavar="A,B", help="The new tags, in place of the old.")
 @click.option("-t", "--type", "memory_type", type=STORED_TYPE, help="The new type.")
 @click.option("--title", help="The new title.")
 @click.option(
@@ -47,7 +46,7 @@ _REVIEW_BELOW = 0.15
     metavar="PATH[:LINE[-LINE]]",
     help='The files to cite, in place of the old; "" cites none. A snippet keeps its code.',
 )
-@id_option("--supersedes", help='Retire this memory from search and prime; "" brings back all that it retired.')
+@ids_option("--supersedes", help='Retire this memory from search and prime; "" brings back all that it retired.')
 @scope_option()
 @secret_option
 @memory_formats
@@ -60,6 +59,9 @@ def edit(
     merged with whatever was written meanwhile.
     """
     workspace = open_workspace()
+    for name in ("tags", "supersedes"):
+        # An option that is not given leaves its part as it is, and an empty one clears it.
+        changes[name] = ",".join(changes[name]) if changes[name] else None
     if files:
         changes["files"] = [locate_citation(workspace.root, file) for file in files if file]
     if all(value is None for value in changes.values()):

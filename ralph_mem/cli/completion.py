@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import click
 from click.shell_completion import CompletionItem
 
-from ralph_mem.errors import RalphMemError, ignore
+from ralph_mem.errors import RalphMemError
 from ralph_mem.formats.render import label, one_line, printable
+from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.memory import Memory
-from ralph_mem.workspace import Workspace
 
 _LOCK_SECONDS = 1
 
@@ -34,6 +34,6 @@ def stored_tags(context: click.Context) -> list[str]:
 def _memories(context: click.Context) -> list[Memory]:
     """All memories, or none if they cannot be read: a message would land in the line that the user is typing."""
     try:
-        return Workspace(context.meta.get("root"), on_warning=ignore, lock_timeout=_LOCK_SECONDS).list(checked=False)
+        return MaskedWorkspace(context.meta.get("root"), lock_timeout=_LOCK_SECONDS).list(checked=False)
     except RalphMemError:
         return []

@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from ralph_mem.cli import output
+from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.memory import Scope
-from ralph_mem.workspace import Workspace
 
 
 def given_root() -> Path | None:
@@ -19,12 +19,12 @@ def given_root() -> Path | None:
     return Path(root)
 
 
-def open_workspace(memory_dir: str | None = None) -> Workspace:
+def open_workspace(memory_dir: str | None = None) -> MaskedWorkspace:
     """The command's workspace, wiped first if --wipe-project-memory was given.
 
     The wipe waits until here because --root may come after the command's name.
     """
-    workspace = Workspace(given_root(), on_warning=output.warning, on_notice=output.notice, memory_dir=memory_dir)
+    workspace = MaskedWorkspace(given_root(), on_warning=output.warning, on_notice=output.notice, memory_dir=memory_dir)
     context = click.get_current_context()
     if not os.path.exists(workspace.root):
         context.call_on_close(partial(_report_missing_root, workspace.root))
@@ -41,7 +41,7 @@ def _report_missing_root(root: Path) -> None:
         output.warning(f"The folder {root} does not exist, so it has no memories. Check --root.")
 
 
-def _wipe_project_memory(workspace: Workspace) -> None:
+def _wipe_project_memory(workspace: MaskedWorkspace) -> None:
     from ralph_mem.cli.wording import wiped_message
 
     message = wiped_message(Scope.PROJECT, len(workspace.wipe()))

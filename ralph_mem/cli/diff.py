@@ -28,8 +28,7 @@ def diff(revision: str, format: str) -> None:
     That includes those that changes to the code have put in doubt. A...B is what B did since it left A, and A..B
     compares two commits as they are. Neither needs a checkout.
     """
-    differences = [difference.masked() for difference in open_workspace().diff(revision)]
-    present(_Differences(differences, revision), format)
+    present(_Differences(open_workspace().diff(revision), revision), format)
 
 
 class _Differences(Result):

@@ -11,7 +11,7 @@ from ralph_mem.cli import output
 from ralph_mem.cli.base import group, subcommand
 from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.findings import Findings
-from ralph_mem.cli.options import format_option, names_option, scope_option
+from ralph_mem.cli.options import format_option, names_option, output_option, shown_scope_option
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, cut, table
@@ -28,13 +28,13 @@ _COMPACT_WIDTH = 150
 _DATE_LENGTH = len("YYYY-MM-DD")
 
 _index_option = click.option("-i", "--index", type=click.Path(dir_okay=False), help="Read this index, not the files.")
-_output_option = click.option("-o", "--output", "path", type=click.Path(dir_okay=False), help="Write to this file.")
+
 
 graph = group("graph", "Build and query RaiSE's graph of memory, governance and work.", 'graph query "testing"')
 
 
 @subcommand(graph, "build", "graph build")
-@_output_option
+@output_option
 @click.option("--strict", is_flag=True, help="Validate as well, and exit 1 on a fault.")
 @click.option(
     "--no-diff", is_flag=True, expose_value=False, help="For scripts written for `rai`. No diff is ever written."
@@ -89,8 +89,8 @@ def _counts_text(counts: Counter[str], noun: str) -> str:
     help="`raise` gives the exact score of `rai`, which any vote lowers.",
 )
 @_index_option
-@_output_option
-@scope_option()
+@output_option
+@shown_scope_option()
 @format_option("human", "compact", "agent", "json", short=True)
 def query_graph(
     query: str, limit: int, strategy: str, path: str | None, scope: str | None, format: str, **options: Any
@@ -98,7 +98,6 @@ def query_graph(
     """Find nodes by keywords, age and votes. It reads the files, so no build is needed."""
     workspace = open_workspace()
     started = time.perf_counter()
-    scope = workspace.shareable_scope(path, scope)
     found = workspace.graph_query(query, lookup=strategy == "concept_lookup", scope=scope, **options)
     seconds = time.perf_counter() - started
     present(_Concepts(found, limit, query=query, strategy=strategy, seconds=seconds), format, path)
@@ -150,13 +149,13 @@ class _Concepts(Result):
 @subcommand(graph, "list", "graph list --memory-only")
 @click.option("--memory-only/--all", help="Leave out governance, work and skills.")
 @_index_option
-@_output_option
-@scope_option()
+@output_option
+@shown_scope_option()
 @format_option("table", "human", "agent", "json", short=True)
 def list_nodes(path: str | None, scope: str | None, format: str, **options: Any) -> None:
     """List the graph's nodes."""
     workspace = open_workspace()
-    nodes = workspace.graph_list(scope=workspace.shareable_scope(path, scope), **options)
+    nodes = workspace.graph_list(scope=scope, **options)
     present(_Nodes(nodes, is_for_a_file=bool(path)), format, path)
 
 

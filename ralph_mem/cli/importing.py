@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.argument("path", type=click.Path(), nargs=-1, required=True)
 @click.option("--dry-run", is_flag=True, help="Only say what would be taken.")
 @click.option("--again", is_flag=True, help="Also take what was imported before and has been deleted since.")
-@scope_option(help="Where to store it. By default project, or the scopes that an export names.")
+@scope_option(help="Where to store it. By default project, personal for what git ignores, or as an export says.")
 @secret_option
 @format_option()
 def import_(path: tuple[str, ...], dry_run: bool, format: str, **options: Any) -> None:

@@ -6,12 +6,11 @@ import click
 
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.options import memory_formats, scope_option, tags_option, types_option
-from ralph_mem.cli.output import line
+from ralph_mem.cli.options import memory_formats, shown_scope_option, tags_option, types_option
+from ralph_mem.cli.output import line, no_memories
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, memory_row, table
 from ralph_mem.formats import render
-from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("--doubtful", is_flag=True, help="Only memories that may be out of date, with the reasons.")
 @click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
 @click.option("--lost", is_flag=True, help="List what git or an editor has thrown away.")
-@scope_option()
+@shown_scope_option()
 @memory_formats
 def list_(last: int | None, doubtful: bool, archived: bool, lost: bool, format: str, **filters: Any) -> None:
     """List memories."""
@@ -56,7 +55,7 @@ class _Listing(Result):
             return _table_with_count([memory_row(memory) for memory in self.memories])
         if self._is_filtered:
             return line("No memories yet that fit these filters")
-        return line("No memories yet")
+        return no_memories("No memories yet")
 
 
 class _Doubtful(Result):
@@ -125,7 +124,7 @@ def _table_with_count(rows: list[Row]) -> str:
 
 @command("hubs", "hubs")
 @click.option("--limit", type=click.IntRange(0), default=10, metavar="N", help="How many; 10 by default.")
-@scope_option()
+@shown_scope_option()
 @memory_formats
 def hubs(limit: int, scope: str | None, format: str) -> None:
     """List the most-connected memories."""
@@ -134,7 +133,7 @@ def hubs(limit: int, scope: str | None, format: str) -> None:
 
 class _Hubs(Result):
     def __init__(self, found: "list[Hub]") -> None:
-        self._hubs = [hub._replace(memory=masked(hub.memory)) for hub in found]
+        self._hubs = found
         self.memories = [hub.memory for hub in self._hubs]
 
     def document(self) -> object:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.options import format_option, id_argument, scope_option
+from ralph_mem.cli.options import format_option, id_argument, shown_scope_option
 from ralph_mem.cli.output import line, styled
 from ralph_mem.cli.remarks import Remark, ballot_remarks, difference_document, edit_remarks, gained_votes_text
 from ralph_mem.cli.results import Result, present
@@ -20,14 +20,14 @@ _SHORT_COMMIT = 7
 
 @command("log", "log a101", "log mem-1772400001-a101 --format json")
 @id_argument()
-@scope_option()
+@shown_scope_option()
 @format_option("table", "json", "markdown")
 def log(id: str, scope: str | None, format: str) -> None:
     """Tell a memory's life from git's history and the journal, even after its removal.
 
     That is who added it and during which task, each text that it has had, and each vote with its reason.
     """
-    present(_Events([event.masked() for event in open_workspace().log(id, scope=scope)]), format)
+    present(_Events(open_workspace().log(id, scope=scope)), format)
 
 
 class _Events(Result):

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ralph_mem.cli import output
+from ralph_mem.cli.context import given_root
 from ralph_mem.errors import InvalidInputError
+from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.memory import SIGNAL_TYPES, MemoryType, Scope, distinct_tags
 
 if TYPE_CHECKING:
@@ -35,7 +38,6 @@ class _Names(click.ParamType):  # type: ignore[type-arg]  # Older versions of cl
         return completion.last_name(self._choices or completion.stored_tags(ctx), incomplete)
 
 
-NAMES = _Names()
 STORED_TYPE = click.Choice([kind.value for kind in MemoryType if kind not in SIGNAL_TYPES], case_sensitive=False)
 SCOPE = click.Choice([scope.value for scope in Scope], case_sensitive=False)
 
@@ -52,6 +54,22 @@ def id_argument(name: str = "id", **options: Any) -> Decorator:
 
 def id_option(name: str, help: str) -> Decorator:
     return click.option(name, metavar="ID", shell_complete=complete_id, help=help)
+
+
+def ids_option(name: str, help: str) -> Decorator:
+    return click.option(name, metavar="ID", multiple=True, shell_complete=complete_id, help=f"{help} May be repeated.")
+
+
+def shown_scope_option(help: str = "Look in this scope only.") -> Decorator:
+    """--scope for a command that prints memories. Where they go to a file that git would commit, it is project."""
+    return click.option("--scope", type=SCOPE, callback=_shareable_scope, help=help)
+
+
+def _shareable_scope(context: click.Context, _parameter: click.Parameter, scope: str | None) -> str | None:
+    path = context.params.get("path") or output.stdout_file()
+    if path is None or context.resilient_parsing:
+        return scope
+    return MaskedWorkspace(given_root(), on_notice=output.notice).shareable_scope(path, scope)
 
 
 def scope_option(*short_names: str, help: str = "Look in this scope only.") -> Decorator:
@@ -84,4 +102,8 @@ local_option = click.option("--local", is_flag=True, help="Leave out what other 
 secret_option = click.option("--allow-secret", is_flag=True, help="Accept text that looks like a credential.")
 semantic_option = click.option(
     "--semantic/--no-semantic", default=None, help="Rank by meaning too. It needs the extra `semantic`."
+)
+# It is read first, since --scope depends on it.
+output_option = click.option(
+    "-o", "--output", "path", type=click.Path(dir_okay=False), is_eager=True, help="Write to this file."
 )

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 import sys
 from pathlib import Path
 from typing import Any, TextIO
@@ -44,6 +45,19 @@ def _as_plain_file(stream: TextIO, mode: str) -> TextIO:
     return _PlainFile(open(stream.fileno(), f"{mode}b", closefd=False), encoding="utf-8")
 
 
+def stdout_file() -> str | None:
+    """The path of the file that stdout is redirected to, if it is."""
+    try:
+        descriptor = sys.stdout.fileno()
+        if stat.S_ISREG(os.fstat(descriptor).st_mode):
+            from ralph_mem.files import pipes
+
+            return pipes.path_of(descriptor)
+    except OSError:
+        pass
+    return None
+
+
 def write(text: str, path: str | None = None) -> None:
     """Print text that is already printable, or write it to a file."""
     if path is None:
@@ -61,7 +75,15 @@ def notice(text: str) -> None:
 
 
 def warning(text: str) -> None:
+    click.get_current_context().meta["has_warned"] = True
     notice(f"Warning: {text}")
+
+
+def no_memories(text: str) -> str:
+    """The line for an empty result. After a warning it must not claim that the files are empty."""
+    if click.get_current_context().meta.get("has_warned"):
+        return line("No memories could be read. `ralph-mem doctor` says why.")
+    return line(text)
 
 
 def line(text: str, **style: Any) -> str:

@@ -11,8 +11,8 @@ from ralph_mem.cli.options import (
     format_option,
     id_option,
     local_option,
-    scope_option,
     semantic_option,
+    shown_scope_option,
     tags_option,
     types_option,
 )
@@ -33,7 +33,7 @@ from ralph_mem.cli.options import (
 @click.option("--guide", is_flag=True, help="Start with a few lines on how to use the memory.")
 @click.option("--explain", is_flag=True, help="Also say why each memory is there, and which came closest.")
 @semantic_option
-@scope_option()
+@shown_scope_option()
 @local_option
 @format_option("markdown", "json", "quiet", "table")
 def prime(task: tuple[str, ...], files: tuple[str, ...], **options: Any) -> None:

@@ -10,7 +10,7 @@ from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import (
     format_option,
     id_argument,
-    id_option,
+    ids_option,
     memory_formats,
     names_option,
     scope_option,
@@ -48,7 +48,7 @@ signal = group("signal", "Record calibrations and work sessions.", "signal emit-
 @names_option("-c", "--context", "--tags", "tags", help="Tags.")
 @click.option("-f", "--from", "source", help="The story that it was learned from.")
 @click.option("--foundational", is_flag=True, help="Pin it, so that it never decays.")
-@id_option("--overrides", help="Hide this memory of a lower scope.")
+@ids_option("--overrides", help="Hide this memory of a lower scope.")
 @scope_option("-s", help="Where to store it; project by default.")
 @_memory_dir_option
 @secret_option
@@ -124,9 +124,9 @@ class _Calibration(ChangedMemory):
 @subcommand(signal, "emit-session", 'signal emit-session "S3.5 Auth Module" -t story -o "JWT setup,Middleware,Tests"')
 @click.argument("topic", required=False)
 @click.option("-t", "--type", "subtype", default="story", help="Default: story.")
-@click.option("-o", "--outcomes", "--outcome", "outcomes", default="", metavar="A,B", help="What came of it.")
+@names_option("-o", "--outcomes", "--outcome", "outcomes", help="What came of it.")
 @click.option("-d", "--duration", "minutes", type=click.IntRange(0, 10**9), metavar="MINUTES", help="How long it took.")
-@click.option("-f", "--stories", default="", metavar="A,B", help="The stories that it worked on.")
+@names_option("-f", "--stories", help="The stories that it worked on.")
 @click.option("-l", "--log", help="The path of its log.")
 @_session_option
 @_private_scope_option

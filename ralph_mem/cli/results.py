@@ -1,11 +1,9 @@
 """What a command has to show, and the one function that chooses the format."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from ralph_mem.cli import output
 from ralph_mem.formats import render
-from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 
 
@@ -87,12 +85,7 @@ class ChangedMemories(Result):
 
     def __init__(self, message: str, memories: Sequence[Memory]) -> None:
         self._message = message
-        self._changed = memories
-
-    @cached_property
-    def memories(self) -> Sequence[Memory]:  # type: ignore[override]
-        """Masked only when a format shows them, since `wipe` may have thousands and prints one line."""
-        return [masked(memory) for memory in self._changed]
+        self.memories = memories
 
     def text(self) -> str:
         return output.line(self._message)
@@ -103,7 +96,7 @@ class ChangedMemory(ChangedMemories):
 
     def __init__(self, message: str, memory: Memory) -> None:
         super().__init__(message, [memory])
-        [self.memory] = self.memories
+        self.memory = memory
 
     def document(self) -> dict[str, object]:
         return render.memory_json(self.memory)

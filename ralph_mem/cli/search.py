@@ -6,7 +6,14 @@ import click
 
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.options import local_option, memory_formats, scope_option, semantic_option, tags_option, types_option
+from ralph_mem.cli.options import (
+    local_option,
+    memory_formats,
+    semantic_option,
+    shown_scope_option,
+    tags_option,
+    types_option,
+)
 from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.formats import render
@@ -29,13 +36,13 @@ _PASSAGE_CHARACTERS = 600
 @click.option("--exact", is_flag=True, help="Only memories whose text or tags contain QUERY.")
 @click.option("--explain", is_flag=True, help="Show the factors of each score.")
 @semantic_option
-@scope_option()
+@shown_scope_option()
 @local_option
 @memory_formats
 def search(query: tuple[str, ...], limit: int, everything: bool, explain: bool, format: str, **options: Any) -> None:
     """Find the memories that best match a question."""
     hits = open_workspace().search(" ".join(query), None if everything else limit, **options)
-    present(_Hits([hit.masked() for hit in hits], explain=explain), format)
+    present(_Hits(hits, explain=explain), format)
 
 
 class _Hits(Result):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.options import id_argument, local_option, memory_formats, scope_option
+from ralph_mem.cli.options import id_argument, local_option, memory_formats, shown_scope_option
 from ralph_mem.cli.output import line, styled
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.wording import counted
@@ -18,12 +18,12 @@ if TYPE_CHECKING:
 
 @command("show", "show mem-1772400001-a101", "show a101 a102 --format json")
 @id_argument("ids", nargs=-1, required=True, metavar="ID...")
-@scope_option()
+@shown_scope_option()
 @local_option
 @memory_formats
 def show(ids: tuple[str, ...], format: str, **options: Any) -> None:
     """Show memories in full, with their links. The start or end of an id is enough."""
-    details = [detail.masked() for detail in open_workspace().show(*ids, **options)]
+    details = open_workspace().show(*ids, **options)
     present(_Details(details, is_one_id=len(ids) == 1), format)
 
 

@@ -15,7 +15,6 @@ from ralph_mem.cli.tables import Row, memory_row, table
 from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
 from ralph_mem.formats.tasks import Task, task_fields
-from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
@@ -52,8 +51,8 @@ def show(id: str | None, format: str) -> None:
 class _TaskReview(Result):
     def __init__(self, review: "Review") -> None:
         self._task = review.task
-        self._primed = [masked(memory) for memory in review.primed]
-        self._added = [masked(memory) for memory in review.added]
+        self._primed = review.primed
+        self._added = review.added
 
     def document(self) -> object:
         return task_fields(self._task) | {

@@ -15,8 +15,7 @@ from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, cut, summary, table
 from ralph_mem.cli.wording import UNDO, counted
 from ralph_mem.formats import render
-from ralph_mem.model.masking import masked
-from ralph_mem.workspace import Workspace
+from ralph_mem.masked_workspace import MaskedWorkspace
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.tidy import Proposal
@@ -50,7 +49,7 @@ def tidy(apply: bool, interactive: bool, format: str, **options: Any) -> None:
 class _Interview:
     """Asks on stderr about one proposal at a time."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: MaskedWorkspace) -> None:
         self._workspace = workspace
         self._is_over = False
         self.has_begun = False
@@ -60,7 +59,7 @@ class _Interview:
             return False
         self.has_begun = True
         memory = proposal.memory
-        text = cut(render.one_line(_text(proposal._replace(memory=masked(memory)))), _ASKED_TEXT_WIDTH)
+        text = cut(render.one_line(_text(proposal)), _ASKED_TEXT_WIDTH)
         output.notice(f"\n{memory.id} ({proposal.action}): {proposal.reason}\n  {text}")
         answer = _ask(_choices(proposal))
         if answer == "verify":

@@ -85,7 +85,7 @@ class _Overview(Result):
 
     def _headline(self) -> str:
         if not self._totals:
-            return line('No memories yet. Store one with `ralph-mem add "TEXT"`.')
+            return output.no_memories('No memories yet. Store one with `ralph-mem add "TEXT"`.')
         return line(counted(self._totals.total()), bold=True)
 
     def _counts_table(self) -> str:

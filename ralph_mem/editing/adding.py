@@ -1,15 +1,16 @@
 """Adding a memory."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ralph_mem.errors import InvalidInputError, NotFoundError
 from ralph_mem.formats import render
 from ralph_mem.index.access import Index
-from ralph_mem.index.filters import Filter
+from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model import validation
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
 from ralph_mem.model.similarity import overlap, words_of
+from ralph_mem.project import privacy
 from ralph_mem.project.context import Project
 from ralph_mem.recall.cue import stems_of_query
 from ralph_mem.stores.base import Added, Stored
@@ -52,8 +53,8 @@ def add(
     memory: Memory,
     scope: Scope | None,
     *,
-    supersedes: str | None = None,
-    overrides: str | None = None,
+    supersedes: Sequence[str] = (),
+    overrides: Sequence[str] = (),
     allow_secret: bool = False,
 ) -> Added:
     """Store a new memory, or put its tags and options on the one that already has its text."""
@@ -64,13 +65,13 @@ def add(
         memory = replace(memory, updated=timestamp(project.now))
     memory = validation.admitted(memory, allow_secret=allow_secret)
     if overrides:
-        memory = _overriding(memory, _find_target(project.index, overrides), scope)
-    if supersedes:
-        memory = _superseding(project.index, memory, _find_target(project.index, supersedes))
-
+        memory = _overriding(memory, [_find_target(project.index, name) for name in overrides], scope)
+    for name in supersedes:
+        memory = _superseding(project.index, memory, _find_target(project.index, name))
+    privacy.refuse_ignored_snippet(project.root, memory)
     close = None
     if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES):
-        close = _closest(project.index, memory)
+        close = _closest(project.index, memory, within_sight(scope).scope)
     added = _store(project, memory)
     if not allow_secret:
         validation.warn_of_password(added.memory, project.warn)
@@ -108,19 +109,20 @@ def _find_target(index: Index, name: str) -> Memory:
         return index.find(name)
 
 
-def _overriding(memory: Memory, target: Memory, chosen_scope: Scope | None) -> Memory:
-    if chosen_scope is None and target.scope is not Scope.GLOBAL:
+def _overriding(memory: Memory, targets: list[Memory], chosen_scope: Scope | None) -> Memory:
+    if chosen_scope is None and any(target.scope is not Scope.GLOBAL for target in targets):
         memory = replace(memory, scope=Scope.PERSONAL)
-    if memory.scope.rank >= target.scope.rank:
-        raise InvalidInputError(
-            f"A {memory.scope} memory cannot override the {target.scope} memory {target.id}. "
-            "Choose a higher --scope, or use --supersedes."
-        )
-    are_records_of_one_type = memory.subtype and target.subtype and memory.memory_type is target.memory_type
-    if are_records_of_one_type:
+    for target in targets:
+        if memory.scope.rank >= target.scope.rank:
+            raise InvalidInputError(
+                f"A {memory.scope} memory cannot override the {target.scope} memory {target.id}. "
+                "Choose a higher --scope, or use --supersedes."
+            )
+    first = targets[0]
+    if memory.subtype and first.subtype and memory.memory_type is first.memory_type:
         # To `rai`, an override is a record with the same id.
-        memory = replace(memory, id=target.id)
-    return replace(memory, overrides=(target.id,))
+        memory = replace(memory, id=first.id)
+    return replace(memory, overrides=tuple(dict.fromkeys(target.id for target in targets)))
 
 
 def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
@@ -131,14 +133,14 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
     # It also supersedes what the target did, which would otherwise come back when the target is collected.
     with index.open(for_hint=True) as catalog:
         older = [name for name in target.supersedes if catalog.with_id(name)]
-    return replace(memory, supersedes=(target.id, *older))
+    return replace(memory, supersedes=tuple(dict.fromkeys([*memory.supersedes, target.id, *older])))
 
 
-def _closest(index: Index, memory: Memory) -> Memory | None:
+def _closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None:
     """The current memory that is most like this one, if it is close enough to mention."""
     probe = sorted(stems_of_query(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
     with index.open(for_hint=True) as catalog:
-        matches = catalog.matches(probe, Filter(superseded=False), _PROBE_MATCHES)
+        matches = catalog.matches(probe, Filter(scope=scope, superseded=False), _PROBE_MATCHES)
     words = words_of(memory)
 
     def likeness(other: Memory) -> float:

@@ -8,6 +8,7 @@ from ralph_mem.errors import InvalidInputError
 from ralph_mem.index.access import Index
 from ralph_mem.model import ids, validation
 from ralph_mem.model.memory import Link, Memory, Scope
+from ralph_mem.project import privacy
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Stored
 
@@ -22,6 +23,7 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
     else:
         admitted = validation.admitted(memory, allow_secret=allow_secret)
 
+    privacy.refuse_ignored_snippet(project.root, replace(memory, scope=scope))
     in_destination: set[str] = set()
     private: dict[str, Memory] = {}
     for name, others in _named_by(project.index, memory).items():

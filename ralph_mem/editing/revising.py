@@ -19,7 +19,7 @@ def revision(
     memory_type: str | None,
     title: str | None,
     files: Iterable[str] | str | None,
-    supersedes: str | None,
+    supersedes: tuple[str, ...] | None,
 ) -> Change:
     """The change to `memory`. A part that is None stays as it is, and an empty one is cleared.
 
@@ -29,8 +29,8 @@ def revision(
     if files is not None:
         cited = _citing(project, memory.revised(memory_type=memory_type), files)
     retired: tuple[str, ...] = ()
-    if supersedes:
-        retired = _retired_by(project.index, memory, project.index.find(supersedes))
+    for name in supersedes or ():
+        retired += _retired_by(project.index, memory, project.index.find(name))
 
     def revise(old: Memory) -> Memory:
         new = old.revised(content=content, tags=tags, memory_type=memory_type)

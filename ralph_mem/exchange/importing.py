@@ -14,7 +14,7 @@ from ralph_mem.exchange import round_trip
 from ralph_mem.exchange.earlier import Changes, EarlierImports, with_text_of
 from ralph_mem.exchange.folders import files_at
 from ralph_mem.exchange.planning import MemoriesHere, Plan, plan_import, with_links
-from ralph_mem.exchange.readers import raise_db
+from ralph_mem.exchange.readers import export, raise_db
 from ralph_mem.exchange.readers.contents import Contents, quoted
 from ralph_mem.exchange.readers.recognising import read_source
 from ralph_mem.exchange.readers.tally import Tally
@@ -23,7 +23,9 @@ from ralph_mem.formats import documents, render
 from ralph_mem.formats.tasks import Task
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import validation
+from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import NOTE_TYPES, Link, Memory, Scope
+from ralph_mem.project import privacy
 from ralph_mem.project.context import Project
 from ralph_mem.stores.base import Added, Stored
 from ralph_mem.stores.scope import ScopeStore
@@ -59,6 +61,7 @@ class _Source(NamedTuple):
     path: Path
     real_path: Path
     contents: Contents
+    scope: Scope | None
 
 
 def import_paths(
@@ -72,10 +75,10 @@ def import_paths(
     plan = Plan()
     changes = Changes()
     for source in sources:
-        found = earlier.compare(source.real_path, source.contents, scope)
+        found = earlier.compare(source.real_path, source.contents, source.scope)
         deleted = set(found.deleted)
         wanted = replace(source.contents, memories=[each for each in source.contents.memories if each not in deleted])
-        part = plan_import(wanted, here, scope, found.known)
+        part = plan_import(wanted, here, source.scope, found.known)
         here.include(part.new)
         earlier.note(source.real_path, source.contents, part)
         _notify_of_changes(project.notify, source.path, found, part)
@@ -125,19 +128,27 @@ def _read_all(
         if contents.kind == raise_db.KIND:
             contents = round_trip.completed(project, contents, here, scope)
         contents = _without_invalid(contents, allow_secret=allow_secret)
-        sources.append(_Source(path, real_path, contents))
+        sources.append(_Source(path, real_path, contents, scope or _scope_for(project, path, contents)))
         reasons += [(path, reason) for reason in contents.skipped]
     reasons += [(path, f"the whole of it: {reason}") for path, reason in passed_over]
 
     skipped = []
     is_one_file = len(files) == 1 and not passed_over
     for path, reason in reasons:
-        project.warn(f"{path}: skipped {_shortened(reason)}")
+        project.warn(f"{path}: skipped {_shortened(masked_text(reason))}")
         if is_one_file:
             skipped.append(reason)
         else:
             skipped.append(f"{path}: {reason}")
     return sources, skipped
+
+
+def _scope_for(project: Project, path: Path, contents: Contents) -> Scope | None:
+    """Where a source goes by default. None leaves each memory in the scope that it has."""
+    if contents.kind in (export.KIND, raise_db.KIND) or not privacy.is_ignored(project.root, path.absolute()):
+        return None
+    project.notify(f"git ignores {path}, so it goes to the personal scope. --scope project shares it.")
+    return Scope.PERSONAL
 
 
 def _shortened(reason: str) -> str:

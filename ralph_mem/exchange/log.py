@@ -13,8 +13,9 @@ from ralph_mem.formats.journal import Record
 from ralph_mem.git import objects, questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.git.objects import Commit
+from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model.differences import Difference, between
-from ralph_mem.model.masking import masked_text
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.votes import NO_VOTES
 from ralph_mem.project.context import Project
@@ -33,27 +34,23 @@ class Event(NamedTuple):
 
     def masked(self) -> "Event":
         """The same, with every credential masked."""
-        event = self._replace(difference=self.difference.masked())
-        if self.commit:
-            event = event._replace(commit=self.commit._replace(subject=masked_text(self.commit.subject)))
-        if self.task_text:
-            event = event._replace(task_text=masked_text(self.task_text))
-        return event
+        return masked(self)
 
 
 def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
     """The oldest event first."""
+    in_sight = within_sight(scope)
     current = _current(project, name, scope)
     known = current or _archived(project, name, scope) or _in_journal(project, name, scope)
     if known:
         scope = known.scope
     if project.checkout and scope in (None, Scope.PROJECT):
-        events = _events_in_git(project, project.checkout, name, known, current)
+        events = _events_in_git(project, project.checkout, name, known, current, in_sight)
     elif known:
-        events = _events_in_journal(project, known, current)
+        events = _events_in_journal(project, known, current, in_sight)
     else:
         raise NotFoundError(f"Memory not found: {name}")
-    return _with_names(project, events)
+    return _with_names(project, events, in_sight)
 
 
 def _in_journal(project: Project, name: str, scope: Scope | None) -> Memory | None:
@@ -62,19 +59,19 @@ def _in_journal(project: Project, name: str, scope: Scope | None) -> Memory | No
     return None
 
 
-def _texts_in_journal(project: Project, memory: Memory) -> list[tuple[str, Record]]:
+def _texts_in_journal(project: Project, memory: Memory, in_sight: Filter) -> list[tuple[str, Record]]:
     """Each text that the memory has had here, in order. Those from before a move to another scope count too."""
     texts: list[tuple[str, Record]] = []
     for journal in journals_of(project):
         for record in journal.records():
-            if record.memory_id == memory.id:
+            if record.memory_id == memory.id and in_sight.scope in (None, record.scope):
                 texts += ((text, record) for text in record.texts)
     return [next(alike) for _, alike in groupby(texts, key=itemgetter(0))]
 
 
-def _events_in_journal(project: Project, memory: Memory, current: Memory | None) -> list[Event]:
+def _events_in_journal(project: Project, memory: Memory, current: Memory | None, in_sight: Filter) -> list[Event]:
     """The events of a memory that no commit has, from the texts that the journal holds."""
-    texts = _texts_in_journal(project, memory)
+    texts = _texts_in_journal(project, memory, in_sight)
     bare = replace(memory, votes=NO_VOTES)
     versions = [replace(bare, content=text) for text, _ in texts]
     events: list[Event] = []
@@ -86,11 +83,11 @@ def _events_in_journal(project: Project, memory: Memory, current: Memory | None)
     return events + _events([Step(last, memory), Step(memory, current)])
 
 
-def _drafts(project: Project, memory: Memory, told: list[Event]) -> list[tuple[Event, str]]:
+def _drafts(project: Project, memory: Memory, told: list[Event], in_sight: Filter) -> list[tuple[Event, str]]:
     """The texts that were here for a while and are in no other event, each with the commit that it came after."""
     known = {event.difference.memory.content for event in told}
     drafts = []
-    for text, record in _texts_in_journal(project, memory):
+    for text, record in _texts_in_journal(project, memory, in_sight):
         if text not in known:
             known.add(text)
             drafts.append((Event(Difference("drafted", replace(memory, content=text)), at=record.at), record.head))
@@ -114,7 +111,7 @@ def _archived(project: Project, name: str, scope: Scope | None) -> Memory | None
 
 
 def _events_in_git(
-    project: Project, checkout: Checkout, name: str, known: Memory | None, current: Memory | None
+    project: Project, checkout: Checkout, name: str, known: Memory | None, current: Memory | None, in_sight: Filter
 ) -> list[Event]:
     tip = checkout.head
     if current and current.branch:
@@ -126,7 +123,7 @@ def _events_in_git(
     if not steps and current and (committed := lives.as_last_committed(current)):
         steps, latest = lives.life(committed)
     if not steps:
-        return _events_in_journal(project, memory, current) + _supersessions(project, lives, memory)
+        return _events_in_journal(project, memory, current, in_sight) + _supersessions(project, lives, memory)
     if latest and current is None:
         current = lives.as_it_is_now(latest)
     events = _events([*steps, Step(latest, current)])
@@ -139,7 +136,7 @@ def _events_in_git(
             project.warn("This clone is shallow, so what came earlier is unknown. `git fetch --unshallow` gets it.")
 
     placed = [(lives.position(event.commit and event.commit.id), event) for event in events]
-    placed += ((lives.position_after(head), event) for event, head in _drafts(project, memory, events))
+    placed += ((lives.position_after(head), event) for event, head in _drafts(project, memory, events, in_sight))
     return [event for _, event in sorted(placed, key=itemgetter(0))]
 
 
@@ -167,16 +164,16 @@ def _supersessions(project: Project, lives: Lives, memory: Memory) -> list[Event
     return events
 
 
-def _with_names(project: Project, events: list[Event]) -> list[Event]:
+def _with_names(project: Project, events: list[Event], in_sight: Filter) -> list[Event]:
     """The events with the memories that they name, and with the text of the task."""
-    task_texts = {task.id: task.text for task in project.tasks.all}
+    task_texts = {task.id: task.text for task in project.tasks.all if in_sight.scope is None}
     named = []
     with project.index.open() as catalog:
         for difference, commit, _, at in events:
             if names := difference.named_ids:
                 known = {}
                 for name in names:
-                    for other in catalog.with_id(name):
+                    for other in catalog.with_id(name, in_sight):
                         known[name] = other
                 difference = difference.naming(known)
             task_text = None

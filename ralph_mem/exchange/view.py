@@ -22,7 +22,13 @@ _SLOT = r"\{\{(\w+)\}\}"
 
 
 def write(project: Project, output: Path | None, scope: Scope | None) -> Path:
-    """Write the page at `output`, or else in the personal folder, and return its path."""
+    """Write the page at `output`, or else in the personal folder, and return its path.
+
+    A page at `output` is a copy to hand on, so it has project memory unless `scope` names another.
+    """
+    if output and scope is None:
+        scope = Scope.PROJECT
+        project.notify("The page has project memory only. --scope names another.")
     scope = shareable_scope(project.files.values(), output, scope, project.notify)
     if output is None:
         personal = project.files[Scope.PERSONAL]

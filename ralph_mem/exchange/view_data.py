@@ -14,6 +14,7 @@ from ralph_mem.formats.fields import ballot_fields
 from ralph_mem.index import tiers
 from ralph_mem.index.catalog import Catalog, Edge
 from ralph_mem.index.filters import Filter
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, spelled
 from ralph_mem.project import losses, usage
@@ -34,34 +35,37 @@ _LEFT_OUT_WHEN_SHARED = (
 
 
 def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
+    """Memories are masked first, since a credential cannot be recognised once it is split into words or markup."""
     is_shareable = scope is Scope.PROJECT
     with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
         stored = catalog.with_successors(catalog.memories(Filter(scope=scope)), scope)
-        edges = catalog.edges()
+        edges = catalog.edges(scope)
         hubs = most_linked(catalog, scope)
         unclear_ids = _unclear_ids(catalog, stored, scope)
     memories = Doubts(project, CURRENT).checked_all(newest_first(stored))
+    additions, has_all_authors = authorship(project, memories)
+    memories = masked(memories)
+    shown = {memory.id for memory in memories}
+    edges = [edge for edge in edges if edge.source in shown and edge.target in shown]
     calibrations = [memory for memory in stored if memory.memory_type is MemoryType.CALIBRATION]
     renderer = Renderer()
     references = References(memories)
-    additions, has_all_authors = authorship(project, memories)
     documents = []
     for memory in memories:
         document = _memory(memory, renderer, references)
         document["can"] = _actions(memory, unclear_ids)
         if addition := additions.get(memory.id):
-            document["added"] = addition._asdict()
+            document["added"] = masked(addition)._asdict()
         documents.append(document)
     left_out = _left_out(scope)
     if not has_all_authors:
         left_out.append(_SOME_AUTHORS_UNKNOWN)
-    edges = _edges_among(memories, edges, references)
     lost = []
     if not is_shareable:
         _add_usage(project, documents)
         lost = [
             _loss(loss, renderer, references)
-            for loss in reversed(losses.lost(project))
+            for loss in reversed(masked(losses.lost(project)))
             if scope in (None, loss.memory.scope)
         ]
     return {
@@ -72,13 +76,13 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         "written": project.today,
         "memories": documents,
         "review": review(memories, project.today) | {"lost": lost},
-        "edges": [list(edge) for edge in edges],
+        "edges": [list(edge) for edge in masked(edges)],
         "search": search_data(memories, project.today),
         "hubs": _hubs(hubs, edges),
         "learned": [[edge.source, edge.target] for edge in learned_from(stored)],
         "profiles": [_profile(profile) for profile in velocity.profiles(calibrations)],
         "velocities": _velocities(calibrations),
-        "settings": [_setting(setting) for setting in _settings(project.settings, is_shareable=is_shareable)],
+        "settings": list(map(_setting, masked(_settings(project.settings, is_shareable=is_shareable)))),
     }
 
 
@@ -92,20 +96,6 @@ def _left_out(scope: Scope | None) -> list[str]:
     if scope is Scope.PROJECT:
         sentences += _LEFT_OUT_WHEN_SHARED
     return sentences
-
-
-def _edges_among(memories: list[Memory], edges: list[Edge], references: References) -> list[Edge]:
-    """Those that these memories state. A private copy with the same id may have other links, with private reasons."""
-    shown = {memory.id for memory in memories}
-    stated = set()
-    for memory in memories:
-        for link in memory.links:
-            if link.inbound:
-                stated.add(Edge(link.other, memory.id, link.why))
-            else:
-                stated.add(Edge(memory.id, link.other, link.why))
-        stated.update(Edge(memory.id, other) for other in references.found_in(memory.content).values())
-    return [edge for edge in edges if edge in stated and edge.source in shown and edge.target in shown]
 
 
 def _hubs(hubs: list[Hub], edges: list[Edge]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Seeing whether a pipe or a redirected file has input, without taking any."""
+"""What a standard stream is redirected to: whether input is waiting there, and which file it is."""
 
 import os
 import stat
@@ -6,6 +6,8 @@ import sys
 
 # How long the program before a pipe gets to start writing.
 _PIPE_WAIT_SECONDS = 0.2
+# macOS allows no more, and `fcntl` takes no larger buffer.
+_LONGEST_PATH = 1024
 
 
 def has_input(descriptor: int) -> bool:
@@ -30,3 +32,21 @@ def _pipe_has_input(descriptor: int) -> bool:
     select.select([descriptor], [], [], _PIPE_WAIT_SECONDS)
     bytes_waiting = fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))
     return any(bytes_waiting)
+
+
+def path_of(descriptor: int) -> str:
+    """Where an open file lies."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        name = ctypes.create_unicode_buffer(_LONGEST_PATH)
+        handle = ctypes.c_void_p(msvcrt.get_osfhandle(descriptor))
+        if not ctypes.windll.kernel32.GetFinalPathNameByHandleW(handle, name, len(name), 0):
+            raise ctypes.WinError()
+        return name.value.removeprefix("\\\\?\\")
+    if sys.platform == "darwin":
+        import fcntl
+
+        return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(_LONGEST_PATH)).rstrip(b"\0"))
+    return os.readlink(f"/proc/self/fd/{descriptor}")

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 
+from ralph_mem.model.masking import masked_text
+
 # A line for each month: its English name and abbreviations, then the like names of neighbouring languages.
 _MONTH_NAMES = (
     "january jan januar januari janvier janv janeiro",
@@ -60,7 +62,7 @@ def parse_date(text: str) -> date:
         return date.fromisoformat(text)
     match = next(_candidates(text), None)
     if match is None:
-        raise ValueError(f"{text[:40]!r} is not a date; write it as YYYY-MM-DD")
+        raise ValueError(f"{masked_text(text)[:40]!r} is not a date; write it as YYYY-MM-DD")
     return _date_of(match)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ralph_mem.index import matching, rows, schema, scoring
 from ralph_mem.index.database import Database, Row
-from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter
+from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter, within_sight
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
 
@@ -17,22 +17,24 @@ _SAME_IN_A_LOWER_SCOPE = """
         WHERE o.id = :id AND o.tier = :rank
     )
 """
-# Each link whose owner is not hidden by its id, with the id of the memory at the other end.
+# Each link whose owner is not hidden by its id, with the id of the memory at the other end. Both ends are in `:scope`.
 # Each target is looked up once, since thousands of links may name a title that thousands of memories share.
 _LINKS = """
     SELECT e.owner, e.kind, e.why, ends.other
     FROM (
         SELECT t.target, t.kind, (
             SELECT id FROM (
-                SELECT id, tier FROM memories WHERE id = t.target AND t.kind != 'title'
-                UNION ALL SELECT id, tier FROM memories WHERE title_key = t.target AND t.kind = 'title'
-            ) WHERE tier <= :last_tier ORDER BY tier, id LIMIT 1
+                SELECT id, tier, scope FROM memories WHERE id = t.target AND t.kind != 'title'
+                UNION ALL SELECT id, tier, scope FROM memories WHERE title_key = t.target AND t.kind = 'title'
+            ) WHERE tier <= :last_tier AND scope = ifnull(:scope, scope) ORDER BY tier, id LIMIT 1
         ) AS other
         FROM edges t WHERE t.kind IN ('to', 'from', 'mention', 'title') GROUP BY t.target, t.kind
     ) ends CROSS JOIN edges e ON e.target = ends.target AND e.kind = ends.kind
     WHERE ends.other NOT NULL AND EXISTS (
         SELECT 1 FROM memories o WHERE o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier
-        AND NOT EXISTS (SELECT 1 FROM memories h WHERE h.id = o.id AND h.tier < o.tier)
+        AND o.scope = ifnull(:scope, o.scope) AND NOT EXISTS (
+            SELECT 1 FROM memories h WHERE h.id = o.id AND h.tier < o.tier AND h.scope = ifnull(:scope, h.scope)
+        )
     )
 """
 
@@ -163,11 +165,14 @@ class Catalog:
         [(count,)] = self._database.query(scoring.MEMORY_COUNT, {}, list)
         return int(count)
 
-    def edges(self) -> list[Edge]:
-        """Every link between two memories that exist, whether it was made or only written in the text."""
+    def edges(self, scope: Scope | None = None) -> list[Edge]:
+        """Every link between two memories that exist, whether it was made or only written in the text.
+
+        For the project's scope, that is those between its own memories.
+        """
         made = []
         written = set()
-        for owner, kind, why, other in self._database.query(_LINKS, {"last_tier": self._last_tier}, list):
+        for owner, kind, why, other in self._database.query(_LINKS, self._values(within_sight(scope)), list):
             if kind == "to":
                 made.append(Edge(owner, other, why))
             elif kind == "from":

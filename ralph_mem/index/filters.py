@@ -102,3 +102,10 @@ class Filter(NamedTuple):
 
 EVERYTHING = Filter(hidden=True)
 CURRENT = Filter(superseded=False)
+
+
+def within_sight(scope: Scope | None) -> Filter:
+    """The memories that may be named beside those of `scope`. What is asked of the project shows nothing private."""
+    if scope is Scope.PROJECT:
+        return Filter(scope=scope, hidden=True)
+    return EVERYTHING

@@ -1,10 +1,9 @@
-"""What a tool's result holds: memories and messages that are bounded, masked and printable."""
+"""What a tool's result holds: memories and messages that are bounded and printable."""
 
 import re
 from typing import Any
 
 from ralph_mem.formats import render
-from ralph_mem.model.masking import masked, masked_text
 from ralph_mem.model.memory import Memory
 from ralph_mem.recall.links import Detail
 from ralph_mem.recall.ranking import Hit
@@ -29,7 +28,6 @@ def shown_documents(details: list[Detail], offset: int) -> list[Result]:
 
 def _shown_document(detail: Detail, offset: int, room: int) -> Result:
     """The offset counts in the masked and escaped text, so that no part splits a credential and the parts join up."""
-    detail = detail.masked()
     whole = render.printable_document(detail.as_json() | render.reasons_json(detail.memory))
     rest = whole["content"][offset:]
     document = _bounded_printable(whole | {"content": rest}, room)
@@ -49,7 +47,7 @@ def for_a_client(message: str) -> str:
     message = re.sub(r", or (?:pass --allow-secret|- to read it from stdin|pipe the code to stdin)", "", message)
     message = message.replace("--file", "files")
     message = re.sub(r"--(supersedes|scope)\b", r"\1", message)
-    return render.printable(masked_text(message))
+    return render.printable(message)
 
 
 def hit_document(hit: Hit) -> Result:
@@ -61,7 +59,7 @@ def hit_document(hit: Hit) -> Result:
 
 
 def preview(memory: Memory) -> Result:
-    return _bounded(render.memory_json(masked(memory)))
+    return _bounded(render.memory_json(memory))
 
 
 def _bounded(document: Result, room: int = _PREVIEW_CHARACTERS) -> Result:

@@ -8,8 +8,9 @@ from typing import Annotated, Literal
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
-from ralph_mem.errors import InvalidInputError, NotFoundError, RalphMemError
+from ralph_mem.errors import NotFoundError, RalphMemError
 from ralph_mem.formats import render
+from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.mcp_server.results import (
     MOST_ITEMS,
     Result,
@@ -19,14 +20,12 @@ from ralph_mem.mcp_server.results import (
     shown_documents,
     shown_notices,
 )
-from ralph_mem.model.masking import has_stars_for_credential
-from ralph_mem.model.memory import Memory
-from ralph_mem.workspace import Workspace
 
 _VOTE_VALUES = {"up": 1, "down": -1}
 
 _Type = Literal["pattern", "decision", "fix", "context", "fact", "snippet", "note", "node"]
 _Scope = Literal["project", "personal", "global"]
+_Replaced = Annotated[list[str] | str | None, Field(description="The ids of the memories that this one replaces")]
 
 
 class Tools:
@@ -81,7 +80,7 @@ class Tools:
         files: Annotated[
             list[str] | None, Field(description="PATH or PATH:FIRST-LAST; a snippet copies the first")
         ] = None,
-        supersedes: Annotated[str | None, Field(description="The id of a memory that this one replaces")] = None,
+        supersedes: _Replaced = None,
         scope: _Scope = "project",
     ) -> Result:
         """Record a lasting lesson, decision or fact. Not progress, one-off failures or credentials."""
@@ -100,11 +99,10 @@ class Tools:
         memory_type: _Type | None = None,
         title: str | None = None,
         files: Annotated[list[str] | None, Field(description="The new citations; an empty list clears them")] = None,
-        supersedes: Annotated[str | None, Field(description="The id of a memory that this one replaces")] = None,
+        supersedes: _Replaced = None,
     ) -> Result:
         """Replace the given parts of a memory."""
         with self._call() as (workspace, result):
-            _refuse_masked(workspace.show(id)[0].memory, [content, title, *(tags or ()), *(files or ())])
             memory = workspace.edit(
                 id, content=content, tags=tags, memory_type=memory_type, title=title, files=files, supersedes=supersedes
             )
@@ -143,7 +141,7 @@ class Tools:
         return result
 
     @contextmanager
-    def _call(self) -> Iterator[tuple[Workspace, Result]]:
+    def _call(self) -> Iterator[tuple[MaskedWorkspace, Result]]:
         """The workspace for one call, and the result to fill in.
 
         Errors become ToolErrors and notices join the result, because neither another error's message nor stderr
@@ -152,19 +150,13 @@ class Tools:
         notices: list[str] = []
         result: Result = {}
         try:
-            yield Workspace(self._root, on_warning=notices.append, on_notice=notices.append), result
+            yield (
+                MaskedWorkspace(self._root, on_warning=notices.append, on_notice=notices.append, for_agent=True),
+                result,
+            )
         except NotFoundError as error:
             raise ToolError(render.printable(f"{error}. Use search to find the id.")) from error
         except (RalphMemError, OSError) as error:
             raise ToolError(for_a_client(str(error))) from error
         if notices:
             result["notices"] = shown_notices(notices)
-
-
-def _refuse_masked(stored: Memory, new_texts: list[str | None]) -> None:
-    """Refuse an edit that would write the stars that the client was shown over the credential that they stand for."""
-    if any(has_stars_for_credential(text, stored) for text in new_texts if text):
-        raise InvalidInputError(
-            f"The stars in {stored.id} stand for a masked credential, which this edit would overwrite, so nothing "
-            "was changed. Leave that part out of the edit, or write it without the stars to remove the credential."
-        )

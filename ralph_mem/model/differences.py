@@ -91,8 +91,7 @@ class Difference(NamedTuple):
 
     def masked(self) -> "Difference":
         """The same, with the credentials masked in every memory."""
-        before = self.before and masked(self.before)
-        return self._replace(memory=masked(self.memory), before=before, named=tuple(map(masked, self.named)))
+        return masked(self)
 
     @property
     def _earlier_votes(self) -> Votes:

@@ -1,36 +1,56 @@
-"""Keeping credentials from agents, except those that were stored with --allow-secret."""
+"""Putting stars in place of credentials, except those that were stored with --allow-secret."""
 
 import re
-from collections.abc import Callable, Collection
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import fields, is_dataclass, replace
+from typing import Any, TypeVar
 
 from ralph_mem.model import credentials, ids
 from ralph_mem.model.memory import Memory
 
+_Value = TypeVar("_Value")
 # Enough digests to tell one credential from another, and too few to confirm a guess at one.
 _DIGESTS = 1 << 16
 # A row of stars, or the few that stand for a short password in a URL.
 _STARS = r"\*{3,}|:\*+@"
 
 
-def masked(memory: Memory) -> Memory:
-    """`memory` with stars in place of its credentials, or the same object if it has none to mask.
+def masked(value: _Value, allowed: Collection[str] = ()) -> _Value:
+    """A copy of a text, a memory or any records and lists of them, with stars in place of each credential.
 
-    Each text keeps its length and its white space, so an offset into it stays true.
+    A record's `allowed_secrets` covers the texts inside it. Each text keeps its length and its white space, so an
+    offset into it stays true. A text or a memory that has nothing to mask is returned itself.
     """
-    if not any(map(credentials.kind_in, texts_of(memory))):
-        return memory
-    result = _with_texts(memory, partial(masked_text, allowed=memory.allowed_secrets))
-    if result == memory:
-        return memory
+    allowed = getattr(value, "allowed_secrets", allowed)
+    copy: Any = value
+    if isinstance(value, str):
+        copy = masked_text(value, allowed)
+    elif isinstance(value, Memory) and not _has_any_to_mask(value):
+        pass
+    elif is_dataclass(value) and not isinstance(value, type):
+        copy = replace(value, **{each.name: masked(getattr(value, each.name), allowed) for each in fields(value)})
+    elif isinstance(value, dict):
+        copy = value.copy()
+        copy.clear()
+        copy.update({masked(key, allowed): masked(item, allowed) for key, item in value.items()})
+    elif isinstance(value, list | tuple):
+        # A named tuple is made from its items by `_make`.
+        copy = getattr(value, "_make", type(value))([masked(item, allowed) for item in value])
+    result: _Value = copy
     return result
+
+
+def _has_any_to_mask(memory: Memory) -> bool:
+    text = "\0 ".join([memory.id, *memory.doubts, *texts_of(memory)])
+    return masked_text(text, memory.allowed_secrets) is not text
 
 
 def masked_text(text: str, allowed: Collection[str] = ()) -> str:
     """`text` with stars in place of each credential whose digest is not `allowed`."""
     spans = [match.span("secret") for _, match in credentials.found_in(text) if digest(match) not in allowed]
+    if not spans:
+        return text
     parts = []
     done = 0
     for start, end in sorted(spans):
@@ -54,12 +74,12 @@ def without_unused_digests(memory: Memory) -> Memory:
     return replace(memory, allowed_secrets=tuple(each for each in memory.allowed_secrets if each in held))
 
 
-def has_stars_for_credential(text: str, stored: Memory) -> bool:
-    """Whether `text` seems to be copied from the masked form of `stored`. A copy may have miscounted the stars."""
-    if masked(stored) is stored:
+def has_stars_for_credential(before: Memory, after: Memory) -> bool:
+    """Whether `after` seems to be written from the masked form of `before`. A copy may have miscounted the stars."""
+    if set(_digests_in(before)) <= {*before.allowed_secrets, *_digests_in(after)}:
         return False
-    own_stars = re.findall(_STARS, "\n".join(texts_of(stored)))
-    return any(stars not in own_stars for stars in re.findall(_STARS, text))
+    old_stars, new_stars = (re.findall(_STARS, "\n".join(texts_of(memory))) for memory in (before, after))
+    return bool(Counter(new_stars) - Counter(old_stars))
 
 
 def credentials_in(memory: Memory) -> list[tuple[str, re.Match[str]]]:
@@ -103,31 +123,3 @@ def _texts_in(value: object) -> list[str]:
         for item in value:
             texts += _texts_in(item)
     return texts
-
-
-def _with_texts(memory: Memory, change: Callable[[str], str]) -> Memory:
-    """A copy with `change` made to each of `texts_of(memory)`."""
-
-    def changed(value: Any) -> Any:
-        if isinstance(value, str):
-            return change(value)
-        if isinstance(value, dict):
-            return {changed(key): changed(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return list(map(changed, value))
-        return value
-
-    ballots = tuple(each._replace(source=changed(each.source), why=changed(each.why)) for each in memory.votes.ballots)
-    return replace(
-        memory,
-        content=change(memory.content),
-        tags=tuple(map(change, memory.tags)),
-        files=tuple(map(change, memory.files)),
-        title=changed(memory.title),
-        url=changed(memory.url),
-        subtype=changed(memory.subtype),
-        task=changed(memory.task),
-        links=tuple(link._replace(other=change(link.other), why=changed(link.why)) for link in memory.links),
-        votes=memory.votes._replace(ballots=ballots),
-        details=changed(dict(memory.details)),
-    )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ralph_mem.errors import InvalidInputError
 from ralph_mem.model.limits import LOCK_TIMEOUT
+from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import MemoryType, Scope
 
 Value = bool | int | float | str | list[str]
@@ -116,7 +117,7 @@ def parse_value(key: str, written: object) -> Value:
             return int(whole)
         if kind is float and fraction.isdecimal():
             return float(text)
-    raise InvalidInputError(f"{key} must be {_EXPECTED[kind]}, not {text[:40]!r}.")
+    raise InvalidInputError(f"{key} must be {_EXPECTED[kind]}, not {masked_text(text)[:40]!r}.")
 
 
 def _parse_list(key: str, written: object) -> list[str]:
@@ -129,5 +130,5 @@ def _parse_list(key: str, written: object) -> list[str]:
             text = text[1:-1]
         written = [item.strip().strip("\"'") for item in re.findall(_LISTED, text)]
     if not isinstance(written, list | tuple) or not all(isinstance(item, str) and "\0" not in item for item in written):
-        raise InvalidInputError(f"{key} must be a list of paths, not {str(written)[:40]!r}.")
+        raise InvalidInputError(f"{key} must be a list of paths, not {masked_text(str(written))[:40]!r}.")
     return list(dict.fromkeys(item.strip() for item in written if item.strip()))

@@ -25,6 +25,11 @@ def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = 
     for part, text in _texts(memory):
         if (part, text) not in already_held:
             check_text(part, text, allow_secret=allow_secret)
+    if before and masking.has_stars_for_credential(before, memory):
+        raise InvalidInputError(
+            f"The stars in {before.id} stand for a masked credential, which this edit would overwrite, so nothing "
+            "was changed. Leave that part out of the edit, or write it without the stars to remove the credential."
+        )
     if not memory.content.strip() and not _may_be_empty(memory, before):
         raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
     if len(memory.tags) > most_tags:

@@ -11,7 +11,8 @@ from pathlib import Path
 from ralph_mem.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
-from ralph_mem.model.memory import Scope
+from ralph_mem.model.citations import Citation
+from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.stores.kinds import KINDS
 from ralph_mem.stores.layout import ScopeFiles, subfolders
 
@@ -89,6 +90,29 @@ def shareable_scope(
         raise InvalidInputError(f"{risk}, so {scope} memory cannot go there. Choose another place.")
     notify(f"{risk}, so personal and global memory is left out of it.")
     return Scope.PROJECT
+
+
+def is_ignored(root: Path, path: Path) -> bool:
+    """Whether git is told to ignore a file, under its own name or as a symlink's target. That makes it private.
+
+    A project that git ignores as a whole commits nothing, so there no file is more private than its memory.
+    """
+    for place in {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}:
+        checkout = _checkout_that_sees(next(folder for folder in place.parents if folder.is_dir()))
+        if checkout and questions.ignored(checkout, [str(place)]):
+            return not (root.is_relative_to(checkout.top) and root != checkout.top and not would_commit(root))
+    return False
+
+
+def refuse_ignored_snippet(root: Path, memory: Memory) -> None:
+    if memory.scope is not Scope.PROJECT or memory.memory_type is not MemoryType.SNIPPET or not memory.files:
+        return
+    path = Citation.parse(memory.files[0]).path
+    if is_ignored(root, root / path):
+        raise InvalidInputError(
+            f"git ignores {path}, so a snippet of it cannot go in the project's memory, which is committed. "
+            "Keep it with --scope personal."
+        )
 
 
 def would_commit(path: Path) -> bool:

@@ -38,6 +38,11 @@ class Briefing(NamedTuple):
     #: Why each memory is there, if that was asked for. It is no part of the budget.
     explanation: str = ""
 
+    @property
+    def allowed_secrets(self) -> set[str]:
+        """The credentials that `text` may show, since its memories were stored with them."""
+        return {digest for memory in self.memories for digest in memory.allowed_secrets}
+
 
 class Packer:
     """Each part gets what room the parts added before it have left. In Markdown a blank line follows each."""

@@ -21,7 +21,7 @@ class Hub(NamedTuple):
 def most_linked(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_COUNT) -> list[Hub]:
     """The memories with the most links in either direction, the newer first on a tie."""
     ids_by_count = defaultdict(list)
-    for memory_id, count in link_counts(catalog.edges()).most_common():
+    for memory_id, count in link_counts(catalog.edges(scope)).most_common():
         ids_by_count[count].append(memory_id)
     wanted = Filter(scope=scope, superseded=False)
     found: list[Hub] = []

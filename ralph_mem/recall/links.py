@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ralph_mem.formats import render
 from ralph_mem.index.catalog import Catalog, Edge
-from ralph_mem.index.filters import Filter
+from ralph_mem.index.filters import Filter, within_sight
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.project.usage import Usage
 
@@ -29,17 +30,7 @@ class Detail(NamedTuple):
 
     def masked(self) -> "Detail":
         """The same, with the credentials masked in every memory."""
-        from ralph_mem.model.masking import masked, masked_text
-
-        # A link's end is the key to its neighbour, so both must be masked alike.
-        allowed = self.memory.allowed_secrets
-        return self._replace(
-            memory=masked(self.memory),
-            neighbours={masked_text(name, allowed): masked(other) for name, other in self.neighbours.items()},
-            hides=list(map(masked, self.hides)),
-            learned=list(map(masked, self.learned)),
-            namesakes=list(map(masked, self.namesakes)),
-        )
+        return masked(self)
 
     def as_json(self) -> dict[str, Any]:
         document = render.memory_json(self.memory)
@@ -65,7 +56,8 @@ def _links_by_id(edges: list[Edge]) -> dict[str, list[Link]]:
 
 
 def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) -> list[Detail]:
-    links = _links_by_id(catalog.edges())
+    links = _links_by_id(catalog.edges(scope))
+    in_sight = within_sight(scope)
     found = []
     for name in names:
         memory = catalog.find(name, scope)
@@ -73,20 +65,21 @@ def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) 
         own_links = tuple(links.get(memory.id, ()))
         detail = Detail(
             memory=replace(marked, links=own_links),
-            neighbours={link.other: catalog.with_id(link.other)[0] for link in own_links},
-            hides=catalog.hidden_by(memory),
-            learned=_learned_in(catalog, memory),
+            neighbours={link.other: catalog.with_id(link.other, in_sight)[0] for link in own_links},
+            hides=list(filter(in_sight.admits, catalog.hidden_by(memory))),
+            learned=_learned_in(catalog, memory, in_sight.scope),
             namesakes=catalog.namesakes(memory),
         )
         found.append(detail)
     return found
 
 
-def _learned_in(catalog: Catalog, memory: Memory) -> list[Memory]:
+def _learned_in(catalog: Catalog, memory: Memory, scope: Scope | None) -> list[Memory]:
     if memory.memory_type is not MemoryType.SESSION:
         return []
     names = names_of(memory)
-    return [pattern for pattern in catalog.memories(Filter(types=[MemoryType.PATTERN])) if names & origins_of(pattern)]
+    patterns = catalog.memories(Filter(types=[MemoryType.PATTERN], scope=scope))
+    return [pattern for pattern in patterns if names & origins_of(pattern)]
 
 
 def names_of(session: Memory) -> set[str]:

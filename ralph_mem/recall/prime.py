@@ -7,6 +7,7 @@ from itertools import chain
 
 from ralph_mem.errors import GitError
 from ralph_mem.formats import render
+from ralph_mem.index.filters import within_sight
 from ralph_mem.model.memory import Memory
 from ralph_mem.project.context import Project
 from ralph_mem.project.doubts import Doubts
@@ -45,7 +46,7 @@ def prime(
         if focus:
             from ralph_mem.recall import links
 
-            [focused] = links.details(catalog, [focus])
+            [focused] = links.details(catalog, [focus], within_sight(request.wanted.scope).scope)
         if hubs:
             background = most_linked(catalog, request.wanted.scope)
     if focused:

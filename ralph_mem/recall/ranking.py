@@ -44,7 +44,7 @@ class Hit(NamedTuple):
 
     def masked(self) -> "Hit":
         """The same, with the credentials masked in its memory."""
-        return self._replace(memory=masked(self.memory))
+        return masked(self)
 
     def shown(self, size: int) -> Memory:
         """The memory as an agent may see it: masked, and past `size` characters, only the passage that matched."""

@@ -8,6 +8,7 @@ from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import Masked
 from ralph_mem.formats.passages import FEWEST_WORDS_OF_STATEMENT
 from ralph_mem.formats.text import readable
+from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.upkeep.findings import Finding
@@ -21,7 +22,7 @@ def findings(project: Project) -> Iterator[Finding]:
         markdown = project.store(scope).markdown
         document = Document(markdown.read())
         for offset, text in _unread(document):
-            quoted = " ".join(text.split())[:_QUOTED_CHARACTERS]
+            quoted = " ".join(masked_text(text).split())[:_QUOTED_CHARACTERS]
             message = f"this text is in no memory: {quoted!r}. If it should be one, make it a list item"
             if re.match(_TAGS_COMMENT, text):
                 message = f"these tags belong to no memory: {quoted!r}. Put them right below its text"

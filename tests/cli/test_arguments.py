@@ -102,3 +102,28 @@ def test_gc_keep_does_what_its_help_says(folder):
     assert "Keep N of each type that has a limit, or of each that --type names." in help_text
     assert [memory["memory_type"] for memory in folder.json("gc", "--keep", "1")] == ["fact"]
     assert [memory["memory_type"] for memory in folder.json("gc", "--keep", "1", "--type", "pattern")] == ["pattern"]
+
+
+def test_an_option_that_takes_several_values_may_be_repeated(repo):
+    old = [repo.memory.add(text).id for text in ("Use the blue script", "Use the old runner", "Use the red script")]
+    new = repo.json("add", "Use the pipeline", "--supersedes", old[0], "--supersedes", old[1])
+    assert new["supersedes"] == old[:2]
+    assert repo.json("edit", new["id"], "--supersedes", "").get("supersedes") is None
+    edited = repo.json("edit", new["id"], "--supersedes", old[1], "--supersedes", old[2], "--tags", "a", "--tags", "b")
+    assert (edited["supersedes"], edited["tags"]) == (old[1:], ["a", "b"])
+    assert repo.json("add", "Mine", "--overrides", old[0], "--overrides", new["id"])["overrides"] == [old[0], new["id"]]
+    session = repo.json("signal", "emit-session", "S1", "-o", "one", "-o", "two", "-f", "S1", "-f", "S2")
+    assert (session["details"]["outcomes"], session["details"]["stories"]) == (["one", "two"], ["S1", "S2"])
+
+
+@pytest.mark.parametrize("options", ["--scope personal --scope project", "--title=A --title B", "-tfix --type note"])
+def test_an_option_that_takes_one_value_refuses_a_second(repo, options):
+    assert "takes one value" in repo.run("add", "Lesson", *options.split(), status=2).stderr
+    assert repo.texts() == []
+    repo.run("add", "Lesson", "--scope", "personal", "--scope", "personal")
+
+
+@pytest.mark.parametrize("command", ["list", "status"])
+def test_memories_that_cannot_be_read_are_not_taken_for_none(repo, command):
+    repo.write(repo.patterns, '{"id":"PAT-1","content":"Use fixtures",}\n')
+    assert repo.run(command).stdout.startswith("No memories could be read")

@@ -15,10 +15,12 @@ from ralph_mem.formats.tasks import Task, read_task
 from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.model.memory import Memory
 
+KIND = "an export"
+
 
 def read(path: Path, data: bytes) -> Contents:
     document = _document(path, data)
-    contents = Contents("an export", tasks=_tasks(document.get("tasks", [])))
+    contents = Contents(KIND, tasks=_tasks(document.get("tasks", [])))
     for position, written in enumerate(document["memories"], start=1):
         try:
             contents.memories.append(_memory(written))
