@@ -766,6 +766,11 @@ class Workspace:
             return None
         return partial(loading.loads_by_itself, agent, os.fspath(self.root))
 
+    def _is_called_by_agent(self) -> bool:
+        from ralph_mem.agents import loading
+
+        return self._for_agent or loading.running_agent(self._environment) is not None
+
     def _now(self) -> datetime:
         if self._clock is None:
             return datetime.now(UTC)
@@ -781,6 +786,7 @@ class Workspace:
             lock_timeout=self._lock_timeout,
             will_write=will_write,
             memory_dir=self._memory_dir,
+            for_agent=will_write and self._is_called_by_agent(),
         )
         if will_write and any(project.journal(scope).has_outgrown() for scope in (Scope.PROJECT, Scope.GLOBAL)):
             from ralph_mem.upkeep import ageing

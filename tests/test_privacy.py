@@ -129,7 +129,7 @@ def shown_by(template, home, scratch, arguments):
 
 
 @pytest.mark.parametrize(
-    ("name", "command"), generated.leaves(), ids=lambda value: value if isinstance(value, str) else ""
+    ("name", "command"), list(generated.leaves()), ids=lambda value: value if isinstance(value, str) else ""
 )
 def test_no_command_shows_a_token_and_none_shows_private_text_for_the_project(exposed, home, tmp_path, name, command):
     options = {option.name: option for option in generated.own_parameters(command, click.Option)}

@@ -115,7 +115,7 @@ class _Concepts(Result):
         self._seconds = seconds
 
     def document(self) -> object:
-        concepts = [concept.node._asdict() | {"score": concept.score} for concept in self._concepts]
+        concepts = [concept.node.as_json() | {"score": concept.score} for concept in self._concepts]
         metadata = {
             "query": self._query,
             "strategy": self._strategy,
@@ -165,7 +165,7 @@ class _Nodes(Result):
         self._is_for_a_file = is_for_a_file
 
     def document(self) -> object:
-        return [node._asdict() for node in self._nodes]
+        return [node.as_json() for node in self._nodes]
 
     def text(self) -> str:
         if self._is_for_a_file or not self._nodes:

@@ -21,7 +21,7 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
         # No one new gets to see it, so what it already holds is not held against it.
         admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
     else:
-        admitted = validation.admitted(memory, allow_secret=allow_secret)
+        admitted = validation.admitted(replace(memory, scope=scope), allow_secret=allow_secret)
 
     privacy.refuse_ignored_snippet(project.root, replace(memory, scope=scope))
     in_destination: set[str] = set()

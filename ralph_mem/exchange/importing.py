@@ -127,8 +127,9 @@ def _read_all(
             continue
         if contents.kind == raise_db.KIND:
             contents = round_trip.completed(project, contents, here, scope)
-        contents = _without_invalid(contents, allow_secret=allow_secret)
-        sources.append(_Source(path, real_path, contents, scope or _scope_for(project, path, contents)))
+        destination = scope or _scope_for(project, path, contents)
+        contents = _without_invalid(contents, destination, allow_secret=allow_secret)
+        sources.append(_Source(path, real_path, contents, destination))
         reasons += [(path, reason) for reason in contents.skipped]
     reasons += [(path, f"the whole of it: {reason}") for path, reason in passed_over]
 
@@ -157,13 +158,14 @@ def _shortened(reason: str) -> str:
     return f"{reason[:_LONGEST_WARNING]}…"
 
 
-def _without_invalid(contents: Contents, *, allow_secret: bool) -> Contents:
+def _without_invalid(contents: Contents, scope: Scope | None, *, allow_secret: bool) -> Contents:
     """The contents, with each memory that `add` would refuse among the skipped."""
     valid = []
     skipped = list(contents.skipped)
     for memory in contents.memories:
         try:
-            valid.append(validation.admitted(memory, allow_secret=allow_secret))
+            admitted = validation.admitted(replace(memory, scope=scope or memory.scope), allow_secret=allow_secret)
+            valid.append(replace(admitted, scope=memory.scope))
         except InvalidInputError as error:
             text = quoted(f"{memory.title or ''} {memory.content}")
             skipped.append(f"{memory.id}: {error} {text}".strip())

@@ -14,7 +14,7 @@ import orjson
 from ralph_mem.formats import jsonl, ralph
 from ralph_mem.formats.blocks import blocks_of
 from ralph_mem.formats.entries import OWN_ID
-from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, without_empty
+from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, unreadable_counts, without_empty
 from ralph_mem.formats.markdown import Document
 from ralph_mem.formats.outline import front_matter
 from ralph_mem.formats.text import Problem, Text, join_lines, readable
@@ -88,6 +88,7 @@ class Arrivals:
             whole = replace(whole, subtype=None)
         check_labels(whole)
         self.memories[position] = start, whole
+        self.problems += (Problem(start, remark) for remark in unreadable_counts(fields))
 
 
 def write_arrival(memory: Memory) -> bytes:

@@ -148,7 +148,7 @@ def reasons_json(memory: Memory) -> dict[str, Any]:
 
 def ballot_text(ballot: Ballot) -> str:
     """Such as "down from S3.5: the flag is gone"."""
-    text = "up" if ballot.value > 0 else "down"
+    text = {1: "up", -1: "down"}.get(ballot.value, "damaged")
     if ballot.source:
         text += f" from {ballot.source}"
     if ballot.why:

@@ -1,7 +1,7 @@
 """The index's tables."""
 
 #: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 20
+VERSION = 21
 
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 SCHEMA = """

@@ -99,7 +99,7 @@ def kind_in(text: str) -> str | None:
 
 
 def seems_to_state_password(text: str) -> bool:
-    """Whether `text` calls a mix of letters and digits a password. That is a guess, fit only for a warning."""
+    """Whether `text` calls a mix of letters and digits a password. That is a guess, so nothing is masked by it."""
     if "pass" not in text.lower():
         return False
     for match in re.finditer(_STATED_PASSWORD, text):

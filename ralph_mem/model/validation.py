@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ralph_mem.errors import InvalidInputError, SecretError, Warn
 from ralph_mem.model import credentials, masking
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
-from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.memory import Memory, MemoryType, Scope
 
 _LINE_BREAK_OR_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
 #: What would end a tag, or the comment that holds it, in a memories.md.
@@ -42,16 +42,24 @@ def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool
     check(memory, before=before, allow_secret=allow_secret)
     if allow_secret:
         return masking.allowing_all(memory)
+    if memory.scope is Scope.PROJECT and _states_password(memory) and not (before and _states_password(before)):
+        raise SecretError(
+            "The text seems to hold a password, and the project's memory is committed. Remove it, or pass --allow-secret."
+        )
     return masking.without_unused_digests(memory)
 
 
 def warn_of_password(stored: Memory, warn: Warn) -> None:
-    """A password in a sentence has no shape to be sure of, so it is stored, and the user is told."""
-    if any(credentials.seems_to_state_password(text) for _, text in _texts(stored)):
+    """A password in a sentence has no shape to be sure of, so a private scope takes it, and the user is told."""
+    if _states_password(stored):
         warn(
             f"{stored.id} seems to hold a password, which agents and anyone with the file can read. "
             f"If it does, run `ralph-mem delete --purge {stored.id}`."
         )
+
+
+def _states_password(memory: Memory) -> bool:
+    return any(credentials.seems_to_state_password(text) for _, text in _texts(memory))
 
 
 def _may_be_empty(memory: Memory, before: Memory | None) -> bool:

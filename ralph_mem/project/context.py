@@ -49,6 +49,7 @@ class Project:
         lock_timeout: float | None = None,
         will_write: bool = False,
         memory_dir: Path | None = None,
+        for_agent: bool = False,
     ) -> None:
         if os.path.exists(root) and not os.path.isdir(root):
             raise StorageError(f"The root {root} is not a folder.")
@@ -64,6 +65,7 @@ class Project:
         git_dir = str(self.checkout.git_dir) if self.checkout else None
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
         self._environ = environ
+        self._for_agent = for_agent
         self._given_lock_timeout = lock_timeout
         self._will_write = will_write
         self._left_out = left_out_of(self.checkout, self.warn)
@@ -138,7 +140,12 @@ class Project:
             return PendingScopeStore(files, self._door(scope), self.warn, self.now, is_on=is_on)
         from ralph_mem.stores.scope import ScopeStore
 
-        return ScopeStore(files, self._door(scope), self.warn)
+        store = ScopeStore(files, self._door(scope), self.warn)
+        if scope is Scope.GLOBAL and self._for_agent:
+            from ralph_mem.project.privacy import refuse_global_pin
+
+            store.admit = refuse_global_pin
+        return store
 
     def archive(self, scope: Scope) -> "Archive":
         """Project and personal memories share one."""

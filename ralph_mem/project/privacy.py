@@ -12,7 +12,7 @@ from ralph_mem.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.git import questions
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.model.citations import Citation
-from ralph_mem.model.memory import Memory, MemoryType, Scope
+from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, Scope
 from ralph_mem.stores.kinds import KINDS
 from ralph_mem.stores.layout import ScopeFiles, subfolders
 
@@ -112,6 +112,16 @@ def refuse_ignored_snippet(root: Path, memory: Memory) -> None:
         raise InvalidInputError(
             f"git ignores {path}, so a snippet of it cannot go in the project's memory, which is committed. "
             "Keep it with --scope personal."
+        )
+
+
+def refuse_global_pin(before: Memory | None, after: Memory) -> None:
+    """An agent must not choose what is said at the start of every conversation in every project."""
+    was_the_same_pin = before and before.pinned and (before.content, before.title) == (after.content, after.title)
+    if after.pinned and not was_the_same_pin:
+        raise InvalidInputError(
+            "A pinned global memory reaches every project, so an agent cannot make or reword one. "
+            f"Leave out the tag {PIN_TAG}, or ask the person to run this in their own terminal."
         )
 
 

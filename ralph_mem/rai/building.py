@@ -9,6 +9,7 @@ from ralph_mem.formats.records import record_fields
 from ralph_mem.index.catalog import Edge
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.tiers import is_binding
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import PIN_TAG, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import shareable_scope
@@ -19,14 +20,14 @@ from ralph_mem.rai.source_files import source_file_of
 from ralph_mem.stores import layout
 from ralph_mem.stores.scope import ScopeStore
 
-_NOT_METADATA = ("id", "type", "content", "created", "date", "votes")
+_NOT_METADATA = ("id", "type", "content", "created", "date", "votes", "allowed_secrets")
 
 
 def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool = True) -> Graph:
     """The graph as the files now are. Where a memory and a document share an id, the memory is the node."""
     with project.index.open(local=True) as catalog:
         memories = catalog.memories(Filter(scope=scope, superseded=False))
-        links = catalog.edges()
+        links = catalog.edges(scope)
     # These are among the documents' nodes, under RaiSE's ids.
     memories = [memory for memory in memories if not is_binding(memory)]
     documents = read_documents(project.root, project.warn)
@@ -38,7 +39,9 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
     nodes = list(nodes_by_id.values())
     if not with_edges:
         return Graph(nodes)
-    edges = [*map(_relation, links), *documents.edges, *inference.learned_from(memories), *inference.related(nodes)]
+    # An inferred edge names the words that its ends share, and a credential must not be among them.
+    related = inference.related(masked(nodes))
+    edges = [*map(_relation, links), *documents.edges, *inference.learned_from(memories), *related]
     return Graph(nodes, [edge for edge in edges if edge.source in nodes_by_id and edge.target in nodes_by_id])
 
 
@@ -49,7 +52,7 @@ def build(project: Project, output: Path | None) -> Graph:
         writing.hide_from_git(layout.checked_folder(output.parent), (*writing.WORKING_FILES, f"/{output.name}"))
     scope = shareable_scope(project.files.values(), output, None, project.notify)
     graph = assemble(project, scope)
-    writing.overwrite(output, graph.to_json())
+    writing.overwrite(output, masked(graph).to_json())
     return graph
 
 
@@ -67,6 +70,7 @@ def _node(memory: Memory, store: ScopeStore) -> Node:
         source_file=source_file_of(memory, store),
         created=created_text(memory) or "",
         metadata=metadata,
+        allowed_secrets=memory.allowed_secrets,
     )
 
 

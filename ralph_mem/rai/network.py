@@ -29,6 +29,11 @@ class Node(NamedTuple):
     #: Empty if the source gives no date.
     created: str
     metadata: Mapping[str, Any]
+    #: Those of the memory that it stands for.
+    allowed_secrets: tuple[str, ...] = ()
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: value for name, value in self._asdict().items() if name != "allowed_secrets"}
 
     @property
     def is_memory(self) -> bool:
@@ -53,7 +58,7 @@ class Graph:
     edges: list[Relation] = field(default_factory=list)
 
     def to_json(self) -> bytes:
-        nodes = [node._asdict() for node in self.nodes]
+        nodes = [node.as_json() for node in self.nodes]
         document = {"directed": True, "multigraph": True, "graph": {}, "nodes": nodes, "edges": self._edge_fields()}
         return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 

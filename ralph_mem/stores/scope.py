@@ -27,6 +27,8 @@ class ScopeStore:
         self.files = files
         self.door = door
         self._warn = warn
+        #: Sees each memory before and after a change, and raises if that is not allowed.
+        self.admit: Callable[[Memory | None, Memory], None] = lambda _before, _after: None
         self.markdown = MarkdownStore(files.memories, files.scope, door, warn)
 
     @cached_property
@@ -75,13 +77,20 @@ class ScopeStore:
         def add_to(store: Store, group: list[Stored]) -> list[Added]:
             return store.add(group, unless_repeated=unless_repeated)
 
+        for item in incoming:
+            self.admit(None, item.memory)
         return self._home_by_home(incoming, add_to)
 
     def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
+        def admitted(old: Memory) -> Memory:
+            new = change(old)
+            self.admit(old, new)
+            return new
+
         updated = []
         for store, memory_ids in self._ids_by_home(memories).items():
             self._take_over_side_lines(store, memory_ids)
-            updated += store.update(memory_ids, change)
+            updated += store.update(memory_ids, admitted)
         return updated
 
     def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:

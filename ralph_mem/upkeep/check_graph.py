@@ -8,6 +8,7 @@ from pathlib import Path
 from ralph_mem.editing.removed import archived
 from ralph_mem.errors import GitError, StorageError
 from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Scope
 from ralph_mem.project.context import Project
 from ralph_mem.project.privacy import would_commit
@@ -64,8 +65,7 @@ def _in_index_file(project: Project, path: Path) -> Iterator[Finding]:
         # Which scopes the file should hold is then unknown, and so is whether it is out of date.
         yield Finding(GIT_FAILED, str(error))
         return
-    current = building.assemble(project, scope)
-    if written.nodes != current.nodes or written.edges != current.edges:
+    if written.to_json() != masked(building.assemble(project, scope)).to_json():
         yield Finding("out-of-date", "the index is out of date. Run `ralph-mem graph build`", path)
 
 

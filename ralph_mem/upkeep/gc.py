@@ -14,6 +14,7 @@ from ralph_mem.formats import render
 from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.filters import Filter
 from ralph_mem.model import ids
+from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.settings import Settings
 from ralph_mem.project.context import Project
@@ -199,7 +200,7 @@ def _judged(
     """The candidates that the judge names, in its order. If it gives no answer, they all stay in ours."""
     from ralph_mem.upkeep import judge
 
-    question = [render.memory_json(each.memory, each.value) | {"reason": each.reason} for each in candidates]
+    question = [render.memory_json(each.memory, each.value) | {"reason": each.reason} for each in masked(candidates)]
     timeout = project.settings.number("gc.judge_timeout")
     try:
         chosen_ids = judge.choose_ids(command, question, count, environ, timeout)

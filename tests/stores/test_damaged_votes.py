@@ -30,7 +30,12 @@ def in_note(folder, fields):
     return folder.write(folder.notes / f"{ID}.md", f"---\nid: {ID}\ntype: note\n{header}---\n\nAlpha\n")
 
 
-@pytest.mark.parametrize("place", [in_side_file, in_record, in_note])
+def in_pending_entry(folder, fields):
+    comment = f"<!-- fields: {json.dumps({'id': ID, **fields})} -->\n"
+    return folder.write(folder.pending / f"{ID}.md", entry("aaaa", "Alpha").lstrip() + comment)
+
+
+@pytest.mark.parametrize("place", [in_side_file, in_record, in_note, in_pending_entry])
 @pytest.mark.parametrize(("fields", "message"), DAMAGE)
 def test_a_read_warns_and_doctor_reports(folder, place, fields, message):
     path = place(folder, fields)
@@ -55,6 +60,7 @@ def test_another_vote_leaves_the_damaged_one_as_it_is(folder, value):
     path = in_side_file(folder, {"negatives": 1, "evaluations": 1, "votes": [damaged]})
     assert folder.memory.vote(ID, 1).votes[:3] == (1, 1, 2)
     assert json.loads(path.read_text())["votes"][0] == damaged
+    assert "damaged: Too slow" in folder.run("show", ID).stdout
 
 
 @pytest.mark.parametrize("value", VALUES)
