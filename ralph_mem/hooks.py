@@ -15,7 +15,7 @@ from ralph_mem.project.cache import Cache
 from ralph_mem.recall.moments import ToolUse
 
 _LOCK_SECONDS = 2.0
-_MAX_EVENT_BYTES = 1 << 25
+_MAX_EVENT_BYTES = 32 << 20
 
 
 def run(name: str, root: "os.PathLike[str] | None" = None, *, is_user_wide: bool = False) -> None:
@@ -34,8 +34,11 @@ def run(name: str, root: "os.PathLike[str] | None" = None, *, is_user_wide: bool
 
 
 def _reply(name: str, hooks: Hooks, given_root: "os.PathLike[str] | None", is_user_wide: bool) -> str:
+    raw = sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)
+    if len(raw) > _MAX_EVENT_BYTES:
+        raise ValueError(f"the event is over the size limit of {_MAX_EVENT_BYTES >> 20} MiB, so it gets no answer")
     # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
-    event = json.loads(sys.stdin.buffer.read(_MAX_EVENT_BYTES).decode(errors="replace").removeprefix("\ufeff"))
+    event = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     root = os.path.realpath(given_root or _root_of(event))
     if is_user_wide and (not places.keeps_memory(root) or _has_own_hook(name, hooks, event, root)):
         return ""

@@ -31,7 +31,7 @@ shortened to any unambiguous prefix or suffix. [Formats](formats.md#json-output)
 
 Text may start with a dash, as in `ralph-mem add "--jobs=4 is faster"`. An argument that holds white space is text,
 unless the part before its `=` is one of the command's options, as in `"--title=Two words"`.
-Everything after `--` is text.
+Everything after `--` is text. An option that takes one value refuses a second, different one.
 """
 
 
@@ -128,19 +128,23 @@ def library_surface():
         elif issubclass(exported, str):
             yield f"{name}: {' '.join(exported)}"
         else:
-            yield f"{name}{call_signature(exported.__init__)}"
+            if exported is not ralph_mem.Memory:
+                yield f"{name}{call_signature(exported.__init__)}"
             for method in public_methods(exported):
                 yield f"{name}.{method}{call_signature(getattr(exported, method))}"
 
 
+def in_manual(names):
+    manual = (TOP / "docs/library.md").read_text(encoding="utf-8")
+    return [name for name in names if re.search(rf"[`.]{name}[`(]", manual)]
+
+
 def public_methods(exported):
-    if exported is ralph_mem.Memory:
-        return ["new"]
-    return [name for name in vars(exported) if not name.startswith("_") and callable(getattr(exported, name))]
+    return in_manual(name for name in vars(exported) if callable(getattr(exported, name)))
 
 
 def command_surface():
-    for name, command in leaves():
+    for name, command in leaves([name for names in SECTIONS.values() for name in names]):
         yield f"ralph-mem {usage(name, command)}"
         for option in own_parameters(command, click.Option):
             yield f"ralph-mem {name} {option_spelling(option)}"
@@ -174,8 +178,9 @@ def mcp_surface():
 
 def surface():
     lines = [
-        "# Programs rely on each line below. Lines may be added; none may be changed or removed.",
+        "# What the manual shows. A line that changes or goes needs an upgrade step in CHANGELOG.md.",
         *library_surface(),
+        f"Memory: {' '.join(in_manual(field.name for field in dataclasses.fields(ralph_mem.Memory)))}",
         *command_surface(),
         *(f"setting {key}" for key in DEFINITIONS),
         f"json memory: {' '.join(memory_json(full_memory(), 1.0))}",

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ralph_mem.errors import RalphMemError
-from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
+from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES, MAX_TEXT_BYTES
 from ralph_mem.stores.kinds import MARKDOWN
 from tests.driving import entry, memory_file
 from tests.test_runaway_input import capped
@@ -106,6 +106,7 @@ def test_an_add_that_would_cross_the_limit_of_the_file_is_refused(folder):
     with pytest.raises(RalphMemError, match=r"memories\.md would be over the size limit of 128 MiB"):
         folder.memory.add("Lint first", "fix")
     assert folder.file.stat().st_size == MAX_FILE_BYTES - 10
+    assert not folder.warnings, "the file was indexed before the refusal"
 
 
 def test_a_setting_is_not_written_to_a_file_that_is_too_large(folder):
@@ -113,3 +114,35 @@ def test_a_setting_is_not_written_to_a_file_that_is_too_large(folder):
     settings = folder.write(".ralph/memory.toml", "#" * (size - 1) + "\n")
     assert "over the size limit of 4 MiB" in folder.run("config", "set", "limits.fix", "5", status=1).stderr
     assert settings.stat().st_size == size
+
+
+def test_doctor_names_an_oversized_entry_and_nothing_in_it(folder):
+    folder.write(folder.file, memory_file(SMALL + entry("bbbb", HUGE)))
+    [finding] = folder.memory.doctor()
+    assert OVERSIZED in finding.message
+
+
+def test_a_hook_names_the_limit_of_an_event(folder):
+    done = folder.run("hook", "claude", stdin=json.dumps({"prompt": "x" * (32 << 20)}))
+    assert "the event is over the size limit of 32 MiB" in done.stderr
+
+
+def test_a_snippet_from_a_file_that_is_too_large_names_the_limit(folder):
+    folder.write("big.sql", "select 1;\n" * (MAX_SMALL_FILE_BYTES // 9))
+    with pytest.raises(RalphMemError, match=r"big\.sql: it is over the size limit of 4 MiB"):
+        folder.memory.add("A query", "snippet", files="big.sql:1-2")
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "status"),
+    [
+        ("long.md", memory_file(entry("bbbb", "x" * (MAX_TEXT_BYTES + 1))), 1),
+        ("export.json", '[{"content": 5}]', 1),
+        ("partly.md", memory_file(SMALL + entry("bbbb", "x" * (MAX_TEXT_BYTES + 1))), 0),
+        ("comment.md", "<!-- Nothing yet -->\n", 0),
+    ],
+    ids=["too long", "damaged", "partly taken", "no knowledge"],
+)
+def test_an_import_fails_if_all_of_it_was_refused(folder, name, source, status):
+    folder.write(name, source)
+    assert folder.json("import", name, status=status)["skipped"]

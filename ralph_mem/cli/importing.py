@@ -12,6 +12,7 @@ from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import memory_row, table
 from ralph_mem.cli.wording import counted
+from ralph_mem.errors import InvalidInputError
 
 if TYPE_CHECKING:
     from ralph_mem.exchange.importing import Report
@@ -28,6 +29,8 @@ def import_(path: tuple[str, ...], dry_run: bool, format: str, **options: Any) -
     """Import Markdown, another tool's memory, or an export."""
     report = open_workspace().import_file(path, dry_run=dry_run, **options)
     present(_Imported(report, dry_run=dry_run), format)
+    if report.is_all_refused:
+        raise InvalidInputError("There is nothing to import, since all of it was refused. The warnings say why.")
 
 
 class _Imported(Result):

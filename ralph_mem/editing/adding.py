@@ -1,5 +1,6 @@
 """Adding a memory."""
 
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from ralph_mem.formats import render
 from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model import validation
+from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, timestamp
 from ralph_mem.model.similarity import overlap, words_of
 from ralph_mem.project import privacy
@@ -70,7 +72,7 @@ def add(
         memory = _superseding(project.index, memory, _find_target(project.index, name))
     privacy.refuse_ignored_snippet(project.root, memory)
     close = None
-    if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES):
+    if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES or _is_nearly_full(project, memory.scope)):
         close = _closest(project.index, memory, within_sight(scope).scope)
     added = _store(project, memory)
     if not allow_secret:
@@ -80,6 +82,13 @@ def add(
             f"Close to {close.id}: {render.label(close)}\nIf the new one replaces it, add --supersedes {close.id}."
         )
     return added
+
+
+def _is_nearly_full(project: Project, scope: Scope) -> bool:
+    """Whether a file may have no room for one more memory. Indexing it for a hint would hold up the refusal."""
+    files = project.files[scope]
+    paths = filter(os.path.isfile, (files.memories, *files.records.values()))
+    return any(os.path.getsize(path) > MAX_FILE_BYTES - MAX_ENTRY_BYTES for path in paths)
 
 
 def _store(project: Project, memory: Memory) -> Added:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ralph_mem.errors import InvalidInputError, Warn
 from ralph_mem.formats import snippet
 from ralph_mem.model.citations import Citation
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
 from ralph_mem.model.paths import is_glob
 
@@ -76,6 +77,12 @@ def _cited_code(root: Path, citation: Citation) -> str:
     from ralph_mem.project.code import lines_of
 
     lines = lines_of(root, citation.path)
+    file = root / citation.path
+    if lines is None and file.is_file() and file.stat().st_size > MAX_SMALL_FILE_BYTES:
+        raise InvalidInputError(
+            f"Cannot copy from {citation.path}: it is over the size limit of {MAX_SMALL_FILE_BYTES // MEBIBYTE} MiB. "
+            "Pipe the code to stdin."
+        )
     if lines is None:
         raise InvalidInputError(f"Cannot copy from {citation.path}: it is not a readable file in the project.")
     first = citation.first or 1

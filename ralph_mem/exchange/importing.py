@@ -54,6 +54,8 @@ class Report(NamedTuple):
     deleted: int = 0
     #: How many memories that were here already have gained votes.
     voted: int = 0
+    #: Whether there was nothing to take, because all was damaged or unfit to be stored.
+    is_all_refused: bool = False
 
 
 class _Source(NamedTuple):
@@ -69,7 +71,7 @@ def import_paths(
 ) -> Report:
     """Every source is read before anything is written, so a path that cannot be read changes nothing."""
     here = MemoriesHere(project.index.memories(EVERYTHING, local=True))
-    sources, skipped = _read_all(project, paths, here, scope, allow_secret=allow_secret)
+    sources, skipped, has_refusals = _read_all(project, paths, here, scope, allow_secret=allow_secret)
     _suggest_reading_in_place(project, sources)
     earlier = EarlierImports(project, here, again=again)
     plan = Plan()
@@ -106,14 +108,19 @@ def import_paths(
         retired=changes.retired,
         deleted=len(changes.deleted),
         voted=sum(tally.applied_to(twin).votes != twin.votes for twin, tally in plan.votes.items()),
+        is_all_refused=has_refusals and not (total or plan.tasks),
     )
 
 
 def _read_all(
     project: Project, paths: list[Path], here: MemoriesHere, scope: Scope | None, *, allow_secret: bool
-) -> tuple[list[_Source], list[str]]:
-    """The sources, and all that was skipped. Inside a folder, a file that cannot be read is only skipped."""
+) -> tuple[list[_Source], list[str], bool]:
+    """The sources, all that was skipped, and whether any of that was refused.
+
+    Inside a folder, a file that cannot be read is only skipped.
+    """
     sources = []
+    has_unreadable = False
     reasons: list[tuple[Path, str]] = []
     files, passed_over = files_at(paths)
     for path, is_named in files:
@@ -124,6 +131,7 @@ def _read_all(
             if is_named:
                 raise
             passed_over.append((path, str(error)))
+            has_unreadable = True
             continue
         if contents.kind == raise_db.KIND:
             contents = round_trip.completed(project, contents, here, scope)
@@ -141,7 +149,7 @@ def _read_all(
             skipped.append(reason)
         else:
             skipped.append(f"{path}: {reason}")
-    return sources, skipped
+    return sources, skipped, has_unreadable or any(source.contents.has_refusals for source in sources)
 
 
 def _scope_for(project: Project, path: Path, contents: Contents) -> Scope | None:
@@ -169,7 +177,8 @@ def _without_invalid(contents: Contents, scope: Scope | None, *, allow_secret: b
         except InvalidInputError as error:
             text = quoted(f"{memory.title or ''} {memory.content}")
             skipped.append(f"{memory.id}: {error} {text}".strip())
-    return replace(contents, memories=valid, skipped=skipped)
+    has_refusals = contents.has_refusals or len(valid) < len(contents.memories)
+    return replace(contents, memories=valid, skipped=skipped, has_refusals=has_refusals)
 
 
 def _suggest_reading_in_place(project: Project, sources: list[_Source]) -> None:

@@ -28,7 +28,7 @@ def write(project: Project, output: Path | None, scope: Scope | None) -> Path:
     """
     if output and scope is None:
         scope = Scope.PROJECT
-        project.notify("The page has project memory only. --scope names another.")
+        project.notify("Personal and global memory is left out of the page. --scope names another scope.")
     scope = shareable_scope(project.files.values(), output, scope, project.notify)
     if output is None:
         personal = project.files[Scope.PERSONAL]

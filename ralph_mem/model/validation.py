@@ -44,7 +44,7 @@ def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool
         return masking.allowing_all(memory)
     if memory.scope is Scope.PROJECT and _states_password(memory) and not (before and _states_password(before)):
         raise SecretError(
-            "The text seems to hold a password, and the project's memory is committed. Remove it, or pass --allow-secret."
+            "The text seems to hold a password, which would be committed. Remove it, or pass --allow-secret."
         )
     return masking.without_unused_digests(memory)
 

@@ -18,7 +18,7 @@ class SideFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._table = jsonl.Table(reading.read(path) or b"")
+        self._table = jsonl.MemoryTable(reading.read(path) or b"")
         self._rows = _rows_by_id(self._table)
 
     def report(self, warn: Warn) -> None:
@@ -45,7 +45,7 @@ def with_lines(extras_by_id: Mapping[str, Fields]) -> Transform:
     """
 
     def transform(data: bytes | None) -> bytes | None:
-        table = jsonl.Table(data or b"")
+        table = jsonl.MemoryTable(data or b"")
         rows_by_id = _rows_by_id(table)
         splices: list[Splice] = []
         new_lines = []

@@ -106,7 +106,13 @@ class LeftOut:
     def _write(self, paths: list[str]) -> None:
         """The files come before their marks go, so that git never takes them for deleted."""
         given = "".join(f"{path}\0" for path in paths)
-        self._checkout.run("checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", given=given)
+        try:
+            self._checkout.run("checkout-index", "--ignore-skip-worktree-bits", "-z", "--stdin", given=given)
+        except GitError as error:
+            if "ignore-skip-worktree-bits" not in str(error):
+                raise
+            # Git before 2.36 lacks the option, and writes such files without it.
+            self._checkout.run("checkout-index", "-z", "--stdin", given=given)
         self._checkout.run("update-index", "--no-skip-worktree", "-z", "--stdin", given=given)
 
 

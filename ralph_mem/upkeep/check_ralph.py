@@ -50,7 +50,7 @@ def findings(project: Project) -> Iterator[Finding]:
         message = "the path of a symlink, left as text by a merge or a checkout"
         fix = rewriting_fix(store, MARKDOWN, path, _without_link_paths)
         yield Finding("link-as-text", message, path, document.line_number(link.start()), fix=fix)
-    if not document.conflicts:
+    if not (document.conflicts or document.oversized):
         yield from _hidden_from_ralph(project, path, document)
     yield from _at_old_path(store, project.root / layout.OLD_MEMORIES)
 

@@ -48,7 +48,7 @@ def _loose_paragraphs(document: Document) -> list[tuple[int, list[str]]]:
     for block in blocks_of(document, after=end):
         start = end + len(block.lead)
         end = start + len(block.source)
-        if block.entry or _needs_no_mention(document, block, start):
+        if block.entry or block.is_oversized or _needs_no_mention(document, block, start):
             continue
         if start != end_of_paragraph:
             paragraphs.append((start, []))

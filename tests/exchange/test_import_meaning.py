@@ -105,7 +105,7 @@ def test_every_word_is_in_a_memory_or_among_the_skipped(tmp_path, seed):
 def test_a_credential_is_named_among_the_skipped_but_not_shown(folder):
     key = "AKIA" + "Q7ZK3M9XW2B4N6PL"
     folder.write("a.md", f"- The deploy key is {key}\n\n<!-- {key} -->\n")
-    done = folder.run("import", "a.md", "--format", "json")
+    done = folder.run("import", "a.md", "--format", "json", status=1)
     assert "The deploy key is" in done.stdout
     assert key not in done.stdout + done.stderr
 

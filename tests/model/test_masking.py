@@ -48,7 +48,7 @@ def test_show_masks_what_was_typed_in_and_doctor_names_it(folder):
         shown = folder.run("show", "a101", "a102", "--format", format).stdout
         assert "ghp_***" in shown
         assert "k3" not in shown
-    assert FIRST in folder.run("list").stdout
+    assert FIRST not in folder.run("list").stdout
     assert FIRST in folder.run("export").stdout
     report = folder.run("doctor", status=1).stdout
     assert "memories.md:7: mem-1772400001-a101 holds" in report

@@ -47,15 +47,20 @@ def test_talk_about_passwords_is_not(text):
     assert not credentials.seems_to_state_password(text)
 
 
-def test_a_stated_password_is_stored_with_a_warning_that_does_not_repeat_it(folder):
+def test_a_stated_password_stays_out_of_the_project_unless_it_is_allowed(folder):
     text = "the staging admin password is Tr0ub4dor&3xq"
-    warning = folder.run("add", text).stderr
+    assert "seems to hold a password" in folder.run("add", text, status=1).stderr
+    warning = folder.run("add", text, "--scope", "personal").stderr
     assert "seems to hold a password" in warning
     assert "Tr0ub4dor" not in warning
-    assert folder.texts() == [text]
+    [personal] = folder.memory.list()
+    folder.run("promote", personal.id, status=1)
+    assert folder.texts(scope="project") == []
     assert "seems to hold" not in folder.run("add", text, "--allow-secret").stderr
+    assert folder.texts(scope="project") == [text]
 
 
-def test_an_edit_that_brings_one_in_gets_the_warning_too(folder):
-    folder.memory.edit(folder.memory.add("Ask for access").id, content="The password is hunter22")
+def test_an_edit_that_brings_one_in_is_judged_as_an_add_is(folder):
+    folder.run("edit", folder.memory.add("Ask for access").id, "--content", "The password is hunter22", status=1)
+    folder.memory.edit(folder.memory.add("Ask me", scope="personal").id, content="The password is hunter22")
     assert "seems to hold a password" in folder.warnings[0]

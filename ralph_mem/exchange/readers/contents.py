@@ -23,6 +23,8 @@ class Contents:
     skipped: list[str] = field(default_factory=list)
     #: What is wrong with the votes of memories that were taken all the same.
     damage: list[str] = field(default_factory=list)
+    #: Whether any of that is damaged or unfit to be stored, as against being no knowledge.
+    has_refusals: bool = False
     #: The ids were derived from the source's rows, so one that is already here marks an earlier import.
     has_derived_ids: bool = False
     #: Where in the source a memory stands, by its id. A later import follows a change of the text at such a place.

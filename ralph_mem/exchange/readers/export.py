@@ -29,6 +29,7 @@ def read(path: Path, data: bytes) -> Contents:
             contents.skipped.append(f"memory {position}: it has no {error}")
         except (TypeError, ValueError, AttributeError) as error:
             contents.skipped.append(f"memory {position}: {error}")
+    contents.has_refusals = bool(contents.skipped)
     return contents
 
 

@@ -23,3 +23,4 @@ def records(table: Table, contents: Contents) -> Iterator[tuple[int, Fields]]:
             contents.skip(number, "a comment", text)
         elif text:
             contents.skip(number, "not a JSON object", text)
+            contents.has_refusals = True
