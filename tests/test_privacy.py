@@ -171,6 +171,7 @@ def test_no_edit_writes_the_stars_over_a_credential(exposed):
     before = exposed.file.read_bytes()
     starred = exposed.json("show", A)["content"] + " and in production"
     assert "masked credential" in exposed.run("edit", A, "--content", starred, status=1).stderr
+    assert "masked credential" in exposed.run("add", starred, "--supersedes", A, status=1).stderr
     with pytest.raises(InvalidInputError, match="masked credential"):
         MarkdownMemoryStore(exposed.file).update(A, content=starred)
     assert exposed.file.read_bytes() == before
@@ -197,9 +198,11 @@ def test_an_ignored_backup_keeps_its_scopes(repo):
     assert repo.texts(scope="project") == ["Shared lesson"]
 
 
-@pytest.mark.parametrize("name", [".env", "settings"])
+@pytest.mark.parametrize("name", [".env", "settings", "own/.env", ".git/config"])
 def test_a_snippet_of_an_ignored_file_stays_out_of_the_project(repo, name):
-    repo.write(".gitignore", ".env\n")
+    repo.write(".gitignore", "/.env\nown/\n")
+    repo.git("init", "own")
+    repo.write("own/.env", "SESSION=9f8e7d\n")
     (repo.root / "settings").symlink_to(repo.write(".env", "SESSION=9f8e7d\n"))
     arguments = ("add", "Where it is set", "-t", "snippet", "--file", f"{name}:1")
     assert "--scope personal" in repo.run(*arguments, status=1).stderr
@@ -233,7 +236,7 @@ def test_a_page_to_hand_on_has_project_memory_wherever_it_is_written(repo, tmp_p
 
 
 @pytest.mark.parametrize("variable", ["CLAUDECODE", "CODEX_THREAD_ID", "GEMINI_CLI", "COPILOT_CLI"])
-def test_only_a_person_pins_a_global_memory(repo, variable):
+def test_only_a_person_pins_a_global_memory(repo, home, variable):
     plain = repo.memory.add("Plain", scope="global")
     pin = repo.memory.add("Pinned by a person", tags="foundational", scope="global")
     local = repo.memory.add("Pinned here", tags="foundational")
@@ -249,6 +252,7 @@ def test_only_a_person_pins_a_global_memory(repo, variable):
         ("import", "pin.md", "--scope", "global"),
     ):
         assert "person" in repo.run(*arguments, status=1, env={variable: "1"}).stderr
+    repo.run("pattern", "add", "New", "--foundational", "-m", home / ".rai", status=1, env={variable: "1"})
     assert repo.memory.export() == before
     agent = Workspace(repo.root, for_agent=True)
     assert agent.vote(pin.id, 1).votes.positives == 1
@@ -262,3 +266,10 @@ def test_no_tool_pins_a_global_memory(repo):
 
     assert "person" in asyncio.run(add()).content[0].text
     assert repo.texts() == []
+
+
+@pytest.mark.parametrize("why", [TOKEN, "the password is Tr0ub4dor&3xq"])
+def test_a_reason_holds_no_credential(repo, why):
+    one, other = repo.memory.add("One").id, repo.memory.add("Other").id
+    for arguments in (("vote", one, "up"), ("link", one, other)):
+        assert repo.run(*arguments, "--why", why, status=1).stderr.endswith("credential. Remove it.\n")

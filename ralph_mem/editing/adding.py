@@ -139,6 +139,7 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
         raise InvalidInputError(
             f"{target.id} is {target.scope}, and a committed file must not name it. Pass --scope {target.scope}."
         )
+    validation.refuse_stars(target, memory)
     # It also supersedes what the target did, which would otherwise come back when the target is collected.
     with index.open(for_hint=True) as catalog:
         older = [name for name in target.supersedes if catalog.with_id(name)]

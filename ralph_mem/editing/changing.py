@@ -123,10 +123,10 @@ def vote(project: Project, memory: Memory, value: int, source: str | None, why: 
         raise InvalidInputError(f"A vote is 1, 0 or -1, not {value}.")
     source = (source or "").strip()
     if source:
-        validation.check_text("vote's source", source)
+        validation.check_remark("vote's source", source)
     why = (why or "").strip()
     if why:
-        validation.check_text("vote's reason", why)
+        validation.check_remark("vote's reason", why)
     ballot = Ballot(ids.token(), value, source or None, why or None)
 
     def with_vote(old: Memory) -> Memory:

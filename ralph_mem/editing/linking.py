@@ -19,7 +19,7 @@ def link(project: Project, source: Memory, target: Memory, why: str | None) -> N
         raise InvalidInputError("A memory cannot be linked to itself.")
     why = (why or "").strip() or None
     if why:
-        validation.check_text("link's reason", why)
+        validation.check_remark("link's reason", why)
     # The more private end holds the link, so that no committed file names a private memory.
     if _PRIVACY[target.scope] > _PRIVACY[source.scope]:
         attach(project, target, Link(source.id, why, inbound=True))

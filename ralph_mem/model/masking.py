@@ -76,7 +76,8 @@ def without_unused_digests(memory: Memory) -> Memory:
 
 def has_stars_for_credential(before: Memory, after: Memory) -> bool:
     """Whether `after` seems to be written from the masked form of `before`. A copy may have miscounted the stars."""
-    if set(_digests_in(before)) <= {*before.allowed_secrets, *_digests_in(after)}:
+    was_held, is_held = (Counter(digest(match) for _, match in credentials_in(memory)) for memory in (before, after))
+    if set(was_held - is_held) <= set(before.allowed_secrets):
         return False
     old_stars, new_stars = (re.findall(_STARS, "\n".join(texts_of(memory))) for memory in (before, after))
     return bool(Counter(new_stars) - Counter(old_stars))

@@ -25,16 +25,28 @@ def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = 
     for part, text in _texts(memory):
         if (part, text) not in already_held:
             check_text(part, text, allow_secret=allow_secret)
-    if before and masking.has_stars_for_credential(before, memory):
-        raise InvalidInputError(
-            f"The stars in {before.id} stand for a masked credential, which this edit would overwrite, so nothing "
-            "was changed. Leave that part out of the edit, or write it without the stars to remove the credential."
-        )
+    if before:
+        refuse_stars(before, memory)
     if not memory.content.strip() and not _may_be_empty(memory, before):
         raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
     if len(memory.tags) > most_tags:
         raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")
     return memory
+
+
+def refuse_stars(stored: Memory, replacement: Memory) -> None:
+    if masking.has_stars_for_credential(stored, replacement):
+        raise InvalidInputError(
+            f"The stars in {stored.id} stand for a masked credential, which this would replace, so nothing "
+            "was changed. Leave that part as it is, or write it without the stars to remove the credential."
+        )
+
+
+def check_remark(part: str, text: str) -> None:
+    """Refuse a vote's or a link's text. No credential can be allowed there."""
+    if credentials.kind_in(text) or credentials.seems_to_state_password(text):
+        raise SecretError(f"The {part} looks like it holds a credential. Remove it.")
+    check_text(part, text)
 
 
 def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool) -> Memory:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ralph_mem.errors import StorageError, Warn
+from ralph_mem.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.git.checkout import Checkout
 from ralph_mem.index.access import Index
 from ralph_mem.index.tiers import GOVERNANCE_FILES
@@ -60,6 +60,8 @@ class Project:
         self.root = root
         self.checkout = Checkout.around(root)
         self.files = files_by_scope(root, self.checkout, environ, self.warn, will_write=will_write)
+        if memory_dir and for_agent and memory_dir.resolve() == self.files[Scope.GLOBAL].folder:
+            raise InvalidInputError(f"{memory_dir} holds global memory. Give --scope global in place of the folder.")
         if memory_dir:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
         git_dir = str(self.checkout.git_dir) if self.checkout else None

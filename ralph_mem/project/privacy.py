@@ -98,9 +98,15 @@ def is_ignored(root: Path, path: Path) -> bool:
     A project that git ignores as a whole commits nothing, so there no file is more private than its memory.
     """
     for place in {Path(os.path.realpath(path.parent), path.name), Path(os.path.realpath(path))}:
-        checkout = _checkout_that_sees(next(folder for folder in place.parents if folder.is_dir()))
-        if checkout and questions.ignored(checkout, [str(place)]):
-            return not (root.is_relative_to(checkout.top) and root != checkout.top and not would_commit(root))
+        checkout = Checkout.around(next(folder for folder in place.parents if folder.is_dir()))
+        # A repository may itself lie in an ignored folder of the project.
+        while checkout:
+            is_around_project = root.is_relative_to(checkout.top)
+            if place.is_relative_to(checkout.common_dir) or questions.ignored(checkout, [str(place)]):
+                return not (is_around_project and root != checkout.top and not would_commit(root))
+            if is_around_project or not checkout.top.is_relative_to(root):
+                break
+            place, checkout = checkout.top, Checkout.around(checkout.top.parent)
     return False
 
 
