@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 TASK ?= change how files are locked and written
 
-.PHONY: run test lint docs bench
+PYTEST = $(VENV)/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+
+.PHONY: run test test-slow lint docs bench
 
 run: $(VENV)/installed
 	@$(VENV)/bin/ralph-mem prime "$(TASK)" --budget 300 --scope project
 
 test: $(VENV)/installed-dev
-	$(VENV)/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/installed-dev
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed-all
 	$(VENV)/bin/ruff check .

@@ -39,9 +39,9 @@ __all__ = [
 # Loaded on first use, since every command pays for what this file imports.
 _HOMES = {
     "MarkdownMemoryStore": "memory_store",
-    "Memory": "model",
-    "MemoryType": "model",
-    "Scope": "model",
+    "Memory": "model.memory",
+    "MemoryType": "model.memory",
+    "Scope": "model.memory",
     "Workspace": "workspace",
 }
 

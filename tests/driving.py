@@ -1,13 +1,17 @@
 """A project folder, driven as a user would: through the installed command, the library and git."""
 
+import functools
 import json
 import os
 import re
 import subprocess
+import sys
+import threading
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from ralph_mem import Workspace
+from tests.fork_server import ForkServer
 
 CASES = Path(__file__).parent / "cases"
 TOP = Path(__file__).parent.parent
@@ -100,10 +104,24 @@ class Folder:
     def _run(self, command, stdin, status, env, **options):
         options.setdefault("cwd", self.root)
         given = stdin.encode() if isinstance(stdin, str) else stdin
-        done = subprocess.run(command, input=given, capture_output=True, env=os.environ | (env or {}), **options)
+        environ = os.environ | (env or {})
+        if command[0] == "ralph-mem" and list(options) == ["cwd"] and _may_fork(env or {}):
+            done = _fork_server().run(command, given, options["cwd"], environ)
+        else:
+            done = subprocess.run(command, input=given, capture_output=True, env=environ, **options)
         done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
+
+
+def _may_fork(env):
+    """Python reads some variables only as it starts. RALPH_MEM_NO_FORK runs the installed command every time."""
+    if any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env) or os.environ.get("RALPH_MEM_NO_FORK"):
+        return False
+    return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
+
+
+_fork_server = functools.cache(ForkServer)
 
 
 def primed(folder, *arguments, **options):

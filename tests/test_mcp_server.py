@@ -5,6 +5,7 @@ import json
 import os
 import re
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 
@@ -82,6 +83,7 @@ def test_results_hold_no_credential_or_invisible_text_and_stars_are_not_written_
     asyncio.run(drive())
 
 
+@pytest.mark.slow
 def test_eight_servers_with_parallel_calls_lose_nothing(folder):
     async def serve(number):
         async with client(folder) as session:

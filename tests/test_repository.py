@@ -6,11 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import click
 import pytest
 
-import ralph_mem
 from ralph_mem import Workspace
 from tests import generated
 from tests.driving import TOP, Folder
@@ -35,7 +35,7 @@ def test_every_command_has_an_example_and_every_option_has_help():
         assert all(option.help for option in generated.own_parameters(command, click.Option))
 
 
-@pytest.mark.parametrize("stored", sorted((TOP / "tests/stored").glob("*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize("stored", sorted((TOP / "tests/stored").glob("format-?")), ids=lambda path: path.name)
 def test_what_an_earlier_version_stored_opens_whole(stored, tmp_path, monkeypatch):
     copy = shutil.copytree(stored, tmp_path / "copy")
     monkeypatch.setenv("RAI_HOME", str(copy / "global"))
@@ -47,6 +47,30 @@ def test_what_an_earlier_version_stored_opens_whole(stored, tmp_path, monkeypatc
     assert len(Workspace(tmp_path / "empty").import_file(copy / "export.json", scope="project").added) == len(
         expected["memories"]
     )
+
+
+def test_a_clone_of_format_2_opens_whole_with_its_history_journal_and_archive(folder):
+    stored = TOP / "tests/stored/format-2-clone"
+    folder.git("init")
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=folder.root, input=(stored / "commits.txt").read_bytes(), check=True
+    )
+    folder.git("reset")
+    for part, place in (("project", "."), ("git", ".git")):
+        for path in filter(Path.is_file, (stored / part).rglob("*")):
+            data = path.read_bytes().replace(b"/srv/shop", bytes(folder.root))
+            folder.write(place / path.relative_to(stored / part), data)
+    expected = {path.stem: json.loads(path.read_bytes()) for path in stored.glob("*.json")}
+
+    assert folder.json("export") == expected["export"]
+    assert folder.json("list", "--lost") == expected["lost"]
+    assert folder.json("log", expected["log"][0]["id"]) == expected["log"]
+    assert folder.json("status")["given"]["times"] == 1
+    assert [memory.content for memory in folder.memory.restore()] == ["An archived lesson"]
+    assert len(folder.memory.restore_lost()) == len(expected["lost"])
+    before = folder.memory.export()["memories"]
+    folder.memory.fold()
+    assert sorted(map(str, folder.memory.export()["memories"])) == sorted(map(str, before))
 
 
 def test_a_stored_receipt_keeps_a_deleted_import_from_coming_back(tmp_path):
@@ -109,9 +133,3 @@ def test_the_everyday_commands_import_no_heavy_module(repo, arguments):
     imported = set(re.findall(r"\| +(\w+)", report))
     assert "click" in imported
     assert not heavy & imported
-
-
-def test_the_model_is_still_importable_from_its_first_home():
-    from ralph_mem.model import Memory
-
-    assert Memory is ralph_mem.Memory

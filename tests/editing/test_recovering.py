@@ -297,6 +297,7 @@ def test_a_journal_that_cannot_be_written_or_is_cut_short_fails_nothing(repo):
     assert (repo.texts(), repo.memory.doctor()) == (["Third"], [])
 
 
+@pytest.mark.slow
 def test_what_the_default_branch_holds_ages_out_and_nothing_else_does(repo):
     filler = ("x" * 99 + " ") * 200
     repo.git("switch", "--create", "other")

@@ -60,6 +60,7 @@ def untracked(folder):
     return folder
 
 
+@pytest.mark.slow
 def test_sixteen_symlinked_worktrees_beside_readers_and_ralph(untracked):
     worktrees = [untracked.linked_worktree(f"loop-{number}") for number in range(16)]
     readers = [start(each, READER) for each in worktrees[:2]]
@@ -230,6 +231,7 @@ def test_a_read_only_checkout_can_be_read(repo):
         subprocess.run(["chmod", "-R", "u+w", repo.root], check=True)
 
 
+@pytest.mark.slow
 def test_a_short_soak_loses_nothing():
     done = subprocess.run(
         [sys.executable, TOP / "benchmarks/soak.py", "--seconds", "8"], capture_output=True, text=True
@@ -238,6 +240,7 @@ def test_a_short_soak_loses_nothing():
     assert "lost: 0" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_short_soak_among_gits_discards_loses_nothing():
     command = [sys.executable, TOP / "benchmarks/soak_git.py", "--operations", "300"]
     done = subprocess.run(command, capture_output=True, text=True)

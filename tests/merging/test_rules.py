@@ -187,6 +187,7 @@ def test_an_emptied_side_file_stays_and_merges(repo):
     assert [(memory.content, memory.votes.positives) for memory in repo.memory.list()] == [("Second", 1)]
 
 
+@pytest.mark.slow
 def test_four_clones_converge_on_what_a_simple_model_predicts(repo):
     """Only its author edits or deletes a memory, so no two edits meet. Anyone may vote."""
     rng, base = random.Random(1), repo.root.parent

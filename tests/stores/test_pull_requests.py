@@ -26,6 +26,7 @@ def go_on(team, work):
     team.git("switch", "main")
 
 
+@pytest.mark.slow
 def test_a_short_simulation_has_no_needless_conflict_and_matches_its_model():
     command = [sys.executable, TOP / "benchmarks/pull_requests.py", "--rounds", "8", "--only-with-setting"]
     done = subprocess.run(command, capture_output=True, text=True)

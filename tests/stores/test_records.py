@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 
 def test_odd_lines_are_read_or_reported_and_always_kept(folder):
     lines = [
@@ -44,6 +46,7 @@ def test_real_records_load_and_a_vote_changes_one_line(folder, data):
     assert not folder.warnings
 
 
+@pytest.mark.slow
 def test_eight_processes_adding_and_voting_lose_nothing(folder):
     targets = [folder.memory.pattern_add("Record").id, folder.memory.add("Entry").id, folder.memory.add("N", "note").id]
     program = (

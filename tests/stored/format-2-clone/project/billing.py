@@ -1,0 +1,2 @@
+def settle():
+    return 1
