@@ -12,8 +12,8 @@ import textwrap
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from ralph_mem.index.stemming import Stemmer
-from ralph_mem.model.words import STOP_WORDS, plain_words
+from ralph_mem.text.stems import Stemmer
+from ralph_mem.text.words import STOP_WORDS, plain_words
 
 TARGET = Path(__file__).parent.parent / "ralph_mem/recall/common_stems.txt"
 CREDIT = """\

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from measuring import print_table, scratch_repository
 
 from ralph_mem import Workspace
-from ralph_mem.formats.markdown import Document
+from ralph_mem.formats.memories_md.document import Document
 
 BRANCHES = 6
 CHANGES_PER_ROUND = 3

@@ -1,6 +1,6 @@
 """Memory for coding agents, kept in plain Markdown and JSON files in the repository."""
 
-from ralph_mem.errors import (
+from ralph_mem.model.errors import (
     AlreadyExistsError,
     ConflictError,
     InvalidInputError,

@@ -13,9 +13,9 @@ def main() -> None:
         # In a C locale Python cannot decode arguments or paths, unless it is told at start to use UTF-8.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "ralph_mem", *arguments])
     if _is_installed_hook(arguments):
-        from ralph_mem import hooks
+        from ralph_mem import hook
 
-        hooks.run(arguments[1], is_user_wide=arguments[-1] == "--user")
+        hook.run(arguments[1], is_user_wide=arguments[-1] == "--user")
     else:
         from ralph_mem.cli.app import run
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from ralph_mem.errors import RalphMemError, Warn, ignore
-from ralph_mem.model.masking import masked
+from ralph_mem.model.errors import RalphMemError, Warn, ignore
+from ralph_mem.model.secrets import masked
 from ralph_mem.workspace import StrPath, Workspace
 
 # A backup has to be whole.

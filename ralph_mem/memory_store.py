@@ -7,23 +7,22 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from ralph_mem.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
-from ralph_mem.formats import ralph
-from ralph_mem.git.checkout import Checkout
+from ralph_mem.formats.memories_md import ralph
+from ralph_mem.git.repo import Checkout
 from ralph_mem.model import validation
+from ralph_mem.model.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
 from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
-from ralph_mem.project import journals
-from ralph_mem.project.left_out import left_out_of
-from ralph_mem.stores import settings_file
-from ralph_mem.stores.base import Stored
-from ralph_mem.stores.door import CallersDoor, Door
-from ralph_mem.stores.journal import Journal
-from ralph_mem.stores.layout import MEMORIES, PERSONAL_FOLDER, ScopeFiles
-from ralph_mem.stores.markdown import MarkdownStore
+from ralph_mem.store import locations, settings
+from ralph_mem.store.base import Stored
+from ralph_mem.store.journal import Journal
+from ralph_mem.store.layout import MEMORIES, PERSONAL_FOLDER, ScopeFiles
+from ralph_mem.store.left_out import left_out_of
+from ralph_mem.store.memories_md import MarkdownStore
+from ralph_mem.store.write import CallersDoor, Door
 
 if TYPE_CHECKING:
-    from ralph_mem.stores.pending_scope import PendingScopeStore
+    from ralph_mem.store.pending.store import PendingScopeStore
 
 
 @dataclass(frozen=True, init=False)
@@ -134,10 +133,10 @@ class MarkdownMemoryStore:
         if root is None:
             return None
         files = ScopeFiles.project(root.joinpath)
-        is_on = bool(settings_file.read(files.settings, ignore).get("pull_requests"))
+        is_on = bool(settings.read(files.settings, ignore).get("pull_requests"))
         if not (is_on or files.pending.is_dir()):
             return None
-        from ralph_mem.stores.pending_scope import PendingScopeStore
+        from ralph_mem.store.pending.store import PendingScopeStore
 
         door = Door(self.lock_timeout, self._journal())
         return PendingScopeStore(files, door, warn_by_default, datetime.now(UTC), is_on=is_on)
@@ -154,8 +153,8 @@ class MarkdownMemoryStore:
         if root is None:
             return None
         if checkout := Checkout.around(root):
-            return journals.clones_journal(checkout, datetime.now(UTC))
-        journal = journals.journal_in(root / PERSONAL_FOLDER, root, datetime.now(UTC))
+            return locations.clones_journal(checkout, datetime.now(UTC))
+        journal = locations.journal_in(root / PERSONAL_FOLDER, root, datetime.now(UTC))
         return journal if journal.path.exists() else None
 
     def _root(self) -> Path | None:

@@ -13,45 +13,36 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_mem.errors import InvalidInputError, Warn, ignore, warn_by_default
 from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
-from ralph_mem.model.memory import (
-    DEFAULT_PATTERN_TYPE,
-    Memory,
-    MemoryType,
-    Scope,
-    distinct_tags,
-    fold,
-    newest_first,
-)
-from ralph_mem.project.context import Project
-from ralph_mem.project.places import find_root
-from ralph_mem.stores import layout
+from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
+from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, distinct_tags, fold, newest_first
+from ralph_mem.project import Project
+from ralph_mem.store import layout
+from ralph_mem.store.root import find_root
 
 if TYPE_CHECKING:
-    from ralph_mem.agents.plans import Step
-    from ralph_mem.agents.setup import Wiring
-    from ralph_mem.editing.tasks import Review
-    from ralph_mem.exchange.diff import Difference
-    from ralph_mem.exchange.importing import Report
-    from ralph_mem.exchange.log import Event
-    from ralph_mem.formats.tasks import Task
+    from ralph_mem.edit.tasks import Review
+    from ralph_mem.formats.jsonl.tasks import Task
+    from ralph_mem.hooks.events import Moment
+    from ralph_mem.imports.run import Report
     from ralph_mem.model.settings import Setting
-    from ralph_mem.project.losses import Lost
-    from ralph_mem.rai.network import Graph, Node
-    from ralph_mem.rai.querying import Concept
-    from ralph_mem.rai.velocity import Prediction, Profile
-    from ralph_mem.recall.briefing import Briefing
-    from ralph_mem.recall.hubs import Hub
-    from ralph_mem.recall.links import Detail
-    from ralph_mem.recall.moments import Moment
-    from ralph_mem.recall.ranking import Hit
-    from ralph_mem.stores.archive import Archived
-    from ralph_mem.stores.base import Folded
+    from ralph_mem.rai.graph import Graph, Node
+    from ralph_mem.rai.query import Concept
+    from ralph_mem.rai.records import Prediction, Profile
+    from ralph_mem.recall.budget import Briefing
+    from ralph_mem.recall.links import Detail, Hub
+    from ralph_mem.recall.rank import Hit
+    from ralph_mem.recovery.lost import Lost
+    from ralph_mem.review.diff import Difference
+    from ralph_mem.review.log import Event
+    from ralph_mem.setup.plan import Step
+    from ralph_mem.setup.run import Wiring
+    from ralph_mem.store.archive import Archived
+    from ralph_mem.store.base import Folded
+    from ralph_mem.upkeep.doctor import Status
     from ralph_mem.upkeep.findings import Finding
     from ralph_mem.upkeep.gc import Candidate
-    from ralph_mem.upkeep.status import Status
     from ralph_mem.upkeep.tidy import Proposal
 
 #: Several names, or one string with commas between them.
@@ -103,19 +94,19 @@ class Workspace:
 
     def init(self, *, force: bool = False, scope: str | None = None) -> Path:
         """Create memories.md, set up the merge driver in a repository, and return the file's path."""
-        from ralph_mem.editing import initializing
+        from ralph_mem.edit import delete
 
         project = self._project(will_write=True)
         chosen = _scope(scope) or Scope.PROJECT
-        path = initializing.create_file(project, chosen, force=force)
+        path = delete.create_file(project, chosen, force=force)
         if project.checkout and chosen is Scope.PROJECT:
-            from ralph_mem.agents import git_setup
+            from ralph_mem.setup.project import set_up_after_init
 
-            git_setup.set_up_after_init(project)
+            set_up_after_init(project)
         if chosen is Scope.PROJECT:
-            from ralph_mem.agents import documents_setup
+            from ralph_mem.setup.project import suggest_documents
 
-            documents_setup.suggest(project)
+            suggest_documents(project)
         return path
 
     def add(
@@ -137,11 +128,11 @@ class Workspace:
 
         A snippet's `code` is copied from the first of `files`, such as "src/auth.py:40-55", unless it is given.
         """
-        from ralph_mem.editing import adding
+        from ralph_mem.edit import add
 
         project = self._project(will_write=True)
         kind = MemoryType(memory_type)
-        memory = adding.new_memory(
+        memory = add.new_memory(
             project, kind, content, tags, title=_trimmed(title), url=_trimmed(url), files=files, code=code
         )
         return _add_and_collect(
@@ -163,7 +154,7 @@ class Workspace:
         `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
         the time that finding their `doubts` takes.
         """
-        from ralph_mem.project.doubts import CURRENT, THOROUGH, Doubts
+        from ralph_mem.doubts.check import CURRENT, THOROUGH, Doubts
 
         project = self._project()
         wanted = _filter(types, tags, scope)
@@ -180,9 +171,8 @@ class Workspace:
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
-        from ralph_mem.project import usage
-        from ralph_mem.project.doubts import CURRENT, Doubts
-        from ralph_mem.recall import links
+        from ralph_mem.doubts.check import CURRENT, Doubts
+        from ralph_mem.recall import links, usage
 
         project = self._project()
         with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
@@ -211,15 +201,15 @@ class Workspace:
 
         `files` replaces the citations, and `supersedes` adds to what the memory retires. An empty one clears them.
         """
-        from ralph_mem.editing import changing, revising
+        from ralph_mem.edit import change
         from ralph_mem.model import validation
 
         project = self._project(will_write=True)
         new_tags = None
         if tags is not None:
             new_tags = distinct_tags(tags)
-        memory = changing.find_own(project, id, _scope(scope))
-        revise = revising.revision(
+        memory = change.find_own(project, id, _scope(scope))
+        revise = change.revision(
             project,
             memory,
             content=content,
@@ -229,7 +219,7 @@ class Workspace:
             files=files,
             supersedes=None if supersedes is None else distinct_tags(supersedes),
         )
-        edited = changing.edit(project, memory, revise, allow_secret=allow_secret)
+        edited = change.edit(project, memory, revise, allow_secret=allow_secret)
         if content is not None and not allow_secret:
             validation.warn_of_password(edited, project.warn)
         return edited
@@ -238,12 +228,12 @@ class Workspace:
         self, editor: str, id: str | None = None, *, scope: str | None = None, allow_secret: bool = False
     ) -> Memory | None:
         """Open one memory's text with the shell command `editor`, or without an `id`, all of memories.md."""
-        from ralph_mem.editing import changing
-        from ralph_mem.editing.editor import edit_file, edit_text
+        from ralph_mem.edit import change
+        from ralph_mem.edit.editor import edit_file, edit_text
 
         project = self._project(will_write=True)
         if id is not None:
-            return edit_text(project, editor, changing.find_own(project, id, _scope(scope)), allow_secret=allow_secret)
+            return edit_text(project, editor, change.find_own(project, id, _scope(scope)), allow_secret=allow_secret)
         edit_file(project, editor, _scope(scope) or Scope.PROJECT, allow_secret=allow_secret)
         return None
 
@@ -253,55 +243,55 @@ class Workspace:
 
     def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
         """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
-        from ralph_mem.editing import removing
+        from ralph_mem.edit import delete
 
         project = self._project(will_write=True)
         if not purge:
-            return removing.delete(project, ids, _scope(scope))
-        from ralph_mem.editing import purging
+            return delete.delete(project, ids, _scope(scope))
+        from ralph_mem.recovery import purge as purging
 
         memories = purging.purge(project, ids, _scope(scope))
         if (project.root / layout.GRAPH_INDEX).exists():
-            from ralph_mem.rai import building
+            from ralph_mem.rai import build
 
             # RaiSE's index.json holds a copy of the text too.
-            building.build(project, None)
+            build.build(project, None)
         return memories
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive or from git, or without an `id`, all that the last removal took."""
-        from ralph_mem.editing import restoring
+        from ralph_mem.recovery import restore
 
         project = self._project(will_write=True)
         if id is None:
-            return restoring.restore_last(project, _scope(scope))
-        return restoring.restore(project, id, _scope(scope))
+            return restore.restore_last(project, _scope(scope))
+        return restore.restore(project, id, _scope(scope))
 
     def lost(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Lost]:
         """The memories that git or an editor has thrown away, or taken an edit, a vote or a link from."""
-        from ralph_mem.project import losses
+        from ralph_mem.recovery import lost
 
         wanted = _filter(types, tags, scope)
-        return [loss for loss in losses.lost(self._project()) if wanted.admits(loss.memory)]
+        return [loss for loss in lost.lost(self._project()) if wanted.admits(loss.memory)]
 
     def restore_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Put back what is lost, but never over a newer text. What was once pushed comes back only by its id."""
-        from ralph_mem.editing import recovering
+        from ralph_mem.recovery import restore
 
-        return recovering.restore_lost(self._project(will_write=True), ids, _scope(scope))
+        return restore.restore_lost(self._project(will_write=True), ids, _scope(scope))
 
     def dismiss_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Stop reporting what these memories, or all, have lost so far. The memories themselves stay as they are."""
-        from ralph_mem.editing import recovering
+        from ralph_mem.recovery import restore
 
         project = self._project(will_write=True)
-        return recovering.dismiss(project, recovering.lost_named(project, ids, _scope(scope)))
+        return restore.dismiss(project, restore.lost_named(project, ids, _scope(scope)))
 
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
-        from ralph_mem.editing import removed
+        from ralph_mem.recovery import archives
 
-        return removed.archived(self._project(), _filter(types, tags, scope).admits)
+        return archives.archived(self._project(), _filter(types, tags, scope).admits)
 
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False
@@ -310,44 +300,44 @@ class Workspace:
 
         Another worktree's memory is copied here, under the same id.
         """
-        from ralph_mem.editing import changing, promoting
+        from ralph_mem.edit import change, promote
 
         project = self._project(will_write=True)
         memory = project.index.find(id, _scope(scope))
         if memory.branch:
-            return promoting.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
-        memory = changing.find_own(project, id, _scope(scope))
-        return promoting.promote(project, memory, _scope(to), allow_secret=allow_secret)
+            return promote.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
+        memory = change.find_own(project, id, _scope(scope))
+        return promote.promote(project, memory, _scope(to), allow_secret=allow_secret)
 
     def vote(
         self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None
     ) -> Memory:
         """Vote 1 or -1, and say `why`. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
-        from ralph_mem.editing import changing
+        from ralph_mem.edit import change
 
         project = self._project(will_write=True)
-        return changing.vote(project, project.index.find(id, _scope(scope)), value, source, why)
+        return change.vote(project, project.index.find(id, _scope(scope)), value, source, why)
 
     def verify(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Say that memories are still true. That settles the doubts that they have now, and no later ones."""
-        from ralph_mem.editing import verifying
+        from ralph_mem.edit import change
 
         project = self._project(will_write=True)
-        return verifying.verify(project, [project.index.find(id, _scope(scope)) for id in ids])
+        return change.verify(project, [project.index.find(id, _scope(scope)) for id in ids])
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
-        from ralph_mem.editing import linking
+        from ralph_mem.edit import change
 
         project = self._project(will_write=True)
         ends = project.index.find(source), project.index.find(target)
-        linking.link(project, *ends, why)
+        change.link(project, *ends, why)
         return ends
 
     def unlink(self, source: str, target: str) -> tuple[Memory, Memory]:
-        from ralph_mem.editing import linking
+        from ralph_mem.edit import change
 
         project = self._project(will_write=True)
-        return linking.unlink(project, source, target)
+        return change.unlink(project, source, target)
 
     # Recalling them
 
@@ -367,7 +357,7 @@ class Workspace:
 
         `exact` is Ralph's substring search. `local` leaves out what other worktrees have added.
         """
-        from ralph_mem.recall.request import Request
+        from ralph_mem.recall.pipeline import Request
         from ralph_mem.recall.search import search, search_exactly
 
         if limit is not None:
@@ -402,8 +392,8 @@ class Workspace:
         That is markdown, json or quiet, in at most four bytes for each token of `budget`. With `explain`,
         `.explanation` says why each memory is there, and the memories do not count as given.
         """
+        from ralph_mem.recall.pipeline import Request
         from ralph_mem.recall.prime import files_meant, has_subject, prime
-        from ralph_mem.recall.request import Request
 
         project = self._project()
         wanted = _filter(types, tags, scope)._replace(superseded=False)
@@ -430,14 +420,14 @@ class Workspace:
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
-        from ralph_mem.recall import hubs
+        from ralph_mem.recall import links
 
         with self._project().index.open() as catalog:
-            return hubs.most_linked(catalog, _scope(scope), _count("limit", limit))
+            return links.most_linked(catalog, _scope(scope), _count("limit", limit))
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
-        from ralph_mem.recall.moments import Prompt, Start
+        from ralph_mem.hooks.events import Prompt, Start
 
         if prompt is None:
             return self.answer(Start("", session, keeps_all=resumed)).text
@@ -445,28 +435,28 @@ class Workspace:
 
     def answer(self, moment: Moment) -> Briefing:
         """As `hook`, for any moment that `ralph-mem hook` makes of an agent's event."""
-        from ralph_mem.recall import conversation
+        from ralph_mem.hooks import answer
 
         project = self._project()
-        return _given(project, conversation.answer(project, moment, self._loading_of(project, moment.agent)))
+        return _given(project, answer.answer(project, moment, self._loading_of(project, moment.agent)))
 
     # Tasks
 
     def task_start(self, text: str) -> Task:
-        from ralph_mem.editing import tasks
+        from ralph_mem.edit import tasks
 
         project = self._project()
         return tasks.start(project.tasks, text, project.now)
 
     def task_end(self) -> Task:
-        from ralph_mem.editing import tasks
+        from ralph_mem.edit import tasks
 
         project = self._project()
         return tasks.end(project.tasks, project.now)
 
     def task_show(self, id: str | None = None) -> Review:
         """A task, by default the current one, with the memories primed and added during it."""
-        from ralph_mem.editing import tasks
+        from ralph_mem.edit import tasks
 
         project = self._project()
         return tasks.review(project.tasks, project.index, id)
@@ -489,10 +479,10 @@ class Workspace:
         allow_secret: bool = False,
     ) -> Memory:
         """Store a pattern in RaiSE's patterns.jsonl. `source` is the story that it was learned from."""
-        from ralph_mem.rai import signals
+        from ralph_mem.rai import records
 
         project = self._project(will_write=True)
-        memory = signals.pattern(content, subtype, tags, source, project.today, foundational=foundational)
+        memory = records.pattern(content, subtype, tags, source, project.today, foundational=foundational)
         return _add_and_collect(project, memory, _scope(scope), overrides=overrides, allow_secret=allow_secret)
 
     def emit_calibration(
@@ -510,12 +500,12 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record how many minutes a story took, and how many it was thought to need."""
-        from ralph_mem.rai import signals
+        from ralph_mem.rai import records
 
         project = self._project(will_write=True)
         details = {"size": size.upper(), "sp": points, "estimated_min": estimated, "actual_min": actual}
         details |= {"kata_cycle": kata, "notes": notes, "session": session}
-        memory = signals.calibration(story, name, details, project.today)
+        memory = records.calibration(story, name, details, project.today)
         return _add_and_collect(project, memory, _scope(scope) or Scope.PERSONAL)
 
     def emit_session(
@@ -531,30 +521,30 @@ class Workspace:
         scope: str | None = None,
     ) -> Memory:
         """Record a work session."""
-        from ralph_mem.rai import signals
+        from ralph_mem.rai import records
 
         project = self._project(will_write=True)
         details: dict[str, Any] = {"outcomes": [*distinct_tags(outcomes)], "stories": [*distinct_tags(stories)]}
         details |= {"log_path": log, "duration_min": minutes or None, "session": session}
-        memory = signals.session(topic, subtype, details, project.today)
+        memory = records.session(topic, subtype, details, project.today)
         return _add_and_collect(project, memory, _scope(scope) or Scope.PERSONAL)
 
     def velocity(self) -> builtins.list[Profile]:
-        from ralph_mem.rai import velocity
+        from ralph_mem.rai import records
 
-        return velocity.profiles(self.list(types=[MemoryType.CALIBRATION], checked=False))
+        return records.profiles(self.list(types=[MemoryType.CALIBRATION], checked=False))
 
     def predict(self, estimate: float, size: str | None = None) -> Prediction:
         """The minutes that a story estimated at `estimate` minutes is likely to take."""
-        from ralph_mem.rai import velocity
+        from ralph_mem.rai import records
 
-        return velocity.predict(self.list(types=[MemoryType.CALIBRATION], checked=False), size, estimate)
+        return records.predict(self.list(types=[MemoryType.CALIBRATION], checked=False), size, estimate)
 
     def graph_build(self, output: StrPath | None = None) -> Graph:
         """Write RaiSE's index.json, and return the graph in it."""
-        from ralph_mem.rai import building
+        from ralph_mem.rai import build
 
-        return building.build(self._project(), _path(output))
+        return build.build(self._project(), _path(output))
 
     def graph_query(
         self,
@@ -569,35 +559,35 @@ class Workspace:
         formula: str = "balanced",
     ) -> builtins.list[Concept]:
         """Nodes by keywords, age and votes. With `lookup`, `query` is an id, and its neighbours follow it."""
-        from ralph_mem.rai import querying
+        from ralph_mem.rai.query import concept_lookup, graph_for, keyword_search, of_types
 
         project = self._project()
-        graph = querying.graph_for(project, _path(index), _scope(scope), with_edges=lookup)
+        graph = graph_for(project, _path(index), _scope(scope), with_edges=lookup)
         if lookup:
-            concepts = querying.concept_lookup(graph, query, _lowered(edge_types))
+            concepts = concept_lookup(graph, query, _lowered(edge_types))
         else:
-            concepts = querying.keyword_search(graph.nodes, query, project.today, formula)
-        return querying.of_types(concepts, _lowered(types), _lowered(subtypes))
+            concepts = keyword_search(graph.nodes, query, project.today, formula)
+        return of_types(concepts, _lowered(types), _lowered(subtypes))
 
     def graph_list(
         self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
     ) -> builtins.list[Node]:
-        from ralph_mem.rai import querying
+        from ralph_mem.rai.query import graph_for
 
-        nodes = querying.graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
+        nodes = graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
         if memory_only:
             return [node for node in nodes if node.is_memory]
         return nodes
 
     def graph_validate(self, index: StrPath | None = None) -> builtins.list[Finding]:
-        from ralph_mem.upkeep import check_graph
+        from ralph_mem.upkeep.checks import rai
 
-        return check_graph.validate(self._project(), _path(index))
+        return rai.validate(self._project(), _path(index))
 
     # Upkeep
 
     def status(self) -> Status:
-        from ralph_mem.upkeep.status import status
+        from ralph_mem.upkeep.doctor import status
 
         return status(self._project())
 
@@ -659,19 +649,19 @@ class Workspace:
 
     def wipe(self, *, scope: str | None = None) -> builtins.list[Memory]:
         """Archive every memory of one scope."""
-        from ralph_mem.editing import removing
+        from ralph_mem.edit import delete
 
-        return removing.wipe(self._project(will_write=True), _scope(scope) or Scope.PROJECT)
+        return delete.wipe(self._project(will_write=True), _scope(scope) or Scope.PROJECT)
 
     def diff(self, revision: str = "HEAD") -> builtins.list[Difference]:
         """What happened to the project's memories since this branch left `revision`, or in A...B or A..B."""
-        from ralph_mem.exchange.diff import diff
+        from ralph_mem.review.diff import diff
 
         return diff(self._project(), revision)
 
     def log(self, id: str, *, scope: str | None = None) -> builtins.list[Event]:
         """A memory's life, the oldest event first. Each has a `.difference`, as `diff` gives, and a `.commit`."""
-        from ralph_mem.exchange.log import log
+        from ralph_mem.review.log import log
 
         return log(self._project(), id, _scope(scope))
 
@@ -690,7 +680,7 @@ class Workspace:
 
         With `again`, what an earlier import added and was deleted since comes back.
         """
-        from ralph_mem.exchange.importing import import_paths
+        from ralph_mem.imports.run import import_paths
 
         if isinstance(path, (str, os.PathLike)):
             path = [path]
@@ -699,20 +689,20 @@ class Workspace:
         return import_paths(project, paths, _scope(scope), dry_run=dry_run, allow_secret=allow_secret, again=again)
 
     def export(self, *, scope: str | None = None) -> dict[str, Any]:
-        from ralph_mem.exchange.export import export
+        from ralph_mem.imports.export import export
 
         project = self._project()
         return export(project.index, project.tasks, _scope(scope))
 
     def view(self, output: StrPath | None = None, *, scope: str | None = None) -> Path:
         """Write one HTML page that shows the memory, and return its path."""
-        from ralph_mem.exchange import view
+        from ralph_mem.review import page
 
-        return view.write(self._project(), _path(output), _scope(scope))
+        return page.write(self._project(), _path(output), _scope(scope))
 
     def shareable_scope(self, path: StrPath | None, scope: str | None = None) -> Scope | None:
         """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""
-        from ralph_mem.project import privacy
+        from ralph_mem.store import privacy
 
         project = self._project()
         return privacy.shareable_scope(project.files.values(), _path(path), _scope(scope), project.notify)
@@ -724,30 +714,30 @@ class Workspace:
         return self._project().settings.get(key)
 
     def config_set(self, key: str, value: object, *, scope: str | None = None) -> Setting:
-        from ralph_mem.editing import configuring
+        from ralph_mem.edit import config
 
-        return configuring.set_value(self._project(will_write=True), key, value, _scope(scope))
+        return config.set_value(self._project(will_write=True), key, value, _scope(scope))
 
     def setup(
         self, name: str, *, remove: bool = False, dry_run: bool = False, user: bool = False
     ) -> builtins.list[Step]:
         """Wire in git, docs or an agent. With `user`, an agent's hooks go in the home folder, for every project."""
-        from ralph_mem.agents import setup
+        from ralph_mem.setup import run
 
         if user:
-            return setup.set_up_user_wide(name, self._environment, self._on_notice, remove=remove, dry_run=dry_run)
-        return setup.set_up(self._project(), self._environment, name, remove=remove, dry_run=dry_run)
+            return run.set_up_user_wide(name, self._environment, self._on_notice, remove=remove, dry_run=dry_run)
+        return run.set_up(self._project(), self._environment, name, remove=remove, dry_run=dry_run)
 
     def wiring(self) -> builtins.list[Wiring]:
-        from ralph_mem.agents import setup
+        from ralph_mem.setup import run
 
-        return setup.survey(self._project(), self._environment)
+        return run.survey(self._project(), self._environment)
 
     def share_lock(self) -> None:
         """In a worktree whose memories.md is a symlink, link the lock file too, so that Ralph's writes are safe."""
-        from ralph_mem.upkeep import check_git
+        from ralph_mem.upkeep.checks import git
 
-        check_git.share_lock(self._project().store(Scope.PROJECT).markdown)
+        git.share_lock(self._project().store(Scope.PROJECT).markdown)
 
     @property
     def _environment(self) -> Mapping[str, str]:
@@ -759,17 +749,17 @@ class Workspace:
         """Tells whether an agent loads a document by itself. Without a name, it is the agent that runs us."""
         if not project.sources:
             return None
-        from ralph_mem.agents import loading
+        from ralph_mem.hooks import agents
 
-        agent = agent or loading.running_agent(self._environment)
+        agent = agent or agents.running_agent(self._environment)
         if agent is None:
             return None
-        return partial(loading.loads_by_itself, agent, os.fspath(self.root))
+        return partial(agents.loads_by_itself, agent, os.fspath(self.root))
 
     def _is_called_by_agent(self) -> bool:
-        from ralph_mem.agents import loading
+        from ralph_mem.hooks import agents
 
-        return self._for_agent or loading.running_agent(self._environment) is not None
+        return self._for_agent or agents.running_agent(self._environment) is not None
 
     def _now(self) -> datetime:
         if self._clock is None:
@@ -789,9 +779,9 @@ class Workspace:
             for_agent=will_write and self._is_called_by_agent(),
         )
         if will_write and any(project.journal(scope).has_outgrown() for scope in (Scope.PROJECT, Scope.GLOBAL)):
-            from ralph_mem.upkeep import ageing
+            from ralph_mem.recovery import compact
 
-            ageing.compact(project)
+            compact.compact(project)
         return project
 
 
@@ -805,9 +795,9 @@ def _add_and_collect(
     allow_secret: bool = False,
 ) -> Memory:
     """Store a memory. If it is new and its type has a limit, garbage collection follows."""
-    from ralph_mem.editing import adding
+    from ralph_mem.edit import add
 
-    added = adding.add(
+    added = add.add(
         project,
         memory,
         scope,
@@ -825,11 +815,11 @@ def _add_and_collect(
 def _given(project: Project, briefing: Briefing, *, is_chosen: bool = True) -> Briefing:
     """Note what an agent is given. A briefing that simply has everything says nothing of any one memory."""
     if is_chosen and briefing.memories:
-        from ralph_mem.project import usage
+        from ralph_mem.recall import usage
 
         usage.count(project, (memory.id for memory in briefing.memories))
     if briefing.memories and project.tasks.current:
-        from ralph_mem.editing import tasks
+        from ralph_mem.edit import tasks
 
         tasks.note_primed(project.tasks, briefing.memories, project.warn)
     return briefing

@@ -18,7 +18,7 @@ import traceback
 import ralph_mem
 from ralph_mem.__main__ import main
 
-_NEEDS_AN_EXTRA = ("ralph_mem.mcp", "ralph_mem.recall.semantic", "ralph_mem.recall.embedding")
+_NEEDS_AN_EXTRA = ("ralph_mem.mcp", "ralph_mem.recall.semantic")
 
 
 class ForkServer:

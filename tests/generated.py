@@ -11,10 +11,9 @@ import click
 import ralph_mem
 from ralph_mem.cli.app import SECTIONS, app
 from ralph_mem.formats.render import memory_json
-from ralph_mem.mcp_server import build_server
-from ralph_mem.model.memory import Link
+from ralph_mem.mcp.server import build_server
+from ralph_mem.model.memory import Link, Votes
 from ralph_mem.model.settings import DEFINITIONS, spelled
-from ralph_mem.model.votes import Votes
 from tests.driving import TOP
 
 SHARED_OPTIONS = ("root", "color")

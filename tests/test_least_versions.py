@@ -6,7 +6,7 @@ import sqlite3
 
 import pytest
 
-from ralph_mem.errors import RalphMemError
+from ralph_mem.model.errors import RalphMemError
 from tests.driving import entry, memory_file
 
 # It refuses the option as git 2.30 does.

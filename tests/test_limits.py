@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ralph_mem.errors import RalphMemError
+from ralph_mem.formats.kinds import MARKDOWN
+from ralph_mem.model.errors import RalphMemError
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES, MAX_TEXT_BYTES
-from ralph_mem.stores.kinds import MARKDOWN
 from tests.driving import entry, memory_file
 from tests.test_runaway_input import capped
 

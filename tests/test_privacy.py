@@ -10,7 +10,7 @@ import mcp
 import pytest
 
 from ralph_mem import InvalidInputError, MarkdownMemoryStore, Workspace
-from ralph_mem.mcp_server import build_server
+from ralph_mem.mcp.server import build_server
 from tests import generated
 from tests.driving import Folder, entry, memory_file
 

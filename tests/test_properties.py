@@ -10,16 +10,17 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from ralph_mem import ConflictError, Memory, MemoryType
-from ralph_mem.formats import json_edits, markdown_edits, ralph
-from ralph_mem.formats.jsonl import Table
-from ralph_mem.formats.markdown import Document
-from ralph_mem.formats.note import Note, write_note
-from ralph_mem.formats.records import read_record, write_record
+from ralph_mem.formats.jsonl import table
+from ralph_mem.formats.jsonl.records import read_record, write_record
+from ralph_mem.formats.jsonl.table import Table
+from ralph_mem.formats.kinds import KINDS
+from ralph_mem.formats.memories_md import edit, ralph
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.notes.note import Note, write_note
 from ralph_mem.formats.text import join_lines
-from ralph_mem.recall.briefing import Packer
-from ralph_mem.recall.ranking import Hit
-from ralph_mem.stores.driver import merge_file
-from ralph_mem.stores.kinds import KINDS
+from ralph_mem.recall.budget import Packer
+from ralph_mem.recall.rank import Hit
+from ralph_mem.upkeep.merge_driver import merge_file
 from tests.driving import as_ralph_reads, is_one_insertion
 
 LINES = [
@@ -54,9 +55,7 @@ def memories_in(data):
 
 def with_entry(data, memory):
     document = Document(data)
-    return markdown_edits.insert(
-        document, [(memory.memory_type, join_lines(ralph.entry_lines(memory), document.newline))]
-    )
+    return edit.insert(document, [(memory.memory_type, join_lines(ralph.entry_lines(memory), document.newline))])
 
 
 @given(any_bytes)
@@ -85,7 +84,7 @@ def test_an_edit_changes_one_block(data, text, choice):
     chosen = document.entries[position]
     assume(chosen.has_own_id or "\n" not in (chosen.memory.title or ""))
     edited = replace(chosen.memory, content=text, created=date(2027, 1, 15))
-    after = markdown_edits.revise(document, {chosen.span: edited})
+    after = edit.revise(document, {chosen.span: edited})
     assert Document(after).data.startswith(document.data[: chosen.span.start])
     assert Document(after).data.endswith(document.data[chosen.span.end :])
     expected = memories_in(data)
@@ -104,7 +103,7 @@ def test_a_delete_takes_one_memory(data, choice):
     expected = memories_in(data)
     chosen = document.entries[choice % len(expected)]
     del expected[choice % len(expected)]
-    assert memories_in(markdown_edits.remove(document, [chosen])) == expected
+    assert memories_in(edit.remove(document, [chosen])) == expected
 
 
 @given(texts, st.text(st.characters(exclude_categories=("Cc", "Cs", "Zl", "Zp")), min_size=1).map(str.strip), texts)
@@ -128,8 +127,8 @@ def test_a_pattern_reads_back_equal_from_one_ascii_line(text):
 @given(json_values, json_values, st.sampled_from([None, 2, "\t"]))
 def test_a_json_patch_holds_the_new_value(old, new, indent):
     source = json.dumps(old, indent=indent)
-    assert json.loads(json_edits.patch(source, lambda _: new)) == new
-    assert json_edits.patch(source, lambda same: same) == source
+    assert json.loads(table.patch_object(source, lambda _: new)) == new
+    assert table.patch_object(source, lambda same: same) == source
 
 
 @given(

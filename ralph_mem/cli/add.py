@@ -9,14 +9,7 @@ import click
 from ralph_mem.cli import output
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import locate_citation, open_workspace
-from ralph_mem.cli.options import (
-    STORED_TYPE,
-    ids_option,
-    memory_formats,
-    names_option,
-    scope_option,
-    secret_option,
-)
+from ralph_mem.cli.options import STORED_TYPE, ids_option, memory_formats, names_option, scope_option, secret_option
 from ralph_mem.cli.results import ChangedMemory, present
 from ralph_mem.cli.stdin import has_unread_input, read_stdin, text_or_stdin
 from ralph_mem.model.citations import Citation

@@ -10,7 +10,7 @@ import click
 from ralph_mem.cli import output
 from ralph_mem.cli.base import Group, printing_option
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.errors import RalphMemError
+from ralph_mem.model.errors import RalphMemError
 
 # By purpose, each command and its module. A module is imported only when one of its commands is used.
 SECTIONS = {

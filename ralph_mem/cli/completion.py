@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import click
 from click.shell_completion import CompletionItem
 
-from ralph_mem.errors import RalphMemError
 from ralph_mem.formats.render import label, one_line, printable
 from ralph_mem.masked_workspace import MaskedWorkspace
+from ralph_mem.model.errors import RalphMemError
 from ralph_mem.model.memory import Memory
 
 _LOCK_SECONDS = 1

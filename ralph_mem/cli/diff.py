@@ -14,7 +14,7 @@ from ralph_mem.cli.remarks import Remark, difference_document, edit_remarks, gai
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import cut, memory_row, summary, table
 from ralph_mem.formats.render import ballot_text, code_span, label, one_line
-from ralph_mem.model.differences import Difference
+from ralph_mem.model.change import Difference
 
 _BULLET_WIDTH = 300
 

@@ -11,7 +11,7 @@ from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.stores.base import Folded
+    from ralph_mem.store.base import Folded
 
 
 @command("fold", "fold")

@@ -19,8 +19,8 @@ from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.rai.network import Graph, Node
-    from ralph_mem.rai.querying import Concept
+    from ralph_mem.rai.graph import Graph, Node
+    from ralph_mem.rai.query import Concept
 
 _CHARACTERS_PER_TOKEN = 4
 _BULLET_WIDTH = 300

@@ -12,10 +12,10 @@ from ralph_mem.cli.output import line
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import memory_row, table
 from ralph_mem.cli.wording import counted
-from ralph_mem.errors import InvalidInputError
+from ralph_mem.model.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from ralph_mem.exchange.importing import Report
+    from ralph_mem.imports.run import Report
 
 
 @command("import", "import .ra-aid/pk.db", "import CLAUDE.md notes/ --dry-run")

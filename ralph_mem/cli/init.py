@@ -4,10 +4,7 @@ import click
 
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.options import (
-    format_option,
-    scope_option,
-)
+from ralph_mem.cli.options import format_option, scope_option
 from ralph_mem.cli.results import Message, present
 
 

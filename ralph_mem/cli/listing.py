@@ -14,9 +14,9 @@ from ralph_mem.formats import render
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.project.losses import Lost
-    from ralph_mem.recall.hubs import Hub
-    from ralph_mem.stores.archive import Archived
+    from ralph_mem.recall.links import Hub
+    from ralph_mem.recovery.lost import Lost
+    from ralph_mem.store.archive import Archived
 
 
 @command("list", "list -t fix --last 5", "list --doubtful", "list --archived", "list --lost")

@@ -9,10 +9,10 @@ from ralph_mem.cli.output import line, styled
 from ralph_mem.cli.remarks import Remark, ballot_remarks, difference_document, edit_remarks, gained_votes_text
 from ralph_mem.cli.results import Result, present
 from ralph_mem.formats.render import code_span, label, one_line
-from ralph_mem.model.differences import Difference
+from ralph_mem.model.change import Difference
 
 if TYPE_CHECKING:
-    from ralph_mem.exchange.log import Event
+    from ralph_mem.review.log import Event
 
 _CHANGE_WIDTH = len("superseded")
 _SHORT_COMMIT = 7

@@ -8,8 +8,8 @@ import click
 
 from ralph_mem.cli import output
 from ralph_mem.cli.context import given_root
-from ralph_mem.errors import InvalidInputError
 from ralph_mem.masked_workspace import MaskedWorkspace
+from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.model.memory import SIGNAL_TYPES, MemoryType, Scope, distinct_tags
 
 if TYPE_CHECKING:

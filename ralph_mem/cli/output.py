@@ -50,9 +50,9 @@ def stdout_file() -> str | None:
     try:
         descriptor = sys.stdout.fileno()
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            from ralph_mem.files import pipes
+            from ralph_mem.files import streams
 
-            return pipes.path_of(descriptor)
+            return streams.path_of(descriptor)
     except OSError:
         pass
     return None
@@ -63,9 +63,9 @@ def write(text: str, path: str | None = None) -> None:
     if path is None:
         sys.stdout.write(text)
         return
-    from ralph_mem.files import writing
+    from ralph_mem.files.write import overwrite
 
-    writing.overwrite(Path(os.path.realpath(path)), text.encode())
+    overwrite(Path(os.path.realpath(path)), text.encode())
     notice(f"Wrote {path}")
 
 

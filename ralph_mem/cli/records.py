@@ -24,7 +24,7 @@ from ralph_mem.cli.wording import counted
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.rai.velocity import Prediction, Profile
+    from ralph_mem.rai.records import Prediction, Profile
 
 _SUBTYPES = click.Choice(["process", "technical", "architecture", "codebase", "approach", "risk"], case_sensitive=False)
 _SIZE = click.Choice(["XS", "S", "M", "L", "XL"], case_sensitive=False)
@@ -103,7 +103,7 @@ def promote(id: str, memory_dir: str | None, format: str) -> None:
 @memory_formats
 def emit_calibration(format: str, **options: Any) -> None:
     """Record how long a story took."""
-    from ralph_mem.rai.velocity import velocity_of
+    from ralph_mem.rai.records import velocity_of
 
     memory = open_workspace().emit_calibration(**options)
     present(_Calibration(memory, velocity_of(memory)), format)
@@ -161,7 +161,7 @@ class _Profiles(Result):
         return [profile._asdict() for profile in self._profiles]
 
     def text(self) -> str:
-        from ralph_mem.rai.velocity import figures
+        from ralph_mem.rai.records import figures
 
         if not self._profiles:
             return line("No calibrations yet")

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from ralph_mem.cli.tables import cut
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields, without_empty
-from ralph_mem.formats.word_diff import changed_words
-from ralph_mem.model.differences import NAMING_PARTS, Difference, Edit
+from ralph_mem.model.change import NAMING_PARTS, Difference, Edit
+from ralph_mem.text.word_diff import changed_words
 
 _VALUE_WIDTH = 200
 # What is said when an edit brings a value, and when it takes one away.

@@ -19,7 +19,7 @@ from ralph_mem.cli.results import Result, present
 from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.recall.ranking import Hit
+    from ralph_mem.recall.rank import Hit
 
 _FACTORS = ("relevance", "recency", "votes", "staleness")
 # Past these, a text is long enough for the passage that matched to be picked out.

@@ -12,8 +12,8 @@ from ralph_mem.formats import render
 from ralph_mem.model.memory import Link, Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.project.usage import Usage
     from ralph_mem.recall.links import Detail
+    from ralph_mem.recall.usage import Usage
 
 
 @command("show", "show mem-1772400001-a101", "show a101 a102 --format json")

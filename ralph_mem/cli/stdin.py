@@ -3,7 +3,7 @@
 import sys
 from codecs import BOM_UTF8
 
-from ralph_mem.errors import InvalidInputError
+from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.model.limits import MAX_TEXT_BYTES, MEBIBYTE
 
 # Twice the limit, since UTF-16 is accepted, and room for its byte order mark and a last line feed.
@@ -36,9 +36,9 @@ def read_stdin() -> str:
 
 def has_unread_input() -> bool:
     """Whether text is waiting on stdin. None is taken, since it may be meant for the loop that runs this command."""
-    from ralph_mem.files import pipes
+    from ralph_mem.files import streams
 
     try:
-        return pipes.has_input(sys.stdin.fileno())
+        return streams.has_input(sys.stdin.fileno())
     except OSError:
         return False

@@ -14,11 +14,11 @@ from ralph_mem.cli.stdin import text_or_stdin
 from ralph_mem.cli.tables import Row, memory_row, table
 from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
-from ralph_mem.formats.tasks import Task, task_fields
+from ralph_mem.formats.jsonl.tasks import Task, task_fields
 from ralph_mem.model.memory import Memory
 
 if TYPE_CHECKING:
-    from ralph_mem.editing.tasks import Review
+    from ralph_mem.edit.tasks import Review
 
 task = group("task", "Track what this worktree is working on.", 'task start "Fix the flaky login test"')
 

@@ -17,12 +17,12 @@ from ralph_mem.cli.results import ChangedMemories, Result, present
 from ralph_mem.cli.tables import Row, summary, table
 from ralph_mem.cli.wording import UNDO, counted, wiped_message
 from ralph_mem.formats import render
-from ralph_mem.formats.tasks import task_fields
+from ralph_mem.formats.jsonl.tasks import task_fields
 from ralph_mem.model.memory import MemoryType, timestamp
 
 if TYPE_CHECKING:
+    from ralph_mem.upkeep.doctor import Status
     from ralph_mem.upkeep.gc import Candidate
-    from ralph_mem.upkeep.status import Status
 
 _FINDINGS_IN_STATUS = 10
 _MOST_GIVEN_IN_STATUS = 3

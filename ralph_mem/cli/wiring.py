@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ralph_mem.agents.registry import AGENTS, HOOKED
 from ralph_mem.cli import output
 from ralph_mem.cli.base import command
 from ralph_mem.cli.context import given_root, open_workspace
 from ralph_mem.cli.options import format_option
 from ralph_mem.cli.results import Result, present
 from ralph_mem.cli.tables import Row, table
+from ralph_mem.hooks.agents import AGENTS, HOOKED
 
 if TYPE_CHECKING:
-    from ralph_mem.agents.plans import Step
-    from ralph_mem.agents.setup import Wiring
+    from ralph_mem.setup.plan import Step
+    from ralph_mem.setup.run import Wiring
 
 
 @command(
@@ -115,15 +115,15 @@ def _last_run_text(wiring: "Wiring") -> str:
 @click.option("--user", is_flag=True, help="Stay silent where a project has no memory, or has a hook of its own.")
 def hook(agent: str, user: bool) -> None:
     """Answer an agent's event on stdin. `setup` installs it, and it always exits 0."""
-    from ralph_mem import hooks
+    from ralph_mem.hook import run
 
-    hooks.run(agent, given_root(), is_user_wide=user)
+    run(agent, given_root(), is_user_wide=user)
 
 
 @command("mcp", "mcp")
 def mcp() -> None:
     """Serve the memory over MCP on stdio. It needs the extra `mcp`."""
-    from ralph_mem.mcp_server import build_server
+    from ralph_mem.mcp.server import build_server
 
     gc.enable()  # Unlike the other commands, this one runs for long.
     build_server(open_workspace().root).run()
@@ -137,9 +137,9 @@ def mcp() -> None:
 def merge_driver(base_file: Path, ours: Path, theirs: Path, path: str) -> int:
     """Merge three versions of a memory file into OURS. Git runs this; see `setup git`."""
     from ralph_mem.git.driver import CONFLICT_EXIT
-    from ralph_mem.stores import driver
+    from ralph_mem.upkeep.merge_driver import run as run_driver
 
-    outcome = driver.run(base_file, ours, theirs, PurePath(path), os.environ)
+    outcome = run_driver(base_file, ours, theirs, PurePath(path), os.environ)
     for message in outcome.notices:
         output.notice(f"ralph-mem: {path}: {message}")
     for name in outcome.conflicts:

@@ -8,8 +8,7 @@ from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
-from ralph_mem.model.votes import NO_VOTES, Ballot, Votes, latest_evaluation
+from ralph_mem.model.memory import NO_VOTES, Ballot, Link, Memory, MemoryType, Scope, Votes, latest_evaluation
 
 Fields = dict[str, Any]
 

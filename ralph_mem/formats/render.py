@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import Any
 
-from ralph_mem.formats import ralph
-from ralph_mem.model.memory import Memory, MemoryType
-from ralph_mem.model.votes import Ballot
+from ralph_mem.formats.memories_md import ralph
+from ralph_mem.model.memory import Ballot, Memory, MemoryType
 
 _SECTIONS = ralph.SECTIONS | {
     MemoryType.SNIPPET: "## Snippets",
@@ -66,9 +65,9 @@ def _escaped(text: str, escape: Callable[[str], str]) -> str:
     text = re.sub(_UNPRINTABLE, escape_match, text)
     if text.isascii():
         return text
-    from ralph_mem.formats import invisible
+    from ralph_mem.text.printable import escaped
 
-    return invisible.escaped(text, escape)
+    return escaped(text, escape)
 
 
 def _python_escape(character: str) -> str:
@@ -99,7 +98,7 @@ def label(memory: Memory, width: int = 60) -> str:
 
     Credentials are masked before the text is cut, since the start of one cannot be recognised afterwards.
     """
-    from ralph_mem.model.masking import masked
+    from ralph_mem.model.secrets import masked
 
     memory = masked(memory)
     text = one_line(memory.title or memory.content[: 10 * width])

@@ -1,12 +1,19 @@
-"""What `doctor --fix` makes of a file's bytes."""
+"""What `doctor --fix` makes of a file's bytes.
 
+The mark that a branch leaves on a memory whose text it added again. A merge counts a new mark as an edit.
+
+In an entry it is a comment between the heading and the text, which Ralph skips. A record or a note has it as a key.
+"""
+
+import re
 from collections import defaultdict
 from dataclasses import replace
 
-from ralph_mem.formats import jsonl, markdown_edits
-from ralph_mem.formats.markdown import Document
-from ralph_mem.formats.note import Note
-from ralph_mem.formats.records import read_record
+from ralph_mem.formats.jsonl.records import read_record
+from ralph_mem.formats.jsonl.table import Table, patch
+from ralph_mem.formats.memories_md import edit
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.notes.note import Note
 from ralph_mem.formats.text import Splice, Text, terminated
 from ralph_mem.model import ids
 from ralph_mem.model.memory import MemoryType
@@ -24,7 +31,7 @@ def entries_with_distinct_ids(data: bytes) -> bytes:
             taken.add(new_id)
             changes[entry.span] = replace(entry.memory, id=new_id)
         seen.add(entry.memory.id)
-    return markdown_edits.revise(document, changes)
+    return edit.revise(document, changes)
 
 
 def _without_copies(document: Document) -> bytes:
@@ -34,12 +41,12 @@ def _without_copies(document: Document) -> bytes:
         if entry.memory in seen:
             copies.append(entry)
         seen.add(entry.memory)
-    return markdown_edits.remove(document, copies)
+    return edit.remove(document, copies)
 
 
 def records_with_distinct_ids(data: bytes, memory_type: MemoryType) -> bytes:
     """Drop exact copies, and give a new id to each record whose id an earlier one has."""
-    table = jsonl.Table(data)
+    table = Table(data)
     rows = [(row, read_record(memory_type, row, [])) for row in table.rows]
     records = [(row, memory) for row, memory in rows if memory]
     taken = {memory.id for _, memory in records}
@@ -52,7 +59,7 @@ def records_with_distinct_ids(data: bytes, memory_type: MemoryType) -> bytes:
             splices.append(table.removal(row))
         elif earlier:
             changes = {"id": ids.unused(memory.id, taken.__contains__), "original_id": memory.id}
-            splices.append(Splice(*row.span, jsonl.patch(source, changes)))
+            splices.append(Splice(*row.span, patch(source, changes)))
         earlier.add(source)
     return table.spliced(splices)
 
@@ -65,3 +72,21 @@ def note_named_after_file(data: bytes, name: str) -> bytes:
 def with_final_newline(data: bytes) -> bytes:
     text = Text(data)
     return text.encode(terminated(text.data, text.newline))
+
+
+KEY = "repeated_on"
+_MARK_BELOW_HEADING = rb"(.*\n)(?:<!-- %b: (\w+) -->\s*?\n)?" % KEY.encode()
+
+
+def mark_in(entry: bytes) -> str | None:
+    found = re.match(_MARK_BELOW_HEADING, entry)
+    if found is None or found[2] is None:
+        return None
+    return found[2].decode()
+
+
+def with_mark(entry: bytes, mark: str, newline: bytes) -> bytes:
+    """The bytes of an entry that has a heading, with this mark in place of any other."""
+    found = re.match(_MARK_BELOW_HEADING, entry)
+    assert found
+    return found[1] + f"<!-- {KEY}: {mark} -->".encode() + newline + entry[found.end() :]

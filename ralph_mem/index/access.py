@@ -5,18 +5,18 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ralph_mem.errors import Warn, ignore
-from ralph_mem.git.checkout import Checkout
+from ralph_mem.git.repo import Checkout
 from ralph_mem.index import tiers
-from ralph_mem.index.catalog import Catalog
 from ralph_mem.index.database import Database
+from ralph_mem.index.files import Source, left_out_sources, scope_sources, signal_sources
 from ralph_mem.index.filters import Filter
-from ralph_mem.index.sources import Source, left_out_sources, scope_sources, signal_sources
+from ralph_mem.index.query import Catalog
+from ralph_mem.model.errors import Warn, ignore
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.stores.layout import ScopeFiles
+from ralph_mem.store.layout import ScopeFiles
 
 if TYPE_CHECKING:
-    from ralph_mem.stores.sparse import LeftOut
+    from ralph_mem.store.sparse import LeftOut
 
 # Every project on the machine shares the global files, so a lock held there must not stop a write in this one.
 _GLOBAL_LOCK_SECONDS = 2.0
@@ -104,7 +104,7 @@ class Index:
         if self._left_out:
             sources += left_out_sources(self._left_out)
         if self._checkout and self._checkout.has_worktrees:
-            from ralph_mem.index.worktrees import sibling_sources
+            from ralph_mem.sources.worktrees import sibling_sources
 
             sources += sibling_sources(self._checkout, self._files[Scope.PROJECT], self._locate, timeout, self._warn)
         return sources

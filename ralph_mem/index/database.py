@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ralph_mem.errors import Warn, ignore
-from ralph_mem.index import rows, schema, seals
-from ralph_mem.index.sources import Source
+from ralph_mem.files import sqlite
+from ralph_mem.index import rows, schema
+from ralph_mem.index.files import Source
+from ralph_mem.model.errors import Warn, ignore
 
 Answer = TypeVar("Answer")
 Row = Sequence[Any]
@@ -97,7 +98,7 @@ class Database:
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
         connection.execute("COMMIT")
         if self._path:
-            seals.seal(os.fspath(self._path))
+            sqlite.seal(os.fspath(self._path))
         connection.execute("PRAGMA locking_mode = NORMAL")
         # The lock goes at the end of the next read.
         connection.execute("PRAGMA user_version").fetchall()
@@ -107,7 +108,7 @@ class Database:
         (version,) = connection.execute("PRAGMA user_version").fetchone()
         if version not in (0, schema.VERSION):
             raise sqlite3.DatabaseError("the index is of another version")
-        if version and self._path and not seals.is_intact(os.fspath(self._path)):
+        if version and self._path and not sqlite.is_intact(os.fspath(self._path)):
             raise sqlite3.DatabaseError("the index is not as it was left")
         return bool(version)
 

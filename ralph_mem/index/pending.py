@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 import orjson
 
-from ralph_mem.formats.amendments import from_line
+from ralph_mem.formats.changes.pending import from_line
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, stand_in, with_extras
 from ralph_mem.index import rows
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.index.tiers import scope_of
-from ralph_mem.merging.pending import Item, Overlay, Waiting, id_in, rival_id
 from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.store.pending.overlay import Item, Overlay, Waiting, id_in, rival_id
 
 _HERE = Scope.PROJECT.rank
 _ONE_OF_THE_IDS = "id IN (SELECT value FROM json_each(?))"

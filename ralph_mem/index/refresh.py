@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
-from ralph_mem.errors import LimitError, LockTimeoutError, StorageError, Warn
+from ralph_mem.files.sqlite import check_sqlite
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index import schema
-from ralph_mem.index.requirements import check_sqlite
-from ralph_mem.index.sources import Source
+from ralph_mem.index.files import Source
 from ralph_mem.index.tables import Place, Tables
+from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.model.memory import Memory
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
@@ -105,7 +105,7 @@ class Refresh:
         place = Place(page, source.tier, source.scope, source.branch and _storable(source.branch))
         if source.kind and source.kind.is_pending:
             from ralph_mem.index import pending
-            from ralph_mem.stores.assembling import item_of
+            from ralph_mem.store.assemble import item_of
 
             pending.add_items(self._tables, place, (item_of(source.kind, memory) for memory in memories))
         elif source.kind and source.kind.is_annotations:

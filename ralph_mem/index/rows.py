@@ -9,8 +9,7 @@ from typing import Any
 
 from ralph_mem.index import tiers
 from ralph_mem.model import ids
-from ralph_mem.model.memory import BACKGROUND, SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
-from ralph_mem.model.votes import NO_VOTES
+from ralph_mem.model.memory import BACKGROUND, NO_VOTES, SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
 
 OWN_COLUMNS = "m.scope, m.tier, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content"
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file

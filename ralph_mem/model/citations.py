@@ -1,8 +1,12 @@
-"""How a memory names a file: as a citation, or as a path in its text."""
+"""How a memory names a file: as a citation, or as a path in its text.
+
+The names from code that a memory's text mentions, and what it says of them.
+"""
 
 import re
 from typing import NamedTuple
 
+from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 
 _PATH_LIKE = re.compile(
@@ -59,3 +63,74 @@ def paths_in(text: str) -> list[str]:
             if "/" in path or "." in path or (path and is_folder):
                 paths.append(path)
     return list(dict.fromkeys(paths))
+
+
+SHORTEST_NAME = 4
+_NAME = r"""(?x)
+    (`?) (?<![\w/\\-]) ([A-Za-z_][A-Za-z0-9_]*+)
+    # It is no part of a path, an option or a file's name.
+    (?! [\w/\\-] | \.(?:\w{1,2}|json|ya?ml|toml|tsx|jsx|swift|dart|java|cpp|txt)\b )
+    ([(`]?)
+"""
+_SENTENCE_END = r"[.!?;]\s|\n"
+_CONTEXT_CHARACTERS = 70
+# What stands before something that the memory wants gone, or knows to be.
+_BEFORE_UNWANTED = r"""(?ix)
+    (?: (?:never|not|n't|avoid|stop|no\ longer)\ (?:\w+\ (?:or\ )?)?
+        (?:commit|check(?:ing)?\ in|track|push|add|(?:re-?)?creat|restor|re-?introduc|bring|us[ei]|import|ship)\w*
+      | \b(?:remov|delet|dropp?|deprecat|retir|renam|replac|mov)(?:e|ed|ing)?
+      | instead\ of | rather\ than | in\ place\ of | formerly | previously | \bold | \bno
+    )
+    (?: \W+ (?:the|an?|old|legacy|unused|obsolete|dead|file|folder|function|method|class|back|to|from)
+      | \W+ [\w./-]+ `? (?:,|\ and|\ or)
+    )* \W*$
+"""
+_AFTER_UNWANTED = r"""(?ix)
+    [^\w.]* (?:\w+\ )?
+    (?: (?:was|were|is|are|has\ been|have\ been|got)\ (?:now\ |since\ )?
+        (?: removed|deleted|dropped|deprecated|retired|renamed|replaced|moved
+          | gone|obsolete|no\ longer|not\ found|missing )
+      | (?:does|did|do)(?:\ not|n't)\ exist | no\ longer\ exists
+      | (?:must|should|may)\ (?:not|never)\ (?:exist|be\ (?:committed|checked\ in|tracked|pushed|used|added|created))
+      | (?:stays?\ )? out\ of\ (?:git|version\ control|the\ repo)
+    )
+"""
+# The same of a file that is named elsewhere, or only cited.
+_UNWANTED_FILE = r"""(?ix)
+    (?:never|not|n't)\ (?:\w+\ or\ )? (?:commit|track|(?:re-?)?create|restore|re-?add|re-?introduce)
+    \ (?:it|them|this\ (?:file|folder)|these\ files) (?:\s*$|[,.:;!]|\ again|\ to\ git)
+"""
+# "Never call it." forbids the name, and "never call it twice" relies on it.
+_FORBIDDEN_CALL = r"(?i)(?:never|not|n't|avoid) call(?:ing)? \W*$"
+_END_OF_CLAUSE = r"(?i)[`()]*\s*(?:$|[,.:;]|again|any ?more)"
+_MARGIN = " \t\r>-*+•"
+
+
+def names_in(text: str) -> list[str]:
+    """The words that are written as code: in backticks, called, or in snake_case or camelCase."""
+    names = []
+    for opening, name, closing in re.findall(_NAME, text):
+        is_marked = closing == "(" or (opening and closing)
+        is_compound = "_" in name.strip("_") or not (name[1:].islower() or name.isupper())
+        if len(name) >= SHORTEST_NAME and (is_marked or is_compound):
+            names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def expects_absence(text: str, word: str) -> bool:
+    """Whether the text forbids this path or name, or reports that it is gone. Its absence is then no surprise."""
+    if re.search(_UNWANTED_FILE, text):
+        return True
+    for match in re.finditer(rf"(?<!\w){re.escape(word)}(?!\w)", text):
+        before = re.split(_SENTENCE_END, text[max(0, match.start() - _CONTEXT_CHARACTERS) : match.start()])[-1]
+        after = text[match.end() : match.end() + _CONTEXT_CHARACTERS]
+        if re.search(_BEFORE_UNWANTED, before) or re.match(_AFTER_UNWANTED, after):
+            return True
+        if re.search(_FORBIDDEN_CALL, before) and re.match(_END_OF_CLAUSE, after):
+            return True
+    return False
+
+
+def line_digest(line: str) -> int:
+    """The same for a line of a memory's text and for that line in its file, where it may be quoted or a list item."""
+    return ids.digest(line.lstrip(_MARGIN + "0123456789.)").rstrip())

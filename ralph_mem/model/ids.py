@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Container, Iterable
 from datetime import UTC, date, datetime
 
-from ralph_mem.errors import ConflictError, NotFoundError
+from ralph_mem.model.errors import ConflictError, NotFoundError
 
 # The start of an id whose number is a time, in Unix seconds.
 _STAMPED = re.compile(r"mem-([1-9][0-9]{8,9})-", re.IGNORECASE)

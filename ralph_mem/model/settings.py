@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ralph_mem.errors import InvalidInputError
+from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.model.limits import LOCK_TIMEOUT
-from ralph_mem.model.masking import masked_text
 from ralph_mem.model.memory import MemoryType, Scope
+from ralph_mem.model.secrets import masked_text
 
 Value = bool | int | float | str | list[str]
 SOURCES = "sources"

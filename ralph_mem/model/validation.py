@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ralph_mem.errors import InvalidInputError, SecretError, Warn
-from ralph_mem.model import credentials, masking
+from ralph_mem.model import secrets
+from ralph_mem.model.errors import InvalidInputError, SecretError, Warn
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 
@@ -35,7 +35,7 @@ def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = 
 
 
 def refuse_stars(stored: Memory, replacement: Memory) -> None:
-    if masking.has_stars_for_credential(stored, replacement):
+    if secrets.has_stars_for_credential(stored, replacement):
         raise InvalidInputError(
             f"The stars in {stored.id} stand for a masked credential, which this would replace, so nothing "
             "was changed. Leave that part as it is, or write it without the stars to remove the credential."
@@ -44,7 +44,7 @@ def refuse_stars(stored: Memory, replacement: Memory) -> None:
 
 def check_remark(part: str, text: str) -> None:
     """Refuse a vote's or a link's text. No credential can be allowed there."""
-    if credentials.kind_in(text) or credentials.seems_to_state_password(text):
+    if secrets.kind_in(text) or secrets.seems_to_state_password(text):
         raise SecretError(f"The {part} looks like it holds a credential. Remove it.")
     check_text(part, text)
 
@@ -53,12 +53,12 @@ def admitted(memory: Memory, *, before: Memory | None = None, allow_secret: bool
     """`memory`, checked, and with a record of the credentials that the user allows it to hold."""
     check(memory, before=before, allow_secret=allow_secret)
     if allow_secret:
-        return masking.allowing_all(memory)
+        return secrets.allowing_all(memory)
     if memory.scope is Scope.PROJECT and _states_password(memory) and not (before and _states_password(before)):
         raise SecretError(
             "The text seems to hold a password, which would be committed. Remove it, or pass --allow-secret."
         )
-    return masking.without_unused_digests(memory)
+    return secrets.without_unused_digests(memory)
 
 
 def warn_of_password(stored: Memory, warn: Warn) -> None:
@@ -71,7 +71,7 @@ def warn_of_password(stored: Memory, warn: Warn) -> None:
 
 
 def _states_password(memory: Memory) -> bool:
-    return any(credentials.seems_to_state_password(text) for _, text in _texts(memory))
+    return any(secrets.seems_to_state_password(text) for _, text in _texts(memory))
 
 
 def _may_be_empty(memory: Memory, before: Memory | None) -> bool:
@@ -94,7 +94,7 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
             f"The {part} is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB. Cite a file with --file instead."
         )
     # Before the other refusals, which quote the text.
-    if not allow_secret and (kind := credentials.kind_in(text)):
+    if not allow_secret and (kind := secrets.kind_in(text)):
         raise SecretError(f"The {part} looks like it holds a credential ({kind}). Remove it, or pass --allow-secret.")
     longest = _MAX_CHARACTERS.get(part, MAX_LABEL_CHARACTERS)
     if len(text) > longest:

@@ -1,25 +1,189 @@
-"""Graph nodes from the project's governance, work tracking and skills, at the places where RaiSE keeps them."""
+"""Graph nodes from the project's governance, work tracking and skills, at the places where RaiSE keeps them.
+
+How a name in a document becomes part of a node's id.
+
+One of the project's documents: its fields and its sections.
+
+Graph nodes from data rather than prose: architecture, components, artifacts and the agent's identity.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 import orjson
 
-from ralph_mem.errors import StorageError, Warn
-from ralph_mem.files import reading
-from ralph_mem.formats import header
-from ralph_mem.formats.fields import Fields, as_texts, created_text
-from ralph_mem.formats.governance import Guardrail
-from ralph_mem.formats.note import Note
-from ralph_mem.formats.sections import table_rows, tables_in
+from ralph_mem.files import read
+from ralph_mem.formats.documents.read import Guardrail, boundaries_in
+from ralph_mem.formats.fields import Fields, as_list, as_text, as_texts, created_text
+from ralph_mem.formats.notes import front_matter
+from ralph_mem.formats.notes.note import Note
 from ralph_mem.formats.text import Text, readable
+from ralph_mem.model.errors import StorageError, Warn
 from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
-from ralph_mem.rai import structure
-from ralph_mem.rai.naming import slug, term_slug, title_slug
-from ralph_mem.rai.network import Graph, GraphParts, Node, Relation
-from ralph_mem.rai.project_document import Document
+from ralph_mem.rai.graph import ALIAS, Graph, GraphParts, Node, Relation
+from ralph_mem.text.markdown import Section, table_rows, tables_in
+
+
+def slug(name: str) -> str:
+    """The name in lower case, with hyphens between its words. The letters of every script are kept."""
+    return re.sub(r"[\W_]+", "-", name.lower()).strip("-")
+
+
+def title_slug(name: str) -> str:
+    """RaiSE's slug for an outcome or a principle: accented letters and punctuation are dropped."""
+    kept = re.sub(r"[^a-z0-9 -]", "", name.lower())
+    return slug(kept) or slug(name)
+
+
+def term_slug(name: str) -> str:
+    """RaiSE's slug for a glossary term: accented letters and punctuation become hyphens."""
+    return slug(re.sub(r"[^a-z0-9]", "-", name.lower())) or slug(name)
+
+
+_MAX_CONTENT = 1000
+_HEADING = r"(?m)^(#{1,6})[ \t]+(.*)$"
+
+
+class Document:
+    def __init__(self, path: str, fields: Fields, text: str, created: str = "") -> None:
+        """`path` is relative to the project's root."""
+        self.path = path
+        self.stem = PurePosixPath(path).stem
+        self.folder = PurePosixPath(path).parent.name
+        self.fields = fields
+        self.text = text
+        self.sections = _sections_as_raise_cuts(text)
+        self._created = created
+
+    @property
+    def title(self) -> str:
+        for section in self.sections:
+            if section.level == 1:
+                return section.heading
+        return ""
+
+    def field(self, key: str) -> str | None:
+        return as_text(self.fields.get(key))
+
+    def body_under(self, prefix: str) -> str:
+        """The body of the first section whose heading, in lower case, starts with `prefix`."""
+        for section in self.sections:
+            if section.heading.lower().startswith(prefix):
+                return section.body
+        return ""
+
+    def node(self, node_type: str, node_id: str, content: str, *, alias: str = "", **metadata: Any) -> Node:
+        if alias and alias != node_id:
+            metadata[ALIAS] = alias
+        content = content.strip()
+        if not metadata.get("always_on"):
+            content = content[:_MAX_CONTENT]
+        return Node(node_id, node_type, content, self.path, self._created, metadata)
+
+
+def _sections_as_raise_cuts(text: str) -> list[Section]:
+    """RaiSE sees a heading inside a code fence too. We do the same here, so that both graphs have the same nodes."""
+    # After the text above the first heading, the parts come in threes.
+    parts = re.split(_HEADING, text)
+    threes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
+    return [Section(len(marks), heading.strip(), body.strip()) for marks, heading, body in threes]
+
+
+_ARCHITECTURE_IDS = {
+    "architecture_context": "arch-context",
+    "architecture_design": "arch-design",
+    "architecture_domain_model": "arch-domain-model",
+}
+# Keys of the domain model that each describe one more bounded context.
+_SINGLE_CONTEXTS = ("shared_kernel", "application_layer", "distribution")
+
+
+def module(document: Document) -> GraphParts:
+    name = document.field("name") or document.stem
+    yield document.node("module", f"mod-{name}", document.field("purpose") or document.title or name)
+    for other in as_texts(document.fields.get("depends_on")):
+        yield Relation("depends_on", f"mod-{name}", f"mod-{other}")
+
+
+def architecture(document: Document) -> GraphParts:
+    kind = document.field("type") or ""
+    if kind == "module":
+        yield from module(document)
+        return
+    by_name = f"arch-{slug(document.stem)}"
+    node_id = _ARCHITECTURE_IDS.get(kind, by_name)
+    yield document.node("architecture", node_id, document.text or document.stem, alias=by_name, title=document.title)
+    if kind == "architecture_design":
+        for name, layer in _named(document.fields.get("layers")):
+            yield from _group(document, "layer", f"lyr-{name}", layer, "in_layer")
+    if kind == "architecture_domain_model":
+        for name, context in _contexts(document.fields):
+            yield from _group(document, "bounded_context", f"bc-{name}", context, "belongs_to")
+
+
+def components(document: Document) -> GraphParts:
+    for record in _mappings(document.fields.get("components")):
+        name = as_text(record.get("id"))
+        if not name:
+            continue
+        node = document.node("component", name, as_text(record.get("content")) or name)
+        metadata = record.get("metadata")
+        if isinstance(metadata, dict):
+            # A scope would mark the node as a memory.
+            node = node._replace(metadata={key: value for key, value in metadata.items() if key != "scope"})
+        source_file = as_text(record.get("source_file")) or document.path
+        yield node._replace(source_file=source_file, created=as_text(record.get("created")) or "")
+
+
+def artifact(document: Document) -> GraphParts:
+    kind = document.field("artifact_type")
+    if not kind:
+        return
+    work = document.field("story") or document.field("epic") or "unknown"
+    summary = None
+    if isinstance(content := document.fields.get("content"), dict):
+        summary = as_text(content.get("summary"))
+    yield document.node("artifact", f"artifact-{work.lower()}-{kind}", summary or document.text, artifact_type=kind)
+
+
+def identity(document: Document) -> GraphParts:
+    for name, value in _named(document.fields.get("values")):
+        content = " — ".join(filter(None, [name, as_text(value.get("description"))]))
+        number = as_text(value.get("number")) or slug(name)
+        yield document.node("principle", f"RAI-VAL-{number}", content, always_on=True, identity_type="value")
+    for position, (kind, text) in enumerate(boundaries_in(document.fields), start=1):
+        node_id = f"RAI-BND-{position}"
+        yield document.node("principle", node_id, text, always_on=True, identity_type="boundary", boundary_kind=kind)
+
+
+def _contexts(model: Fields) -> Iterator[tuple[str, Fields]]:
+    yield from _named(model.get("bounded_contexts"))
+    for key in _SINGLE_CONTEXTS:
+        context = model.get(key)
+        if context and isinstance(context, dict):
+            yield slug(key), context
+
+
+def _group(document: Document, node_type: str, node_id: str, fields: Fields, edge_type: str) -> GraphParts:
+    """A layer or a bounded context, and an edge to it from each of its modules."""
+    modules = list(as_texts(fields.get("modules")))
+    yield document.node(node_type, node_id, as_text(fields.get("description")) or node_id, modules=modules)
+    for name in modules:
+        yield Relation(edge_type, f"mod-{name}", node_id)
+
+
+def _named(value: object) -> Iterator[tuple[str, Fields]]:
+    for fields in _mappings(value):
+        if name := as_text(fields.get("name")):
+            yield name, fields
+
+
+def _mappings(value: object) -> list[Fields]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
 
 # Such as E1, or a tracker's KEY-2.
 _EPIC_ID = r"(?:E|[A-Z]+-)\d+"
@@ -71,7 +235,7 @@ def _read(root: Path, path: Path, warn: Warn) -> Document | None:
     if path.suffix == ".json":
         limit = MAX_FILE_BYTES
     try:
-        data = reading.read(real, limit)
+        data = read.read(real, limit)
     except StorageError as error:
         warn(str(error))
         return None
@@ -87,7 +251,7 @@ def _read(root: Path, path: Path, warn: Warn) -> Document | None:
     try:
         if path.suffix == ".json":
             return Document(relative, _component_fields(data), "")
-        return Document(relative, header.load(data), readable(data))
+        return Document(relative, front_matter.load(data), readable(data))
     except ValueError as error:
         warn(f"{path} is left out of the graph: {error}")
         return None
@@ -261,11 +425,11 @@ _READERS: list[tuple[str, Callable[[Document], GraphParts]]] = [
     ("dev/decisions/v2/adr-*.md", _decision),
     ("dev/decisions/adr-*.md", _decision),
     (".claude/skills/*/SKILL.md", _skill),
-    ("work/discovery/components-validated.json", structure.components),
-    (".raise/artifacts/*.yaml", structure.artifact),
-    ("governance/architecture/*.yaml", structure.architecture),
-    ("governance/architecture/*.md", structure.architecture),
-    ("governance/architecture/modules/*.yaml", structure.module),
-    ("governance/architecture/modules/*.md", structure.module),
-    (".raise/rai/identity/core.yaml", structure.identity),
+    ("work/discovery/components-validated.json", components),
+    (".raise/artifacts/*.yaml", artifact),
+    ("governance/architecture/*.yaml", architecture),
+    ("governance/architecture/*.md", architecture),
+    ("governance/architecture/modules/*.yaml", module),
+    ("governance/architecture/modules/*.md", module),
+    (".raise/rai/identity/core.yaml", identity),
 ]

@@ -1,23 +1,32 @@
-"""Choosing the memories that an agent should start with."""
+"""Choosing the memories that an agent should start with.
+
+In words, why `prime` gave each memory, and which came closest without passing the floor.
+"""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from itertools import chain
+from operator import attrgetter
 
-from ralph_mem.errors import GitError
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
 from ralph_mem.index.filters import within_sight
+from ralph_mem.model.citations import cited_paths
+from ralph_mem.model.errors import GitError
+from ralph_mem.model.globs import with_folders
 from ralph_mem.model.memory import Memory
-from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
-from ralph_mem.recall import floor
-from ralph_mem.recall.briefing import BYTES_PER_TOKEN, Briefing, Packer
-from ralph_mem.recall.hubs import most_linked
-from ralph_mem.recall.pipeline import Recalled, recall
-from ralph_mem.recall.ranking import Hit, best_first, weighed
-from ralph_mem.recall.reconciling import reconciled
-from ralph_mem.recall.request import Request
+from ralph_mem.model.secrets import masked
+from ralph_mem.project import Project
+from ralph_mem.recall import evidence
+from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.duplicates import reconciled
+from ralph_mem.recall.evidence import rarity
+from ralph_mem.recall.links import most_linked
+from ralph_mem.recall.pipeline import Recalled, Request, recall
+from ralph_mem.recall.rank import Hit, best_first, weighed
+from ralph_mem.text.stems import Stemmer
+from ralph_mem.text.words import words
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.
 _POOL = 50
@@ -75,7 +84,6 @@ def prime(
     briefing = packer.finish()
     if not explain:
         return briefing
-    from ralph_mem.recall.explaining import explanation
 
     focus_memory = None
     if focused:
@@ -102,7 +110,7 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
     if project.checkout is None:
         project.notify(f"{project.root} is not in a git repository, so --changed adds no files.")
         return paths
-    from ralph_mem.git.questions import changed_files
+    from ralph_mem.git.queries import changed_files
 
     try:
         reported = changed_files(project.checkout)
@@ -115,7 +123,7 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
 
 def _with_old_names(project: Project, doubts: Doubts, paths: Iterable[str]) -> list[str]:
     """A memory about a file that was renamed still has the old path."""
-    from ralph_mem.model.paths import with_old_names
+    from ralph_mem.model.globs import with_old_names
 
     with project.index.open() as catalog:
         cited = catalog.cited_paths()
@@ -128,11 +136,56 @@ def has_subject(request: Request) -> bool:
 
 def _recalled(project: Project, request: Request, budget: int) -> Recalled:
     if has_subject(request):
-        return recall(project, request._replace(floor=floor.TASK))
+        return recall(project, request._replace(floor=evidence.TASK))
     memories = project.index.memories(request.wanted, up_to=request.last_tier)
     memories = list(filter(request.is_news, memories))
     if not budget:
         return Recalled([Hit(memory, 1.0) for memory in render.in_sections(memories)])
-    from ralph_mem.recall.overview import worth_knowing
+    from ralph_mem.recall.rank import worth_knowing
 
     return Recalled(worth_knowing(memories, request.wanted.types, project.today))
+
+
+_CLOSEST = 3
+_MOST_WORDS = 8
+
+
+def explanation(given: list[Memory], recalled: Recalled, files: Sequence[str], focus: Memory | None) -> str:
+    hits = {hit.memory.id: hit for hit in recalled.hits}
+    lines = ["Nothing was given."]
+    if given:
+        lines = ["Why these:"]
+    for memory in given:
+        reasons = []
+        if focus and memory.id == focus.id:
+            reasons.append("the focus")
+        if memory.pinned:
+            reasons.append("pinned")
+        hit = hits.get(memory.id)
+        if hit and hit.evidence:
+            reasons.append(_evidence(hit, files))
+        lines.append(f"  {memory.id}: {'; '.join(reasons) or 'no task was named, so it ranks by its votes and age'}")
+    missed = [hit for hit in recalled.below_floor if not hit.memory.pinned]
+    if missed:
+        lines.append(f"Closest without passing the floor of {recalled.needed:.2f}:")
+    for hit in sorted(missed, key=attrgetter("evidence"), reverse=True)[:_CLOSEST]:
+        lines.append(f"  {hit.memory.id} ({render.label(hit.memory)}): {_evidence(hit, files)}")
+    return render.printable("\n".join(lines)) + "\n"
+
+
+def _evidence(hit: Hit, files: Sequence[str]) -> str:
+    places = set(with_folders(files))
+    grounds = [f"citing {path}" for path in cited_paths(masked(hit.memory)) if path in places][:_CLOSEST]
+    if shared := _shared_words(hit):
+        grounds.append(f"the words {', '.join(shared)}")
+    return f"evidence {hit.evidence:.2f}, from {' and '.join(grounds) or 'its meaning or the name of a file'}"
+
+
+def _shared_words(hit: Hit) -> list[str]:
+    """As the memory spells them, the rarest first."""
+    memory = masked(hit.memory)
+    details = (value for value in memory.details.values() if isinstance(value, str))
+    spelled = words(" ".join([memory.title or "", memory.content, *memory.tags, *memory.files, *details]))
+    spellings = dict(zip(Stemmer().stems(spelled), spelled, strict=True))
+    shared = [stem for stem in hit.stems if stem in spellings and rarity(stem)]
+    return [spellings[stem] for stem in sorted(shared, key=rarity, reverse=True)[:_MOST_WORDS]]

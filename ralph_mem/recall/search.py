@@ -2,13 +2,12 @@
 
 from itertools import islice
 
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.model.memory import Memory, newest_first
-from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import Doubts
-from ralph_mem.recall.cue import stems_of_query
-from ralph_mem.recall.pipeline import recall
-from ralph_mem.recall.ranking import Hit, best_first, weighed
-from ralph_mem.recall.request import Request
+from ralph_mem.project import Project
+from ralph_mem.recall.pipeline import Request, recall
+from ralph_mem.recall.query import stems_of_query
+from ralph_mem.recall.rank import Hit, best_first, weighed
 
 # Votes and age reorder this many of the best matches, or twice the limit if that is more.
 _POOL = 25

@@ -7,22 +7,20 @@ from functools import reduce
 from operator import attrgetter
 from typing import NamedTuple
 
-from ralph_mem.editing import removing
-from ralph_mem.editing.changing import refuse_read_only
-from ralph_mem.editing.repeats import merge_repeat_into
-from ralph_mem.errors import NotFoundError
+from ralph_mem.doubts.check import THOROUGH, Doubts
+from ralph_mem.edit import delete
+from ralph_mem.edit.add import merge_repeat_into
+from ralph_mem.edit.change import refuse_read_only
 from ralph_mem.index.filters import Filter
 from ralph_mem.model import ids
-from ralph_mem.model.logs import is_failure_log, is_run_log
+from ralph_mem.model.errors import NotFoundError
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
-from ralph_mem.project import usage
-from ralph_mem.project.context import Project
-from ralph_mem.project.doubts import THOROUGH, Doubts
-from ralph_mem.recall.hubs import link_counts
-from ralph_mem.stores.base import repeat_key
-from ralph_mem.upkeep import failures, progress
-from ralph_mem.upkeep.likeness import likenesses
-from ralph_mem.upkeep.protection import protected_ids
+from ralph_mem.project import Project
+from ralph_mem.recall import usage
+from ralph_mem.recall.links import link_counts
+from ralph_mem.store.base import repeat_key
+from ralph_mem.text.logs import Worth, field, is_bare, is_failure_log, is_progress_report, is_run_log, worth_of
+from ralph_mem.upkeep.candidates import likenesses, protected_ids
 
 ARCHIVE = "archive"
 REVIEW = "review"
@@ -111,7 +109,7 @@ def carry_out(project: Project, scope: Scope, proposals: list[Proposal]) -> None
     proposals = [proposal for proposal in proposals if proposal.action == ARCHIVE]
     _merge_repeats(project, scope, proposals)
     reasons = {proposal.memory: f"tidied: {proposal.reason}" for proposal in proposals}
-    removing.archive(project, scope, reasons, spare_pinned=True)
+    delete.archive(project, scope, reasons, spare_pinned=True)
 
 
 def _superseded(memories: list[Memory], current: set[str]) -> Iterator[Proposal]:
@@ -155,10 +153,10 @@ def _failure_logs(memories: list[Memory]) -> Iterator[Proposal]:
     """`memories` has the newest first. A log that holds a lasting lesson is left out."""
     one_offs = defaultdict(list)
     for memory in filter(is_failure_log, memories):
-        worth = failures.worth_of(memory)
-        if worth is failures.Worth.ONE_OFF:
-            one_offs[failures.field(memory, "cmd")].append(memory)
-        elif worth is failures.Worth.UNSURE:
+        worth = worth_of(memory)
+        if worth is Worth.ONE_OFF:
+            one_offs[field(memory, "cmd")].append(memory)
+        elif worth is Worth.UNSURE:
             yield Proposal(memory, "failure-log", "an old failure log that may hold a lesson")
     for logs in one_offs.values():
         reason = "an old one-off failure log"
@@ -177,9 +175,9 @@ def _run_logs(memories: list[Memory]) -> Iterator[Proposal]:
 
 def _progress_reports(memories: list[Memory]) -> Iterator[Proposal]:
     for memory in memories:
-        if is_run_log(memory) or not progress.is_progress_report(memory):
+        if is_run_log(memory) or not is_progress_report(memory):
             continue
-        if progress.is_bare(memory):
+        if is_bare(memory):
             yield Proposal(memory, "progress-report", "a report that some work is finished", action=ARCHIVE)
         else:
             yield Proposal(memory, "progress-report", "reads as a report of work done")

@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ralph_mem import LockTimeoutError, MarkdownMemoryStore, Memory, StorageError, Workspace
-from ralph_mem.files import locks
-from ralph_mem.stores.door import Door
+from ralph_mem.files.lock import exclusive
+from ralph_mem.store.write import Door
 from tests.driving import TOP, entry, memory_file
 
 WRITER = """
@@ -95,7 +95,7 @@ def test_a_lock_file_that_is_deleted_as_we_take_it_is_made_and_taken_again(tmp_p
         flock(descriptor, operation)
 
     monkeypatch.setattr(fcntl, "flock", delete_first)
-    with locks.exclusive(tmp_path / "file", timeout=5):
+    with exclusive(tmp_path / "file", timeout=5):
         assert not is_free(lock_file)
     assert is_free(lock_file)
 

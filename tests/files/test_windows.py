@@ -8,15 +8,17 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 
 import pytest
 
-from ralph_mem.files import paths, updating, writing
+from ralph_mem.files import paths
+from ralph_mem.files.replace import update
+from ralph_mem.files.write import overwrite
 from ralph_mem.git import driver
 
 
 def replace_by_update(path, data):
-    updating.update(path, lambda _: data)
+    update(path, lambda _: data)
 
 
-@pytest.mark.parametrize("write", [replace_by_update, writing.overwrite])
+@pytest.mark.parametrize("write", [replace_by_update, overwrite])
 @pytest.mark.parametrize("data", [b"new", None])
 def test_a_write_outlasts_a_reader_that_has_the_file_open(tmp_path, write, data):
     path = tmp_path / "file"
@@ -41,7 +43,7 @@ def test_what_an_editor_saves_while_the_file_is_busy_is_kept(tmp_path, monkeypat
 
     monkeypatch.setattr(paths, "_OPEN_FILES_ARE_BUSY", True)
     monkeypatch.setattr(Path, "replace", denied_once)
-    updating.update(path, lambda old: old + b" and ours")
+    update(path, lambda old: old + b" and ours")
     assert path.read_bytes() == b"saved and ours"
 
 

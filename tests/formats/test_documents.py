@@ -2,7 +2,7 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from ralph_mem.formats.documents import is_read_in_place, lenient_front_matter, listed
+from ralph_mem.formats.documents.kinds import is_read_in_place, lenient_front_matter, listed
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,8 @@ import tracemalloc
 
 import pytest
 
-from ralph_mem.formats.blocks import blocks_of
-from ralph_mem.formats.markdown import Document
-from ralph_mem.merging.markdown import merge_markdown
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.merge import blocks_of, merge_markdown
 from ralph_mem.model import ids
 from tests.driving import entry, memory_file
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_mem.git import questions
-from ralph_mem.git.checkout import Checkout
+from ralph_mem.git import queries
+from ralph_mem.git.repo import Checkout
 
 RULES = ["*.log\n\nbuild/\ncache/*\n", "*.log\r\n\r\nbuild/\r\ncache/*\r\n", "*.log\n  \nbuild/\ncache/*\n"]
 
@@ -13,7 +13,7 @@ RULES = ["*.log\n\nbuild/\ncache/*\n", "*.log\r\n\r\nbuild/\r\ncache/*\r\n", "*.
 def test_a_blank_line_ignores_no_folder(repo, rules, by_rules_alone):
     repo.write(".gitignore", rules)
     paths = ["src/", "src/billing.py/", "build/", "lib/build/", "cache/", "run.log"]
-    assert questions.ignored(Checkout.around(repo.root), paths, by_rules_alone=by_rules_alone) == set(paths[2:])
+    assert queries.ignored(Checkout.around(repo.root), paths, by_rules_alone=by_rules_alone) == set(paths[2:])
 
 
 @pytest.mark.parametrize("rules", RULES)

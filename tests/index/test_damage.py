@@ -3,7 +3,7 @@
 import random
 from contextlib import closing
 
-from ralph_mem.project.databases import open_database
+from ralph_mem.files.sqlite import open_database
 from tests.driving import entry, memory_file
 
 SECTOR = 512

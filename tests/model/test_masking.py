@@ -5,10 +5,10 @@ import json
 import pytest
 
 from ralph_mem import Memory, MemoryType
-from ralph_mem.model.masking import masked
 from ralph_mem.model.memory import Link
+from ralph_mem.model.secrets import masked
 from tests.driving import Folder, entry, memory_file
-from tests.editing.test_editor import editor
+from tests.edit.test_editor import editor
 
 FIRST = "ghp_" + "k3Y" * 12
 SECOND = "npm_" + "w8Z" * 12

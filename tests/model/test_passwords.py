@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_mem.model import credentials
+from ralph_mem.model import secrets
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ from ralph_mem.model import credentials
     ],
 )
 def test_only_a_plain_placeholder_on_this_machine_passes(rest, is_refused):
-    assert bool(credentials.kind_in(f"Use postgres://{rest}")) is is_refused
+    assert bool(secrets.kind_in(f"Use postgres://{rest}")) is is_refused
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_only_a_plain_placeholder_on_this_machine_passes(rest, is_refused):
     ["The password for the staging box is `hunter22`.", "DB_PASSWORD=s3cr3t!x", '{"password": "Tr0ub4dor"}'],
 )
 def test_a_stated_password_is_noticed(text):
-    assert credentials.seems_to_state_password(text)
+    assert secrets.seems_to_state_password(text)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_stated_password_is_noticed(text):
     ],
 )
 def test_talk_about_passwords_is_not(text):
-    assert not credentials.seems_to_state_password(text)
+    assert not secrets.seems_to_state_password(text)
 
 
 def test_a_stated_password_stays_out_of_the_project_unless_it_is_allowed(folder):

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from ralph_mem import Workspace
-from ralph_mem.errors import ConflictError
-from ralph_mem.formats.signals import signal_memory
+from ralph_mem.model.errors import ConflictError
+from ralph_mem.sources.raise_signals import signal_memory
 
 TELEMETRY = ".raise/rai/personal/telemetry/signals.jsonl"
 MOVED = ".raise/rai/personal/sessions/S-A-260301-0900/signals.jsonl"

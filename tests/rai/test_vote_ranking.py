@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from ralph_mem.errors import InvalidInputError
-from ralph_mem.model.votes import Votes
-from ralph_mem.recall.ranking import approval
+from ralph_mem.model.errors import InvalidInputError
+from ralph_mem.model.memory import Votes
+from ralph_mem.recall.rank import approval
 
 TALLIES = {"liked": (3, 0), "once": (1, 0), "unrated": (0, 0), "doubted": (0, 1), "disliked": (0, 3)}
 

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from ralph_mem.mcp_server import build_server
+from ralph_mem.mcp.server import build_server
 
 FILLER = "".join(
     f"Paragraph {n} goes over the usual steps of a release. Nothing in it is special.\n\n" for n in range(150)

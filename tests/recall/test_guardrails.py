@@ -2,8 +2,8 @@
 
 import pytest
 
-from ralph_mem.recall.conversation import answer
-from ralph_mem.recall.moments import Prompt, Start, SubagentStart
+from ralph_mem.hooks.answer import answer
+from ralph_mem.hooks.events import Prompt, Start, SubagentStart
 
 PATH = "governance/guardrails.md"
 IDENTITY = ".raise/rai/identity/core.yaml"

@@ -1,1 +1,0 @@
-"""Wiring ralph-mem into coding agents."""

@@ -1,0 +1,1 @@
+"""Whether a memory is still true of the code."""

@@ -1,0 +1,92 @@
+"""The files that a memory cites, and the code that a snippet copies from one."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from ralph_mem.formats.notes import snippet
+from ralph_mem.model.citations import Citation
+from ralph_mem.model.errors import InvalidInputError, Warn
+from ralph_mem.model.globs import is_glob
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
+from ralph_mem.model.memory import Memory, MemoryType
+
+
+def citations_of(root: Path, files: Iterable[str], notify: Warn) -> tuple[str, ...]:
+    """Each file as a citation relative to the root, so that it holds in every clone."""
+    citations = [_citation_of(root, str(written), notify) for written in files]
+    return tuple(dict.fromkeys(citations))
+
+
+def with_citations(root: Path, memory: Memory, citations: tuple[str, ...]) -> Memory:
+    """`memory` with these citations in place of its own, and with the fingerprints of the lines that they name."""
+    from ralph_mem.doubts.lines import fingerprints_of
+
+    fingerprinted = citations
+    if memory.memory_type is MemoryType.SNIPPET:
+        # The lines of the first are in the snippet's text.
+        fingerprinted = citations[1:]
+    return replace(memory, files=citations, fingerprints=fingerprints_of(root, fingerprinted))
+
+
+def snippet_text(root: Path, description: str, citations: tuple[str, ...], code: str | None) -> str:
+    """The description and the code, which is copied from the first cited file unless it is given."""
+    path = None
+    if citations:
+        first = Citation.parse(citations[0])
+        path = first.path
+        if code is None:
+            code = _cited_code(root, first)
+    _, code_in_description = snippet.split(description)
+    if code is None and code_in_description is not None:
+        return description
+    if not (code and code.strip()):
+        raise InvalidInputError("A snippet needs code. Pass --file PATH:FIRST-LAST, or pipe the code to stdin.")
+    return snippet.compose(description, code, path)
+
+
+def _citation_of(root: Path, written: str, notify: Warn) -> str:
+    if "://" in written:
+        raise InvalidInputError(f"{written} is a URL, not a file. Give it with --url.")
+    citation = Citation.parse(written)
+    full = Path(os.path.normpath(root / citation.path))
+    if not full.is_relative_to(root):
+        full = Path(os.path.realpath(full))
+    if not full.is_relative_to(root):
+        raise InvalidInputError(f"{citation.path} is outside the project {root}, so it cannot be cited.")
+    runs_backwards = citation.last is not None and citation.last < (citation.first or 0)
+    if citation.first == 0 or runs_backwards:
+        raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
+    if not os.path.exists(full) and not is_glob(citation.path):
+        notify(f"{citation.path} does not exist, so the memory will show as stale.")
+    elif citation.first:
+        _mention_missing_lines(root, citation, notify)
+    return str(citation._replace(path=full.relative_to(root).as_posix()))
+
+
+def _mention_missing_lines(root: Path, citation: Citation, notify: Warn) -> None:
+    from ralph_mem.doubts.code import lines_of
+
+    lines = lines_of(root, citation.path)
+    if lines is not None and (citation.first or 1) > len(lines):
+        notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
+
+
+def _cited_code(root: Path, citation: Citation) -> str:
+    from ralph_mem.doubts.code import lines_of
+
+    lines = lines_of(root, citation.path)
+    file = root / citation.path
+    if lines is None and file.is_file() and file.stat().st_size > MAX_SMALL_FILE_BYTES:
+        raise InvalidInputError(
+            f"Cannot copy from {citation.path}: it is over the size limit of {MAX_SMALL_FILE_BYTES // MEBIBYTE} MiB. "
+            "Pipe the code to stdin."
+        )
+    if lines is None:
+        raise InvalidInputError(f"Cannot copy from {citation.path}: it is not a readable file in the project.")
+    first = citation.first or 1
+    last = citation.last or citation.first or len(lines)
+    if last > len(lines):
+        raise InvalidInputError(f"{citation.path} has only {len(lines)} lines, so {citation} cannot be copied.")
+    return "\n".join(lines[first - 1 : last])

@@ -1,0 +1,147 @@
+"""Moving memories to the archive.
+
+Starting a scope's memories.md.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from ralph_mem.edit.change import by_scope, find_own
+from ralph_mem.index.access import Index
+from ralph_mem.index.filters import Filter
+from ralph_mem.model.errors import AlreadyExistsError, ConflictError, NotFoundError, Warn
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project import Project
+from ralph_mem.recovery import restore
+from ralph_mem.recovery.lost import Lost
+from ralph_mem.store.archive import Removal, Snapshot, next_removal_name
+from ralph_mem.store.base import Stored
+from ralph_mem.store.memories_md import MarkdownStore
+
+
+def new_removal(project: Project, scope: Scope) -> Removal:
+    name = next_removal_name(map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)))
+    return Removal(project.archive(scope), project.root, project.now, name)
+
+
+def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare_pinned: bool = False) -> list[Memory]:
+    """Remove memories of one scope as one removal, which `restore --last` undoes."""
+    removal = new_removal(project, scope)
+    reasons_by_id = {memory.id: reason for memory, reason in reasons.items()}
+
+    def keep(stored: list[Stored]) -> None:
+        if spare_pinned and any(item.memory.pinned for item in stored):
+            raise ConflictError("A memory was pinned while it was being collected. Try again.")
+        removal.keep(stored, reasons_by_id)
+
+    return project.store(scope).remove(reasons, keep)
+
+
+def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
+    """Archive memories of any scopes, even lost ones, as one removal. If a name fits none, none is removed."""
+    found = []
+    lost = []
+    for name in names:
+        try:
+            found.append(find_own(project, name, scope))
+        except NotFoundError as error:
+            lost += _lost_whole(project, name, scope, error)
+    memories = list(dict.fromkeys([*found, *(loss.memory for loss in lost)]))
+    # Project and personal memories share an archive.
+    local = new_removal(project, Scope.PERSONAL)
+    removed: dict[tuple[Scope, str], Memory] = {}
+    for home, group in by_scope(memories).items():
+        removal = local
+        if home is Scope.GLOBAL:
+            removal = Removal(project.archive(home), project.root, project.now, local.name)
+        present = [memory for memory in group if memory in found]
+        gone = project.store(home).remove(present, partial(removal.keep, reason="deleted"))
+        if dismissed := [loss for loss in lost if loss.memory.scope is home]:
+            removal.keep([Stored(loss.memory) for loss in dismissed], "lost, and dismissed")
+            gone += restore.dismiss(project, dismissed)
+        for memory in gone:
+            removed.setdefault((home, memory.id), memory)
+    if names and not removed:
+        raise NotFoundError(f"Memory not found: {', '.join(names)}")
+    in_order = [removed[memory.scope, memory.id] for memory in memories if (memory.scope, memory.id) in removed]
+    report_current_again(project.index, in_order, project.notify)
+    return in_order
+
+
+def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: NotFoundError) -> list[Lost]:
+    """The memories of this name that were lost altogether. Raises `not_found` if there is none."""
+    with suppress(NotFoundError):
+        if lost := [loss for loss in restore.lost_named(project, [name], scope) if loss.is_whole]:
+            return lost
+    raise not_found
+
+
+def wipe(project: Project, scope: Scope) -> list[Memory]:
+    """Archive every memory of a scope. The prose in memories.md stays."""
+    reason = "wiped"
+    removal = new_removal(project, scope)
+    scope_store = project.store(scope)
+    scope_store.fold()
+    removed = []
+    for store in scope_store.existing():
+        if store is scope_store.markdown:
+            removed += _clear(scope_store.markdown, removal, reason, afresh=False)
+        else:
+            removed += store.remove(None, partial(removal.keep, reason=reason))
+    if scope is Scope.PERSONAL:
+        tell_of_signals(project, project.index.memories(Filter(scope=scope), local=True))
+    return removed
+
+
+def tell_of_signals(project: Project, memories: Sequence[Memory]) -> None:
+    """Say why those of our own `memories` that are signals are not removed."""
+    paths = sorted({memory.path for memory in memories if memory.path})
+    if paths:
+        project.notify(f"The signals in {', '.join(paths)} stay, since they belong to `rai` and are only read.")
+
+
+def start_afresh(project: Project, scope: Scope, reason: str) -> None:
+    """Archive all of a scope's memories.md, prose included, and leave a blank file."""
+    store = project.store(scope)
+    store.fold()
+    _clear(store.markdown, new_removal(project, scope), reason, afresh=True)
+
+
+def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
+    def keep_file(before: bytes, after: bytes) -> None:
+        removal.keep_file(Snapshot(markdown.scope, before, after), reason)
+
+    return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
+
+
+def report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:
+    """Name the memories that only the `removed` ones had superseded."""
+    superseded: list[str] = []
+    for memory in removed:
+        superseded += memory.supersedes
+    if not superseded:
+        return
+    with index.open(local=True) as catalog:
+        current = [name for name in dict.fromkeys(superseded) if catalog.with_id(name, Filter(superseded=False))]
+    for name in current:
+        notify(f"{name}, which it superseded, is current again.")
+
+
+def create_file(project: Project, scope: Scope, *, force: bool) -> Path:
+    """Write a blank memories.md and return its path. With `force`, what an existing one holds is archived."""
+    markdown = project.store(scope).markdown
+    if force:
+        start_afresh(project, scope, "init --force")
+        return markdown.path
+    try:
+        markdown.create()
+    except AlreadyExistsError:
+        if scope is not Scope.PROJECT:
+            raise
+        raise AlreadyExistsError(
+            f"{markdown.path} already exists, and is ready to use. To have git merge it in this clone, "
+            "run `ralph-mem setup git`. Use --force only to start it afresh."
+        ) from None
+    return markdown.path

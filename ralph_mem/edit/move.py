@@ -1,0 +1,99 @@
+"""Moving a memory to another file or id, so that a kill leaves two copies and never none."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+
+from ralph_mem.edit.add import merge_repeat_into
+from ralph_mem.edit.locks import one_at_a_time
+from ralph_mem.index import tiers
+from ralph_mem.model.errors import ConflictError, NotFoundError
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
+from ralph_mem.project import Project
+from ralph_mem.store.base import Change, Stored
+from ralph_mem.store.store import ScopeStore
+
+
+def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memory:
+    """Put the changed memory in its file in `scope`, remove the original, and return the copy.
+
+    The copy is made under the original's lock, so that a vote cannot slip between.
+    """
+    origin = project.store(memory.scope)
+    destination = project.store(scope)
+    moved: Memory | None = None
+
+    def copy(leaving: list[Stored]) -> None:
+        nonlocal moved
+        moved = _copy(leaving[0], change, origin, destination)
+
+    if scope is memory.scope and origin.can_retype:
+        moved = next(iter(origin.update([memory], change)), None)
+    else:
+        with one_at_a_time(project.store(Scope.PERSONAL)):
+            origin.remove([memory], copy)
+    if moved is None:
+        raise NotFoundError(f"Memory not found: {memory.id}")
+    if (moved.scope, moved.id) != (memory.scope, memory.id):
+        project.journal(memory.scope).note_move(memory, moved)
+    if moved.id != memory.id:
+        project.notify(f"{memory.id} is now {moved.id}.")
+    return moved
+
+
+def rename(project: Project, memory: Memory, new_id: str, relinked_scopes: list[Scope]) -> None:
+    """Give a memory a new id. Links to the old id follow it in `relinked_scopes`, and a record remembers that id."""
+    store = project.store(memory.scope).in_place
+    is_record = store.home_of(memory) is not store.markdown and memory.memory_type not in NOTE_TYPES
+
+    def change(old: Memory) -> Memory:
+        if is_record:
+            return replace(old, id=new_id, details={**old.details, "original_id": memory.id})
+        return replace(old, id=new_id)
+
+    if store.update([memory], change):
+        relink(project, memory.id, new_id, relinked_scopes)
+
+
+def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) -> None:
+    """Make the memories in these scopes that name a memory use its new id."""
+
+    def renamed(name: str) -> str:
+        if name == old_id:
+            return new_id
+        return name
+
+    def change(memory: Memory) -> Memory:
+        return replace(
+            memory,
+            links=tuple(link._replace(other=renamed(link.other)) for link in memory.links),
+            supersedes=tuple(name for name in map(renamed, memory.supersedes) if name != memory.id),
+            overrides=tuple(map(renamed, memory.overrides)),
+        )
+
+    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
+        holders = catalog.pointing_at(old_id)
+    for scope in scopes:
+        store = project.store(scope)
+        store.update([memory for memory in holders if memory.scope is scope and not memory.elsewhere], change)
+        for memory in holders:
+            if memory.scope is scope and memory.path:
+                store.annotate(memory, change)
+
+
+def _copy(original: Stored, change: Change, origin: ScopeStore, destination: ScopeStore) -> Memory:
+    """Store the changed memory in `destination`, or merge it into one there that has its text."""
+    old = original.memory
+    new = change(old)
+    source = None
+    is_same_format = type(destination.home_of(new)) is type(origin.home_of(old))
+    if is_same_format:
+        source = original.source
+    # Two sessions or calibrations with one name are still two events.
+    [added] = destination.add([Stored(new, source)], unless_repeated=new.memory_type not in SIGNAL_TYPES)
+    if added.is_new:
+        return added.memory
+    merged = destination.update([added.memory], partial(merge_repeat_into, repeat=new))
+    if not merged:
+        raise ConflictError(f"{added.memory.id} was deleted while {old.id} was being moved onto it. Try again.")
+    return merged[0]

@@ -1,1 +1,0 @@
-"""Taking memory in and giving it out: import, export, diff and the page."""

@@ -1,0 +1,303 @@
+"""The JSONL files among the pending changes: amendments to memories, and the fold's receipts for what it took in.
+
+A new memory in a file of its own, as it waits among the pending changes.
+
+A snippet, note or node looks as it will in the notes folder. Any other memory is an entry as in memories.md, with a
+comment below it for the fields that Ralph's format cannot hold.
+"""
+
+import json
+import re
+from bisect import bisect_right
+from dataclasses import replace
+from datetime import MAXYEAR, UTC, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+import orjson
+
+from ralph_mem.formats.changes.patch import NO_DELTA, Delta, read_delta
+from ralph_mem.formats.fields import (
+    VOTE_KEYS,
+    Fields,
+    all_fields,
+    as_text,
+    as_texts,
+    from_fields,
+    side_fields,
+    stand_in,
+    unreadable_counts,
+    without_empty,
+)
+from ralph_mem.formats.jsonl import table
+from ralph_mem.formats.memories_md import ralph
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.entries import OWN_ID
+from ralph_mem.formats.memories_md.merge import blocks_of
+from ralph_mem.formats.memories_md.outline import front_matter
+from ralph_mem.formats.text import Problem, Text, join_lines, readable
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
+
+_FIELDS_COMMENT = rb"(?m)^[ \t]*<!--[ \t]*fields:(?P<json>.*)-->[ \t\r]*$"
+# What would end a tag, or its comment, in memories.md.
+_END_OF_TAG = r"[\r\n|]|-->"
+
+
+class Arrivals:
+    """One file as it was read. We write one memory to each, but a person may add more."""
+
+    def __init__(self, raw: bytes, name: str) -> None:
+        """`name` is the file's name without `.md`."""
+        self.text = Text(raw)
+        self.problems: list[Problem] = []
+        #: Each with the offset at which it starts.
+        self.memories: list[tuple[int, Memory]] = []
+        document = Document(raw)
+        if not document.data.strip():
+            return
+        # Prose is a note if it is all there is, and beside an entry it was more likely meant as part of that.
+        document.entries = [entry for entry in document.entries if not entry.is_prose]
+        if document.oversized:
+            self.problems = document.problems
+        elif front_matter(document.data) or not (document.entries or document.problems):
+            self._read_note(raw, name)
+        else:
+            self._read_entries(document)
+
+    def _read_note(self, raw: bytes, name: str) -> None:
+        from ralph_mem.formats.notes.note import (
+            Note,
+            with_file_name_id,  # Loads YAML.
+        )
+
+        note = Note(raw, name)
+        self.problems = note.problems
+        self.memories = [(0, with_file_name_id(note.memory))]
+
+    def _read_entries(self, document: Document) -> None:
+        self.memories = [(entry.span.start, entry.memory) for entry in document.entries]
+        self.problems = document.problems
+        starts = [start for start, _ in self.memories]
+        without_id = set()
+        for comment in re.finditer(_FIELDS_COMMENT, document.data):
+            above = bisect_right(starts, comment.start()) - 1
+            if above < 0:
+                continue
+            try:
+                self._add_fields(above, comment["json"])
+            except (KeyError, TypeError, ValueError) as error:
+                self.problems.append(Problem(comment.start(), f"skipped: fields that cannot be read ({error})"))
+                if not document.entries[above].has_own_id:
+                    without_id.add(starts[above])
+        # Folded under a made-up id, such a memory would be there twice once its fields are mended.
+        self.memories = [(start, memory) for start, memory in self.memories if start not in without_id]
+        for block in blocks_of(document):
+            if not (block.entry or block.is_heading or re.match(_FIELDS_COMMENT, block.source)):
+                message = "this text is in no memory. To make it part of one, quote it above the tags"
+                self.problems.append(Problem(document.data.find(block.source), message))
+                return
+
+    def _add_fields(self, position: int, source: bytes) -> None:
+        """Raises KeyError, TypeError or ValueError if they cannot be read."""
+        start, memory = self.memories[position]
+        if table.is_too_deep(source):
+            raise ValueError("they are nested too deeply")
+        fields = orjson.loads(readable(source).replace("\xa0", " "))
+        whole = from_fields(all_fields(_without_id_as_title(memory, fields["id"])) | fields)
+        if memory.memory_type is not MemoryType.PATTERN and whole.memory_type not in SIGNAL_TYPES:
+            # Someone moved one of RaiSE's patterns to another section, where it is an ordinary entry.
+            whole = replace(whole, subtype=None)
+        check_labels(whole)
+        self.memories[position] = start, whole
+        self.problems += (Problem(start, remark) for remark in unreadable_counts(fields))
+
+
+def write_arrival(memory: Memory) -> bytes:
+    if memory.memory_type in NOTE_TYPES:
+        from ralph_mem.formats.notes.note import write_note  # Loads YAML.
+
+        return write_note(memory)
+    section = ralph.SECTIONS.get(ralph.section_type(memory.memory_type), ralph.SECTIONS[MemoryType.CONTEXT])
+    lines = [section, "", *ralph.entry_lines(replace(memory, title=None))]
+    if fields := _other_fields(memory):
+        # With every > as an escape, no value can end the comment.
+        written = json.dumps(fields, ensure_ascii=False).replace(">", "\\u003e")
+        lines.append(f"<!-- fields: {written} -->")
+    return join_lines(lines, b"\n")
+
+
+def check_labels(memory: Memory) -> None:
+    """Raise ValueError for a tag or a title, typed into JSON, that would break out of its line in memories.md."""
+    if not is_entry(memory):
+        return
+    for tag in memory.tags:
+        if unfit := re.search(_END_OF_TAG, tag):
+            raise ValueError(f"a tag contains {unfit[0]!r}, which memories.md cannot hold")
+    if re.search(r"[\r\n]", memory.title or ""):
+        raise ValueError("the title is not one line")
+
+
+def with_fit_tags(memory: Memory) -> Memory:
+    """An entry with a space for whatever would end a tag in memories.md. Any other memory stays as it is."""
+    if not is_entry(memory):
+        return memory
+    return memory.with_tags([re.sub(_END_OF_TAG, " ", tag).strip() for tag in memory.tags])
+
+
+def is_entry(memory: Memory) -> bool:
+    """Whether a fold puts it in memories.md. Notes and RaiSE's records can hold any text."""
+    if memory.memory_type is MemoryType.PATTERN:
+        return not memory.subtype
+    return memory.memory_type not in NOTE_TYPES and memory.memory_type not in SIGNAL_TYPES
+
+
+def _other_fields(memory: Memory) -> Fields:
+    fields = without_empty({"subtype": memory.subtype}) | side_fields(memory)
+    if memory.memory_type in SIGNAL_TYPES:
+        fields["memory_type"] = memory.memory_type.value
+    if not fields and OWN_ID.fullmatch(memory.id):
+        return {}
+    return {"id": memory.id} | fields
+
+
+def _without_id_as_title(memory: Memory, memory_id: str) -> Memory:
+    """In a heading, an id that is not of Ralph's shape reads as a title."""
+    if memory.title == memory_id:
+        return replace(memory, title=None)
+    return memory
+
+
+_LINE = "line"
+_SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
+
+
+class Action(StrEnum):
+    CHANGE = "change"
+    DELETE = "delete"
+    #: Bring back a memory that was deleted. The delta holds all of it.
+    RESTORE = "restore"
+    #: The entry was deleted in place, so its line in the side file can go too.
+    FORGET = "forget"
+
+
+class Amendment(NamedTuple):
+    memory_id: str
+    #: The amendment's own id.
+    name: str
+    at: datetime
+    action: Action = Action.CHANGE
+    delta: Delta = NO_DELTA
+    #: The digest of the text that it replaces or deletes.
+    replaces: str | None = None
+    #: With a new text, enough of the memory to keep that text if the memory is gone.
+    was: Delta = NO_DELTA
+    #: For a deletion, the names of the repeats that it knew of. It gives way to any other.
+    despite: tuple[str, ...] = ()
+
+    @property
+    def is_repeat(self) -> bool:
+        """Whether it sets the very text that it replaces, to record that a branch added that text again."""
+        return self.is_rewording and self.replaces == text_digest(self.delta.text or "")
+
+    @property
+    def is_rewording(self) -> bool:
+        return self.action is Action.CHANGE and self.delta.text is not None
+
+    def as_fields(self) -> Fields:
+        fields: Fields = {"id": self.memory_id, "action": self.action.value}
+        fields |= self.delta.as_fields()
+        fields |= {"replaces": self.replaces, "was": self.was.as_fields(), "despite": [*self.despite]}
+        fields |= {"at": self.at.isoformat(timespec="microseconds"), "change": self.name}
+        return without_empty(fields)
+
+
+class Receipt(NamedTuple):
+    """What one fold took in about one memory."""
+
+    memory_id: str
+    #: If it took in the memory's own file, the digests of the text and of all else in it.
+    text: str | None = None
+    rest: str | None = None
+    #: The names of the amendments.
+    changes: tuple[str, ...] = ()
+
+    def as_fields(self) -> Fields:
+        return without_empty({"id": self.memory_id, "text": self.text, "rest": self.rest, "changes": [*self.changes]})
+
+
+def text_digest(text: str) -> str:
+    return f"{ids.digest(text):012x}"
+
+
+def from_line(fields: Fields) -> Amendment | Receipt:
+    """Raises KeyError, TypeError or ValueError if the line is neither."""
+    memory_id = as_text(fields["id"])
+    if memory_id is None:
+        raise ValueError("it has no id")
+    if "action" not in fields:
+        return _receipt(memory_id, fields)
+    at = datetime.fromisoformat(fields["at"])
+    if at.year == MAXYEAR:
+        raise ValueError("no later change could follow its time")
+    return Amendment(
+        memory_id,
+        str(fields["change"]),
+        at.replace(tzinfo=at.tzinfo or UTC),
+        Action(fields["action"]),
+        read_delta(fields),
+        as_text(fields.get("replaces")),
+        read_delta(dict(fields.get("was") or {})),
+        tuple(as_texts(fields.get("despite"))),
+    )
+
+
+def read_line(row: table.Row, problems: list[Problem]) -> Memory | None:
+    """A stand-in for the memory that a line is about, from which `line_in` gives the line."""
+    try:
+        line = from_line(row.fields)
+        memory = stand_in(line.memory_id)
+        if isinstance(line, Amendment):
+            memory = checked_outcome(line)
+            problems += (Problem(row.span.start, damage) for damage in _damaged_votes(line))
+    except KeyError as error:
+        problems.append(Problem(row.span.start, f"skipped: a change without {error}"))
+        return None
+    except (TypeError, ValueError) as error:
+        problems.append(Problem(row.span.start, f"skipped: not a change that can be applied ({error})"))
+        return None
+    return replace(memory, details={_LINE: row.fields})
+
+
+def checked_outcome(amendment: Amendment) -> Memory:
+    """What the amendment alone tells of its memory. Raises KeyError, TypeError or ValueError if it is unfit."""
+    delta = amendment.delta
+    if single := _SINGLE_VALUES.intersection([*delta.add, *delta.drop]):
+        raise ValueError(f"{min(single)} is not a list")
+    memory = delta.applied_to(amendment.was.applied_to(stand_in(amendment.memory_id)))
+    check_labels(memory)
+    brings_text = amendment.is_rewording or amendment.action is Action.RESTORE
+    if brings_text and is_entry(memory) and not memory.content.strip():
+        raise ValueError("its text is empty")
+    return memory
+
+
+def line_in(memory: Memory) -> Amendment | Receipt:
+    return from_line(memory.details[_LINE])
+
+
+def _damaged_votes(amendment: Amendment) -> list[str]:
+    """Raises ValueError if the amendment is only a damaged vote. No fold then takes it in, so it can be mended."""
+    delta = amendment.delta
+    # Here None is no damage: it clears a counter.
+    damage = unreadable_counts(without_empty(delta.set) | delta.add)
+    if damage and amendment.action is Action.CHANGE and delta.keys.issubset(VOTE_KEYS):
+        raise ValueError(damage[0])
+    return damage
+
+
+def _receipt(memory_id: str, fields: Fields) -> Receipt:
+    if not fields.keys() & {"text", "changes"}:
+        raise KeyError("action")
+    changes = tuple(as_texts(fields.get("changes")))
+    return Receipt(memory_id, as_text(fields.get("text")), as_text(fields.get("rest")), changes)

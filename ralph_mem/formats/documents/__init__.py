@@ -1,0 +1,1 @@
+"""The documents that a team already keeps: decision records, write-ups and rules."""

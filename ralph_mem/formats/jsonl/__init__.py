@@ -1,0 +1,1 @@
+"""JSON Lines: RaiSE's records, the side file and tasks."""

@@ -1,0 +1,1 @@
+"""memories.md: Ralph's entries, and those written by hand."""

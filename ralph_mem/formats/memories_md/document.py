@@ -1,0 +1,103 @@
+"""A memories.md as a whole. Entries are parsed a page at a time, and only when asked for."""
+
+import re
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from functools import cached_property, partial
+from itertools import chain, pairwise
+from operator import attrgetter
+
+from ralph_mem.formats.memories_md.entries import Entry, read_entries
+from ralph_mem.formats.memories_md.outline import Outline, Section
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, Problem, Span, Text, past_blank_lines
+from ralph_mem.model.limits import MAX_ENTRY_BYTES
+from ralph_mem.model.memory import Memory, normalized
+
+# No entry reaches past the start of a ### heading, or past the tags comment that ends the one above.
+_ENTRY_BOUND = rb"\n(?:(?= {0,3}###\s)|<!-- tags:[^\n]*+\n)"
+
+
+class Document(Text):
+    def __init__(self, raw: bytes) -> None:
+        super().__init__(raw)
+        self.outline = Outline(self)
+        #: What is too large to be read as an entry. It stays in the file.
+        self.oversized = list(self._oversized())
+        self.problems = list(self.outline.problems)
+        self.problems += (Problem(span.start, f"skipped: {OVERSIZED_MESSAGE}") for span in self.oversized)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Every entry, in file order. Reading them adds what is wrong with them to `problems`."""
+        entries = []
+        for section, span in self._stretches:
+            entries += self._read(section, span, self.problems)
+        return entries
+
+    def without_prose(self) -> "Document":
+        """The same file, where only list items and headings with a body count as entries."""
+        document = Document(self.encode(self.data))
+        document.entries = [entry for entry in document.entries if not entry.is_prose]
+        return document
+
+    def entries_that_may_hold(self, content: str) -> Iterator[Entry]:
+        """The entries on every page where the longest line of `content` occurs."""
+        longest = max((line.strip() for line in content.split("\n")), key=len)
+        spellings = {longest, normalized("NFC", longest), normalized("NFD", longest)}
+        needles = [spelling.encode() for spelling in spellings]
+        for section, span in self._stretches:
+            if any(self.data.find(needle, *span) >= 0 for needle in needles):
+                yield from self._read(section, span, [])
+
+    def has_id(self, memory_id: str) -> bool:
+        """Whether a heading spells this id out. The text of another entry may well mention it."""
+        needle = memory_id.encode()
+        if needle not in self.data:
+            return False
+        heading = rb"(?m)^ {0,3}###\W*" + re.escape(needle)
+        return re.search(heading, self.data) is not None
+
+    def pages(self) -> Iterator[Page]:
+        for section, span in self._stretches:
+            yield Page(self._page_key(section, span), partial(self._memories, section, span))
+
+    def _page_key(self, section: Section, span: Span) -> str:
+        """A checksum of the page's bytes, and of all outside them that decides how they are read."""
+        masks = self.outline.masks
+        first = bisect_right(masks, span.start, key=attrgetter("end"))
+        last = bisect_left(masks, span.end, key=attrgetter("start"))
+        masked = [(mask.start - span.start, mask.end - span.start) for mask in masks[first:last]]
+        surroundings = f"{section.memory_type} {section.id_type} {section.is_introduction} {section.title}"
+        surroundings += f" {section.created} {masked}"
+        checksum = zlib.crc32(surroundings.encode())
+        checksum = zlib.crc32(memoryview(self.data)[span.start : span.end], checksum)
+        return f"{span.end - span.start}:{checksum}"
+
+    @cached_property
+    def _stretches(self) -> list[tuple[Section, Span]]:
+        """The span of each page: the body of each section, divided at the outline's cuts, less what is oversized."""
+        cuts = sorted({*self.outline.cuts, *chain.from_iterable(self.oversized)})
+        stretches = []
+        for section in self.outline.sections:
+            inside = cuts[bisect_right(cuts, section.body) : bisect_left(cuts, section.end)]
+            for start, end in pairwise([section.body, *inside, section.end]):
+                if not any(skipped.start <= start < skipped.end for skipped in self.oversized):
+                    stretches.append((section, Span(start, end)))
+        return stretches
+
+    def _oversized(self) -> Iterator[Span]:
+        for section in self.outline.sections:
+            if section.end - section.body <= MAX_ENTRY_BYTES:
+                continue
+            matches = re.compile(_ENTRY_BOUND).finditer(self.data, section.body, section.end)
+            bounds = (match.end() for match in matches if not self.outline.mask_at(match.start() + 1))
+            for start, end in pairwise(chain([section.body], bounds, [section.end])):
+                if end - start > MAX_ENTRY_BYTES:
+                    yield Span(past_blank_lines(self.data, start, end), end)
+
+    def _read(self, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
+        return read_entries(self.data, self.outline, section, span, problems)
+
+    def _memories(self, section: Section, span: Span, problems: list[Problem]) -> list[Memory]:
+        return [entry.memory for entry in self._read(section, span, problems)]

@@ -1,0 +1,1 @@
+"""Snippets, notes and nodes: one Markdown file each."""

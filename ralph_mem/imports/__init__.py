@@ -1,0 +1,1 @@
+"""Taking memory in from other tools, and exporting it."""

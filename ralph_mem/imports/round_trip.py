@@ -1,0 +1,158 @@
+"""Giving the rows of RaiSE's database back what they lost on the way there: links, pins and ballots."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ralph_mem.edit.add import merge_repeat_into
+from ralph_mem.git import queries
+from ralph_mem.imports.earlier import words_in
+from ralph_mem.imports.plan import MemoriesHere
+from ralph_mem.imports.readers.contents import Contents, Tally, tally_key
+from ralph_mem.imports.readers.raise_db import FROM_FILE
+from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, concept, latest_evaluation
+from ralph_mem.project import Project
+from ralph_mem.recovery import lost
+from ralph_mem.recovery.journals import stories
+from ralph_mem.store import layout
+
+# The ids that `pattern add` gives. RaiSE's own count up, and start again in a new file.
+_RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
+_PATTERNS_FILE = f"{layout.RAISE_FOLDER}/{layout.RECORD_FILES[MemoryType.PATTERN]}"
+
+
+def completed(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:
+    """`contents` with each memory as we last knew it, and with the votes that were cast in RaiSE since."""
+    result = replace(contents, memories=[], skipped=list(contents.skipped))
+    removed = lost.removed_on_purpose(project)
+    patterns = [memory for memory in contents.memories if memory.memory_type is MemoryType.PATTERN]
+    others = [memory for memory in contents.memories if memory.memory_type is not MemoryType.PATTERN]
+    for memory, was_taken in (*_patterns(project, patterns, here, result), *_others(project, others)):
+        if scope is Scope.PROJECT and memory.scope is not Scope.PROJECT:
+            result.skipped.append(f"{memory.id}: it is {memory.scope}, and project memory is committed")
+            continue
+        result.memories.append(memory)
+        if was_taken:
+            result.is_deleted[memory.id] = (scope or memory.scope, memory.id) in removed
+    return result
+
+
+def _patterns(
+    project: Project, rows: list[Memory], here: MemoriesHere, result: Contents
+) -> Iterator[tuple[Memory, bool]]:
+    """Each pattern, and whether RaiSE took it from a file. Its tally goes in `result`."""
+    last_taken = _by_id(lost.last_taken(project, MemoryType.PATTERN))
+    taken_ids = {row.id for row in rows if row.details.get(FROM_FILE)}
+    earlier = _by_id(_earlier_records(project, taken_ids - set(last_taken)))
+    for versions in _grouped(rows):
+        row = versions[-1]
+        was_taken = any(version.details.get(FROM_FILE) for version in versions)
+        details = {key: value for key, value in row.details.items() if key != FROM_FILE}
+        pattern = replace(row, votes=NO_VOTES, details=details)
+        tally = Tally(_highest_votes(versions), handed_over=NO_VOTES)
+        if was_taken:
+            if records := _records_of(row, last_taken):
+                pattern = records[0]
+                tally = Tally(tally.totals, pattern.votes, pattern.votes)
+            else:
+                pattern = _merged(_records_of(row, earlier)) or pattern
+                tally = Tally(tally.totals, None, pattern.votes)
+        pattern = tally.applied_to(replace(pattern, scope=row.scope))
+        namesake = here.with_id(row.scope, row.id)
+        if namesake and _is_same_pattern(namesake, row):
+            # What is here is newer than what RaiSE took.
+            pattern = replace(pattern, content=namesake.content, links=namesake.links)
+        result.tallies[tally_key(pattern)] = tally
+        yield pattern, was_taken
+
+
+def _others(project: Project, rows: list[Memory]) -> Iterator[tuple[Memory, bool]]:
+    """Each calibration and session, and whether RaiSE took it from a file.
+
+    The database has one row for a session id in all projects, so the renamed file may have sessions that it lacks.
+    """
+    taken = lost.last_taken(project, MemoryType.SESSION)
+    yield from ((session, True) for session in taken)
+    seen_ids = {session.id for session in taken}
+    for row in rows:
+        if row.id not in seen_ids:
+            seen_ids.add(row.id)
+            yield row, False
+
+
+def _grouped(rows: list[Memory]) -> list[list[Memory]]:
+    """The rows of each pattern, oldest first. RaiSE makes a new row for a pattern whose text, type or tags changed."""
+    groups: defaultdict[tuple[Scope, str], list[list[Memory]]] = defaultdict(list)
+    for row in rows:
+        namesakes = groups[row.scope, row.id]
+        for versions in namesakes:
+            if _is_same_pattern(versions[-1], row):
+                versions.append(row)
+                break
+        else:
+            namesakes.append([row])
+    return [versions for namesakes in groups.values() for versions in namesakes]
+
+
+def _is_same_pattern(one: Memory, other: Memory) -> bool:
+    """Whether two records with one id are versions of one pattern."""
+    if _RANDOM_ID.fullmatch(one.id) or concept(one.content) == concept(other.content):
+        return True
+    words = set(words_in(one))
+    other_words = set(words_in(other))
+    shares_most_words = 2 * len(words & other_words) > len(words | other_words)
+    return one.created == other.created and shares_most_words
+
+
+def _highest_votes(versions: list[Memory]) -> Votes:
+    """A later row starts with the votes of the earlier one, so they are not added up."""
+    votes = NO_VOTES
+    for version in versions:
+        votes = Votes(
+            max(votes.positives, version.votes.positives),
+            max(votes.negatives, version.votes.negatives),
+            max(votes.evaluations, version.votes.evaluations),
+            latest_evaluation(votes, version.votes),
+        )
+    return votes
+
+
+def _by_id(records: list[Memory]) -> dict[str, list[Memory]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[record.id].append(record)
+    return grouped
+
+
+def _records_of(row: Memory, records: dict[str, list[Memory]]) -> list[Memory]:
+    return [record for record in records.get(row.id, []) if _is_same_pattern(record, row)]
+
+
+def _merged(records: list[Memory]) -> Memory | None:
+    if not records:
+        return None
+    merged = records[0]
+    for record in records[1:]:
+        merged = merge_repeat_into(merged, record)
+    return merged
+
+
+def _earlier_records(project: Project, wanted_ids: set[str]) -> list[Memory]:
+    """The last that the journal has of each of these patterns, then the last that was committed."""
+    if not wanted_ids:
+        return []
+    told = [story for story in stories(project) if story.scope is Scope.PROJECT and story.memory_id in wanted_ids]
+    records = [story.replayed() for story in told if story.has_text]
+    checkout = project.checkout
+    if checkout is None or not queries.commit_named(checkout, "HEAD"):
+        return records
+    unfound_ids = set(wanted_ids)
+    for commit in checkout.line("rev-list", "HEAD", "--", _PATTERNS_FILE).split():
+        data = queries.file_at(checkout, commit, _PATTERNS_FILE)
+        found = lost.records_in(data, MemoryType.PATTERN, unfound_ids)
+        records += found
+        unfound_ids -= {record.id for record in found}
+        if not unfound_ids:
+            break
+    return records

@@ -1,0 +1,212 @@
+"""One command's view of a project, what must stay private in it, and what has gone stale.
+
+One command's view of a project: its paths, its settings and its stores.
+"""
+
+import os
+import sys
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph_mem.git.repo import Checkout
+from ralph_mem.index.access import Index
+from ralph_mem.index.tiers import GOVERNANCE_FILES
+from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
+from ralph_mem.model.memory import Scope
+from ralph_mem.model.settings import SOURCES, Settings
+from ralph_mem.store import layout, locations
+from ralph_mem.store.cache import INDEX, Cache
+from ralph_mem.store.left_out import left_out_of, with_readable_settings
+from ralph_mem.store.locations import files_by_scope
+from ralph_mem.store.root import home_folder
+from ralph_mem.store.settings import layered_settings
+
+if TYPE_CHECKING:
+    from ralph_mem.index.files import Source
+    from ralph_mem.sources.sources import Sources
+    from ralph_mem.store.archive import Archive
+    from ralph_mem.store.journal import Journal
+    from ralph_mem.store.store import ScopeStore
+    from ralph_mem.store.tasks import TaskStore
+    from ralph_mem.store.write import Door
+
+
+class Project:
+    """It lives for one command, so nothing that it caches can go stale.
+
+    The stores are imported when first used, since a search needs none of them.
+    """
+
+    def __init__(
+        self,
+        root: Path,
+        environ: Mapping[str, str],
+        now: datetime,
+        warn: Warn,
+        notify: Warn,
+        *,
+        lock_timeout: float | None = None,
+        will_write: bool = False,
+        memory_dir: Path | None = None,
+        for_agent: bool = False,
+    ) -> None:
+        if os.path.exists(root) and not os.path.isdir(root):
+            raise StorageError(f"The root {root} is not a folder.")
+        self.now = now
+        self.today = now.date()
+        self.warn = _once_each(warn)
+        self.notify = notify
+        self.root = root
+        self.checkout = Checkout.around(root)
+        self.files = files_by_scope(root, self.checkout, environ, self.warn, will_write=will_write)
+        if memory_dir and for_agent and memory_dir.resolve() == self.files[Scope.GLOBAL].folder:
+            raise InvalidInputError(f"{memory_dir} holds global memory. Give --scope global in place of the folder.")
+        if memory_dir:
+            self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
+        git_dir = str(self.checkout.git_dir) if self.checkout else None
+        self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
+        self._environ = environ
+        self._for_agent = for_agent
+        self._given_lock_timeout = lock_timeout
+        self._will_write = will_write
+        self._left_out = left_out_of(self.checkout, self.warn)
+        self._has_other_records = memory_dir is not None
+        if self.checkout:
+            locations.take_over(self.checkout, self.files[Scope.PERSONAL])
+
+    @cached_property
+    def settings(self) -> Settings:
+        files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
+        return layered_settings(files, self.cache, self.warn)
+
+    @cached_property
+    def sources(self) -> "Sources | None":
+        """What is read besides our own files. None for most projects, which then load nothing for it."""
+        is_package = self.checkout is not None and self.checkout.top != self.root
+        if not (is_package or self.settings.get(SOURCES).value or self._has_governance()):
+            return None
+        from ralph_mem.sources.sources import Sources
+
+        return Sources(self.root, self.checkout, self.files, self.settings, home_folder(self._environ), self.warn)
+
+    def _has_governance(self) -> bool:
+        return any(os.path.isfile(os.path.join(self.root, name)) for name in GOVERNANCE_FILES)
+
+    @cached_property
+    def index(self) -> Index:
+        old_path = self.root / layout.OLD_MEMORIES
+        if os.path.isfile(old_path) and not os.path.exists(self.files[Scope.PROJECT].memories):
+            self.warn(
+                f"{old_path} is at the path that older versions of Ralph used. `ralph-mem doctor --fix` moves it."
+            )
+        shared_with = None
+        if self.settings.is_on("share_worktrees"):
+            shared_with = self.checkout
+        locate = partial(self.cache.file, INDEX)
+        outside: list[Source] = []
+        if self.sources:
+            outside = self.sources.listed
+        return Index(
+            self.files,
+            shared_with,
+            locate,
+            self._lock_timeout,
+            self.warn,
+            for_write=self._will_write,
+            left_out=self._left_out,
+            outside=outside,
+            report=self._report_progress,
+        )
+
+    def _report_progress(self, message: str) -> None:
+        """Only a person at a terminal is waiting to hear."""
+        if self.sources and sys.stderr and sys.stderr.isatty():
+            self.notify(message)
+
+    @cached_property
+    def tasks(self) -> "TaskStore":
+        from ralph_mem.store.tasks import TaskStore
+
+        return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._door, Scope.PERSONAL), self.warn)
+
+    def store(self, scope: Scope) -> "ScopeStore":
+        files = self.files[scope]
+        if scope is Scope.PROJECT and self._will_write and self._left_out:
+            # A store looks for its files before it comes to the door.
+            self._left_out.check_out(self._lock_timeout, self.notify)
+        if scope is Scope.PROJECT and (self.settings.is_on("pull_requests") or os.path.isdir(files.pending)):
+            from ralph_mem.store.pending.store import PendingScopeStore
+
+            is_on = self.settings.is_on("pull_requests")
+            return PendingScopeStore(files, self._door(scope), self.warn, self.now, is_on=is_on)
+        from ralph_mem.store.store import ScopeStore
+
+        store = ScopeStore(files, self._door(scope), self.warn)
+        if scope is Scope.GLOBAL and self._for_agent:
+            from ralph_mem.store.privacy import refuse_global_pin
+
+            store.admit = refuse_global_pin
+        return store
+
+    def archive(self, scope: Scope) -> "Archive":
+        """Project and personal memories share one."""
+        from ralph_mem.store.archive import Archive
+
+        if scope is Scope.GLOBAL:
+            return Archive(self.files[scope].archive, self._lock_timeout, self.warn)
+        personal = self.files[Scope.PERSONAL].archive
+        if self.checkout is None:
+            return Archive(personal, self._lock_timeout, self.warn)
+        home = locations.home(self.checkout, locations.ARCHIVE)
+        others = [personal, home, *locations.in_stand_ins(self.checkout, locations.ARCHIVE)]
+        return Archive(
+            locations.place_to_write(self.checkout, locations.ARCHIVE), self._lock_timeout, self.warn, others
+        )
+
+    def journal(self, scope: Scope) -> "Journal":
+        from ralph_mem.store import locations
+
+        if scope is Scope.GLOBAL:
+            return locations.journal_in(self.files[scope].folder, self.root, self.now)
+        if self.checkout:
+            return locations.clones_journal(self.checkout, self.now)
+        return locations.journal_in(self.files[Scope.PERSONAL].folder, self.root, self.now)
+
+    @property
+    def _lock_timeout(self) -> float:
+        if self._given_lock_timeout is None:
+            return self.settings.number("lock_timeout")
+        return self._given_lock_timeout
+
+    def _door(self, scope: Scope) -> "Door":
+        from ralph_mem.store.write import Door, PrivateDoor
+
+        if scope is Scope.PROJECT and self._has_other_records:
+            # The next command may not be told of that folder, and would take its records for lost.
+            return Door(self._lock_timeout)
+        if scope is Scope.PROJECT and self._left_out:
+            from ralph_mem.store.write import SparseDoor
+
+            return SparseDoor(self._lock_timeout, self.journal(scope), self._left_out, self.notify)
+        if scope is Scope.PROJECT:
+            return Door(self._lock_timeout, self.journal(scope))
+        from ralph_mem.store.privacy import TrackedFiles
+
+        files = self.files[scope]
+        refuse_tracked = TrackedFiles(files, self.checkout).refuse
+        return PrivateDoor(self._lock_timeout, self.journal(scope), files.folder, refuse_tracked)
+
+
+def _once_each(warn: Warn) -> Warn:
+    """A `Warn` that drops repeats, since one command may read a damaged file several times."""
+    reported = set()
+
+    def warn_once(message: str) -> None:
+        if message not in reported:
+            reported.add(message)
+            warn(message)
+
+    return warn_once

@@ -1,0 +1,252 @@
+"""Packing memories into a budget. The cap on the output's size wins over every other rule."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ralph_mem.formats import render
+from ralph_mem.formats.memories_md import ralph
+from ralph_mem.index.tiers import is_binding
+from ralph_mem.model.memory import Link, Memory
+from ralph_mem.model.secrets import masked, masked_text
+from ralph_mem.recall.rank import Hit
+
+if TYPE_CHECKING:
+    from ralph_mem.recall.links import Detail, Hub
+
+BYTES_PER_TOKEN = 4
+# After this many memories in a row that do not fit, the budget counts as full.
+_MISFITS = 50
+# In characters. An excerpt is the first of these that fits.
+_EXCERPT_SIZES = (600, 250)
+# A longer document is given as an excerpt whatever the budget, since its path leads to the rest.
+_LONGEST_DOCUMENT = 2000
+_FOCUS_HEADING = "=== CURRENT FOCUS ===\n"
+_HUBS_HEADING = "=== BACKGROUND CONTEXT ===\nThe most-connected memories. `ralph-mem show ID` gives one in full.\n\n"
+
+
+class Briefing(NamedTuple):
+    """What `prime` chose."""
+
+    memories: list[Memory]
+    #: The memories in the format that was asked for, within the budget.
+    text: str
+    #: How many were left out for lack of room.
+    omitted: int = 0
+    #: That count in words, where `text` could not hold it.
+    notice: str | None = None
+    #: Why each memory is there, if that was asked for. It is no part of the budget.
+    explanation: str = ""
+
+    @property
+    def allowed_secrets(self) -> set[str]:
+        """The credentials that `text` may show, since its memories were stored with them."""
+        return {digest for memory in self.memories for digest in memory.allowed_secrets}
+
+
+class Packer:
+    """Each part gets what room the parts added before it have left. In Markdown a blank line follows each."""
+
+    def __init__(self, format: str, budget: int, *, longest: int | None = None) -> None:
+        """A match of more than `longest` characters is given as an excerpt, as is one that would not fit."""
+        self._format = format
+        self._is_markdown = format not in ("json", "quiet")
+        self._room = budget * BYTES_PER_TOKEN or float("inf")
+        if format == "json":
+            self._room -= len("[]\n")
+        self._longest = longest
+        self._focus: Memory | None = None
+        self._chosen: list[Memory] = []
+        self._costs: list[int] = []
+        self._groups: set[object] = set()
+        self._candidates = 0
+        self._is_cut = False
+        self._notice: str | None = None
+        # The parts of a Markdown briefing other than its memories.
+        self._guide = ""
+        self._focus_block = ""
+        self._background = ""
+        self._comment = ""
+
+    def add_focus(self, detail: "Detail") -> None:
+        self._candidates += 1
+        self._focus = detail.memory
+        if not self._is_markdown:
+            self._is_cut = not self._take(masked(detail.memory))
+            return
+        block = _FOCUS_HEADING + render.entry_markdown(masked(detail.memory))
+        if not self._spend(block + "\n"):
+            self._is_cut = True
+            return
+        for link in detail.memory.links:
+            line = _link_line(link, detail.neighbours[link.other])
+            if self._spend(line):
+                block += line
+        self._focus_block = block
+
+    def add_hits(self, best_first: Iterable[Hit], *, among: Sequence[Hit], are_all: bool = True) -> None:
+        """Take what fits, and say how many did not. `best_first` is `among` in order, and is read only as needed."""
+        self._candidates += len([hit for hit in among if not self._is_focus(hit.memory)])
+        shortest = 0
+        if self._format != "quiet":
+            shortest = min([_EXCERPT_SIZES[-1], *(len(hit.memory.content) for hit in among)])
+        misfits = 0
+        for hit in best_first:
+            if self._is_focus(hit.memory):
+                continue
+            if any(map(self._take, self._forms_of(hit))):
+                misfits = 0
+                continue
+            self._is_cut = True
+            misfits += 1
+            if misfits >= _MISFITS or shortest > self._room:
+                break
+        if self._is_cut:
+            self._tell_of_cut(are_all=are_all)
+
+    def add_hubs(self, hubs: "Sequence[Hub]") -> None:
+        if not self._is_markdown:
+            return
+        for hub in hubs:
+            line = f"{_node(hub.memory)} (edges: {hub.edges})\n"
+            if not self._background and self._spend(_HUBS_HEADING + line + "\n"):
+                self._background = _HUBS_HEADING + line
+            elif self._background and self._spend(line):
+                self._background += line
+            else:
+                return
+
+    def add_guide(self) -> None:
+        from ralph_mem.files.templates import template
+
+        guide = template("guide.md")
+        if self._is_markdown and self._spend(guide + "\n"):
+            self._guide = guide
+
+    def finish(self) -> Briefing:
+        if not self._is_cut:
+            return Briefing(self._given(), self._text())
+        return Briefing(self._given(), self._text(), self._omitted(), self._notice)
+
+    def _is_focus(self, memory: Memory) -> bool:
+        return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
+
+    def _forms_of(self, hit: Hit) -> Iterator[Memory]:
+        """What may be given for a hit, the fullest first. Only a document or a match has a passage to stand for it."""
+        if is_binding(hit.memory):
+            # Half of a rule may say something else.
+            yield masked(hit.memory)
+            return
+        length = len(hit.memory.content)
+        has_excerpt = bool(hit.stems or hit.evidence or hit.memory.path) and length > _EXCERPT_SIZES[0]
+        longest = self._longest
+        if hit.memory.path:
+            longest = min(longest or _LONGEST_DOCUMENT, _LONGEST_DOCUMENT)
+        is_too_long = longest is not None and length > longest and not hit.memory.pinned
+        if not (has_excerpt and is_too_long):
+            yield masked(hit.memory)
+        if has_excerpt:
+            for size in _EXCERPT_SIZES:
+                if size < self._room:
+                    yield hit.shown(size)
+
+    def _take(self, memory: Memory) -> bool:
+        """Add a memory if there is room."""
+        cost = len((self._headings_for(memory) + self._item(memory)).encode())
+        if cost > self._room:
+            return False
+        self._chosen.append(memory)
+        self._costs.append(cost)
+        self._groups.add(_group(memory))
+        self._room -= cost
+        return True
+
+    def _tell_of_cut(self, *, are_all: bool) -> None:
+        """End Markdown with the number left out. That displaces the last memory, but never the only one or a pin."""
+        while True:
+            count = str(self._omitted())
+            if not are_all:
+                count = f"at least {count}"
+            notice = f"truncated: {count} more left out"
+            comment = f"<!-- {notice} -->\n"
+            if self._is_markdown and self._spend(comment):
+                self._comment = comment
+                return
+            if not self._is_markdown or len(self._chosen) < 2 or self._chosen[-1].pinned:
+                self._notice = notice
+                return
+            self._chosen.pop()
+            self._room += self._costs.pop()
+
+    def _spend(self, text: str) -> bool:
+        """Take the room for `text`, if there is enough."""
+        size = len(text.encode())
+        if size > self._room:
+            return False
+        self._room -= size
+        return True
+
+    def _headings_for(self, memory: Memory) -> str:
+        """The headings that are not yet there."""
+        headings = ""
+        if self._is_markdown and not self._chosen:
+            headings += f"{ralph.TITLE}\n\n"
+        if self._is_markdown and _group(memory) not in self._groups:
+            headings += f"{render.section_heading(memory)}\n\n"
+        return headings
+
+    def _item(self, memory: Memory) -> str:
+        if self._format == "json":
+            return render.json_text(render.memory_json(memory)) + ",\n"
+        if self._format == "quiet":
+            return render.one_line(memory.id) + "\n"
+        return render.entry_markdown(memory) + "\n"
+
+    def _given(self) -> list[Memory]:
+        if self._focus and self._focus_block:
+            return [masked(self._focus), *self._chosen]
+        return self._chosen
+
+    def _omitted(self) -> int:
+        return self._candidates - len(self._given())
+
+    def _text(self) -> str:
+        if self._is_markdown:
+            memories = render.markdown(_by_group(self._chosen))
+            parts = (self._guide, self._focus_block, memories, self._background, self._comment)
+            return "\n".join(filter(None, parts))
+        items = "".join(map(self._item, self._chosen))
+        if self._format == "json":
+            return "[" + items.removesuffix(",\n") + "]\n"
+        return items
+
+
+def _group(memory: Memory) -> object:
+    """Pins have sections of their own. So has each memory that disagrees with another, to keep the newer first."""
+    if memory.disagrees_with:
+        return memory.id
+    return memory.pinned, render.section_heading(memory)
+
+
+def _by_group(best_first: list[Memory]) -> list[Memory]:
+    """Each section stands where its best memory would."""
+    groups = defaultdict(list)
+    for memory in best_first:
+        groups[_group(memory)].append(memory)
+    ordered = []
+    for group in groups.values():
+        ordered += group
+    return ordered
+
+
+def _link_line(link: Link, other: Memory) -> str:
+    arrow = "→"
+    if link.inbound:
+        arrow = "←"
+    if link.why:
+        return f"{arrow} {_node(other)}: {render.one_line(masked_text(link.why))}\n"
+    return f"{arrow} {_node(other)}\n"
+
+
+def _node(memory: Memory) -> str:
+    return f'[NODE:{render.one_line(memory.id)}:"{render.label(memory)}"]'

@@ -1,0 +1,1 @@
+"""Showing memory to people: diff, log and the page."""

@@ -1,0 +1,1 @@
+"""Wiring ralph-mem into agents and git."""

@@ -1,0 +1,1 @@
+"""What is only read: documents, other worktrees and other projects."""

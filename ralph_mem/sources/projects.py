@@ -1,0 +1,69 @@
+"""Another project's memory, and that at the top of this repository, as sources for the index."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph_mem.files.signature import stamp
+from ralph_mem.formats.kinds import FileKind, memory_files
+from ralph_mem.index import tiers
+from ralph_mem.index.files import Source, read_file
+from ralph_mem.model.errors import LimitError, StorageError, Warn
+from ralph_mem.model.globs import is_glob
+from ralph_mem.model.memory import Memory
+from ralph_mem.store.layout import ScopeFiles, subfolders
+
+if TYPE_CHECKING:
+    from ralph_mem.formats.text import Page, Parsed, Problem
+
+# Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
+_LOCK_SECONDS = 0.25
+
+
+def neighbour_sources(
+    root: Path, other: Path, label: str, tier: int, stamps: dict[str, str | None], warn: Warn
+) -> list[Source]:
+    """The project memory at `other`, for the project at `root`. `stamps` gains all that it rests on."""
+    files = ScopeFiles.project(other.joinpath)
+    for folder in (os.fspath(files.notes), *subfolders(files.notes), os.fspath(files.pending)):
+        stamps[folder] = stamp(folder)
+    sources = []
+    for kind, path in memory_files(files, warn):
+        found = stamps[path] = stamp(path)
+        if found is not None:
+            read = partial(_read, kind, path, other, root)
+            sources.append(Source(path, kind, tiers.scope_of(tier), tier, found, read, label, may_lag=True))
+    return sources
+
+
+def cited_from(page: Page, base: str | Path, root: Path) -> Page:
+    """The page with its citations, which start at `base`, written as they are seen from `root`."""
+    if Path(base) == root:
+        return page
+
+    def read(problems: list[Problem]) -> list[Memory]:
+        return [
+            replace(memory, files=tuple(_seen_from(root, base, citation) for citation in memory.files))
+            for memory in page.read(problems)
+        ]
+
+    return page._replace(read=read)
+
+
+def _seen_from(root: Path, base: str | Path, citation: str) -> str:
+    fits_any_folder = citation.startswith("**") or (is_glob(citation) and "/" not in citation)
+    if fits_any_folder and root.is_relative_to(base):
+        return citation
+    return os.path.relpath(os.path.join(base, citation), root).replace(os.sep, "/")
+
+
+def _read(kind: FileKind, path: str, other: Path, root: Path) -> Parsed:
+    try:
+        parsed = read_file(kind, path, _LOCK_SECONDS)
+    except LimitError as error:
+        raise StorageError(f"Some memory of {other} is left out. {error}") from None
+    return parsed._replace(pages=[cited_from(page, other, root) for page in parsed.pages])

@@ -1,0 +1,1 @@
+"""The one way to write memory, and where it lies."""

@@ -1,0 +1,1 @@
+"""Pull-request mode: changes wait in files of their own until they are folded."""

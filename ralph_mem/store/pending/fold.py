@@ -1,0 +1,134 @@
+"""Moving the pending changes into the main files.
+
+The main files are written first, then the receipts, and the pending files go last. After a kill at any point, what is
+left gives the same memories, and the next fold finishes the job.
+"""
+
+from collections import defaultdict
+from operator import attrgetter
+
+from ralph_mem.formats.changes.patch import delta_between
+from ralph_mem.formats.changes.pending import Action, Amendment
+from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
+from ralph_mem.model.errors import ConflictError, Warn
+from ralph_mem.model.memory import Memory
+from ralph_mem.store import layout
+from ralph_mem.store.base import Folded, Store, Stored
+from ralph_mem.store.pending.folder import PendingFolder
+from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
+from ralph_mem.store.pending.view import View
+from ralph_mem.store.store import ScopeStore
+
+
+def fold(view: View, main: ScopeStore, folder: PendingFolder, warn: Warn) -> Folded:
+    outcomes = view.overlay.outcomes
+    now = [memory for memory in outcomes.values() if memory]
+    added = [memory for memory in now if memory.id not in view.main]
+    changed = [memory for memory in now if view.main.get(memory.id, memory) != memory]
+    removed = [view.main[name] for name, memory in outcomes.items() if memory is None and name in view.main]
+
+    _put(view, main, now)
+    _remove_outdated(view, main)
+    _keep_strays(view, main)
+    main.markdown.drop_side_lines(name for name, memory in outcomes.items() if memory is None)
+    if view.waiting:
+        folder.record(view.waiting.receipts())
+    _remove_files(view, folder, warn)
+
+    for remark in view.overlay.remarks:
+        warn(remark)
+    for memory in added:
+        if edited := memory.details.get(OTHER_TEXT_OF):
+            warn(f"Two branches edited {edited}. The second text is kept as {memory.id}; delete the one that is wrong.")
+    return Folded(added, changed, removed, len(view.waiting))
+
+
+def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
+    """Make the file that each memory belongs in hold it as it now is."""
+    held = {(main.home_of(memory), memory.id): memory for memory in reversed(view.in_main)}
+    new = [memory for memory in memories if (main.home_of(memory), memory.id) not in held]
+    oldest_first = sorted(new, key=attrgetter("age_order", "id"))
+    entries = [memory for memory in reversed(oldest_first) if main.home_of(memory) is main.markdown]
+    others = [memory for memory in oldest_first if main.home_of(memory) is not main.markdown]
+    main.add([Stored(memory) for memory in entries + others])
+
+    # A line that the side file had before may hold what a pending change has dropped since.
+    revisions = {memory.id: (memory, memory) for memory in new if memory.id in view.side_lines}
+    for memory in memories:
+        old = held.get((main.home_of(memory), memory.id), memory)
+        if old != memory:
+            revisions[memory.id] = old, memory
+
+    def revise(current: Memory) -> Memory:
+        old, wanted = revisions[current.id]
+        if old is wanted:
+            return wanted
+        # Only the difference, in case an editor has changed the file since it was read.
+        return delta_between(old, wanted).applied_to(current)
+
+    main.update([wanted for _, wanted in revisions.values()], revise)
+
+
+def _remove_outdated(view: View, main: ScopeStore) -> None:
+    """Remove what was deleted, and what a new type has put in another file."""
+    outcomes = view.overlay.outcomes
+    retyped = {each.memory_id for each in view.waiting.amendments if each.delta.keys & {"memory_type", "subtype"}}
+    deleted = []
+    moved_from: dict[Store, set[str]] = defaultdict(set)
+    for memory in view.in_main:
+        now = outcomes.get(memory.id, memory)
+        if now is None:
+            deleted.append(memory)
+        elif memory.id in retyped and main.home_of(now) is not main.home_of(memory):
+            moved_from[main.home_of(memory)].add(memory.id)
+    for home, memory_ids in moved_from.items():
+        # Not through `main`, which would take the side line of the new entry for the old memory's.
+        home.remove(memory_ids, keep=None)
+    main.remove(deleted, keep=None)
+
+
+def _keep_strays(view: View, main: ScopeStore) -> None:
+    """A vote or link for a memory of another branch goes in the side file, where it meets the memory later.
+
+    One for a memory that was folded here, and so has been deleted since, is dropped.
+    """
+    strays: dict[str, list[Amendment]] = {}
+    for amendment in view.overlay.strays:
+        strays.setdefault(amendment.memory_id, []).append(amendment)
+    gone = []
+    kept = {}
+    for memory_id, amendments in strays.items():
+        if any(amendment.action is not Action.CHANGE for amendment in amendments):
+            gone.append(memory_id)
+        elif not view.waiting.last_folded_file(memory_id):
+            kept[memory_id] = amendments
+    _annotate(main, kept)
+    main.markdown.drop_side_lines(gone)
+
+
+def _annotate(main: ScopeStore, amendments_by_id: dict[str, list[Amendment]]) -> None:
+    """Apply the amendments to the side file's lines, in one write."""
+    if not amendments_by_id:
+        return
+    with main.markdown.locked():
+        side_file = main.markdown.side_file()
+        lines: dict[str, Fields] = {}
+        for memory_id, amendments in amendments_by_id.items():
+            line = side_file.annotate(stand_in(memory_id))
+            for amendment in amendments:
+                line = amendment.delta.only(EXTRA_KEYS).applied_to(line)
+            lines[memory_id] = side_fields(line)
+        main.markdown.put_extras(lines)
+
+
+def _remove_files(view: View, folder: PendingFolder, warn: Warn) -> None:
+    for file in view.files:
+        if file.path.name == layout.FOLD_RECORD:
+            continue
+        if file.damage:
+            warn(f"{file.damage[0]}. The file stays until that is mended.")
+            continue
+        try:
+            folder.replace(file, None)
+        except ConflictError:
+            warn(f"{file.path} was changed during the fold, so it stays for the next one.")

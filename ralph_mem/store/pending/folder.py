@@ -1,0 +1,193 @@
+"""The folder of pending changes: a file for each new memory, a file of amendments for each commit, and the receipts."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from ralph_mem.formats.changes.pending import (
+    Amendment,
+    Arrivals,
+    Receipt,
+    checked_outcome,
+    line_in,
+    read_line,
+    text_digest,
+    write_arrival,
+)
+from ralph_mem.formats.jsonl.table import Table, dump
+from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS, FileKind
+from ralph_mem.formats.memories_md import edit
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.outline import front_matter
+from ralph_mem.git import queries
+from ralph_mem.git.repo import Checkout
+from ralph_mem.model import ids
+from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, StorageError, Warn
+from ralph_mem.model.memory import Memory
+from ralph_mem.store import layout
+from ralph_mem.store.assemble import item_of
+from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.pending.overlay import Item, Waiting, id_in, rival_id
+from ralph_mem.store.write import Door
+
+_CHANGES_PREFIX = "changes-"
+
+
+class PendingFile(NamedTuple):
+    path: Path
+    data: bytes
+    items: list[Item]
+    #: What could not be read, each with its file and line.
+    damage: list[str]
+
+
+class PendingFolder:
+    """Every method that writes is for use inside `locked`."""
+
+    def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
+        self.path = files.pending
+        self._files = files
+        self._door = door
+        self._warn = warn
+
+    def locked(self) -> AbstractContextManager[None]:
+        """The folder's lock, which is taken before that of any main file."""
+        return self._door.locked(self.path)
+
+    def read(self) -> list[PendingFile]:
+        files = []
+        for kind in (ARRIVALS, AMENDMENTS):
+            for path in map(Path, kind.paths(self._files)):
+                try:
+                    files.append(self._read(kind, path))
+                except StorageError as error:
+                    self._warn(str(error))
+        return files
+
+    def uncommitted(self) -> set[Path]:
+        """The files that git has not been given, and that no other branch can therefore have."""
+        listed = {*map(Path, ARRIVALS.paths(self._files)), *map(Path, AMENDMENTS.paths(self._files))}
+        checkout = Checkout.around(self.path)
+        if not listed or checkout is None:
+            return listed
+        try:
+            return listed - {self.path / name for name in queries.tracked(checkout, ".")}
+        except GitError:
+            # Taking all for committed costs one more file at the worst.
+            return set()
+
+    def create(self, memory: Memory) -> bool:
+        """Give a new memory its file. Returns False if the name is taken, or a file could not hold it exactly."""
+        data = write_arrival(memory)
+        path = self._path_of(memory.id)
+        read_back = [each for _, each in Arrivals(data, path.stem).memories]
+        if read_back != [memory] or path.exists():
+            return False
+        self.replace(PendingFile(path, b"", [], []), data)
+        return True
+
+    def replace(self, file: PendingFile, new: bytes | None) -> None:
+        """Rewrite a file, or for None remove it, unless someone has changed it since it was read."""
+
+        def transform(data: bytes | None) -> bytes | None:
+            if (data or b"") != file.data:
+                raise ConflictError(f"Another program has just changed {file.path}. Try again.")
+            return new
+
+        self._door.update(file.path, transform)
+
+    def append(self, amendments: Sequence[Amendment], now: datetime) -> None:
+        """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
+        if not amendments:
+            return
+        for amendment in amendments:
+            _refuse_unreadable(amendment)
+        new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
+        path = max(self._uncommitted_change_files(), default=new_path)
+        self._door.update(path, partial(_with_lines, amendments))
+
+    def record(self, receipts: Sequence[Receipt]) -> None:
+        """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
+        self._door.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
+
+    def withdraw(self, is_unwanted: Callable[[Amendment], bool]) -> None:
+        """Take amendments out of the files that are not yet committed."""
+        for path in self._uncommitted_change_files():
+            self._door.update(path, partial(_without_lines, is_unwanted))
+
+    def purge(self, memory_ids: Collection[str]) -> None:
+        """Take these memories, and all amendments to them, out of every file."""
+
+        def is_unwanted(item: Item) -> bool:
+            # The second of two clashing texts has an id of its own, but is stored under that of the first.
+            return id_in(item) in memory_ids or rival_id(item) in memory_ids
+
+        for file in self.read():
+            if any(isinstance(item, Memory) and is_unwanted(item) for item in file.items):
+                self.replace(file, _without_memories(file, is_unwanted))
+            elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
+                self._door.update(file.path, partial(_without_lines, is_unwanted))
+
+    def _uncommitted_change_files(self) -> list[Path]:
+        # Git is asked only if there is a file of changes at all.
+        if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in AMENDMENTS.paths(self._files)):
+            return []
+        return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
+
+    def _path_of(self, memory_id: str) -> Path:
+        if not re.fullmatch(ids.FIT_FOR_FILE_NAME, memory_id):
+            memory_id = text_digest(memory_id)
+        return self.path / f"{memory_id}.md"
+
+    def _read(self, kind: FileKind, path: Path) -> PendingFile:
+        data = kind.read(path, self._door.lock_timeout)
+        file = kind.examine(data, path.stem)
+        items = [item_of(kind, memory) for _, memory in file.memories]
+        return PendingFile(path, data, items, file.text.describe(path, file.problems))
+
+
+def waiting_in(files: Iterable[PendingFile]) -> Waiting:
+    items: list[Item] = []
+    for file in files:
+        items += file.items
+    return Waiting(items)
+
+
+def _refuse_unreadable(amendment: Amendment) -> None:
+    """Raise for an amendment that every reader would skip, since it would be acknowledged and lost."""
+    try:
+        checked_outcome(amendment)
+    except ValueError as error:
+        raise InvalidInputError(f"Cannot change {amendment.memory_id}: {error}. Mend that by hand first.") from None
+
+
+def _with_lines(lines: Sequence[Amendment] | Sequence[Receipt], data: bytes | None) -> bytes:
+    table = Table(data or b"")
+    return table.spliced([table.addition(dump(line.as_fields()) for line in lines)])
+
+
+def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None) -> bytes | None:
+    """The file without the unwanted amendments. None if nothing is left, which removes the file."""
+    table = Table(data or b"")
+    cuts = []
+    for row in table.rows:
+        if holder := read_line(row, problems=[]):
+            line = line_in(holder)
+            if isinstance(line, Amendment) and is_unwanted(line):
+                cuts.append(table.removal(row))
+    return table.spliced(cuts) or None
+
+
+def _without_memories(file: PendingFile, is_unwanted: Callable[[Memory], bool]) -> bytes | None:
+    """The file without the unwanted memories. None if no memory is left."""
+    document = Document(file.data)
+    starts = {start for start, memory in Arrivals(file.data, file.path.stem).memories if is_unwanted(memory)}
+    unwanted = [entry for entry in document.entries if entry.span.start in starts]
+    is_note = front_matter(document.data)
+    if is_note or len(unwanted) == len(document.entries):
+        return None
+    return edit.remove(document, unwanted)

@@ -1,0 +1,154 @@
+"""Some memories as they are with the pending changes laid over the main files, and where each can be changed."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from functools import cached_property
+from pathlib import Path
+
+from ralph_mem.formats.changes.patch import NO_DELTA, Delta, delta_between, identity_of, whole
+from ralph_mem.formats.changes.pending import Action, Amendment, text_digest, write_arrival
+from ralph_mem.formats.memories_md import ralph
+from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.entries import Entry
+from ralph_mem.model import ids
+from ralph_mem.model.memory import NOTE_TYPES, Memory
+from ralph_mem.store.assemble import first_by_id
+from ralph_mem.store.pending.folder import PendingFile, PendingFolder, waiting_in
+from ralph_mem.store.pending.overlay import Overlay
+from ralph_mem.store.store import ScopeStore
+
+#: What the main files hold of a memory apart from its side fields. A change to these may be made in place.
+WORDING = frozenset({"content", "tags", "created", "memory_type", "subtype"})
+_ENTRY_LINES = frozenset({"content", "tags", "created"})
+_TICK = timedelta(microseconds=1)
+
+
+class View:
+    """The files as they were read when this was made. It stays true while the pending folder is locked."""
+
+    def __init__(self, main: ScopeStore, folder: PendingFolder, memory_ids: Collection[str] | None) -> None:
+        """It has the memories with these ids, or all for None, and all that pending changes touch."""
+        self._store = main
+        self._folder = folder
+        self.files = folder.read()
+        self.waiting = waiting_in(self.files)
+        self._touched = self.waiting.ids
+        if memory_ids is not None:
+            memory_ids = self._touched.union(memory_ids)
+        self.in_main = main.find(memory_ids)
+        self.main = first_by_id(self.in_main)
+        self.side_lines = main.markdown.side_file().lines(memory_ids or self._touched)
+        self.overlay = Overlay(self.main, self.side_lines, self.waiting)
+        self.memories = self.overlay.laid_over(self.in_main)
+        self.by_id = first_by_id(self.memories)
+        self._amendments: dict[str, list[Amendment]] = {}
+        for amendment in self.waiting.amendments:
+            self._amendments.setdefault(amendment.memory_id, []).append(amendment)
+        self._arriving = {arrival.id for arrival in self.waiting.arrivals}
+
+    def is_touched(self, memory_id: str) -> bool:
+        """Whether a pending change is about this memory."""
+        return memory_id in self._touched
+
+    def is_known(self, memory_id: str) -> bool:
+        """Whether the id was in use before, so that a new file for it could be taken for one that was folded."""
+        return self.is_touched(memory_id) or self.waiting.was_folded(memory_id)
+
+    def has_removal(self, memory: Memory) -> bool:
+        """Whether the last amendment to this memory removed it with this very text."""
+        if memory.id not in self._amendments:
+            return False
+        last = self._amendments[memory.id][-1]
+        if last.action is Action.DELETE:
+            return last.replaces == text_digest(memory.content)
+        return last.action is Action.FORGET
+
+    def with_amendments(self, entry: Memory) -> Memory:
+        """An entry of the main file, with its pending votes and links."""
+        return delta_between(self.main[entry.id], self.by_id[entry.id]).applied_to(entry)
+
+    def amendment(self, memory: Memory, now: datetime, action: Action, delta: Delta = NO_DELTA) -> Amendment:
+        """A new amendment to `memory`. It comes after all that are here, whatever other machines' clocks said."""
+        at = max([now, *(earlier.at + _TICK for earlier in self._amendments.get(memory.id, ()))])
+        amendment = Amendment(memory.id, ids.token(), at, action, delta)
+        if amendment.is_rewording:
+            return amendment._replace(replaces=text_digest(memory.content), was=identity_of(memory))
+        if action is Action.DELETE:
+            return amendment._replace(replaces=text_digest(memory.content), despite=self.repeats_of(memory.id))
+        return amendment
+
+    def repeats_of(self, memory_id: str) -> tuple[str, ...]:
+        """The names of the amendments that record a repeat of this memory."""
+        return tuple(each.name for each in self._amendments.get(memory_id, ()) if each.is_repeat)
+
+    def restoration(self, memory: Memory, now: datetime) -> Amendment:
+        return self.amendment(memory, now, Action.RESTORE, whole(memory))
+
+    def own_file(self, memory_id: str) -> PendingFile | None:
+        """The file of a new memory, while it is just as we wrote it and has not been committed."""
+        if memory_id in self.main or self.waiting.was_folded(memory_id) or self._is_reworded(memory_id):
+            return None
+        file = self._single_memory_files.get(memory_id)
+        if file is None or file.path not in self._uncommitted:
+            return None
+        [arrival] = file.items
+        if isinstance(arrival, Memory) and write_arrival(arrival) == file.data:
+            return file
+        return None
+
+    def can_edit_in_place(self, memory: Memory, delta: Delta) -> bool:
+        """Whether the edit changes only lines that no fold writes, or writes right beside.
+
+        A fold adds to the top of each section, appends records, and puts votes in records and in front matter.
+        """
+        if not self._is_settled(memory.id):
+            return False
+        if memory.memory_type in NOTE_TYPES:
+            return delta.keys == {"content"}
+        return memory.id in self._plain_entries and delta.keys <= _ENTRY_LINES
+
+    def can_delete_in_place(self, memory: Memory) -> bool:
+        """Whether it is an entry, and not the first of its section, above which a fold adds the new ones."""
+        if self._store.home_of(memory) is not self._store.markdown or not self._is_settled(memory.id):
+            return False
+        return memory.id in self._plain_entries and memory.id not in self._first_entries
+
+    def _is_settled(self, memory_id: str) -> bool:
+        """Whether the main files have the memory's wording as it is."""
+        return memory_id in self.main and memory_id not in self._arriving and not self._is_reworded(memory_id)
+
+    def _is_reworded(self, memory_id: str) -> bool:
+        """Whether an amendment changes the memory's `WORDING`, removes it or restores it."""
+        amendments = self._amendments.get(memory_id, ())
+        return any(each.action is not Action.CHANGE or each.delta.keys & WORDING for each in amendments)
+
+    @cached_property
+    def _uncommitted(self) -> set[Path]:
+        return self._folder.uncommitted()
+
+    @cached_property
+    def _single_memory_files(self) -> dict[str, PendingFile]:
+        """The files that hold one new memory and nothing else, by its id."""
+        files = {}
+        for file in self.files:
+            if len(file.items) == 1 and isinstance(file.items[0], Memory):
+                files[file.items[0].id] = file
+        return files
+
+    @cached_property
+    def _entries(self) -> list[Entry]:
+        return Document(self._store.markdown.read()).entries
+
+    @cached_property
+    def _plain_entries(self) -> set[str]:
+        """The ids of the entries with a heading and a tags comment, which keep an edit apart from its neighbours."""
+        return {entry.memory.id for entry in self._entries if entry.has_own_id and entry.comment}
+
+    @cached_property
+    def _first_entries(self) -> set[str]:
+        """In each section, the first entry that Ralph sees and that the next fold will leave there."""
+        first_by_section: dict[int, str] = {}
+        for entry in self._entries:
+            if entry.has_own_id and ralph.is_id(entry.memory.id) and not self._is_reworded(entry.memory.id):
+                first_by_section.setdefault(entry.section.start, entry.memory.id)
+        return set(first_by_section.values())

@@ -1,0 +1,54 @@
+"""The store for tasks.jsonl, which is personal. Most projects have none, and then its parser is never loaded."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ralph_mem.files import read
+from ralph_mem.model.errors import Warn
+
+if TYPE_CHECKING:
+    from ralph_mem.formats.jsonl.tasks import Task
+    from ralph_mem.store.write import Door
+
+
+class TaskStore:
+    def __init__(self, path: Path, root: Path, open_door: Callable[[], Door], warn: Warn) -> None:
+        """`root` is that of the checkout whose task is the current one."""
+        self.root = root
+        self._path = path
+        self._open_door = open_door
+        self._warn = warn
+
+    @cached_property
+    def all(self) -> list[Task]:
+        """Every worktree's tasks, oldest first, as they were when first asked for."""
+        data = read.read(self._path)
+        if not data:
+            return []
+        from ralph_mem.formats.jsonl.tasks import TaskFile
+
+        file = TaskFile(data)
+        tasks = file.tasks()
+        for warning in file.describe(self._path, file.problems):
+            self._warn(warning)
+        return tasks
+
+    @property
+    def current(self) -> Task | None:
+        for task in reversed(self.all):
+            if task.is_current_in(self.root):
+                return task
+        return None
+
+    def revise(self, change: Callable[[Task], Task] | None = None, new: Sequence[Task] = ()) -> None:
+        """In one write, change every task and add those of `new` that are not yet there."""
+        from ralph_mem.formats.jsonl.tasks import TaskFile
+
+        def transform(data: bytes | None) -> bytes | None:
+            return TaskFile(data or b"").revised(change, new) or data
+
+        self._open_door().rewrite(self._path, transform)

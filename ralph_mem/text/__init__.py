@@ -1,0 +1,1 @@
+"""Tools for plain text: words, likeness, dates and Markdown."""
