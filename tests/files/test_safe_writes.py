@@ -103,8 +103,8 @@ def test_a_lock_file_that_is_deleted_as_we_take_it_is_made_and_taken_again(tmp_p
 def test_a_child_that_was_forked_during_a_write_does_not_keep_the_lock(tmp_path):
     program = """
 import os, sys, pathlib
-from ralph_mem.files import locks
-with locks.exclusive(pathlib.Path("file"), timeout=5):
+from ralph_mem.files import lock
+with lock.exclusive(pathlib.Path("file"), timeout=5):
     if os.fork() == 0:
         sys.stdin.read()
         os._exit(0)

@@ -356,9 +356,9 @@ def test_writers_and_folds_at_once_lose_nothing(team):
 KILLED_AT_WRITE = """
 import os, sys
 from ralph_mem import Workspace
-from ralph_mem.files import updating
+from ralph_mem.files import replace
 
-swap, left = updating._swap, int(sys.argv[1])
+swap, left = replace._swap, int(sys.argv[1])
 
 def swap_or_die(*arguments):
     global left
@@ -367,7 +367,7 @@ def swap_or_die(*arguments):
         os._exit(9)
     return swap(*arguments)
 
-updating._swap = swap_or_die
+replace._swap = swap_or_die
 Workspace(".", on_warning=print).fold()
 """
 
