@@ -20,7 +20,7 @@ from pathlib import Path
 
 from ralph_mem.edit.locks import one_at_a_time, refuse_locked
 from ralph_mem.formats import render, repairs
-from ralph_mem.formats.changes.patch import Delta
+from ralph_mem.formats.changes.patch import Patch
 from ralph_mem.formats.changes.pending import Action, text_digest
 from ralph_mem.formats.fields import as_texts, side_fields, with_extras
 from ralph_mem.formats.kinds import kind_of
@@ -258,7 +258,7 @@ def _add_amendment(project: Project, store: PendingScopeStore, memory: Memory, m
         present = view.by_id.get(memory.id)
         if present is None or view.own_file(memory.id) or mark in view.repeats_of(memory.id):
             return
-        same_text = Delta({"content": present.content}, {}, {})
+        same_text = Patch({"content": present.content}, {}, {})
         amendment = view.amendment(present, project.now, Action.CHANGE, same_text)
         store.folder.append([amendment._replace(name=mark)], project.now)
 

@@ -1,4 +1,7 @@
-"""What differs between two versions of one memory. `diff` and `log` both tell it from here."""
+"""A change to one memory: its version before and after, and what differs between the two.
+
+`formats.changes.patch` derives the form of a change that can be stored and applied.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -40,7 +43,52 @@ class Edit(NamedTuple):
     why: str | None = None
 
 
+class Change(NamedTuple):
+    """A memory before and after. `before` is None if it was added, and `after` if it was removed."""
+
+    before: Memory | None
+    after: Memory | None
+
+    @property
+    def memory(self) -> Memory:
+        """As it is now, or as it was if it has been removed."""
+        memory = self.after or self.before
+        assert memory, "a change has at least one side"
+        return memory
+
+    @property
+    def differences(self) -> list["Difference"]:
+        """What happened, as `diff` and `log` list it. A memory can be changed, verified and voted on at once."""
+        before, after = self
+        if before == after:
+            return []
+        if before is None or after is None:
+            return [Difference("added" if after else "removed", self.memory)]
+        happened = {
+            "changed": _ignore_upkeep(before, after) != after,
+            "verified": _is_verified_anew(before, after),
+            "voted": _tally(before.votes) != _tally(after.votes),
+        }
+        return [Difference(kind, after, before) for kind, did in happened.items() if did]
+
+    @property
+    def edits(self) -> list[Edit]:
+        """The parts that were edited, votes and verifications aside.
+
+        For a new memory, those are its pin and what it says of other memories.
+        """
+        before, after = self
+        if after is None:
+            return []
+        if before is None:
+            bare = Memory(after.id, after.memory_type, after.content)
+            return [edit for edit in _edits(bare, after) if edit.part in _FAR_REACHING_PARTS]
+        return list(_edits(_ignore_upkeep(before, after), after))
+
+
 class Difference(NamedTuple):
+    """One line of `diff` or `log`: one side of a `Change`, or something else that befell a memory."""
+
     #: added, changed, verified, voted or removed.
     #: `diff` also has doubted, and `log` superseded, present and drafted.
     change: str
@@ -52,15 +100,9 @@ class Difference(NamedTuple):
 
     @property
     def edits(self) -> list[Edit]:
-        """What changed. For a new memory, its pin and what it says of other memories."""
-        if self.change == "added":
-            bare = Memory(self.memory.id, self.memory.memory_type, self.memory.content)
-            return [edit for edit in _edits(bare, self.memory) if edit.part in _FAR_REACHING_PARTS]
-        if self.before is None:
-            return []
-        if self.change == "changed":
-            return list(_edits(_with_upkeep_of(self.memory, self.before), self.memory))
-        if self.change == "verified" and len(self.before.files) == len(self.memory.files):
+        if self.change in ("added", "changed"):
+            return Change(self.before, self.memory).edits
+        if self.change == "verified" and self.before and len(self.before.files) == len(self.memory.files):
             pairs = zip(self.before.files, self.memory.files, strict=True)
             return [Edit("file", old, new) for old, new in pairs if old != new]
         return []
@@ -68,15 +110,15 @@ class Difference(NamedTuple):
     @property
     def ballots(self) -> list[Ballot]:
         """The votes that were cast. Those that `rai` counts have no ballot, and show only in `gained_votes`."""
-        if self.change != "voted":
+        if self.change != "voted" or self.before is None:
             return []
-        earlier = {ballot.id for ballot in self._earlier_votes.ballots}
+        earlier = {ballot.id for ballot in self.before.votes.ballots}
         return [ballot for ballot in self.memory.votes.ballots if ballot.id not in earlier]
 
     @property
     def gained_votes(self) -> tuple[int, int]:
         """How many up-votes and down-votes more it has. A vote that was withdrawn makes that negative."""
-        old, new = self._earlier_votes, self.memory.votes
+        old, new = self.before.votes if self.before else NO_VOTES, self.memory.votes
         return new.positives - old.positives, new.negatives - old.negatives
 
     @property
@@ -92,30 +134,6 @@ class Difference(NamedTuple):
         """The same, with the credentials masked in every memory."""
         return masked(self)
 
-    @property
-    def _earlier_votes(self) -> Votes:
-        if self.before is None:
-            return NO_VOTES
-        return self.before.votes
-
-
-def between(before: Memory | None, after: Memory | None) -> list[Difference]:
-    """What happened from one version to the next. None stands for a memory that is not there."""
-    if before and after is None:
-        return [Difference("removed", before)]
-    if after is None or after == before:
-        return []
-    if before is None:
-        return [Difference("added", after)]
-    found = []
-    if _with_upkeep_of(after, before) != after:
-        found.append(Difference("changed", after, before))
-    if _is_verified_anew(before, after):
-        found.append(Difference("verified", after, before))
-    if _tally(before.votes) != _tally(after.votes):
-        found.append(Difference("voted", after, before))
-    return found
-
 
 def identity_marks(memory: Memory) -> list[tuple[str, str]]:
     """What shows that a memory which went and one which came are one under two ids: the text, or a vote."""
@@ -125,7 +143,7 @@ def identity_marks(memory: Memory) -> list[tuple[str, str]]:
     return marks
 
 
-def _with_upkeep_of(after: Memory, before: Memory) -> Memory:
+def _ignore_upkeep(before: Memory, after: Memory) -> Memory:
     """`before` with what votes and verifications have written since, so that only edits set it apart from `after`."""
     memory = replace(before, votes=after.votes, updated=after.updated)
     memory = replace(memory, verified=after.verified, fingerprints=after.fingerprints, accepted=after.accepted)
@@ -152,7 +170,7 @@ def _tally(votes: Votes) -> tuple[int, int, int, set[Ballot]]:
 def _edits(before: Memory, after: Memory) -> Iterator[Edit]:
     for part, attribute in _SINGLE_PARTS.items():
         yield from _value_edits(part, getattr(before, attribute), getattr(after, attribute))
-    yield from _list_edits("pin", _pins(before), _pins(after))
+    yield from _list_edits("pin", [PIN_TAG] if before.pinned else [], [PIN_TAG] if after.pinned else [])
     yield from _list_edits("tag", _plain_tags(before), _plain_tags(after))
     for part, attribute in _LIST_PARTS.items():
         yield from _list_edits(part, getattr(before, attribute), getattr(after, attribute))
@@ -163,13 +181,7 @@ def _edits(before: Memory, after: Memory) -> Iterator[Edit]:
 
 def _value_edits(part: str, old: object, new: object) -> Iterator[Edit]:
     if old != new:
-        yield Edit(part, _as_text(old), _as_text(new))
-
-
-def _as_text(value: object) -> str | None:
-    if value is None:
-        return None
-    return str(value)
+        yield Edit(part, None if old is None else str(old), None if new is None else str(new))
 
 
 def _list_edits(part: str, old: Iterable[str], new: Iterable[str]) -> Iterator[Edit]:
@@ -184,12 +196,6 @@ def _link_edits(old: tuple[Link, ...], new: tuple[Link, ...]) -> Iterator[Edit]:
     kept_ends = {link.other for link in new}
     yield from (Edit("link", link.other, None, link.why) for link in old if link.other not in kept_ends)
     yield from (Edit("link", None, link.other, link.why) for link in new if link not in old_links)
-
-
-def _pins(memory: Memory) -> list[str]:
-    if memory.pinned:
-        return [PIN_TAG]
-    return []
 
 
 def _plain_tags(memory: Memory) -> list[str]:

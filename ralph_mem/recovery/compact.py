@@ -86,7 +86,7 @@ def _shortened(records: list[Record]) -> list[Record]:
             if first.deed is Deed.CHANGE and not was.keys:
                 was = record.was
             pushed = record.pushed or first.pushed
-            summary.append(first._replace(delta=first.delta.then(record.delta), was=was, pushed=pushed))
+            summary.append(first._replace(patch=first.patch.then(record.patch), was=was, pushed=pushed))
         elif record.deed in (Deed.ADD, Deed.REMOVE):
             summary = [record]
         elif record.deed in (Deed.DISMISS, Deed.MOVE):

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ralph_mem.formats.changes.journal import Deed, Record
-from ralph_mem.formats.changes.patch import NO_DELTA, Delta, delta_between
+from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, make_patch
 from ralph_mem.formats.fields import as_list, stand_in
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
@@ -23,27 +23,27 @@ class Claim(NamedTuple):
     """One thing that a change made true: that the memory exists, or one value or item of it."""
 
     record: Record
-    delta: Delta = NO_DELTA
+    patch: Patch = EMPTY_PATCH
 
     @property
     def is_of_existence(self) -> bool:
-        return not self.delta.keys
+        return not self.patch.keys
 
     @property
-    def with_its_times(self) -> Delta:
+    def with_its_times(self) -> Patch:
         """The change, with the `TIMES` that were set along with it."""
         if self.record.deed is Deed.ADD:
-            return self.delta
-        return self.delta.then(self.record.delta.only(TIMES))
+            return self.patch
+        return self.patch.then(self.record.patch.only(TIMES))
 
     def is_true_of(self, memory: Memory, *, is_there: bool) -> bool:
         """Unless `is_there`, the memory is a stand-in, which can show that a value was given but not that one went."""
         if self.is_of_existence:
             return is_there
-        only_drops = not (self.delta.add or self.delta.set)
+        only_drops = not (self.patch.add or self.patch.set)
         if only_drops and not is_there:
             return False
-        return self.delta.is_true_of(memory)
+        return self.patch.is_true_of(memory)
 
 
 class Story:
@@ -90,9 +90,9 @@ class Story:
             if record.deed in (Deed.ADD, Deed.REMOVE):
                 memory = record.memory()
             elif not memory.content:
-                memory = record.was.then(record.delta).applied_to(memory)
+                memory = record.was.then(record.patch).applied_to(memory)
             else:
-                memory = record.delta.applied_to(memory)
+                memory = record.patch.applied_to(memory)
         # A copy that was added again in another checkout may lack a change that this one had.
         for claim in self.claims:
             if not self.is_overtaken(claim, memory):
@@ -101,7 +101,7 @@ class Story:
 
     def is_overtaken(self, claim: Claim, current: Memory) -> bool:
         """Whether it is an edit, and the memory has a text that is not one of those before it, and so is newer."""
-        if claim.delta.text is None:
+        if claim.patch.text is None:
             return False
         earlier = set()
         for record in self.records:
@@ -132,19 +132,19 @@ def stories_in(records: Iterable[Record]) -> list[Story]:
 
 def _claims_of(record: Record) -> Iterator[tuple[object, Claim]]:
     """Each under a key that a later claim about the same value or item has too."""
-    delta = record.delta.without(TIMES)
+    patch = record.patch.without(TIMES)
     if record.deed is Deed.ADD:
         yield "exists", Claim(record)
-        delta = delta.only(_SEPARABLE)
+        patch = patch.only(_SEPARABLE)
     # The details are written with the memory, or by a repeat of it, and hold nothing that was asked for by itself.
-    for key, value in delta.without({"details"}).set.items():
-        yield key, Claim(record, Delta({key: value}, {}, {}))
-    for key, items in delta.drop.items():
+    for key, value in patch.without({"details"}).set.items():
+        yield key, Claim(record, Patch({key: value}, {}, {}))
+    for key, items in patch.drop.items():
         for item in as_list(items):
-            yield (key, repr(item)), Claim(record, Delta({}, {}, {key: [item]}))
-    for key, items in delta.add.items():
+            yield (key, repr(item)), Claim(record, Patch({}, {}, {key: [item]}))
+    for key, items in patch.add.items():
         for item in as_list(items):
-            yield (key, repr(item)), Claim(record, Delta({}, {key: [item]}, {}))
+            yield (key, repr(item)), Claim(record, Patch({}, {key: [item]}, {}))
 
 
 def _is_ended_by(removal: Record, claim: Claim) -> bool:
@@ -157,7 +157,7 @@ def _with_moves_as_changes(records: list[Record]) -> Iterator[Record]:
         if previous and previous.deed is Deed.ADD and record.deed is Deed.REMOVE:
             before, after = record.memory(), previous.memory()
             if (before.memory_type, before.subtype) != (after.memory_type, after.subtype):
-                yield record._replace(deed=Deed.CHANGE, delta=delta_between(before, after), was=record.delta)
+                yield record._replace(deed=Deed.CHANGE, patch=make_patch(before, after), was=record.patch)
                 continue
         yield record
 

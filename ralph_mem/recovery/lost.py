@@ -15,7 +15,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ralph_mem.files import read
-from ralph_mem.formats.changes.patch import Delta
+from ralph_mem.formats.changes.patch import Patch
 from ralph_mem.formats.jsonl.records import read_record
 from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.kinds import KINDS, FileKind, memory_files
@@ -223,7 +223,7 @@ class Lost(NamedTuple):
     #: Whether all of it is lost.
     is_whole: bool
     #: Otherwise, the changes that it lacks.
-    changes: tuple[Delta, ...] = ()
+    changes: tuple[Patch, ...] = ()
     #: A reviewer may have dropped it on purpose, so it comes back only by its id.
     was_pushed: bool = False
     #: When the last of the changes was made. UTC, in ISO 8601.
@@ -281,7 +281,7 @@ def _loss_of(whereabouts: Whereabouts, story: Story, claims: list[Claim]) -> Los
         return _loss_of_memory(whereabouts, story, claims)
     if current := whereabouts.current(story):
         return _loss_of_changes(whereabouts, story, claims, current)
-    has_lost_edit = any(claim.delta.text for claim in claims)
+    has_lost_edit = any(claim.patch.text for claim in claims)
     if has_lost_edit and not whereabouts.was_committed(story):
         return _loss_of_memory(whereabouts, story, claims)
     # Someone has removed the memory on purpose, and its changes with it.

@@ -9,7 +9,7 @@ from contextlib import suppress
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import edit
 from ralph_mem.formats.changes.journal import Deed
-from ralph_mem.formats.changes.patch import NO_DELTA, Delta
+from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch
 from ralph_mem.formats.fields import EXTRA_KEYS, side_fields, stand_in
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import EVERYTHING
@@ -103,10 +103,10 @@ def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memor
     texts_judged = {memory.id: memory.content for memory in present}
 
     def mend(memory: Memory) -> Memory:
-        delta = _as_one(by_id[memory.id].changes)
+        patch = _as_one(by_id[memory.id].changes)
         if memory.content != texts_judged[memory.id]:
-            delta = delta.without({"content"})
-        return delta.applied_to(memory)
+            patch = patch.without({"content"})
+        return patch.applied_to(memory)
 
     staying = []
     moving = []
@@ -123,18 +123,18 @@ def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memor
 
 def _keep_by_id(project: Project, loss: Lost) -> bool:
     """Store the lost votes and links of a memory that only another branch has. Returns whether there were any."""
-    delta = _as_one(loss.changes)
-    if delta.drop or delta.without(EXTRA_KEYS).keys:
+    patch = _as_one(loss.changes)
+    if patch.drop or patch.without(EXTRA_KEYS).keys:
         project.warn(f"{loss.memory.id} is on another branch. To put back {loss.what}, run this there.")
-    kept = delta._replace(drop={}).only(EXTRA_KEYS)
+    kept = patch._replace(drop={}).only(EXTRA_KEYS)
     if kept.keys <= TIMES:
         return False
     project.store(loss.memory.scope).annotate(loss.memory, kept.applied_to)
     return True
 
 
-def _as_one(changes: Sequence[Delta]) -> Delta:
-    total = NO_DELTA
+def _as_one(changes: Sequence[Patch]) -> Patch:
+    total = EMPTY_PATCH
     for change in changes:
         total = total.then(change)
     return total

@@ -6,7 +6,7 @@ from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.history.versions import Versions
 from ralph_mem.index.filters import Filter
-from ralph_mem.model.change import Difference, between, identity_marks
+from ralph_mem.model.change import Change, Difference, identity_marks
 from ralph_mem.model.errors import NotFoundError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
@@ -100,9 +100,9 @@ def _differences(old_files: list[FileVersion], new_files: list[FileVersion]) -> 
 
     found = []
     for key, memory in new.items():
-        found += between(old.get(key) or under_old_id(memory), memory)
+        found += Change(old.get(key) or under_old_id(memory), memory).differences
     for memory in gone.values():
-        found += between(memory, None)
+        found += Change(memory, None).differences
     known = {memory.id: memory for memory in (*old.values(), *new.values())}
     return [difference.naming(known) for difference in found]
 

@@ -13,7 +13,7 @@ from ralph_mem.git.log import Commit
 from ralph_mem.git.repo import Checkout
 from ralph_mem.history.timeline import Lives, Step
 from ralph_mem.index.filters import Filter, within_sight
-from ralph_mem.model.change import Difference, between
+from ralph_mem.model.change import Change, Difference
 from ralph_mem.model.errors import InvalidInputError, NotFoundError
 from ralph_mem.model.memory import NO_VOTES, Memory, Scope
 from ralph_mem.model.secrets import masked
@@ -76,7 +76,7 @@ def _events_in_journal(project: Project, memory: Memory, current: Memory | None,
     versions = [replace(bare, content=text) for text, _ in texts]
     events: list[Event] = []
     for (before, after), (_, record) in zip(pairwise([None, *versions]), texts, strict=True):
-        events += (Event(difference, at=record.at) for difference in between(before, after))
+        events += (Event(difference, at=record.at) for difference in Change(before, after).differences)
     last = None
     if versions:
         last = versions[-1]
@@ -143,10 +143,10 @@ def _events_in_git(
 def _events(steps: list[Step]) -> list[Event]:
     events = []
     for before, after, commit, _ in steps:
-        events += [Event(difference, commit) for difference in between(before, after)]
+        events += [Event(difference, commit) for difference in Change(before, after).differences]
         if after and before is None:
             # It may have been voted on before its first commit.
-            events += [Event(difference, commit) for difference in between(replace(after, votes=NO_VOTES), after)]
+            events += [Event(each, commit) for each in Change(replace(after, votes=NO_VOTES), after).differences]
     return events
 
 

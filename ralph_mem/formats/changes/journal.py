@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from ralph_mem.formats.changes.patch import NO_DELTA, Delta, read_delta
+from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.formats.fields import Fields, as_texts, stand_in
 from ralph_mem.model.memory import Memory, Scope
 
@@ -33,9 +33,9 @@ class Record(NamedTuple):
     scope: Scope
     memory_id: str
     #: What changed. For a memory that was added or removed, all of it.
-    delta: Delta = NO_DELTA
+    patch: Patch = EMPTY_PATCH
     #: With a new text or a derived id, the old text and what else makes it a memory.
-    was: Delta = NO_DELTA
+    was: Patch = EMPTY_PATCH
     #: The project's folder in which it was made, and the commit that was checked out there.
     checkout: str = ""
     head: str = ""
@@ -50,18 +50,18 @@ class Record(NamedTuple):
 
     @property
     def texts(self) -> list[str]:
-        return [text for text in (self.was.text, self.delta.text) if text]
+        return [text for text in (self.was.text, self.patch.text) if text]
 
     def memory(self) -> Memory:
         """The memory after the change, as far as this record has it."""
         blank = stand_in(self.memory_id, self.scope)
-        return self.delta.applied_to(self.was.applied_to(blank))
+        return self.patch.applied_to(self.was.applied_to(blank))
 
     def line(self) -> bytes:
         """It starts with its line feed, so that a line that was cut short does not spoil the next."""
         fields = {"change": self.name, "at": self.at, "deed": self.deed, "scope": self.scope, "id": self.memory_id}
         origin = {"checkout": self.checkout, "head": self.head, "pushed": list(self.pushed), "new_id": self.new_id}
-        parts = fields | self.delta.as_fields() | {"was": self.was.as_fields()} | origin
+        parts = fields | self.patch.as_fields() | {"was": self.was.as_fields()} | origin
         written = {key: value for key, value in parts.items() if value}
         return b"\n" + json.dumps(written, ensure_ascii=False).encode(errors="surrogateescape")
 
@@ -82,8 +82,8 @@ def _record(fields: Fields) -> Record:
         Deed(fields["deed"]),
         Scope(fields["scope"]),
         str(fields.get("id", "")),
-        read_delta(fields),
-        read_delta(fields.get("was", {})),
+        read_patch(fields),
+        read_patch(fields.get("was", {})),
         str(fields.get("checkout", "")),
         str(fields.get("head", "")),
         tuple(as_texts(fields.get("pushed"))),

@@ -16,13 +16,13 @@ from ralph_mem.formats.fields import (
 )
 from ralph_mem.model.memory import Memory
 
-# These only move forward, in whatever order the deltas come.
+# These only move forward, in whatever order the patchs come.
 _TIMES = ("updated", "verified", "last_evaluated")
 _IDENTITY = ("memory_type", "subtype", "tags", "created", "title")
 
 
-class Delta(NamedTuple):
-    """Each part is keyed by the names of `formats.fields`. Applying a delta twice changes nothing more."""
+class Patch(NamedTuple):
+    """Each part is keyed by the names of `formats.fields`. Applying a patch twice changes nothing more."""
 
     #: Single values. None clears one.
     set: Fields
@@ -39,21 +39,21 @@ class Delta(NamedTuple):
         """The new text, if it changes that."""
         return self.set.get("content")
 
-    def only(self, keys: Collection[str]) -> "Delta":
-        return Delta(*({key: value for key, value in part.items() if key in keys} for part in self))
+    def only(self, keys: Collection[str]) -> "Patch":
+        return Patch(*({key: value for key, value in part.items() if key in keys} for part in self))
 
-    def without(self, keys: Collection[str]) -> "Delta":
+    def without(self, keys: Collection[str]) -> "Patch":
         return self.only(self.keys.difference(keys))
 
-    def then(self, later: "Delta") -> "Delta":
-        """One delta that does what this one and then `later` do."""
+    def then(self, later: "Patch") -> "Patch":
+        """One patch that does what this one and then `later` do."""
         add, drop = dict(self.add), dict(self.drop)
         for key, items in later.drop.items():
             add[key] = [item for item in add.get(key, ()) if item not in items]
             drop[key] = _joined(drop.get(key, []), items)
         for key, items in later.add.items():
             add[key] = _joined(add.get(key, []), items)
-        return Delta(self.set | later.set, without_empty(add), drop)
+        return Patch(self.set | later.set, without_empty(add), drop)
 
     def is_true_of(self, memory: Memory) -> bool:
         """Whether the memory is already as this would leave it."""
@@ -90,54 +90,54 @@ class Delta(NamedTuple):
         return without_empty(self._asdict())
 
 
-NO_DELTA = Delta({}, {}, {})
+EMPTY_PATCH = Patch({}, {}, {})
 
 
-def delta_between(old: Memory, new: Memory) -> Delta:
+def make_patch(old: Memory, new: Memory) -> Patch:
     before, after = _flat(old), _flat(new)
-    delta = Delta({}, {}, {})
+    patch = Patch({}, {}, {})
     for key in after | before:
         was, now = before.get(key), after.get(key)
         if was == now:
             continue
         if isinstance(was, list) or isinstance(now, list):
-            _note_items(delta, key, as_list(was), as_list(now))
+            _note_items(patch, key, as_list(was), as_list(now))
         else:
-            delta.set[key] = now
-    return delta
+            patch.set[key] = now
+    return patch
 
 
-def whole(memory: Memory) -> Delta:
+def whole(memory: Memory) -> Patch:
     """All of a memory, to be applied to a stand-in."""
-    return delta_between(stand_in(memory.id), memory)
+    return make_patch(stand_in(memory.id), memory)
 
 
-def identity_of(memory: Memory, *, with_text: bool = False) -> Delta:
+def identity_of(memory: Memory, *, with_text: bool = False) -> Patch:
     """What makes a text into this memory."""
     if with_text:
         return whole(memory).only(("content", *_IDENTITY))
     return whole(memory).only(_IDENTITY)
 
 
-def read_delta(fields: Mapping[str, Any]) -> Delta:
+def read_patch(fields: Mapping[str, Any]) -> Patch:
     """The inverse of `as_fields`. Raises TypeError or ValueError if a part is no object."""
-    return Delta(*(dict(fields.get(part) or {}) for part in Delta._fields))
+    return Patch(*(dict(fields.get(part) or {}) for part in Patch._fields))
 
 
 def _joined(items: list[Any], more: list[Any]) -> list[Any]:
     return items + [item for item in more if item not in items]
 
 
-def _note_items(delta: Delta, key: str, was: list[Any], now: list[Any]) -> None:
+def _note_items(patch: Patch, key: str, was: list[Any], now: list[Any]) -> None:
     added = [item for item in now if item not in was]
     dropped = [item for item in was if item not in now]
     is_reordered = [item for item in was if item in now] + added != now
     if is_reordered:
         added, dropped = now, was
     if added:
-        delta.add[key] = added
+        patch.add[key] = added
     if dropped:
-        delta.drop[key] = dropped
+        patch.drop[key] = dropped
 
 
 def _flat(memory: Memory) -> Fields:

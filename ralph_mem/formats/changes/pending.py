@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import orjson
 
-from ralph_mem.formats.changes.patch import NO_DELTA, Delta, read_delta
+from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.formats.fields import (
     VOTE_KEYS,
     Fields,
@@ -175,7 +175,7 @@ _SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
 class Action(StrEnum):
     CHANGE = "change"
     DELETE = "delete"
-    #: Bring back a memory that was deleted. The delta holds all of it.
+    #: Bring back a memory that was deleted. The patch holds all of it.
     RESTORE = "restore"
     #: The entry was deleted in place, so its line in the side file can go too.
     FORGET = "forget"
@@ -187,26 +187,26 @@ class Amendment(NamedTuple):
     name: str
     at: datetime
     action: Action = Action.CHANGE
-    delta: Delta = NO_DELTA
+    patch: Patch = EMPTY_PATCH
     #: The digest of the text that it replaces or deletes.
     replaces: str | None = None
     #: With a new text, enough of the memory to keep that text if the memory is gone.
-    was: Delta = NO_DELTA
+    was: Patch = EMPTY_PATCH
     #: For a deletion, the names of the repeats that it knew of. It gives way to any other.
     despite: tuple[str, ...] = ()
 
     @property
     def is_repeat(self) -> bool:
         """Whether it sets the very text that it replaces, to record that a branch added that text again."""
-        return self.is_rewording and self.replaces == text_digest(self.delta.text or "")
+        return self.is_rewording and self.replaces == text_digest(self.patch.text or "")
 
     @property
     def is_rewording(self) -> bool:
-        return self.action is Action.CHANGE and self.delta.text is not None
+        return self.action is Action.CHANGE and self.patch.text is not None
 
     def as_fields(self) -> Fields:
         fields: Fields = {"id": self.memory_id, "action": self.action.value}
-        fields |= self.delta.as_fields()
+        fields |= self.patch.as_fields()
         fields |= {"replaces": self.replaces, "was": self.was.as_fields(), "despite": [*self.despite]}
         fields |= {"at": self.at.isoformat(timespec="microseconds"), "change": self.name}
         return without_empty(fields)
@@ -245,9 +245,9 @@ def from_line(fields: Fields) -> Amendment | Receipt:
         str(fields["change"]),
         at.replace(tzinfo=at.tzinfo or UTC),
         Action(fields["action"]),
-        read_delta(fields),
+        read_patch(fields),
         as_text(fields.get("replaces")),
-        read_delta(dict(fields.get("was") or {})),
+        read_patch(dict(fields.get("was") or {})),
         tuple(as_texts(fields.get("despite"))),
     )
 
@@ -271,10 +271,10 @@ def read_line(row: table.Row, problems: list[Problem]) -> Memory | None:
 
 def checked_outcome(amendment: Amendment) -> Memory:
     """What the amendment alone tells of its memory. Raises KeyError, TypeError or ValueError if it is unfit."""
-    delta = amendment.delta
-    if single := _SINGLE_VALUES.intersection([*delta.add, *delta.drop]):
+    patch = amendment.patch
+    if single := _SINGLE_VALUES.intersection([*patch.add, *patch.drop]):
         raise ValueError(f"{min(single)} is not a list")
-    memory = delta.applied_to(amendment.was.applied_to(stand_in(amendment.memory_id)))
+    memory = patch.applied_to(amendment.was.applied_to(stand_in(amendment.memory_id)))
     check_labels(memory)
     brings_text = amendment.is_rewording or amendment.action is Action.RESTORE
     if brings_text and is_entry(memory) and not memory.content.strip():
@@ -288,10 +288,10 @@ def line_in(memory: Memory) -> Amendment | Receipt:
 
 def _damaged_votes(amendment: Amendment) -> list[str]:
     """Raises ValueError if the amendment is only a damaged vote. No fold then takes it in, so it can be mended."""
-    delta = amendment.delta
+    patch = amendment.patch
     # Here None is no damage: it clears a counter.
-    damage = unreadable_counts(without_empty(delta.set) | delta.add)
-    if damage and amendment.action is Action.CHANGE and delta.keys.issubset(VOTE_KEYS):
+    damage = unreadable_counts(without_empty(patch.set) | patch.add)
+    if damage and amendment.action is Action.CHANGE and patch.keys.issubset(VOTE_KEYS):
         raise ValueError(damage[0])
     return damage
 

@@ -7,7 +7,7 @@ left gives the same memories, and the next fold finishes the job.
 from collections import defaultdict
 from operator import attrgetter
 
-from ralph_mem.formats.changes.patch import delta_between
+from ralph_mem.formats.changes.patch import make_patch
 from ralph_mem.formats.changes.pending import Action, Amendment
 from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
 from ralph_mem.model.errors import ConflictError, Warn
@@ -64,7 +64,7 @@ def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
         if old is wanted:
             return wanted
         # Only the difference, in case an editor has changed the file since it was read.
-        return delta_between(old, wanted).applied_to(current)
+        return make_patch(old, wanted).applied_to(current)
 
     main.update([wanted for _, wanted in revisions.values()], revise)
 
@@ -72,7 +72,7 @@ def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
 def _remove_outdated(view: View, main: ScopeStore) -> None:
     """Remove what was deleted, and what a new type has put in another file."""
     outcomes = view.overlay.outcomes
-    retyped = {each.memory_id for each in view.waiting.amendments if each.delta.keys & {"memory_type", "subtype"}}
+    retyped = {each.memory_id for each in view.waiting.amendments if each.patch.keys & {"memory_type", "subtype"}}
     deleted = []
     moved_from: dict[Store, set[str]] = defaultdict(set)
     for memory in view.in_main:
@@ -116,7 +116,7 @@ def _annotate(main: ScopeStore, amendments_by_id: dict[str, list[Amendment]]) ->
         for memory_id, amendments in amendments_by_id.items():
             line = side_file.annotate(stand_in(memory_id))
             for amendment in amendments:
-                line = amendment.delta.only(EXTRA_KEYS).applied_to(line)
+                line = amendment.patch.only(EXTRA_KEYS).applied_to(line)
             lines[memory_id] = side_fields(line)
         main.markdown.put_extras(lines)
 

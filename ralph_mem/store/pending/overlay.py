@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from ralph_mem.formats.changes.patch import delta_between, identity_of
+from ralph_mem.formats.changes.patch import identity_of, make_patch
 from ralph_mem.formats.changes.pending import Action, Amendment, Receipt, is_entry, text_digest, with_fit_tags
 from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
@@ -65,14 +65,14 @@ class Waiting:
         """What a file means if its memory is there already: the edit that someone made in the file."""
         receipt = self.last_folded_file(arrival.id) or Receipt(arrival.id, text="")
         now = _receipt_for(arrival)
-        whole = delta_between(stand_in(arrival.id), arrival)
-        delta = whole
+        whole = make_patch(stand_in(arrival.id), arrival)
+        patch = whole
         if now.rest == receipt.rest:
-            delta = whole.only({"content"})
+            patch = whole.only({"content"})
         elif now.text == receipt.text:
-            delta = whole.without({"content"})
+            patch = whole.without({"content"})
         return Amendment(
-            arrival.id, _edit_name(arrival), _BEFORE_ALL, delta=delta, replaces=receipt.text, was=identity_of(arrival)
+            arrival.id, _edit_name(arrival), _BEFORE_ALL, patch=patch, replaces=receipt.text, was=identity_of(arrival)
         )
 
     def receipts(self) -> list[Receipt]:
@@ -115,7 +115,7 @@ class Overlay:
         in_effect = self._rewordings_in_effect(amendments)
         for amendment in amendments:
             if amendment.name in in_effect:
-                amendment = amendment._replace(delta=amendment.delta.without({"content"}))
+                amendment = amendment._replace(patch=amendment.patch.without({"content"}))
             self._apply(amendment)
         self._fit_tags()
 
@@ -153,7 +153,7 @@ class Overlay:
             if memory is None or not amendment.is_rewording or self._is_repeat(amendment):
                 continue
             digest = digests.setdefault(memory.id, text_digest(memory.content))
-            if text_digest(amendment.delta.text or "") == digest:
+            if text_digest(amendment.patch.text or "") == digest:
                 names.add(amendment.name)
                 digests[memory.id] = amendment.replaces
         return names
@@ -186,11 +186,11 @@ class Overlay:
         elif amendment.action is Action.DELETE:
             self._delete(amendment, memory)
         elif amendment.action is Action.CHANGE:
-            self._known[memory.id] = amendment.delta.applied_to(memory)
+            self._known[memory.id] = amendment.patch.applied_to(memory)
 
     def _restore(self, amendment: Amendment, memory: Memory | None) -> None:
         if memory is None or memory.id in self._deleted:
-            self._known[amendment.memory_id] = amendment.delta.applied_to(stand_in(amendment.memory_id))
+            self._known[amendment.memory_id] = amendment.patch.applied_to(stand_in(amendment.memory_id))
             self._deleted.discard(amendment.memory_id)
 
     def _delete(self, amendment: Amendment, memory: Memory) -> None:
@@ -215,15 +215,15 @@ class Overlay:
             self._tell_of_kept_edit(memory_id)
             self._deleted.discard(memory_id)
             memory = memory or self._with_side_line(amendment.was.applied_to(stand_in(memory_id)))
-        elif amendment.replaces != text_digest(memory.content) and amendment.delta.text != memory.content:
+        elif amendment.replaces != text_digest(memory.content) and amendment.patch.text != memory.content:
             self._keep_rival(amendment, memory)
             return
-        self._known[memory_id] = amendment.delta.applied_to(memory)
+        self._known[memory_id] = amendment.patch.applied_to(memory)
 
     def _keep_rival(self, amendment: Amendment, memory: Memory) -> None:
         new_id = rival_id(amendment) or ""
         if self._get(new_id) is None:
-            edited = amendment.delta.applied_to(memory)
+            edited = amendment.patch.applied_to(memory)
             details = {**edited.details, OTHER_TEXT_OF: memory.id}
             self._known[new_id] = replace(edited, id=new_id, votes=NO_VOTES, details=details)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ralph_mem.formats import kinds
-from ralph_mem.formats.changes.patch import delta_between
+from ralph_mem.formats.changes.patch import make_patch
 from ralph_mem.formats.changes.pending import Action, Amendment, write_arrival
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
 from ralph_mem.formats.memories_md.document import Document
@@ -123,11 +123,11 @@ class PendingScopeStore(ScopeStore):
             line = with_extras(stand_in(memory.id), view.side_lines.get(memory.id, {}))
             for stray in view.overlay.strays:
                 if stray.memory_id == memory.id:
-                    line = stray.delta.applied_to(line)
+                    line = stray.patch.applied_to(line)
             changed = change(line)
-            delta = delta_between(line, changed)
-            if delta.keys:
-                self.folder.append([view.amendment(line, self._now, Action.CHANGE, delta)], self._now)
+            patch = make_patch(line, changed)
+            if patch.keys:
+                self.folder.append([view.amendment(line, self._now, Action.CHANGE, patch)], self._now)
                 self.door.acknowledge([(line, changed)])
 
     def pending_count(self) -> int:
@@ -218,25 +218,25 @@ class PendingScopeStore(ScopeStore):
 
     def _revise(self, view: View, old: Memory, new: Memory) -> list[Amendment]:
         """Make in place what can be, and return the amendments for the rest."""
-        delta = delta_between(old, new)
+        patch = make_patch(old, new)
         fitted = self._fitted(new)
         if fitted.id != old.id:
             self._store_new(view, [Stored(fitted)])
             return [view.amendment(old, self._now, Action.DELETE)]
         if not self._defers(view, old) and self.home_of(new) is self.home_of(old):
-            self._main.update([old], delta.applied_to)
+            self._main.update([old], patch.applied_to)
             return []
         if file := view.own_file(old.id):
             [arrival] = file.items
             assert isinstance(arrival, Memory)
-            self.folder.replace(file, write_arrival(delta.without(_OPINIONS).applied_to(arrival)))
-            delta = delta.only(_OPINIONS)
-        elif delta.keys & WORDING and view.can_edit_in_place(old, delta.only(WORDING)):
-            self._main.home_of(old).update({old.id}, delta.only(WORDING).applied_to)
-            delta = delta.without(WORDING)
-        if not delta.keys:
+            self.folder.replace(file, write_arrival(patch.without(_OPINIONS).applied_to(arrival)))
+            patch = patch.only(_OPINIONS)
+        elif patch.keys & WORDING and view.can_edit_in_place(old, patch.only(WORDING)):
+            self._main.home_of(old).update({old.id}, patch.only(WORDING).applied_to)
+            patch = patch.without(WORDING)
+        if not patch.keys:
             return []
-        return [view.amendment(old, self._now, Action.CHANGE, delta)]
+        return [view.amendment(old, self._now, Action.CHANGE, patch)]
 
     # Removing
 

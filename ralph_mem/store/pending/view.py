@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from ralph_mem.formats.changes.patch import NO_DELTA, Delta, delta_between, identity_of, whole
+from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, identity_of, make_patch, whole
 from ralph_mem.formats.changes.pending import Action, Amendment, text_digest, write_arrival
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -65,12 +65,12 @@ class View:
 
     def with_amendments(self, entry: Memory) -> Memory:
         """An entry of the main file, with its pending votes and links."""
-        return delta_between(self.main[entry.id], self.by_id[entry.id]).applied_to(entry)
+        return make_patch(self.main[entry.id], self.by_id[entry.id]).applied_to(entry)
 
-    def amendment(self, memory: Memory, now: datetime, action: Action, delta: Delta = NO_DELTA) -> Amendment:
+    def amendment(self, memory: Memory, now: datetime, action: Action, patch: Patch = EMPTY_PATCH) -> Amendment:
         """A new amendment to `memory`. It comes after all that are here, whatever other machines' clocks said."""
         at = max([now, *(earlier.at + _TICK for earlier in self._amendments.get(memory.id, ()))])
-        amendment = Amendment(memory.id, ids.token(), at, action, delta)
+        amendment = Amendment(memory.id, ids.token(), at, action, patch)
         if amendment.is_rewording:
             return amendment._replace(replaces=text_digest(memory.content), was=identity_of(memory))
         if action is Action.DELETE:
@@ -96,7 +96,7 @@ class View:
             return file
         return None
 
-    def can_edit_in_place(self, memory: Memory, delta: Delta) -> bool:
+    def can_edit_in_place(self, memory: Memory, patch: Patch) -> bool:
         """Whether the edit changes only lines that no fold writes, or writes right beside.
 
         A fold adds to the top of each section, appends records, and puts votes in records and in front matter.
@@ -104,8 +104,8 @@ class View:
         if not self._is_settled(memory.id):
             return False
         if memory.memory_type in NOTE_TYPES:
-            return delta.keys == {"content"}
-        return memory.id in self._plain_entries and delta.keys <= _ENTRY_LINES
+            return patch.keys == {"content"}
+        return memory.id in self._plain_entries and patch.keys <= _ENTRY_LINES
 
     def can_delete_in_place(self, memory: Memory) -> bool:
         """Whether it is an entry, and not the first of its section, above which a fold adds the new ones."""
@@ -120,7 +120,7 @@ class View:
     def _is_reworded(self, memory_id: str) -> bool:
         """Whether an amendment changes the memory's `WORDING`, removes it or restores it."""
         amendments = self._amendments.get(memory_id, ())
-        return any(each.action is not Action.CHANGE or each.delta.keys & WORDING for each in amendments)
+        return any(each.action is not Action.CHANGE or each.patch.keys & WORDING for each in amendments)
 
     @cached_property
     def _uncommitted(self) -> set[Path]:
