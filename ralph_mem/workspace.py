@@ -27,8 +27,7 @@ if TYPE_CHECKING:
     from ralph_mem.hooks.events import Moment
     from ralph_mem.imports.run import Report
     from ralph_mem.model.settings import Setting
-    from ralph_mem.rai.graph import Graph, Node
-    from ralph_mem.rai.query import Concept
+    from ralph_mem.rai.graph import Concept, Graph, Node
     from ralph_mem.rai.records import Prediction, Profile
     from ralph_mem.recall.budget import Briefing
     from ralph_mem.recall.links import Detail, Hub
@@ -104,7 +103,7 @@ class Workspace:
 
             set_up_after_init(project)
         if chosen is Scope.PROJECT:
-            from ralph_mem.setup.project import suggest_documents
+            from ralph_mem.setup.documents import suggest_documents
 
             suggest_documents(project)
         return path
@@ -559,22 +558,23 @@ class Workspace:
         formula: str = "balanced",
     ) -> builtins.list[Concept]:
         """Nodes by keywords, age and votes. With `lookup`, `query` is an id, and its neighbours follow it."""
-        from ralph_mem.rai.query import concept_lookup, graph_for, keyword_search, of_types
+        from ralph_mem.rai import build
+        from ralph_mem.rai.graph import concept_lookup, filter_types, keyword_search
 
         project = self._project()
-        graph = graph_for(project, _path(index), _scope(scope), with_edges=lookup)
+        graph = build.load(project, _path(index), _scope(scope), with_edges=lookup)
         if lookup:
             concepts = concept_lookup(graph, query, _lowered(edge_types))
         else:
             concepts = keyword_search(graph.nodes, query, project.today, formula)
-        return of_types(concepts, _lowered(types), _lowered(subtypes))
+        return filter_types(concepts, _lowered(types), _lowered(subtypes))
 
     def graph_list(
         self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
     ) -> builtins.list[Node]:
-        from ralph_mem.rai.query import graph_for
+        from ralph_mem.rai import build
 
-        nodes = graph_for(self._project(), _path(index), _scope(scope), with_edges=False).nodes
+        nodes = build.load(self._project(), _path(index), _scope(scope), with_edges=False).nodes
         if memory_only:
             return [node for node in nodes if node.is_memory]
         return nodes

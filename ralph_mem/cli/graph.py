@@ -19,8 +19,7 @@ from ralph_mem.cli.wording import counted
 from ralph_mem.formats import render
 
 if TYPE_CHECKING:
-    from ralph_mem.rai.graph import Graph, Node
-    from ralph_mem.rai.query import Concept
+    from ralph_mem.rai.graph import Concept, Graph, Node
 
 _CHARACTERS_PER_TOKEN = 4
 _BULLET_WIDTH = 300

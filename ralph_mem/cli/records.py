@@ -103,10 +103,10 @@ def promote(id: str, memory_dir: str | None, format: str) -> None:
 @memory_formats
 def emit_calibration(format: str, **options: Any) -> None:
     """Record how long a story took."""
-    from ralph_mem.rai.records import velocity_of
+    from ralph_mem.rai.records import story_velocity
 
     memory = open_workspace().emit_calibration(**options)
-    present(_Calibration(memory, velocity_of(memory)), format)
+    present(_Calibration(memory, story_velocity(memory)), format)
 
 
 class _Calibration(ChangedMemory):

@@ -24,7 +24,7 @@ from ralph_mem.model.memory import PIN_TAG, SIGNAL_TYPES, Memory, MemoryType, Sc
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.rai.documents import read_documents
-from ralph_mem.rai.graph import Graph, Node, Relation
+from ralph_mem.rai.graph import Graph, Node, Relation, read_index
 from ralph_mem.recall.links import names_of, origins_of
 from ralph_mem.store import layout
 from ralph_mem.store.privacy import shareable_scope
@@ -192,3 +192,14 @@ def _fields(memory: Memory) -> Fields:
     if memory.pinned:
         fields[PIN_TAG] = True
     return fields
+
+
+def load(project: Project, index: Path | None, scope: Scope | None, *, with_edges: bool) -> Graph:
+    """The graph as the files now are, unless an index is named."""
+    if index is None:
+        return assemble(project, scope, with_edges=with_edges)
+    graph = read_index(index)
+    if scope is None:
+        return graph
+    nodes = [node for node in graph.nodes if node.metadata.get("scope", Scope.PROJECT) == scope]
+    return Graph(nodes, graph.edges)

@@ -89,7 +89,7 @@ class Prediction(NamedTuple):
     profile: Profile
 
 
-def velocity_of(calibration: Memory) -> float | None:
+def story_velocity(calibration: Memory) -> float | None:
     """From the minutes where both are there, since RaiSE rounds the stored ratio to one decimal."""
     estimated = as_number(calibration.details.get("estimated_min")) or 0
     actual = as_number(calibration.details.get("actual_min")) or 0
@@ -102,7 +102,7 @@ def velocity_of(calibration: Memory) -> float | None:
     return None
 
 
-def size_of(calibration: Memory) -> str:
+def story_size(calibration: Memory) -> str:
     return (as_text(calibration.details.get("size")) or "?").upper()
 
 
@@ -110,7 +110,7 @@ def profiles(calibrations: Sequence[Memory]) -> list[Profile]:
     """One for each size that occurs: the usual sizes from small to large, then any others."""
     by_size = defaultdict(list)
     for calibration in calibrations:
-        by_size[size_of(calibration)].append(calibration)
+        by_size[story_size(calibration)].append(calibration)
     usual_sizes = [size for size in SIZES if size in by_size]
     other_sizes = sorted(by_size.keys() - SIZES)
     return [_profile(size, by_size[size]) for size in usual_sizes + other_sizes]
@@ -119,7 +119,7 @@ def profiles(calibrations: Sequence[Memory]) -> list[Profile]:
 def predict(calibrations: Sequence[Memory], size: str | None, estimate: float) -> Prediction:
     """By the stories of that size, or by all where none of that size had an estimate."""
     size = (size or "").upper()
-    profile = _profile(size, [calibration for calibration in calibrations if size_of(calibration) == size])
+    profile = _profile(size, [calibration for calibration in calibrations if story_size(calibration) == size])
     if not profile.median:
         profile = _profile("all", calibrations)
     if not profile.median:
@@ -167,7 +167,7 @@ def _profile(size: str, calibrations: Sequence[Memory]) -> Profile:
     velocities = []
     minutes = []
     for calibration in sorted(calibrations, key=attrgetter("age_order")):
-        velocity = velocity_of(calibration)
+        velocity = story_velocity(calibration)
         if velocity:
             velocities.append(velocity)
         actual = as_number(calibration.details.get("actual_min"))

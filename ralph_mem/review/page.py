@@ -40,7 +40,7 @@ from ralph_mem.recovery import lost as losses
 from ralph_mem.review.html import Renderer
 from ralph_mem.review.page_search import search_data
 from ralph_mem.store.privacy import shareable_scope
-from ralph_mem.upkeep.candidates import likenesses
+from ralph_mem.upkeep.tidy import compare_all
 
 _NEW_FOR = timedelta(days=7)
 
@@ -63,7 +63,7 @@ def _lookalikes(memories: list[Memory]) -> tuple[list[list[str]], list[list[str]
     """The groups that say the same, and the pairs that disagree, as `tidy` finds them. Each has its newest first."""
     repeats = defaultdict(list)
     contradictions = []
-    for memory, twin, opponent in likenesses(memories):
+    for memory, twin, opponent in compare_all(memories):
         if opponent and opponent.id != memory.id:
             contradictions.append([opponent.id, memory.id])
         if twin and twin.id != memory.id:
@@ -247,9 +247,9 @@ def _velocities(calibrations: list[Memory]) -> list[dict[str, Any]]:
     """One for each calibration that has a velocity, the oldest first."""
     points = []
     for calibration in sorted(calibrations, key=attrgetter("age_order")):
-        ratio = records.velocity_of(calibration)
+        ratio = records.story_velocity(calibration)
         if ratio:
-            points.append({"id": calibration.id, "size": records.size_of(calibration), "velocity": ratio})
+            points.append({"id": calibration.id, "size": records.story_size(calibration), "velocity": ratio})
     return points
 
 

@@ -22,6 +22,7 @@ from ralph_mem.hooks.agents import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agen
 from ralph_mem.model.errors import InvalidInputError, MissingExtraError, StorageError, Warn
 from ralph_mem.project import Project
 from ralph_mem.setup import project as pull_requests
+from ralph_mem.setup.documents import DOCUMENTS_NAME, documents_wiring, find, set_up_documents
 from ralph_mem.setup.edits import (
     InstructionBlock,
     JsonHooks,
@@ -33,10 +34,6 @@ from ralph_mem.setup.edits import (
 )
 from ralph_mem.setup.plan import SERVER_PART, Edit, Plan, Step, carry_out, read_inside
 from ralph_mem.setup.project import (
-    DOCUMENTS_NAME,
-    documents_wiring,
-    find,
-    set_up_documents,
     set_up_git,
     wired_parts,
 )

@@ -36,7 +36,7 @@ from ralph_mem.recall.pipeline import Request, recall
 from ralph_mem.recall.rank import approval, freshness
 from ralph_mem.store.settings import are_all_read
 from ralph_mem.text.logs import is_run_log
-from ralph_mem.upkeep.candidates import likenesses, protected_ids
+from ralph_mem.upkeep.tidy import compare_all, protected_ids
 
 _MOST_PER_ADD = 5
 
@@ -333,7 +333,7 @@ class Valuer:
 def _better_twins(memories: list[Memory]) -> dict[str, str]:
     """For each redundant memory's id, that of the near-duplicate that is pinned, better liked or newer."""
     twins = {}
-    for likeness in likenesses(sorted(newest_first(memories), key=_pinned_then_best_liked)):
+    for likeness in compare_all(sorted(newest_first(memories), key=_pinned_then_best_liked)):
         if likeness.twin:
             twins[likeness.memory.id] = likeness.twin.id
     return twins

@@ -1,5 +1,6 @@
 """Proposing a clean-up of one scope, and carrying it out."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
@@ -11,6 +12,7 @@ from ralph_mem.doubts.check import THOROUGH, Doubts
 from ralph_mem.edit import delete
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import refuse_read_only
+from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter
 from ralph_mem.model import ids
 from ralph_mem.model.errors import NotFoundError
@@ -19,8 +21,9 @@ from ralph_mem.project import Project
 from ralph_mem.recall import usage
 from ralph_mem.recall.links import link_counts
 from ralph_mem.store.base import repeat_key
+from ralph_mem.store.tasks import TaskStore
 from ralph_mem.text.logs import Worth, field, is_bare, is_failure_log, is_progress_report, is_run_log, worth_of
-from ralph_mem.upkeep.candidates import likenesses, protected_ids
+from ralph_mem.text.similarity import NearDuplicates, share_most_words
 
 ARCHIVE = "archive"
 REVIEW = "review"
@@ -202,7 +205,7 @@ def _lookalikes(memories: list[Memory]) -> list[Proposal]:
     """Disagreements, then near-duplicates grouped by the memory that they resemble. `memories` has the newest first."""
     proposals = []
     groups = defaultdict(list)
-    for memory, twin, opponent in likenesses(memories):
+    for memory, twin, opponent in compare_all(memories):
         if opponent:
             proposals.append(Proposal(memory, "disagreement", _disagreement(memory, opponent), opponent.id))
         elif twin:
@@ -252,3 +255,56 @@ def _merge_repeats(project: Project, scope: Scope, proposals: list[Proposal]) ->
 
     memories = project.index.memories(Filter(scope=scope, hidden=True), local=True)
     project.store(scope).update([memory for memory in memories if memory.id in repeats], with_its_repeats)
+
+
+# Texts made from one template are all alike. Those that share the rarest words come first, and are enough to judge by.
+_MOST_COMPARED = 5
+
+
+class Likeness(NamedTuple):
+    memory: Memory
+    #: An earlier memory that has most of its words, and does not disagree with it.
+    twin: Memory | None
+    #: An earlier memory that it disagrees with.
+    opponent: Memory | None
+
+
+def compare_all(memories: Sequence[Memory]) -> Iterator[Likeness]:
+    """One for each memory that is like an earlier one. A memory that has a twin is not compared with later ones."""
+    seen = NearDuplicates(memories)
+    for memory in memories:
+        twin = None
+        if alike := seen.alike(memory):
+            likeness = _judged(memory, alike[:_MOST_COMPARED])
+            twin = likeness.twin
+            yield likeness
+        if twin is None:
+            seen.remember(memory)
+
+
+def _judged(memory: Memory, alike: list[Memory]) -> Likeness:
+    from ralph_mem.text.contradiction import disagree
+
+    twin = opponent = None
+    for other in alike:
+        if disagree(memory, other):
+            opponent = opponent or other
+        elif twin is None and share_most_words(memory, other):
+            twin = other
+    return Likeness(memory, twin, opponent)
+
+
+def protected_ids(index: Index, tasks: TaskStore, memories: Sequence[Memory]) -> set[str]:
+    """Pins, what any worktree's current task added, and ids that `doctor` must first tell apart.
+
+    Also the newest of a line of replacements, while an older one is there to come back.
+    """
+    current_tasks = {task.id for task in tasks.all if not task.ended and task.checkout and os.path.isdir(task.checkout)}
+    with index.open(local=True) as catalog:
+        protected = {memory.id for memory in memories if catalog.held_back_by(memory)}
+    seen = set()
+    for memory in memories:
+        if memory.pinned or memory.task in current_tasks or memory.id in seen:
+            protected.add(memory.id)
+        seen.add(memory.id)
+    return protected
