@@ -1,9 +1,11 @@
 """Memories as they are shown: Markdown and JSON, with nothing in them that a terminal would obey."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import Any
+
+import orjson
 
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.model.memory import Ballot, Memory, MemoryType
@@ -35,17 +37,6 @@ def printable(text: str) -> str:
     if _is_plain(text):
         return text
     return _escaped(text.replace("\r\n", "\n"), _python_escape)
-
-
-def printable_document(value: Any) -> Any:
-    """A JSON document with each text `printable`, for a reader who is given it decoded."""
-    if isinstance(value, str):
-        return printable(value)
-    if isinstance(value, dict):
-        return {printable_document(key): printable_document(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(printable_document, value))
-    return value
 
 
 def _is_plain(text: str) -> bool:
@@ -162,15 +153,37 @@ def _vote_counts(memory: Memory) -> dict[str, int]:
     return {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
 
 
+def _encodable(text: str) -> str:
+    """The text with escapes for the bytes that are not UTF-8, which a path or an argument can hold."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def to_json(value: Any, escape: Callable[[str], str] = _encodable) -> Any:
+    """Any result as plain JSON values, with `escape` applied to each text.
+
+    A record gives its fields, unless it has an `as_json` method. For a reader who is given the document decoded,
+    such as an MCP client, pass `printable`.
+    """
+    if isinstance(value, str):
+        return escape(value)
+    if isinstance(value, dict):
+        return {escape(str(key)): to_json(item, escape) for key, item in value.items()}
+    if isinstance(value, Memory):
+        return to_json(memory_json(value), escape)
+    if hasattr(value, "as_json"):
+        return to_json(value.as_json(), escape)
+    if hasattr(value, "_asdict"):
+        return to_json(value._asdict(), escape)
+    if isinstance(value, (list, tuple, Iterator)):
+        return [to_json(item, escape) for item in value]
+    if isinstance(value, int) and value.bit_length() >= 64:
+        return str(value)  # orjson writes no larger number.
+    return value
+
+
 def json_text(value: object, *, indent: bool = False) -> str:
-    import orjson
-
-    try:
-        text = orjson.dumps(value, default=str, option=orjson.OPT_INDENT_2 if indent else None).decode()
-    except TypeError:  # A path or an argument with bytes that are not UTF-8.
-        import json
-
-        return json.dumps(value, default=str, indent=2 if indent else None)
+    """Any result as JSON that is safe to print."""
+    text = orjson.dumps(to_json(value), default=str, option=orjson.OPT_INDENT_2 if indent else None).decode()
     if _is_plain(text):
         return text
     return _escaped(text, _json_escape)

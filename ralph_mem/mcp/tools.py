@@ -39,7 +39,7 @@ def shown_documents(details: list[Detail], offset: int) -> list[Result]:
 
 def _shown_document(detail: Detail, offset: int, room: int) -> Result:
     """The offset counts in the masked and escaped text, so that no part splits a credential and the parts join up."""
-    whole = render.printable_document(detail.as_json() | render.reasons_json(detail.memory))
+    whole = render.to_json(detail.as_json() | render.reasons_json(detail.memory), render.printable)
     rest = whole["content"][offset:]
     document = _bounded_printable(whole | {"content": rest}, room)
     if len(rest) > room:
@@ -78,7 +78,7 @@ def _bounded(document: Result, room: int = _PREVIEW_CHARACTERS) -> Result:
 
     The texts are made printable too, since the client decodes JSON's own escapes.
     """
-    return _bounded_printable(render.printable_document(document), room)
+    return _bounded_printable(render.to_json(document, render.printable), room)
 
 
 def _bounded_printable(document: Result, room: int) -> Result:
@@ -208,7 +208,7 @@ class Tools:
         """Link one memory to another, by their ids."""
         with self._call() as (workspace, result):
             start, end = workspace.link(source, target, why=why)
-            result |= render.printable_document({"from": start.id, "to": end.id})
+            result |= render.to_json({"from": start.id, "to": end.id}, render.printable)
         return result
 
     def task_start(self, text: str) -> Result:

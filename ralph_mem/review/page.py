@@ -320,7 +320,7 @@ def _page(data: dict[str, Any]) -> str:
         # The page's policy lets this one script run, and nothing else load or run.
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no "<" in it, stored text cannot end the element that holds it.
-        "data": render.json_text(render.printable_document(data)).replace("<", "\\u003c"),
+        "data": render.json_text(render.to_json(data, render.printable)).replace("<", "\\u003c"),
     }
 
     def fill(slot: re.Match[str]) -> str:
