@@ -12,9 +12,9 @@ from ralph_mem.git.repo import Checkout
 from ralph_mem.model import validation
 from ralph_mem.model.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
 from ralph_mem.model.limits import LOCK_TIMEOUT
-from ralph_mem.model.memory import Memory, MemoryType, Scope, distinct_tags, fold
+from ralph_mem.model.memory import Memory, MemoryType, Scope, casefold, distinct_tags
 from ralph_mem.store import locations, settings
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.journal import Journal
 from ralph_mem.store.layout import MEMORIES, PERSONAL_FOLDER, ScopeFiles
 from ralph_mem.store.left_out import left_out_of
@@ -74,7 +74,7 @@ class MarkdownMemoryStore:
         """Store a memory and return it as stored: with a new id if another entry has its own."""
         self._check_out()
         entry = replace(_checked(memory.revised()), subtype=None)
-        [added] = (self._pending() or self._store()).add([Stored(entry)])
+        [added] = (self._pending() or self._store()).add([StoredEntry(entry)])
         return added.memory
 
     def get(self, id: str) -> Memory | None:
@@ -114,14 +114,14 @@ class MarkdownMemoryStore:
 
     def search(self, query: str) -> list[Memory]:
         """The memories whose text or tags contain `query`, in any letter case."""
-        return [memory for memory in self.load() if memory.contains(fold(query))]
+        return [memory for memory in self.load() if memory.contains(casefold(query))]
 
     def filter_by_type(self, memory_type: MemoryType | str) -> list[Memory]:
         return [memory for memory in self.load() if memory.is_a(MemoryType(memory_type))]
 
     def filter_by_tags(self, tags: Iterable[str] | str) -> list[Memory]:
         """The memories that have any of these tags, in any letter case."""
-        wanted = set(map(fold, distinct_tags(tags)))
+        wanted = set(map(casefold, distinct_tags(tags)))
         return [memory for memory in self.load() if memory.has_any_tag(wanted)]
 
     def _store(self) -> MarkdownStore:

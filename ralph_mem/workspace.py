@@ -16,7 +16,15 @@ from typing import TYPE_CHECKING, Any
 from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, distinct_tags, fold, newest_first
+from ralph_mem.model.memory import (
+    DEFAULT_PATTERN_TYPE,
+    Memory,
+    MemoryType,
+    Scope,
+    casefold,
+    distinct_tags,
+    newest_first,
+)
 from ralph_mem.project import Project
 from ralph_mem.store import layout
 from ralph_mem.store.root import find_root
@@ -838,7 +846,7 @@ def _filter(types: Names, tags: Names, scope: str | None) -> Filter:
 
 
 def _lowered(names: Names) -> list[str]:
-    return [fold(name) for name in distinct_tags(names)]
+    return [casefold(name) for name in distinct_tags(names)]
 
 
 def _trimmed(text: str | None) -> str | None:

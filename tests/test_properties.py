@@ -61,8 +61,8 @@ def with_entry(data, memory):
 @given(any_bytes)
 def test_any_bytes_parse_and_render_back_unchanged(data):
     for kind in KINDS:
-        text, problems, pages = kind.parse(data, "name")
-        assert all(memory.id for page in pages for memory in page.read(problems))
+        text, warnings, pages = kind.parse(data, "name")
+        assert all(memory.id for page in pages for memory in page.read(warnings))
         assert text.spliced([]) == data
 
 
@@ -111,7 +111,7 @@ def test_a_delete_takes_one_memory(data, choice):
 def test_a_note_reads_back_equal_before_and_after_an_edit(text, title, new_text):
     memory = Memory("n-1", MemoryType.NOTE, text, ("no", "1.10"), date(2026, 1, 2), title=title or None)
     note = Note(write_note(memory), "n-1")
-    assert (note.memory, note.problems) == (memory, [])
+    assert (note.memory, note.warnings) == (memory, [])
     edited = replace(memory, content=new_text, title="Another: title", tags=())
     assert Note(note.revised(edited), "n-1").memory == edited
 

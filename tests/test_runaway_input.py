@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_mem.model.memory import fold
+from ralph_mem.model.memory import casefold
 from tests.driving import entry, memory_file
 
 resource = pytest.importorskip("resource")
@@ -56,7 +56,7 @@ def test_such_a_key_in_an_agents_settings_is_refused(folder):
 def test_a_letter_with_thousands_of_marks_is_found_and_kept(folder):
     folder.write(folder.notes / "marks.md", f"Zalgo {MARKS} cafe\u0301\n")
     assert folder.found("café") == [f"Zalgo {MARKS} cafe\u0301"]
-    assert fold(MARKS + " E\u0301").endswith(" é")
+    assert casefold(MARKS + " E\u0301").endswith(" é")
 
 
 def test_one_long_id_pads_no_other_row(folder):

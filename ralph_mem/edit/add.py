@@ -48,7 +48,7 @@ from ralph_mem.project import Project
 from ralph_mem.recall.query import stems_of_query
 from ralph_mem.recovery.archives import archived
 from ralph_mem.store import privacy
-from ralph_mem.store.base import Added, Stored
+from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.pending.store import PendingScopeStore
 from ralph_mem.store.store import ScopeStore
 from ralph_mem.text.similarity import overlap, words_of
@@ -133,7 +133,7 @@ def _store(project: Project, memory: Memory) -> Added:
     store = project.store(memory.scope)
     is_signal = memory.memory_type in SIGNAL_TYPES
     while True:
-        [added] = store.add([Stored(memory)], unless_repeated=not is_signal)
+        [added] = store.add([StoredEntry(memory)], unless_repeated=not is_signal)
         if added.is_new:
             return added
 
@@ -358,11 +358,11 @@ def _add_session(project: Project, session: Memory) -> Added:
     session = replace(session, details={**session.details, MOMENT: moment})
     store = project.store(session.scope)
     if session.scope is not Scope.PERSONAL:
-        return store.add([Stored(session)])[0]
+        return store.add([StoredEntry(session)])[0]
     reserved = reserved_ids(project)
     with one_at_a_time(store):
         numbered = replace(session, id=next_id(project, reserved))
-        return store.add([Stored(numbered)])[0]
+        return store.add([StoredEntry(numbered)])[0]
 
 
 def next_id(project: Project, reserved: set[str]) -> str:

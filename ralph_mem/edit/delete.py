@@ -17,7 +17,7 @@ from ralph_mem.project import Project
 from ralph_mem.recovery import restore
 from ralph_mem.recovery.lost import Lost
 from ralph_mem.store.archive import Removal, Snapshot, next_removal_name
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.memories_md import MarkdownStore
 
 
@@ -31,7 +31,7 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
     removal = new_removal(project, scope)
     reasons_by_id = {memory.id: reason for memory, reason in reasons.items()}
 
-    def keep(stored: list[Stored]) -> None:
+    def keep(stored: list[StoredEntry]) -> None:
         if spare_pinned and any(item.memory.pinned for item in stored):
             raise ConflictError("A memory was pinned while it was being collected. Try again.")
         removal.keep(stored, reasons_by_id)
@@ -59,7 +59,7 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
         present = [memory for memory in group if memory in found]
         gone = project.store(home).remove(present, partial(removal.keep, reason="deleted"))
         if dismissed := [loss for loss in lost if loss.memory.scope is home]:
-            removal.keep([Stored(loss.memory) for loss in dismissed], "lost, and dismissed")
+            removal.keep([StoredEntry(loss.memory) for loss in dismissed], "lost, and dismissed")
             gone += restore.dismiss(project, dismissed)
         for memory in gone:
             removed.setdefault((home, memory.id), memory)

@@ -19,7 +19,7 @@ from ralph_mem.model import ids, secrets, validation
 from ralph_mem.model.errors import ConflictError, InvalidInputError, NotFoundError, RalphMemError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.memories_md import MarkdownStore
 
@@ -66,7 +66,7 @@ def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bo
         store = project.store(memory.scope)
         kept = change.edited(store, project.now, revise, memory, allow_secret=allow_secret)
         project.warn(f"{memory.id} was deleted while you were editing it; the edit is kept")
-        [added] = store.add([Stored(kept)])
+        [added] = store.add([StoredEntry(kept)])
         return added.memory
 
 
@@ -111,7 +111,7 @@ def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> byt
     return outcome.data
 
 
-def _removed_entries(markdown: MarkdownStore, before: bytes, after: bytes) -> list[Stored]:
+def _removed_entries(markdown: MarkdownStore, before: bytes, after: bytes) -> list[StoredEntry]:
     kept = {entry.memory.id for entry in Document(after).entries}
     document = Document(before)
     removed = [entry for entry in document.entries if entry.memory.id not in kept]

@@ -10,7 +10,7 @@ from ralph_mem.index import tiers
 from ralph_mem.model.errors import ConflictError, NotFoundError
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.store.base import Change, Stored
+from ralph_mem.store.base import Change, StoredEntry
 from ralph_mem.store.store import ScopeStore
 
 
@@ -23,7 +23,7 @@ def move(project: Project, memory: Memory, scope: Scope, change: Change) -> Memo
     destination = project.store(scope)
     moved: Memory | None = None
 
-    def copy(leaving: list[Stored]) -> None:
+    def copy(leaving: list[StoredEntry]) -> None:
         nonlocal moved
         moved = _copy(leaving[0], change, origin, destination)
 
@@ -81,7 +81,7 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
                 store.annotate(memory, change)
 
 
-def _copy(original: Stored, change: Change, origin: ScopeStore, destination: ScopeStore) -> Memory:
+def _copy(original: StoredEntry, change: Change, origin: ScopeStore, destination: ScopeStore) -> Memory:
     """Store the changed memory in `destination`, or merge it into one there that has its text."""
     old = original.memory
     new = change(old)
@@ -90,7 +90,7 @@ def _copy(original: Stored, change: Change, origin: ScopeStore, destination: Sco
     if is_same_format:
         source = original.source
     # Two sessions or calibrations with one name are still two events.
-    [added] = destination.add([Stored(new, source)], unless_repeated=new.memory_type not in SIGNAL_TYPES)
+    [added] = destination.add([StoredEntry(new, source)], unless_repeated=new.memory_type not in SIGNAL_TYPES)
     if added.is_new:
         return added.memory
     merged = destination.update([added.memory], partial(merge_repeat_into, repeat=new))

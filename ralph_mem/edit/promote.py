@@ -10,7 +10,7 @@ from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.model.memory import Link, Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import privacy
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 
 _NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
 
@@ -57,7 +57,7 @@ def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secre
     """Keep another worktree's memory. It has the same id, so that a merge of that branch makes one of the two."""
     admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
     copy = replace(admitted, branch=None, scope=to or Scope.PROJECT)
-    [added] = project.store(copy.scope).add([Stored(copy)])
+    [added] = project.store(copy.scope).add([StoredEntry(copy)])
     project.notify(f"{added.memory.id} was copied from the branch {memory.branch}, which still has it.")
     return added.memory
 

@@ -28,16 +28,16 @@ from ralph_mem.store.layout import ScopeFiles
 if TYPE_CHECKING:
     from ralph_mem.formats.jsonl.table import RowReader
     from ralph_mem.formats.merge import Outcome
-    from ralph_mem.formats.text import Parsed, Problem, Text
+    from ralph_mem.formats.text import Parsed, ParseWarning, Text
 
 
 class Examined:
     """A file read whole: all that is wrong with it, and each memory with the offset at which it starts."""
 
-    def __init__(self, text: Text, memories: list[tuple[int, Memory]], problems: list[Problem]) -> None:
+    def __init__(self, text: Text, memories: list[tuple[int, Memory]], warnings: list[ParseWarning]) -> None:
         self.text = text
         self.memories = memories
-        self.problems = problems
+        self.warnings = warnings
 
 
 class FileKind(ABC):
@@ -56,7 +56,7 @@ class FileKind(ABC):
     #: What it holds is laid over the other files, until a fold moves it into them.
     is_pending = False
     #: It holds no memories of its own, only more fields for those in other files.
-    is_annotations = False
+    is_extras = False
     #: Another program appends lines to it, and does not look whether the last one has ended.
     needs_final_newline = False
     #: A larger file is not read.
@@ -114,13 +114,13 @@ class _Markdown(FileKind):
         from ralph_mem.formats.text import Parsed
 
         document = Document(data)
-        return Parsed(document, document.problems, document.pages())
+        return Parsed(document, document.warnings, document.pages())
 
     def examine(self, data: bytes, name: str) -> Examined:
         from ralph_mem.formats.memories_md.document import Document
 
         document = Document(data)
-        return Examined(document, [(entry.span.start, entry.memory) for entry in document.entries], document.problems)
+        return Examined(document, [(entry.span.start, entry.memory) for entry in document.entries], document.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.memories_md.merge import merge_markdown
@@ -159,14 +159,14 @@ class _Notes(FileKind):
         from ralph_mem.formats.text import Page, Parsed
 
         note = Note(data, name)
-        page = Page(f"{len(data)}:{zlib.crc32(data)}", lambda _problems: [note.memory])
-        return Parsed(note, note.problems, [page])
+        page = Page(f"{len(data)}:{zlib.crc32(data)}", lambda _warnings: [note.memory])
+        return Parsed(note, note.warnings, [page])
 
     def examine(self, data: bytes, name: str) -> Examined:
         from ralph_mem.formats.notes.note import Note
 
         note = Note(data, name)
-        return Examined(note, [(0, note.memory)], note.problems)
+        return Examined(note, [(0, note.memory)], note.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.notes.merge import merge_note
@@ -202,7 +202,7 @@ class _JsonLines(FileKind):
         from ralph_mem.formats.text import Parsed
 
         table = MemoryTable(data)
-        return Parsed(table, table.problems, table.pages(self._row_reader()))
+        return Parsed(table, table.warnings, table.pages(self._row_reader()))
 
     def examine(self, data: bytes, name: str) -> Examined:
         from ralph_mem.formats.jsonl.table import MemoryTable
@@ -211,9 +211,9 @@ class _JsonLines(FileKind):
         read_row = self._row_reader()
         memories = []
         for row in table.rows:
-            if memory := read_row(row, table.problems):
+            if memory := read_row(row, table.warnings):
                 memories.append((row.span.start, memory))
-        return Examined(table, memories, table.problems)
+        return Examined(table, memories, table.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.jsonl.merge import merge_records
@@ -224,7 +224,7 @@ class _JsonLines(FileKind):
 class _SideFile(_JsonLines):
     folder = layout.AGENT_FOLDER
     merge_patterns = (f"{folder}/{layout.SIDE_FILE}",)
-    is_annotations = True
+    is_extras = True
 
     def paths(self, files: ScopeFiles) -> list[str]:
         return [os.fspath(files.side_file)]
@@ -236,9 +236,9 @@ class _SideFile(_JsonLines):
         return files.memories
 
     def _row_reader(self) -> RowReader:
-        from ralph_mem.formats.jsonl.records import read_side_line
+        from ralph_mem.formats.jsonl.records import read_extras
 
-        return read_side_line
+        return read_extras
 
 
 class _Records(_JsonLines):
@@ -303,13 +303,13 @@ class _Arrivals(_Pending):
 
         file = self.examine(data, name)
         memories = [memory for _, memory in file.memories]
-        return Parsed(file.text, file.problems, [Page(f"{len(data)}:{zlib.crc32(data)}", lambda _problems: memories)])
+        return Parsed(file.text, file.warnings, [Page(f"{len(data)}:{zlib.crc32(data)}", lambda _warnings: memories)])
 
     def examine(self, data: bytes, name: str) -> Examined:
         from ralph_mem.formats.changes.pending import Arrivals
 
         file = Arrivals(data, name)
-        return Examined(file.text, file.memories, file.problems)
+        return Examined(file.text, file.memories, file.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.memories_md.outline import front_matter
@@ -322,7 +322,7 @@ class _Amendments(_Pending, _JsonLines):
     """Changes to memories, and the fold's receipts."""
 
     suffix = ".jsonl"
-    is_annotations = True
+    is_extras = True
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.jsonl.merge import union_of_lines

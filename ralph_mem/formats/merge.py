@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from ralph_mem.formats import repairs
 from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, later_time, read_votes, vote_fields
 from ralph_mem.formats.text import terminated
-from ralph_mem.model.memory import Votes, fold, latest_evaluation
+from ralph_mem.model.memory import Votes, casefold, latest_evaluation
 
 Value = TypeVar("Value")
 Key = TypeVar("Key", bound=Hashable)
@@ -124,7 +124,7 @@ def _identity(item: object) -> str:
     """What an item is known by. A link is the same link whatever its reason, and a tag whatever its case."""
     if isinstance(item, dict):
         return repr(sorted((key, value) for key, value in item.items() if key != "why"))
-    return fold(str(item))
+    return casefold(str(item))
 
 
 def _merge_votes(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Fields:

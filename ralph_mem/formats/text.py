@@ -44,7 +44,7 @@ class Undo(NamedTuple):
     checksum: int
 
 
-class Problem(NamedTuple):
+class ParseWarning(NamedTuple):
     offset: int
     message: str
 
@@ -53,7 +53,7 @@ class Page(NamedTuple):
     """A stretch of a file that parses on its own. Pages with equal keys hold equal memories."""
 
     key: str
-    read: Callable[[list[Problem]], list[Memory]]
+    read: Callable[[list[ParseWarning]], list[Memory]]
 
 
 class Conflict(NamedTuple):
@@ -148,8 +148,8 @@ class Text:
         chunk = min(offset, len(self.data)) // _CHUNK_BYTES
         return self._lines_above_chunks[chunk] + self.data.count(b"\n", chunk * _CHUNK_BYTES, offset) + 1
 
-    def describe(self, name: object, problems: Iterable[Problem]) -> list[str]:
-        return [f"{name}:{self.line_number(offset)}: {message}" for offset, message in sorted(problems)]
+    def describe(self, name: object, warnings: Iterable[ParseWarning]) -> list[str]:
+        return [f"{name}:{self.line_number(offset)}: {message}" for offset, message in sorted(warnings)]
 
     def conflict_at(self, offset: int) -> Conflict | None:
         """The conflict that `offset` lies inside of, past its first byte."""
@@ -183,7 +183,7 @@ class Text:
 class Parsed(NamedTuple):
     text: Text
     #: Those found without reading any page.
-    problems: list[Problem]
+    warnings: list[ParseWarning]
     pages: Iterable[Page]
 
 
@@ -249,11 +249,11 @@ def with_stray_bytes(new: bytes, old: bytes) -> bytes:
     return word.sub(original, new)
 
 
-def encoding_problems(data: bytes, offset: int = 0) -> list[Problem]:
+def encoding_warnings(data: bytes, offset: int = 0) -> list[ParseWarning]:
     try:
         data.decode()
     except UnicodeDecodeError as error:
-        return [Problem(offset + error.start, NOT_UTF8_MESSAGE)]
+        return [ParseWarning(offset + error.start, NOT_UTF8_MESSAGE)]
     return []
 
 

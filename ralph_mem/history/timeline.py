@@ -249,7 +249,7 @@ class Lives:
                 if near in seen_surroundings:
                     continue
                 seen_surroundings.add(near)
-            if file.kind.is_annotations:
+            if file.kind.is_extras:
                 continue
             for page in file.kind.parse(file.data, file.name).pages:
                 if (file.name, page.key) not in seen_pages:

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from ralph_mem.imports.plan import MemoriesHere, Plan, Renames
 from ralph_mem.imports.readers.contents import WHOLE_FILE, Contents
-from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, fold
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, casefold
 from ralph_mem.project import Project
-from ralph_mem.store.base import Stored, repeat_key
+from ralph_mem.store.base import StoredEntry, repeat_key
 from ralph_mem.store.receipts import Receipt, digest, read, write
 
 _LEAST_LIKENESS = 0.6
@@ -75,7 +75,7 @@ def _alike(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]) 
 
 
 def words_in(memory: Memory) -> list[str]:
-    return re.findall(r"\w+", fold(memory.content))
+    return re.findall(r"\w+", casefold(memory.content))
 
 
 @dataclass
@@ -287,7 +287,7 @@ class _ScopeImports:
     def _archived_ids(self) -> set[str]:
         archive = self._project.archive(self._scope)
         held = [item.held for removal in archive.removals() for item in archive.items(removal)]
-        return {each.memory.id for each in held if isinstance(each, Stored) and each.memory.scope is self._scope}
+        return {each.memory.id for each in held if isinstance(each, StoredEntry) and each.memory.scope is self._scope}
 
 
 def _can_become(old: Memory, piece: Memory) -> bool:

@@ -28,7 +28,7 @@ from ralph_mem.model.memory import NOTE_TYPES, Link, Memory, Scope
 from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.store import privacy
-from ralph_mem.store.base import Added, Stored
+from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.store import ScopeStore
 from ralph_mem.store.tasks import TaskStore
 from ralph_mem.upkeep import gc
@@ -315,7 +315,7 @@ def _add(project: Project, memories: list[Memory]) -> list[tuple[Memory, Added]]
     for scope, group in by_scope(memories).items():
         store = project.store(scope)
         store.notes.on_written = partial(_notify_of_progress, project.notify, len(notes))
-        outcomes += zip(group, store.add([Stored(memory) for memory in group]), strict=True)
+        outcomes += zip(group, store.add([StoredEntry(memory) for memory in group]), strict=True)
     return outcomes
 
 

@@ -5,7 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from ralph_mem.index import rows
-from ralph_mem.model.memory import Memory, MemoryType, Scope, fold
+from ralph_mem.model.memory import Memory, MemoryType, Scope, casefold
 
 # In these, `m` is the memory in question, `o` another one, and `e` an edge from `o`.
 # An edge counts only if its owner exists, since a side file's line can outlive its entry.
@@ -71,7 +71,7 @@ class Filter(NamedTuple):
     def admits(self, memory: Memory) -> bool:
         """By type, tags and scope, for memories that are not in the index."""
         has_type = not self.types or any(map(memory.is_a, self.types))
-        has_tag = not self.tags or memory.has_any_tag(set(map(fold, self.tags)))
+        has_tag = not self.tags or memory.has_any_tag(set(map(casefold, self.tags)))
         return has_type and has_tag and self.scope in (None, memory.scope)
 
     def condition(self) -> str:
@@ -90,7 +90,7 @@ class Filter(NamedTuple):
         return " AND ".join(conditions)
 
     def values(self, last_tier: int) -> dict[str, object]:
-        tags = fold(rows.TAG_SEPARATOR.join(self.tags)).encode(errors="replace").decode()
+        tags = casefold(rows.TAG_SEPARATOR.join(self.tags)).encode(errors="replace").decode()
         return {"last_tier": last_tier, "scope": self.scope and self.scope.rank, "tags": tags}
 
     def _type_names(self) -> str:

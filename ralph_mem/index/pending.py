@@ -103,7 +103,7 @@ def settle(tables: Tables) -> None:
                 covered.add((_HERE, memory_id))
     for row in side_lines:
         if (row.tier, row.id) in covered:
-            tables.drop_side_lines(row.page, row.id)
+            tables.drop_extras(row.page, row.id)
             tables.insert("pending", [row])
 
 
@@ -133,7 +133,7 @@ def _uncover(tables: Tables, found: Sequence[_Row]) -> None:
         if row.role == _Role.COVERED:
             tables.add_one(row.place, row.number, row.memory)
         elif row.role == _Role.COVERED_SIDE_LINE:
-            tables.add_side_lines(row.page, row.tier, [with_extras(stand_in(row.id), orjson.loads(row.fields))])
+            tables.add_extras(row.page, row.tier, [with_extras(stand_in(row.id), orjson.loads(row.fields))])
     removal = f"DELETE FROM pending WHERE role NOT IN ('{_Role.ARRIVAL}', '{_Role.LINE}') AND {_ONE_OF_THE_IDS}"
     tables.execute(removal, (_as_json({row.id for row in found}),))
 

@@ -15,7 +15,7 @@ from ralph_mem.index import rows, schema
 from ralph_mem.index.database import Database, Row
 from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter, within_sight
 from ralph_mem.model.ids import resolve_id
-from ralph_mem.model.memory import PIN_TAG, Memory, Scope, fold
+from ralph_mem.model.memory import PIN_TAG, Memory, Scope, casefold
 
 _SPARE_MATCHES = 20
 _MEMORY_OF_ROW = f"m.rowid = w.rowid / {schema.ROWS_PER_MEMORY}"
@@ -164,7 +164,7 @@ class Catalog:
 
     def containing(self, text: str, wanted: Filter) -> list[Memory]:
         """Ralph's search: the memories whose text or tags hold `text`, in any letter case."""
-        return self._select(wanted, "(holds_text(m.content, :text) OR holds_text(m.tags, :text))", text=fold(text))
+        return self._select(wanted, "(holds_text(m.content, :text) OR holds_text(m.tags, :text))", text=casefold(text))
 
     def with_id(self, memory_id: str, wanted: Filter = EVERYTHING) -> list[Memory]:
         """Every memory with this very id, the one that wins first."""

@@ -72,14 +72,14 @@ class Refresh:
             self._remember(number, "", [str(error)])
             return
         self._mirror_pages(number, source, parsed)
-        self._remember(number, source.stamp, parsed.text.describe(source.path, parsed.problems))
+        self._remember(number, source.stamp, parsed.text.describe(source.path, parsed.warnings))
 
     def _remember(self, number: int, stamp: str, warnings: list[str]) -> None:
         text = _storable("\n".join(warnings)) or None
         self._execute("UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?", (stamp, text, number))
 
     def _mirror_pages(self, number: int, source: Source, parsed: Parsed) -> None:
-        """Parse the pages that are new, which adds to `parsed.problems`, and drop those that are gone."""
+        """Parse the pages that are new, which adds to `parsed.warnings`, and drop those that are gone."""
         old_pages = defaultdict(list)
         # A page with a problem is read again each time, as its warnings have line numbers.
         listing = "SELECT id, CASE WHEN is_sound THEN key END, position FROM pages WHERE source = ?"
@@ -91,9 +91,9 @@ class Refresh:
                 if position != old_position:
                     self._execute("UPDATE pages SET position = ? WHERE id = ?", (position, page_id))
                 continue
-            problems_before = len(parsed.problems)
-            memories = page.read(parsed.problems)
-            is_sound = len(parsed.problems) == problems_before
+            warnings_before = len(parsed.warnings)
+            memories = page.read(parsed.warnings)
+            is_sound = len(parsed.warnings) == warnings_before
             cursor = self._execute(
                 "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", (number, page.key, position, is_sound)
             )
@@ -108,8 +108,8 @@ class Refresh:
             from ralph_mem.store.assemble import item_of
 
             pending.add_items(self._tables, place, (item_of(source.kind, memory) for memory in memories))
-        elif source.kind and source.kind.is_annotations:
-            self._tables.add_side_lines(page, source.tier, memories)
+        elif source.kind and source.kind.is_extras:
+            self._tables.add_extras(page, source.tier, memories)
         else:
             self._tables.add_page(place, memories)
 

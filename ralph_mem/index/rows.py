@@ -9,7 +9,7 @@ from typing import Any
 
 from ralph_mem.index import tiers
 from ralph_mem.model import ids
-from ralph_mem.model.memory import BACKGROUND, NO_VOTES, SIGNAL_TYPES, Memory, MemoryType, Scope, concept, fold
+from ralph_mem.model.memory import BACKGROUND, NO_VOTES, SIGNAL_TYPES, Memory, MemoryType, Scope, casefold, concept
 
 OWN_COLUMNS = "m.scope, m.tier, m.branch, m.id, m.type, m.created, m.tags, m.title, m.rest, m.content"
 #: What `read_memory` takes, from `memories` named `m`. A line in this checkout's side file
@@ -42,11 +42,11 @@ def define_functions(connection: sqlite3.Connection) -> None:
 
 
 def _holds_text(column: str, folded: str) -> bool:
-    return folded in fold(column)
+    return folded in casefold(column)
 
 
 def _shares_tag(column: str, folded: str) -> bool:
-    return not set(folded.split(TAG_SEPARATOR)).isdisjoint(fold(column).split(TAG_SEPARATOR))
+    return not set(folded.split(TAG_SEPARATOR)).isdisjoint(casefold(column).split(TAG_SEPARATOR))
 
 
 def memory_columns(memory: Memory) -> tuple[Any, ...]:

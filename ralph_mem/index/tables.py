@@ -121,7 +121,7 @@ class Tables:
         [(given,)] = self.execute("SELECT max(rowid) FROM memories WHERE id = ?", (memory.id,))
         return number or int(given)
 
-    def add_side_lines(self, page: int, tier: int, lines: Sequence[Memory]) -> None:
+    def add_extras(self, page: int, tier: int, lines: Sequence[Memory]) -> None:
         self.insert("annotations", [(page, tier, line.id, rows.packed(line)) for line in lines])
         self._add_edges(page, tier, lines)
         self._reworded.update(line.id for line in lines)
@@ -149,7 +149,7 @@ class Tables:
         self.execute("DELETE FROM memories WHERE rowid = ?", (number,))
         self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
 
-    def drop_side_lines(self, page: int, memory_id: str) -> None:
+    def drop_extras(self, page: int, memory_id: str) -> None:
         self.execute("DELETE FROM annotations WHERE id = ? AND page = ?", (memory_id, page))
         self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
 

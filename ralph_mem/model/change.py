@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem.model.memory import NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, concept, fold
+from ralph_mem.model.memory import NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, casefold, concept
 from ralph_mem.model.secrets import masked
 
 # The attributes that hold one value, and those that hold several, by the name of their part.
@@ -199,4 +199,4 @@ def _link_edits(old: tuple[Link, ...], new: tuple[Link, ...]) -> Iterator[Edit]:
 
 
 def _plain_tags(memory: Memory) -> list[str]:
-    return [tag for tag in memory.tags if fold(tag) != PIN_TAG]
+    return [tag for tag in memory.tags if casefold(tag) != PIN_TAG]

@@ -268,11 +268,11 @@ class Memory:
         return self.memory_type is memory_type
 
     def has_any_tag(self, folded_tags: set[str] | frozenset[str]) -> bool:
-        return any(fold(tag) in folded_tags for tag in self.tags)
+        return any(casefold(tag) in folded_tags for tag in self.tags)
 
     def contains(self, folded_text: str) -> bool:
         """Ralph's search: a case-blind substring of the text or of a tag."""
-        return any(folded_text in fold(part) for part in (self.content, *self.tags))
+        return any(folded_text in casefold(part) for part in (self.content, *self.tags))
 
     def with_tags(self, tags: Iterable[str] | str) -> "Memory":
         """A copy with these tags. A fact is context tagged `fact`, so type and tag stay in step."""
@@ -307,11 +307,11 @@ class Memory:
             return self
         tags = self.tags
         if self.memory_type is MemoryType.FACT:
-            tags = tuple(tag for tag in tags if fold(tag) != FACT_TAG)
+            tags = tuple(tag for tag in tags if casefold(tag) != FACT_TAG)
         return replace(self, memory_type=memory_type, subtype=None, tags=tags)
 
 
-def fold(text: str) -> str:
+def casefold(text: str) -> str:
     """The form in which text is compared without regard to case or to how accents are encoded."""
     if text.isascii():
         return text.lower()
@@ -327,7 +327,7 @@ def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
 
 def concept(text: str) -> str:
     """What two texts share if they differ only in case and spacing."""
-    return " ".join(fold(text).split())
+    return " ".join(casefold(text).split())
 
 
 def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
@@ -337,7 +337,7 @@ def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
     spellings: dict[str, str] = {}
     for tag in tags:
         if trimmed := tag.strip():
-            spellings.setdefault(fold(trimmed), trimmed)
+            spellings.setdefault(casefold(trimmed), trimmed)
     return tuple(spellings.values())
 
 

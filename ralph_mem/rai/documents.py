@@ -244,7 +244,7 @@ def _read(root: Path, path: Path, warn: Warn) -> Document | None:
     relative = os.fsencode(path.relative_to(root).as_posix()).decode(errors="replace")
     if path.suffix == ".md":
         note = Note(data, path.stem)
-        for warning in note.describe(path, note.problems):
+        for warning in note.describe(path, note.warnings):
             warn(warning)
         return Document(relative, note.fields, note.content, created_text(note.memory) or "")
     data = Text(data).data

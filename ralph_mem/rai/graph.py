@@ -15,7 +15,7 @@ from ralph_mem.formats.fields import as_texts, is_true, read_votes
 from ralph_mem.formats.text import Text
 from ralph_mem.model.errors import InvalidInputError, NotFoundError, StorageError
 from ralph_mem.model.limits import MAX_FILE_BYTES
-from ralph_mem.model.memory import PIN_TAG, Votes, fold
+from ralph_mem.model.memory import PIN_TAG, Votes, casefold
 
 # The index holds every memory again, indented, with up to ten inferred edges for each.
 _MAX_INDEX_BYTES = 4 * MAX_FILE_BYTES
@@ -176,7 +176,7 @@ def concept_lookup(graph: Graph, node_id: str, edge_types: Sequence[str]) -> lis
 
 def _formula_named(name: str) -> _Formula:
     if name == "balanced":
-        return _Formula(fold, _content_tags_and_title, _balanced_factor)
+        return _Formula(casefold, _content_tags_and_title, _balanced_factor)
     if name == "raise":
         return _Formula(str.lower, attrgetter("content"), _wilson_factor)
     raise InvalidInputError(f"There is no formula {name!r}. Use balanced or raise.")

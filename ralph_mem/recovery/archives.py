@@ -10,7 +10,7 @@ from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.archive import Archive, Archived, Item
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 
 
 class ArchiveEntry(NamedTuple):
@@ -22,7 +22,7 @@ class ArchiveEntry(NamedTuple):
 
     @property
     def scope(self) -> Scope:
-        if isinstance(self.item.held, Stored):
+        if isinstance(self.item.held, StoredEntry):
             return self.item.held.memory.scope
         return self.item.held.scope
 
@@ -36,7 +36,7 @@ def archived(project: Project, is_wanted: Callable[[Memory], bool]) -> list[Arch
     found = []
     for entry in archive_entries(project):
         item = entry.item
-        if isinstance(item.held, Stored) and is_wanted(item.held.memory):
+        if isinstance(item.held, StoredEntry) and is_wanted(item.held.memory):
             found.append(Archived(item.held.memory, item.reason, item.removed))
     return found
 
@@ -50,7 +50,7 @@ def latest_named(project: Project, name: str, scope: Scope | None) -> tuple[Arch
     latest: dict[str, tuple[ArchiveEntry, Memory]] = {}
     for entry in sorted(archive_entries(project), key=is_for_another_checkout):
         held = entry.item.held
-        if isinstance(held, Stored) and scope in (None, entry.scope):
+        if isinstance(held, StoredEntry) and scope in (None, entry.scope):
             latest.setdefault(held.memory.id, (entry, held.memory))
     return latest[resolve_id(name, latest)]
 

@@ -31,7 +31,7 @@ from ralph_mem.project import Project
 from ralph_mem.recovery.journals import TIMES, Claim, Story, all_records, stories
 from ralph_mem.store import layout
 from ralph_mem.store.assemble import FileVersion, memories_in
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 
 
@@ -207,7 +207,7 @@ def _stashed_or_archived(project: Project) -> dict[tuple[Scope, str], list[Versi
     for archive in map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)):
         for removal in archive.removals():
             for item in archive.items(removal):
-                if isinstance(item.held, Stored):
+                if isinstance(item.held, StoredEntry):
                     found[item.held.memory.scope, item.held.memory.id].append(Version(item.held.memory))
     return found
 

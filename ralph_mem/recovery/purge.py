@@ -22,7 +22,7 @@ from ralph_mem.recovery import restore
 from ralph_mem.recovery.archives import ArchiveEntry, archive_entries, latest_named
 from ralph_mem.recovery.journals import journals_of
 from ralph_mem.store.archive import snapshot_line
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.cache import CACHE_FOLDER
 from ralph_mem.store.stand_in import STAND_IN, can_write, trusted_stand_in
 
@@ -132,7 +132,7 @@ def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:
     if entry.scope is not memory.scope:
         return
     item = entry.item
-    if isinstance(item.held, Stored):
+    if isinstance(item.held, StoredEntry):
         if item.held.memory.id == memory.id:
             entry.archive.revise(entry.removal, {item.line: None})
         return

@@ -22,7 +22,7 @@ from ralph_mem.recovery.archives import ArchiveEntry, latest_named, removals
 from ralph_mem.recovery.journals import TIMES, Story, stories
 from ralph_mem.recovery.lost import Lost
 from ralph_mem.store.archive import Snapshot
-from ralph_mem.store.base import Added, Stored
+from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.memories_md import MarkdownStore
 from ralph_mem.store.store import ScopeStore
 
@@ -90,7 +90,7 @@ def _put_back_lost(project: Project, scope: Scope, memories: list[Memory]) -> li
         return []
     store = project.store(scope)
     side = store.markdown.side_file()
-    return [added.memory for added in store.add([Stored(side.annotate(memory)) for memory in memories])]
+    return [added.memory for added in store.add([StoredEntry(side.annotate(memory)) for memory in memories])]
 
 
 def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memory]:
@@ -173,7 +173,7 @@ def _restore_from_history(project: Project, checkout: Checkout, name: str) -> li
         raise NotFoundError(
             f"Nothing to restore: {name} is still here, as {current.id}. `ralph-mem log` gives its earlier texts."
         )
-    [added] = _put_back(project.store(Scope.PROJECT), [Stored(last)])
+    [added] = _put_back(project.store(Scope.PROJECT), [StoredEntry(last)])
     project.warn(
         f"The archive has no copy of {last.id}, as after `delete --purge` or a deletion elsewhere. "
         f"This one is from git's history, as commit {commit[:7]} has it."
@@ -216,7 +216,7 @@ def _bring_back_to_scope(project: Project, entries: list[ArchiveEntry]) -> list[
     stored = []
     for entry in entries:
         held = entry.item.held
-        if isinstance(held, Stored):
+        if isinstance(held, StoredEntry):
             memory_entries.append(entry)
             stored.append(held)
         elif _restore_file(store.markdown, held, project.warn):
@@ -230,7 +230,7 @@ def _bring_back_to_scope(project: Project, entries: list[ArchiveEntry]) -> list[
     return [added.memory for added in outcomes]
 
 
-def _put_back(store: ScopeStore, stored: list[Stored]) -> list[Added]:
+def _put_back(store: ScopeStore, stored: list[StoredEntry]) -> list[Added]:
     outcomes = store.add(stored)
     # A memory that came back with its file still lacks its line in the side file.
     incomplete: dict[str, Memory] = {}

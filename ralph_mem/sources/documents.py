@@ -24,7 +24,7 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.sources.projects import cited_from
 
 if TYPE_CHECKING:
-    from ralph_mem.formats.text import Parsed, Problem
+    from ralph_mem.formats.text import Parsed, ParseWarning
 
 
 _DOCUMENT_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
@@ -188,7 +188,7 @@ class Shelf:
         memory_id = f"doc-{ids.digest(lasting.as_posix()):012x}"
         read_memories = self._reader(data, memory_id, name)
 
-        def read_page(_problems: list[Problem]) -> list[Memory]:
+        def read_page(_warnings: list[ParseWarning]) -> list[Memory]:
             return read_memories()
 
         page = Page(f"{len(data)}:{ids.digest(data.decode('latin-1'))}", read_page)

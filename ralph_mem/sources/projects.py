@@ -18,7 +18,7 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, subfolders
 
 if TYPE_CHECKING:
-    from ralph_mem.formats.text import Page, Parsed, Problem
+    from ralph_mem.formats.text import Page, Parsed, ParseWarning
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25
@@ -45,10 +45,10 @@ def cited_from(page: Page, base: str | Path, root: Path) -> Page:
     if Path(base) == root:
         return page
 
-    def read(problems: list[Problem]) -> list[Memory]:
+    def read(warnings: list[ParseWarning]) -> list[Memory]:
         return [
             replace(memory, files=tuple(_seen_from(root, base, citation) for citation in memory.files))
-            for memory in page.read(problems)
+            for memory in page.read(warnings)
         ]
 
     return page._replace(read=read)

@@ -15,10 +15,10 @@ from typing import Any, BinaryIO
 from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats.fields import Fields, as_number, as_text, as_texts, without_empty
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
-from ralph_mem.formats.jsonl.table import Row, Table
-from ralph_mem.formats.text import Parsed, Problem, Text
+from ralph_mem.formats.jsonl.table import JsonRow, Table
+from ralph_mem.formats.text import Parsed, ParseWarning, Text
 from ralph_mem.model import ids
-from ralph_mem.model.memory import MOMENT, Memory, MemoryType, Scope, fold
+from ralph_mem.model.memory import MOMENT, Memory, MemoryType, Scope, casefold
 
 _CALIBRATION = "calibration"
 _SESSION_EVENT = "session_event"
@@ -50,7 +50,7 @@ def _calibration(fields: Mapping[str, Any]) -> Memory:
 
 
 def _session(fields: Mapping[str, Any]) -> Memory:
-    subtype = fold(as_text(fields.get("session_type")) or "story")
+    subtype = casefold(as_text(fields.get("session_type")) or "story")
     stories = as_texts(fields.get("stories"))
     details = {
         "outcome": as_text(fields.get("outcome")),
@@ -109,10 +109,10 @@ class _Excerpt(Table):
 
 def read_signals(path: str) -> Parsed:
     excerpt = _Excerpt(_marked_lines(path))
-    return Parsed(excerpt, excerpt.problems, excerpt.pages(_read_row))
+    return Parsed(excerpt, excerpt.warnings, excerpt.pages(_read_row))
 
 
-def _read_row(row: Row, _problems: list[Problem]) -> Memory | None:
+def _read_row(row: JsonRow, _warnings: list[ParseWarning]) -> Memory | None:
     return signal_memory(row.fields)
 
 

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ralph_mem.files import read as reading
 from ralph_mem.files import signature
 from ralph_mem.formats.kinds import KINDS, FileKind, kind_at, memory_files
-from ralph_mem.formats.text import Page, Parsed, Problem
+from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index import tiers
@@ -317,10 +317,10 @@ class _Sibling:
         return [Page(page.key + suffix, partial(_unknown_memories, page, known)) for page in changed]
 
 
-def _memories_on(page: Page, _problems: list[Problem]) -> list[Memory]:
+def _memories_on(page: Page, _warnings: list[ParseWarning]) -> list[Memory]:
     # What is wrong with a sibling's file is for that sibling to hear about.
     return page.read([])
 
 
-def _unknown_memories(page: Page, known: set[str], problems: list[Problem]) -> list[Memory]:
-    return [memory for memory in page.read(problems) if memory.id not in known]
+def _unknown_memories(page: Page, known: set[str], warnings: list[ParseWarning]) -> list[Memory]:
+    return [memory for memory in page.read(warnings) if memory.id not in known]

@@ -13,12 +13,12 @@ from ralph_mem.files import lock, read, write
 from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, without_empty
 from ralph_mem.formats.jsonl.table import Table, dump, patch
-from ralph_mem.formats.text import Problem, Undo
+from ralph_mem.formats.text import ParseWarning, Undo
 from ralph_mem.model import ids
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.limits import MAX_FILE_BYTES
 from ralph_mem.model.memory import Memory, Scope, timestamp
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 
 # A cleared file is here three times over: as itself, as memories, and as their sources.
 _MAX_REMOVAL_BYTES = 8 * MAX_FILE_BYTES
@@ -50,7 +50,7 @@ class Item(NamedTuple):
     reason: str
     removed: str
     checkout: str
-    held: Stored | Snapshot
+    held: StoredEntry | Snapshot
 
 
 class Removal:
@@ -62,7 +62,7 @@ class Removal:
         self.name = name or next_removal_name([archive])
         self._lines: dict[bytes, None] = {}
 
-    def keep(self, stored: list[Stored], reason: str | Mapping[str, str]) -> None:
+    def keep(self, stored: list[StoredEntry], reason: str | Mapping[str, str]) -> None:
         """`reason` is one for all, or one for each id."""
         records = []
         for memory, source, undo in stored:
@@ -106,8 +106,8 @@ class Archive:
             try:
                 yield _item(table.source(row), row.fields)
             except (KeyError, TypeError, ValueError, AttributeError):
-                table.problems.append(Problem(row.span.start, "skipped: not an archived memory"))
-        for warning in table.describe(removal, table.problems):
+                table.warnings.append(ParseWarning(row.span.start, "skipped: not an archived memory"))
+        for warning in table.describe(removal, table.warnings):
             self._warn(warning)
 
     def revise(self, removal: Path, replacements: dict[bytes, bytes | None]) -> None:
@@ -170,13 +170,13 @@ def _item(line: bytes, fields: Fields) -> Item:
     return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), _held(fields))
 
 
-def _held(fields: Fields) -> Stored | Snapshot:
+def _held(fields: Fields) -> StoredEntry | Snapshot:
     if "memory" not in fields:
         return Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
     undo = None
     if "undo" in fields:
         undo = Undo(*fields["undo"])
-    return Stored(from_fields(fields["memory"]), _unpacked("source", fields), undo)
+    return StoredEntry(from_fields(fields["memory"]), _unpacked("source", fields), undo)
 
 
 def _packed(key: str, data: bytes | None) -> Fields:

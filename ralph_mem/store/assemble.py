@@ -39,7 +39,7 @@ def assembled(fragments: Iterable[Fragment]) -> list[Memory]:
     for kind, memory in sorted(fragments, key=_listing_order):
         if kind.is_pending:
             pending.append(item_of(kind, memory))
-        elif kind.is_annotations:
+        elif kind.is_extras:
             side_lines[memory.id] = side_fields(memory)
         else:
             memories.append(memory)
@@ -49,7 +49,7 @@ def assembled(fragments: Iterable[Fragment]) -> list[Memory]:
 
 def item_of(kind: FileKind, memory: Memory) -> Item:
     """What a pending file of this kind holds, where its reader gives `memory`."""
-    if kind.is_annotations:
+    if kind.is_extras:
         return line_in(memory)
     return memory
 

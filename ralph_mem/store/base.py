@@ -17,7 +17,7 @@ from ralph_mem.store.write import Door
 Change = Callable[[Memory], Memory]
 
 
-class Stored(NamedTuple):
+class StoredEntry(NamedTuple):
     """A memory and the bytes it had in a store, so that what we do not model can travel with it."""
 
     memory: Memory
@@ -27,7 +27,7 @@ class Stored(NamedTuple):
 
 
 #: Runs under the lock, before memories go. If it raises, they stay.
-Keep = Callable[[list[Stored]], None]
+Keep = Callable[[list[StoredEntry]], None]
 
 
 class Added(NamedTuple):
@@ -61,7 +61,7 @@ class Store(ABC):
         return memory
 
     @abstractmethod
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         """Store memories in one write. One whose id is taken by another gets a new id.
 
         One that is already there is left alone. With `unless_repeated`, the same text is enough for that.
@@ -77,7 +77,7 @@ class Store(ABC):
 
     def admit(
         self,
-        incoming: Sequence[Stored],
+        incoming: Sequence[StoredEntry],
         existing: Iterable[Memory],
         is_taken: Callable[[str], bool],
         unless_repeated: bool,
@@ -103,10 +103,10 @@ class Store(ABC):
     def _acknowledge_added(self, outcomes: Iterable[Added]) -> None:
         self._door.acknowledge((None, added.memory) for added in outcomes if added.is_new)
 
-    def _acknowledge_removed(self, removed: Iterable[Stored]) -> None:
+    def _acknowledge_removed(self, removed: Iterable[StoredEntry]) -> None:
         self._door.acknowledge((item.memory, None) for item in removed)
 
-    def _new_among(self, outcomes: list[Added], incoming: Sequence[Stored]) -> list[Stored]:
+    def _new_among(self, outcomes: list[Added], incoming: Sequence[StoredEntry]) -> list[StoredEntry]:
         pairs = zip(outcomes, incoming, strict=True)
         return [item._replace(memory=added.memory) for added, item in pairs if added.is_new]
 

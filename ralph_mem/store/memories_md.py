@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ralph_mem.files import read
 from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
-from ralph_mem.formats.jsonl.table import MemoryTable, Row, Table, dump, patch
+from ralph_mem.formats.jsonl.table import JsonRow, MemoryTable, Table, dump, patch
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID, Entry, bears_on_meaning, with_title
@@ -21,7 +21,7 @@ from ralph_mem.formats.text import Splice, join_lines, terminated
 from ralph_mem.model import ids
 from ralph_mem.model.errors import AlreadyExistsError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Keep, Store, Stored
+from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
 from ralph_mem.store.layout import side_file_beside
 from ralph_mem.store.write import Transform
 
@@ -47,7 +47,7 @@ class MarkdownStore(Store):
         document = Document(self.read())
         side = self.side_file()
         memories = [self._whole(entry, side) for entry in document.entries]
-        for warning in document.describe(self.path, document.problems):
+        for warning in document.describe(self.path, document.warnings):
             self._warn(warning)
         side.report(self._warn)
         return memories
@@ -65,8 +65,8 @@ class MarkdownStore(Store):
             seconds = int(datetime.combine(memory.created, time(), UTC).timestamp())
         return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
-    def stored(self, document: Document, entry: Entry, side: "SideFile") -> Stored:
-        return Stored(self._whole(entry, side), document.data[slice(*entry.span)])
+    def stored(self, document: Document, entry: Entry, side: "SideFile") -> StoredEntry:
+        return StoredEntry(self._whole(entry, side), document.data[slice(*entry.span)])
 
     def locked(self) -> AbstractContextManager[None]:
         """The lock of the file, which covers its side file too."""
@@ -101,7 +101,7 @@ class MarkdownStore(Store):
 
         self.rewrite(transform)
 
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
         outcomes: list[Added] = []
 
@@ -169,12 +169,12 @@ class MarkdownStore(Store):
             self.put_extras({memory_id: side_fields(changed)})
             self._door.acknowledge([(line, changed)])
 
-    def drop_side_lines(self, memory_ids: Iterable[str]) -> None:
+    def drop_extras(self, memory_ids: Iterable[str]) -> None:
         if lines := self.side_file().lines(memory_ids):
             with self.locked():
                 self.put_extras({memory_id: {} for memory_id in lines})
 
-    def _admit_to(self, document: Document, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
+    def _admit_to(self, document: Document, incoming: Sequence[StoredEntry], unless_repeated: bool) -> list[Added]:
         if len(incoming) > _FEW:
             existing = [entry.memory for entry in document.entries]
             taken = {memory.id for memory in existing}
@@ -184,7 +184,7 @@ class MarkdownStore(Store):
             likely += (entry.memory for entry in document.entries_that_may_hold(item.memory.content))
         return self.admit(incoming, likely, document.has_id, unless_repeated)
 
-    def _with_entries(self, document: Document, new: list[Stored]) -> bytes:
+    def _with_entries(self, document: Document, new: list[StoredEntry]) -> bytes:
         """The file with these entries. Their lines in the side file are written here.
 
         Those come first, because a line without its entry is harmless and the reverse has lost something.
@@ -212,7 +212,7 @@ class MarkdownStore(Store):
     def _cut(
         self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
     ) -> list[Memory]:
-        removed: list[Stored] = []
+        removed: list[StoredEntry] = []
 
         def transform(data: bytes | None) -> bytes | None:
             document = Document(data or b"")
@@ -269,11 +269,11 @@ def _split_title(entry: Entry, memory: Memory) -> tuple[Memory, Memory]:
     return memory, untitled
 
 
-def _is_seen_by_ralph(item: Stored) -> bool:
+def _is_seen_by_ralph(item: StoredEntry) -> bool:
     return ralph.is_id(item.memory.id)
 
 
-def _line_for(item: Stored, *, is_in_place: bool) -> Fields:
+def _line_for(item: StoredEntry, *, is_in_place: bool) -> Fields:
     """The side file's line for a new entry. It leaves out a title that the file itself gives."""
     is_list_item = is_in_place and not (item.source or b"").lstrip().startswith(b"###")
     if is_list_item or _has_title_in_heading(item):
@@ -281,12 +281,12 @@ def _line_for(item: Stored, *, is_in_place: bool) -> Fields:
     return side_fields(item.memory)
 
 
-def _has_title_in_heading(item: Stored) -> bool:
+def _has_title_in_heading(item: StoredEntry) -> bool:
     title = item.memory.title
     return bool(title) and any(old.title == title for old in _read_alone(item))
 
 
-def _block(item: Stored, newline: bytes) -> bytes:
+def _block(item: StoredEntry, newline: bytes) -> bytes:
     """A new entry's bytes: those that it had before if they still say the same, or else Ralph's form."""
     memory, source, _ = item
     is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
@@ -299,7 +299,7 @@ def _block(item: Stored, newline: bytes) -> bytes:
     return join_lines(ralph.entry_lines(memory), newline)
 
 
-def _read_alone(item: Stored) -> list[Memory]:
+def _read_alone(item: StoredEntry) -> list[Memory]:
     """What an entry's earlier bytes would be read as, at the top of its section."""
     if not item.source or not item.source.startswith(b"###"):
         return []
@@ -317,7 +317,7 @@ class SideFile:
         self._rows = _rows_by_id(self._table)
 
     def report(self, warn: Warn) -> None:
-        for warning in self._table.describe(self.path, self._table.problems):
+        for warning in self._table.describe(self.path, self._table.warnings):
             warn(warning)
 
     def __contains__(self, memory_id: str) -> bool:
@@ -357,7 +357,7 @@ def with_lines(extras_by_id: Mapping[str, Fields]) -> Transform:
     return transform
 
 
-def _revision(table: Table, row: Row, fields: Fields) -> Splice:
+def _revision(table: Table, row: JsonRow, fields: Fields) -> Splice:
     has_unknown_keys = bool(row.fields.keys() - {"id", *EXTRA_KEYS})
     if not fields and not has_unknown_keys:
         return table.removal(row)
@@ -365,7 +365,7 @@ def _revision(table: Table, row: Row, fields: Fields) -> Splice:
     return Splice(*row.span, patch(table.source(row), changes_between(old_fields, fields)))
 
 
-def _rows_by_id(table: Table) -> dict[str, list[Row]]:
+def _rows_by_id(table: Table) -> dict[str, list[JsonRow]]:
     rows = defaultdict(list)
     for row in table.rows:
         rows[as_text(row.fields.get("id")) or ""].append(row)

@@ -15,7 +15,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import ConflictError, StorageError
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Keep, Store, Stored
+from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
 from ralph_mem.store.layout import note_files
 
 # To look for more texts than this in a note takes longer than to parse it.
@@ -36,7 +36,7 @@ class NoteStore(Store):
     def with_fit_id(self, memory: Memory) -> Memory:
         return with_file_name_id(memory)
 
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
         with self._door.locked(self.path):
             existing = self._possible_rivals([item.memory for item in incoming])
@@ -72,7 +72,7 @@ class NoteStore(Store):
         return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
-        def transform(kept: Stored, name: str, data: bytes | None) -> None:
+        def transform(kept: StoredEntry, name: str, data: bytes | None) -> None:
             # An editor may have changed the note since it was kept.
             if keep and data is not None and data != kept.source:
                 keep([self._stored(Note(data, name))])
@@ -145,11 +145,11 @@ class NoteStore(Store):
     def _memory(self, note: Note) -> Memory:
         return replace(note.memory, scope=self.scope)
 
-    def _stored(self, note: Note) -> Stored:
-        return Stored(self._memory(note), note.encode(note.data))
+    def _stored(self, note: Note) -> StoredEntry:
+        return StoredEntry(self._memory(note), note.encode(note.data))
 
 
-def _created(item: Stored, data: bytes | None) -> bytes:
+def _created(item: StoredEntry, data: bytes | None) -> bytes:
     if data is not None:
         raise ConflictError(f"Another program has just created {item.memory.id}.md. Try again.")
     if item.source is None:

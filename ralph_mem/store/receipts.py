@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_mem.files import read as reading
 from ralph_mem.files.paths import as_storage_error
 from ralph_mem.formats.jsonl.table import Table, dump
-from ralph_mem.formats.text import Problem
+from ralph_mem.formats.text import ParseWarning
 from ralph_mem.model import ids
 from ralph_mem.model.errors import Warn
 from ralph_mem.store.layout import ScopeFiles, checked_folder, files_in
@@ -44,10 +44,10 @@ def read(files: ScopeFiles, warn: Warn) -> list[Receipt]:
             try:
                 receipt = Receipt(*(str(row.fields[key]) for key in Receipt._fields))
             except KeyError as error:
-                table.problems.append(Problem(row.span.start, f"skipped: it has no {error}"))
+                table.warnings.append(ParseWarning(row.span.start, f"skipped: it has no {error}"))
                 continue
             latest[receipt.id, receipt.source] = receipt
-        for warning in table.describe(path, table.problems):
+        for warning in table.describe(path, table.warnings):
             warn(warning)
     return list(latest.values())
 

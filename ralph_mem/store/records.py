@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ralph_mem.files import read
 from ralph_mem.formats.jsonl.records import read_record, write_record
-from ralph_mem.formats.jsonl.table import MemoryTable, Row
+from ralph_mem.formats.jsonl.table import JsonRow, MemoryTable
 from ralph_mem.formats.text import OVERSIZED_MESSAGE, Splice
 from ralph_mem.model.errors import InvalidInputError, Warn
 from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, MemoryType, Scope
-from ralph_mem.store.base import Added, Change, Keep, Store, Stored
+from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
 from ralph_mem.store.write import Door
 
 
@@ -24,7 +24,7 @@ class RecordStore(Store):
         table = MemoryTable(read.read_shared(self.path, self._door.lock_timeout) or b"")
         return [memory for _, memory in self._find(table, None) if memory_ids is None or memory.id in memory_ids]
 
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         outcomes: list[Added] = []
         growth = sum(len(self._line(item.memory, item.source) + b"\n") for item in incoming)
 
@@ -69,14 +69,14 @@ class RecordStore(Store):
         return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
-        removed: list[Stored] = []
+        removed: list[StoredEntry] = []
 
         def transform(data: bytes | None) -> bytes | None:
             table = MemoryTable(data or b"")
             found = self._find(table, memory_ids)
             cuts = [table.removal(row) for row, _ in found]
             undo = table.undo_of(cuts)
-            removed[:] = [Stored(memory, table.source(row), undo) for row, memory in found]
+            removed[:] = [StoredEntry(memory, table.source(row), undo) for row, memory in found]
             if not found:
                 return data
             if keep:
@@ -94,11 +94,11 @@ class RecordStore(Store):
             raise InvalidInputError(f"Cannot write {memory.id} to {self.path}: {OVERSIZED_MESSAGE}.")
         return line
 
-    def _find(self, table: MemoryTable, memory_ids: Collection[str] | None) -> list[tuple[Row, Memory]]:
+    def _find(self, table: MemoryTable, memory_ids: Collection[str] | None) -> list[tuple[JsonRow, Memory]]:
         """The records with these ids, or all for None."""
         found = []
         for row in table.rows:
-            memory = read_record(self.memory_type, row, table.problems)
+            memory = read_record(self.memory_type, row, table.warnings)
             if memory and (memory_ids is None or memory.id in memory_ids):
                 found.append((row, replace(memory, scope=self.scope)))
         if memory_ids is not None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ralph_mem.files import read as reading
 from ralph_mem.files import signature
-from ralph_mem.formats.text import Text, encoding_problems, readable
+from ralph_mem.formats.text import Text, encoding_warnings, readable
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.limits import MAX_NESTING, MAX_SMALL_FILE_BYTES
 from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, Value, parse_value, spelled
@@ -106,7 +106,7 @@ def read(path: Path, warn: Warn) -> dict[str, Value]:
     except StorageError as error:
         warn(f"{error} Its settings are not used.")
         return {}
-    for warning in text.describe(path, encoding_problems(text.data)):
+    for warning in text.describe(path, encoding_warnings(text.data)):
         warn(warning)
     for key, value in written:
         try:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
-from ralph_mem.store.base import Added, Change, Folded, Keep, Store, Stored
+from ralph_mem.store.base import Added, Change, Folded, Keep, Store, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.memories_md import MarkdownStore
 from ralph_mem.store.write import Door
@@ -71,10 +71,10 @@ class ScopeStore:
             found += store.find(memory_ids)
         return list(map(self.markdown.side_file().annotate, found))
 
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         """The outcomes are in the order of `incoming`."""
 
-        def add_to(store: Store, group: list[Stored]) -> list[Added]:
+        def add_to(store: Store, group: list[StoredEntry]) -> list[Added]:
             return store.add(group, unless_repeated=unless_repeated)
 
         for item in incoming:
@@ -89,14 +89,14 @@ class ScopeStore:
 
         updated = []
         for store, memory_ids in self._ids_by_home(memories).items():
-            self._take_over_side_lines(store, memory_ids)
+            self._take_over_extras(store, memory_ids)
             updated += store.update(memory_ids, admitted)
         return updated
 
     def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:
         removed = []
         for store, memory_ids in self._ids_by_home(memories).items():
-            self._take_over_side_lines(store, memory_ids)
+            self._take_over_extras(store, memory_ids)
             removed += store.remove(memory_ids, keep)
         return removed
 
@@ -117,7 +117,7 @@ class ScopeStore:
         self.markdown.annotate(memory.id, change)
 
     def _home_by_home(
-        self, incoming: Sequence[Stored], admit: Callable[[Store, list[Stored]], list[Added]]
+        self, incoming: Sequence[StoredEntry], admit: Callable[[Store, list[StoredEntry]], list[Added]]
     ) -> list[Added]:
         """Call `admit` once for each store, with what belongs there. The outcomes are in the order of `incoming`."""
         homes = [self.home_of(item.memory) for item in incoming]
@@ -127,7 +127,7 @@ class ScopeStore:
             outcomes[store] = iter(admit(store, group))
         return [next(outcomes[home]) for home in homes]
 
-    def _take_over_side_lines(self, store: Store, memory_ids: set[str]) -> None:
+    def _take_over_extras(self, store: Store, memory_ids: set[str]) -> None:
         """Move the side file's lines into the records or notes that they are about.
 
         Such a line was written while the memory was still on another branch.
@@ -137,7 +137,7 @@ class ScopeStore:
         side = self.markdown.side_file()
         for memory_id in memory_ids:
             if memory_id in side and store.update({memory_id}, side.annotate):
-                self.markdown.drop_side_lines([memory_id])
+                self.markdown.drop_extras([memory_id])
 
     def _ids_by_home(self, memories: Iterable[Memory]) -> dict[Store, set[str]]:
         groups = defaultdict(set)

@@ -33,7 +33,7 @@ class TaskStore:
 
         file = TaskFile(data)
         tasks = file.tasks()
-        for warning in file.describe(self._path, file.problems):
+        for warning in file.describe(self._path, file.warnings):
             self._warn(warning)
         return tasks
 

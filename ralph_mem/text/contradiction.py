@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
 
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, fold
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, casefold
 from ralph_mem.text.logs import is_run_log
 from ralph_mem.text.words import STOP_WORDS
 
@@ -95,7 +95,7 @@ def _words(text: str) -> tuple[str, ...]:
     """The words that carry meaning, in order, with their signs and symbols."""
     if text.isupper():
         text = text.lower()
-    text = fold(re.sub(_ARTICLE, "", text)).replace("\u2019", "'")
+    text = casefold(re.sub(_ARTICLE, "", text)).replace("\u2019", "'")
     text = text.replace("can't", "can not").replace("cannot", "can not").replace("won't", "will not")
     text = re.sub(_PUNCTUATION, " ", text.replace("n't", " not"))
     words: list[str] = []

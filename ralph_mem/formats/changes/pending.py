@@ -35,7 +35,7 @@ from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID
 from ralph_mem.formats.memories_md.merge import blocks_of
 from ralph_mem.formats.memories_md.outline import front_matter
-from ralph_mem.formats.text import Problem, Text, join_lines, readable
+from ralph_mem.formats.text import ParseWarning, Text, join_lines, readable
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 
@@ -50,7 +50,7 @@ class Arrivals:
     def __init__(self, raw: bytes, name: str) -> None:
         """`name` is the file's name without `.md`."""
         self.text = Text(raw)
-        self.problems: list[Problem] = []
+        self.warnings: list[ParseWarning] = []
         #: Each with the offset at which it starts.
         self.memories: list[tuple[int, Memory]] = []
         document = Document(raw)
@@ -59,8 +59,8 @@ class Arrivals:
         # Prose is a note if it is all there is, and beside an entry it was more likely meant as part of that.
         document.entries = [entry for entry in document.entries if not entry.is_prose]
         if document.oversized:
-            self.problems = document.problems
-        elif front_matter(document.data) or not (document.entries or document.problems):
+            self.warnings = document.warnings
+        elif front_matter(document.data) or not (document.entries or document.warnings):
             self._read_note(raw, name)
         else:
             self._read_entries(document)
@@ -72,12 +72,12 @@ class Arrivals:
         )
 
         note = Note(raw, name)
-        self.problems = note.problems
+        self.warnings = note.warnings
         self.memories = [(0, with_file_name_id(note.memory))]
 
     def _read_entries(self, document: Document) -> None:
         self.memories = [(entry.span.start, entry.memory) for entry in document.entries]
-        self.problems = document.problems
+        self.warnings = document.warnings
         starts = [start for start, _ in self.memories]
         without_id = set()
         for comment in re.finditer(_FIELDS_COMMENT, document.data):
@@ -87,7 +87,7 @@ class Arrivals:
             try:
                 self._add_fields(above, comment["json"])
             except (KeyError, TypeError, ValueError) as error:
-                self.problems.append(Problem(comment.start(), f"skipped: fields that cannot be read ({error})"))
+                self.warnings.append(ParseWarning(comment.start(), f"skipped: fields that cannot be read ({error})"))
                 if not document.entries[above].has_own_id:
                     without_id.add(starts[above])
         # Folded under a made-up id, such a memory would be there twice once its fields are mended.
@@ -95,7 +95,7 @@ class Arrivals:
         for block in blocks_of(document):
             if not (block.entry or block.is_heading or re.match(_FIELDS_COMMENT, block.source)):
                 message = "this text is in no memory. To make it part of one, quote it above the tags"
-                self.problems.append(Problem(document.data.find(block.source), message))
+                self.warnings.append(ParseWarning(document.data.find(block.source), message))
                 return
 
     def _add_fields(self, position: int, source: bytes) -> None:
@@ -110,7 +110,7 @@ class Arrivals:
             whole = replace(whole, subtype=None)
         check_labels(whole)
         self.memories[position] = start, whole
-        self.problems += (Problem(start, remark) for remark in unreadable_counts(fields))
+        self.warnings += (ParseWarning(start, remark) for remark in unreadable_counts(fields))
 
 
 def write_arrival(memory: Memory) -> bytes:
@@ -252,19 +252,19 @@ def from_line(fields: Fields) -> Amendment | Receipt:
     )
 
 
-def read_line(row: table.Row, problems: list[Problem]) -> Memory | None:
+def read_line(row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
     """A stand-in for the memory that a line is about, from which `line_in` gives the line."""
     try:
         line = from_line(row.fields)
         memory = stand_in(line.memory_id)
         if isinstance(line, Amendment):
             memory = checked_outcome(line)
-            problems += (Problem(row.span.start, damage) for damage in _damaged_votes(line))
+            warnings += (ParseWarning(row.span.start, damage) for damage in _damaged_votes(line))
     except KeyError as error:
-        problems.append(Problem(row.span.start, f"skipped: a change without {error}"))
+        warnings.append(ParseWarning(row.span.start, f"skipped: a change without {error}"))
         return None
     except (TypeError, ValueError) as error:
-        problems.append(Problem(row.span.start, f"skipped: not a change that can be applied ({error})"))
+        warnings.append(ParseWarning(row.span.start, f"skipped: not a change that can be applied ({error})"))
         return None
     return replace(memory, details={_LINE: row.fields})
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ralph_mem.formats import repairs
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, Fields, as_text, changes_between, without_empty
-from ralph_mem.formats.jsonl.records import ID_PREFIXES, read_record, read_side_line
-from ralph_mem.formats.jsonl.table import Row, Table, patch
+from ralph_mem.formats.jsonl.records import ID_PREFIXES, read_extras, read_record
+from ralph_mem.formats.jsonl.table import JsonRow, Table, patch
 from ralph_mem.formats.merge import Outcome, merge_fields, merge_order, numbered
 from ralph_mem.formats.text import line_end
 from ralph_mem.model import ids
@@ -90,10 +90,10 @@ def _lines(table: Table, memory_type: MemoryType | None, newline: bytes) -> Iter
         start = end
 
 
-def _read(row: Row, memory_type: MemoryType | None) -> Memory | None:
+def _read(row: JsonRow, memory_type: MemoryType | None) -> Memory | None:
     if memory_type is None:
-        return read_side_line(row, problems=[])
-    return read_record(memory_type, row, problems=[])
+        return read_extras(row, warnings=[])
+    return read_record(memory_type, row, warnings=[])
 
 
 def _rename_clashing(

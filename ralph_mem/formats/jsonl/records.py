@@ -20,9 +20,9 @@ from ralph_mem.formats.fields import (
     without_empty,
 )
 from ralph_mem.formats.jsonl import table
-from ralph_mem.formats.text import Problem
+from ralph_mem.formats.text import ParseWarning
 from ralph_mem.model import ids
-from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, distinct_tags, fold
+from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, casefold, distinct_tags
 from ralph_mem.text.dates import parse_date
 
 ID_PREFIXES = {MemoryType.PATTERN: "PAT", MemoryType.CALIBRATION: "CAL", MemoryType.SESSION: "SES"}
@@ -44,20 +44,20 @@ _LAYOUTS = {
 _MODELLED = {"id", "type", "content", "topic", "story", "name", "context", "created", PIN_TAG, *EXTRA_KEYS}
 
 
-def read_record(memory_type: MemoryType, row: table.Row, problems: list[Problem]) -> Memory | None:
+def read_record(memory_type: MemoryType, row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
     offset = row.span.start
     spellings = _spellings(memory_type, row.fields)
     fields = {name: row.fields[spelling] for name, spelling in spellings.items()}
     content = _content(memory_type, fields)
     memory_id = as_text(fields.get("id"))
     if not content and not memory_id:
-        problems.append(Problem(offset, "skipped: a record with neither an id nor text"))
+        warnings.append(ParseWarning(offset, "skipped: a record with neither an id nor text"))
         return None
-    problems += (Problem(offset, remark) for remark in unreadable_counts(fields))
+    warnings += (ParseWarning(offset, remark) for remark in unreadable_counts(fields))
     if not content:
-        problems.append(Problem(offset, "this record has no text"))
+        warnings.append(ParseWarning(offset, "this record has no text"))
 
-    created = _created(fields, offset, problems)
+    created = _created(fields, offset, warnings)
     details = without_empty(_unmodelled(fields))
     if not memory_id:
         prefix = ID_PREFIXES[memory_type]
@@ -67,11 +67,11 @@ def read_record(memory_type: MemoryType, row: table.Row, problems: list[Problem]
     return with_extras(memory, fields)
 
 
-def read_side_line(row: table.Row, problems: list[Problem]) -> Memory | None:
+def read_extras(row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
     if memory_id := as_text(row.fields.get("id")):
-        problems += (Problem(row.span.start, remark) for remark in unreadable_counts(row.fields))
+        warnings += (ParseWarning(row.span.start, remark) for remark in unreadable_counts(row.fields))
         return with_extras(stand_in(memory_id), row.fields)
-    problems.append(Problem(row.span.start, "skipped: a line without an id"))
+    warnings.append(ParseWarning(row.span.start, "skipped: a line without an id"))
     return None
 
 
@@ -86,7 +86,7 @@ def record_fields(memory: Memory) -> Fields:
         fields |= {"topic": memory.content, "date": created, "outcomes": []}
     else:
         fields |= {"content": memory.content, "created": created}
-    fields["context"] = [tag for tag in memory.tags if fold(tag) != PIN_TAG]
+    fields["context"] = [tag for tag in memory.tags if casefold(tag) != PIN_TAG]
     fields |= _unmodelled(memory.details)
     if memory.pinned:
         fields[PIN_TAG] = True
@@ -140,14 +140,14 @@ def _content(memory_type: MemoryType, fields: Mapping[str, Any]) -> str:
     return as_text(value) or ""
 
 
-def _created(fields: Mapping[str, Any], offset: int, problems: list[Problem]) -> date | None:
+def _created(fields: Mapping[str, Any], offset: int, warnings: list[ParseWarning]) -> date | None:
     written = as_text(fields.get("created"))
     if not written:
         return None
     try:
         return parse_date(written)
     except ValueError as error:
-        problems.append(Problem(offset, str(error)))
+        warnings.append(ParseWarning(offset, str(error)))
         return None
 
 
@@ -160,7 +160,7 @@ def _tags(fields: Mapping[str, Any]) -> tuple[str, ...]:
 
 def _subtype(memory_type: MemoryType, fields: Mapping[str, Any]) -> str | None:
     if written := as_text(fields.get("type")):
-        return fold(written)
+        return casefold(written)
     # A pattern needs a subtype, since one without is taken to live in memories.md.
     if memory_type is MemoryType.PATTERN:
         return "pattern"

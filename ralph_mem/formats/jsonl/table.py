@@ -20,11 +20,11 @@ from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
     OVERSIZED_MESSAGE,
     Page,
-    Problem,
+    ParseWarning,
     Span,
     Splice,
     Text,
-    encoding_problems,
+    encoding_warnings,
     line_end,
     line_start,
 )
@@ -186,25 +186,25 @@ _STRING_OR_BRACKET = rb"(?s)" + _STRING + rb"|(?P<opening>[\[{])|(?P<closing>[\]
 _CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 
 
-class Row(NamedTuple):
+class JsonRow(NamedTuple):
     #: The object alone, without its line end.
     span: Span
     fields: Fields
 
 
-#: Makes a row into a memory, and adds what is wrong with it to the problems.
-RowReader = Callable[[Row, list[Problem]], Memory | None]
+#: Makes a row into a memory, and adds what is wrong with it to the warnings.
+RowReader = Callable[[JsonRow, list[ParseWarning]], Memory | None]
 
 
 class Table(Text):
     def __init__(self, raw: bytes) -> None:
         super().__init__(raw)
-        self.problems = [Problem(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts]
+        self.warnings = [ParseWarning(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts]
 
     @cached_property
-    def rows(self) -> list[Row]:
-        """Every object, in file order. Reading them adds the damaged lines to `problems`."""
-        return list(self._rows(Span(0, len(self.data)), self.problems))
+    def rows(self) -> list[JsonRow]:
+        """Every object, in file order. Reading them adds the damaged lines to `warnings`."""
+        return list(self._rows(Span(0, len(self.data)), self.warnings))
 
     def pages(self, reader: RowReader) -> Iterator[Page]:
         """Pages end after lines chosen by their own checksum, so a change spoils one page only."""
@@ -219,7 +219,7 @@ class Table(Text):
                 yield Page(key, partial(self._memories, Span(start, end), reader))
                 start, checksum = end, 0
 
-    def source(self, row: Row) -> bytes:
+    def source(self, row: JsonRow) -> bytes:
         return self.at(row.span)
 
     def addition(self, objects: Iterable[bytes]) -> Splice:
@@ -229,11 +229,11 @@ class Table(Text):
             lines = self.newline + lines
         return Splice(len(self.data), len(self.data), lines)
 
-    def removal(self, row: Row) -> Splice:
+    def removal(self, row: JsonRow) -> Splice:
         span = self.own_line(row) or row.span
         return Splice(span.start, span.end, b"")
 
-    def own_line(self, row: Row) -> Span | None:
+    def own_line(self, row: JsonRow) -> Span | None:
         """The row's whole line, unless more than spaces stand beside it."""
         start = line_start(self.data, row.span.start)
         end = line_end(self.data, row.span.end)
@@ -251,52 +251,52 @@ class Table(Text):
             return False
         return conflict.base.start <= offset < conflict.base.end
 
-    def _memories(self, span: Span, reader: RowReader, problems: list[Problem]) -> list[Memory]:
+    def _memories(self, span: Span, reader: RowReader, warnings: list[ParseWarning]) -> list[Memory]:
         memories = []
-        for row in self._rows(span, problems):
-            if memory := reader(row, problems):
+        for row in self._rows(span, warnings):
+            if memory := reader(row, warnings):
                 memories.append(memory)
         return memories
 
-    def _rows(self, span: Span, problems: list[Problem]) -> Iterator[Row]:
+    def _rows(self, span: Span, warnings: list[ParseWarning]) -> Iterator[JsonRow]:
         start = span.start
         for line in self.at(span).split(b"\n"):
             is_skipped = self.conflicts and self._is_marker_or_base(line, start)
             if line.strip() and not is_skipped:
-                yield from self._rows_on(line, start, problems)
+                yield from self._rows_on(line, start, warnings)
             start += len(line) + 1
 
-    def _rows_on(self, line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
-        return _parsed(line, start, problems)
+    def _rows_on(self, line: bytes, start: int, warnings: list[ParseWarning]) -> Iterator[JsonRow]:
+        return _parsed(line, start, warnings)
 
 
 class MemoryTable(Table):
     """A table in which each line is about one memory, and so has a limit. A line of the archive may hold a file."""
 
-    def _rows_on(self, line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
+    def _rows_on(self, line: bytes, start: int, warnings: list[ParseWarning]) -> Iterator[JsonRow]:
         if len(line) > MAX_ENTRY_BYTES:
-            problems.append(Problem(start, f"skipped: {OVERSIZED_MESSAGE}"))
+            warnings.append(ParseWarning(start, f"skipped: {OVERSIZED_MESSAGE}"))
         else:
-            yield from super()._rows_on(line, start, problems)
+            yield from super()._rows_on(line, start, warnings)
 
 
-def _parsed(line: bytes, start: int, problems: list[Problem]) -> Iterator[Row]:
+def _parsed(line: bytes, start: int, warnings: list[ParseWarning]) -> Iterator[JsonRow]:
     if is_too_deep(line):
-        problems.append(Problem(start, f"skipped: nested more than {MAX_NESTING} levels deep"))
+        warnings.append(ParseWarning(start, f"skipped: nested more than {MAX_NESTING} levels deep"))
         return
     try:
         indent = len(line) - len(line.lstrip())
         found = [(indent, len(line.rstrip()), orjson.loads(line))]
     except orjson.JSONDecodeError:
-        found = _salvaged(line, start, problems)
+        found = _salvaged(line, start, warnings)
     for first, last, value in found:
         if isinstance(value, dict):
-            yield Row(Span(start + first, start + last), lower_keys(value))
+            yield JsonRow(Span(start + first, start + last), lower_keys(value))
         else:
-            problems.append(Problem(start, "skipped: not a JSON object"))
+            warnings.append(ParseWarning(start, "skipped: not a JSON object"))
 
 
-def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[int, int, Any]]:
+def _salvaged(line: bytes, start: int, warnings: list[ParseWarning]) -> list[tuple[int, int, Any]]:
     """What orjson refuses but a person can read: NaN, stray bytes, or records that `rai` ran together."""
     found = []
     line = _with_plain_spaces(line)
@@ -305,11 +305,11 @@ def _salvaged(line: bytes, start: int, problems: list[Problem]) -> list[tuple[in
         for first, last, _ in objects_in(line.decode("latin-1")):
             found.append((first, last, _load_leniently(line[first:last])))
     except ValueError as error:
-        problems.append(Problem(start, f"skipped: not valid JSON ({getattr(error, 'msg', error)})"))
+        warnings.append(ParseWarning(start, f"skipped: not valid JSON ({getattr(error, 'msg', error)})"))
     else:
-        problems += encoding_problems(line, start)
+        warnings += encoding_warnings(line, start)
     if len(found) > 1:
-        problems.append(Problem(start, "several records on one line, which `rai` cannot read"))
+        warnings.append(ParseWarning(start, "several records on one line, which `rai` cannot read"))
     return found
 
 

@@ -60,6 +60,6 @@ class TaskFile(table.Table):
         lines = [table.dump(task_fields(task)) for task in additions.values()]
         return self.spliced([*splices, self.addition(lines)])
 
-    def _rows_with_tasks(self) -> list[tuple[table.Row, Task]]:
+    def _rows_with_tasks(self) -> list[tuple[table.JsonRow, Task]]:
         rows = ((row, read_task(row.fields)) for row in self.rows)
         return [(row, task) for row, task in rows if task]

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from ralph_mem.formats.memories_md.entries import Entry, read_entries
 from ralph_mem.formats.memories_md.outline import Outline, Section
-from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, Problem, Span, Text, past_blank_lines
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, ParseWarning, Span, Text, past_blank_lines
 from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, normalized
 
@@ -24,15 +24,15 @@ class Document(Text):
         self.outline = Outline(self)
         #: What is too large to be read as an entry. It stays in the file.
         self.oversized = list(self._oversized())
-        self.problems = list(self.outline.problems)
-        self.problems += (Problem(span.start, f"skipped: {OVERSIZED_MESSAGE}") for span in self.oversized)
+        self.warnings = list(self.outline.warnings)
+        self.warnings += (ParseWarning(span.start, f"skipped: {OVERSIZED_MESSAGE}") for span in self.oversized)
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Every entry, in file order. Reading them adds what is wrong with them to `problems`."""
+        """Every entry, in file order. Reading them adds what is wrong with them to `warnings`."""
         entries = []
         for section, span in self._stretches:
-            entries += self._read(section, span, self.problems)
+            entries += self._read(section, span, self.warnings)
         return entries
 
     def without_prose(self) -> "Document":
@@ -96,8 +96,8 @@ class Document(Text):
                 if end - start > MAX_ENTRY_BYTES:
                     yield Span(past_blank_lines(self.data, start, end), end)
 
-    def _read(self, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
-        return read_entries(self.data, self.outline, section, span, problems)
+    def _read(self, section: Section, span: Span, warnings: list[ParseWarning]) -> list[Entry]:
+        return read_entries(self.data, self.outline, section, span, warnings)
 
-    def _memories(self, section: Section, span: Span, problems: list[Problem]) -> list[Memory]:
-        return [entry.memory for entry in self._read(section, span, problems)]
+    def _memories(self, section: Section, span: Span, warnings: list[ParseWarning]) -> list[Memory]:
+        return [entry.memory for entry in self._read(section, span, warnings)]

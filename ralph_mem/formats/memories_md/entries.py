@@ -13,9 +13,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.formats.memories_md.outline import TEXT, Kind, Line, Outline, Section, read_lines
-from ralph_mem.formats.text import Problem, Span, encoding_problems
+from ralph_mem.formats.text import ParseWarning, Span, encoding_warnings
 from ralph_mem.model import ids
-from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, concept, distinct_tags, fold
+from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, casefold, concept, distinct_tags
 from ralph_mem.text.dates import date_within, parse_date
 
 _LONGEST = 300
@@ -216,9 +216,11 @@ class Entry(NamedTuple):
         return self.comment is None or self.comment.start < self.body.start
 
 
-def read_entries(data: bytes, outline: Outline, section: Section, span: Span, problems: list[Problem]) -> list[Entry]:
-    """The entries within `span`. What is wrong with them is added to `problems`."""
-    problems += encoding_problems(data[span.start : span.end], span.start)
+def read_entries(
+    data: bytes, outline: Outline, section: Section, span: Span, warnings: list[ParseWarning]
+) -> list[Entry]:
+    """The entries within `span`. What is wrong with them is added to `warnings`."""
+    warnings += encoding_warnings(data[span.start : span.end], span.start)
     lines = list(read_lines(data, outline, span))
     entries = []
     prose: list[Passage] = []
@@ -232,14 +234,14 @@ def read_entries(data: bytes, outline: Outline, section: Section, span: Span, pr
             between = []
         if line.kind is Kind.HEADING:
             stop = _end_of_headed_entry(lines, index)
-            entry = _headed_entry(line, lines[index + 1 : stop], section, problems)
+            entry = _headed_entry(line, lines[index + 1 : stop], section, warnings)
             if entry:
                 entries.append(entry)
             lead_in.pass_entry(entry)
         elif line.kind is Kind.ITEM:
             stop = _end_of_item(lines, index)
             comment = _tags_comment_at(lines, stop)
-            entries.append(_list_item(lines[index:stop], comment, section, lead_in.title_of_item(), problems))
+            entries.append(_list_item(lines[index:stop], comment, section, lead_in.title_of_item(), warnings))
         else:
             stop = index + 1
             lead_in.pass_line(line)
@@ -248,13 +250,13 @@ def read_entries(data: bytes, outline: Outline, section: Section, span: Span, pr
         index = stop
     prose += passages(between, outline, is_above_list=False)
     if prose:
-        entries += _prose_entries(prose, entries, section, outline, problems)
+        entries += _prose_entries(prose, entries, section, outline, warnings)
         entries.sort(key=attrgetter("span"))
     return entries
 
 
 def _prose_entries(
-    prose: list[Passage], others: list[Entry], section: Section, outline: Outline, problems: list[Problem]
+    prose: list[Passage], others: list[Entry], section: Section, outline: Outline, warnings: list[ParseWarning]
 ) -> Iterator[Entry]:
     """An entry for each passage that has tags, or that states something below a section's heading."""
     # A lead-in is still one after the items of its list were written in Ralph's form.
@@ -277,19 +279,19 @@ def _prose_entries(
             continue
         title = " / ".join(filter(None, (section.title, subheading))) or None
         memory = Memory(_derived_id(section, subheading, content), section.memory_type, content, title=title)
-        entry = _bare_entry(memory, passage.lines, passage.comment, section, problems)
+        entry = _bare_entry(memory, passage.lines, passage.comment, section, warnings)
         yield entry._replace(is_prose=True, takes_more=bool(passage.subheading) or content.endswith(":"))
 
 
 def _bare_entry(
-    memory: Memory, lines: list[Line], comment: Line | None, section: Section, problems: list[Problem]
+    memory: Memory, lines: list[Line], comment: Line | None, section: Section, warnings: list[ParseWarning]
 ) -> Entry:
     """An entry with no heading to hold an id. Its first edit writes all of it anew, so all of it is its body."""
     span = Span(lines[0].start, lines[-1].end)
     metadata = Metadata()
     if comment:
         span = Span(span.start, max(span.end, comment.end))
-        metadata = _metadata(comment, problems)
+        metadata = _metadata(comment, warnings)
         memory = replace(memory, memory_type=_type_of(section, metadata), tags=metadata.tags)
     if created := metadata.created or section.created:
         memory = replace(memory, created=created)
@@ -297,7 +299,7 @@ def _bare_entry(
 
 
 def _type_of(section: Section, metadata: Metadata) -> MemoryType:
-    if section.memory_type is MemoryType.CONTEXT and FACT_TAG in map(fold, metadata.tags):
+    if section.memory_type is MemoryType.CONTEXT and FACT_TAG in map(casefold, metadata.tags):
         return MemoryType.FACT
     return section.memory_type
 
@@ -372,7 +374,7 @@ def _end_of_headed_entry(lines: list[Line], heading: int) -> int:
     return stop
 
 
-def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: list[Problem]) -> Entry | None:
+def _headed_entry(heading: Line, lines: list[Line], section: Section, warnings: list[ParseWarning]) -> Entry | None:
     """The entry made of a heading and the `lines` below it, or None if they hold no text."""
     name = _heading_text(heading)
     own_id = OWN_ID.match(name)
@@ -381,16 +383,16 @@ def _headed_entry(heading: Line, lines: list[Line], section: Section, problems: 
     content = _content(body, keep_spaces=not heading.text[-1].isspace())
     if not content.strip():
         if own_id:
-            problems.append(Problem(heading.start, f"{own_id[0]} has no text, so it is skipped"))
+            warnings.append(ParseWarning(heading.start, f"{own_id[0]} has no text, so it is skipped"))
         if own_id or not name:
             return None
         memory = Memory(_derived_id(section, "", name), section.memory_type, name, title=section.title or None)
-        entry = _bare_entry(memory, [heading], _last_tags_comment(lines), section, problems)
+        entry = _bare_entry(memory, [heading], _last_tags_comment(lines), section, warnings)
         return entry._replace(is_prose=True, takes_more=True)
 
     end = body[-1].end
     if comment := _last_tags_comment(lines):
-        metadata = _metadata(comment, problems)
+        metadata = _metadata(comment, warnings)
         comment_span = Span(comment.start, comment.end)
         end = max(end, comment.end)
     else:
@@ -450,7 +452,7 @@ def _content(body: list[Line], *, keep_spaces: bool) -> str:
     return "\n".join(texts)
 
 
-def _metadata(comment: Line, problems: list[Problem]) -> Metadata:
+def _metadata(comment: Line, warnings: list[ParseWarning]) -> Metadata:
     """Read a comment such as `<!-- tags: a, b | created: 2026-03-02 -->`."""
     tags: list[str] = []
     created = None
@@ -466,7 +468,7 @@ def _metadata(comment: Line, problems: list[Problem]) -> Metadata:
             try:
                 created = parse_date(written) if written else None
             except ValueError as error:
-                problems.append(Problem(comment.start, str(error)))
+                warnings.append(ParseWarning(comment.start, str(error)))
                 unread.append(f"was {part.strip()}")
         elif not colon:
             tags += part.split(",")
@@ -498,7 +500,7 @@ def _indent(text: str) -> int:
 
 
 def _list_item(
-    lines: list[Line], comment: Line | None, section: Section, title: str | None, problems: list[Problem]
+    lines: list[Line], comment: Line | None, section: Section, title: str | None, warnings: list[ParseWarning]
 ) -> Entry:
     first = lines[0]
     texts = [first.text[first.prefix :].rstrip()]
@@ -514,7 +516,7 @@ def _list_item(
         if text.strip() and re.fullmatch(_TAGS_TO_THE_END, rest):
             content = text.rstrip()
             comment = lines[-1]._replace(text=opening + rest)
-    return _bare_entry(Memory(memory_id, section.memory_type, content, title=title), lines, comment, section, problems)
+    return _bare_entry(Memory(memory_id, section.memory_type, content, title=title), lines, comment, section, warnings)
 
 
 def _derived_id(section: Section, title: str, content: str) -> str:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
-    Problem,
+    ParseWarning,
     Span,
     Text,
     line_end,
@@ -107,7 +107,7 @@ class Outline:
         # For each fence character, the shortest fence that is known to have no end.
         self._shortest_unclosed: dict[int, int] = {}
         self._last_fence_line = 0
-        self.problems: list[Problem] = []
+        self.warnings: list[ParseWarning] = []
         self.cuts: list[int] = []
         self.masks: list[Mask] = []
         #: A `<!--` that only a later entry or comment keeps from hiding what follows.
@@ -117,7 +117,7 @@ class Outline:
             _, body = found
         self.sections = [Section(0, body, len(self._data), is_introduction=True)]
         for conflict in text.conflicts:
-            self.problems.append(Problem(conflict.whole.start, CONFLICT_MESSAGE))
+            self.warnings.append(ParseWarning(conflict.whole.start, CONFLICT_MESSAGE))
             self.masks += (Mask(*span, Masked.MARKER) for span in conflict.markers)
         self._scan(body)
 
@@ -209,7 +209,7 @@ class Outline:
                 return Mask(start, line_end(self._data, closing.end()), Masked.CODE)
             self._shortest_unclosed[character] = length
         if not is_indented:
-            self.problems.append(Problem(start, "this code fence is never closed, so it is read as text"))
+            self.warnings.append(ParseWarning(start, "this code fence is never closed, so it is read as text"))
         return None
 
     def _comment(self, start: int) -> Mask | None:

@@ -26,11 +26,11 @@ from ralph_mem.formats.memories_md.outline import front_matter as front_matter_o
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
-    Problem,
+    ParseWarning,
     Span,
     Splice,
     Text,
-    encoding_problems,
+    encoding_warnings,
     join_lines,
     readable,
     terminated,
@@ -51,7 +51,7 @@ class Note(Text):
         """`name` is the file's name without its suffix, which stands in for a missing id or title."""
         super().__init__(raw)
         self.name = name.encode(errors="replace").decode()
-        self.problems = encoding_problems(self.data)
+        self.warnings = encoding_warnings(self.data)
         #: The YAML between the two rules.
         self.header: Span | None = None
         #: The offset at which the text begins.
@@ -64,7 +64,7 @@ class Note(Text):
             self.fields = self._fields(self.header)
         if is_true(self.fields.get("verbatim")):
             self.conflicts = [conflict for conflict in self.conflicts if conflict.whole.start < self.body]
-        self.problems += (Problem(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts)
+        self.warnings += (ParseWarning(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts)
         self.content = self._content()
         self.memory = self._memory()
 
@@ -79,7 +79,7 @@ class Note(Text):
             return front_matter.load(theirs) | front_matter.load(ours)
         except ValueError as error:
             self.damage = self.damage or f"{error}. Mend it by hand"
-            self.problems.append(Problem(span.start, f"the front matter is {error}, so it is skipped"))
+            self.warnings.append(ParseWarning(span.start, f"the front matter is {error}, so it is skipped"))
             return {}
 
     def _content(self) -> str:
@@ -105,7 +105,7 @@ class Note(Text):
             subtype=as_text(fields.get("subtype")),
             details=without_empty(_unmodelled(fields)),
         )
-        self.problems += (Problem(0, remark) for remark in unreadable_counts(fields))
+        self.warnings += (ParseWarning(0, remark) for remark in unreadable_counts(fields))
         return with_extras(memory, fields)
 
     def _memory_type(self) -> MemoryType:
@@ -120,7 +120,7 @@ class Note(Text):
             try:
                 return parse_date(written)
             except ValueError as error:
-                self.problems.append(Problem(0, str(error)))
+                self.warnings.append(ParseWarning(0, str(error)))
         return ids.date_in(memory_id)
 
     def _title(self, memory_id: str) -> str | None:

@@ -201,7 +201,7 @@ def read(path: Path, raw: bytes, warn: Warn, root: Path) -> Contents:
     else:
         contents = _read_other(path, document, root)
     contents.former_cut += former_cut(document)
-    for warning in document.describe(path, document.problems):
+    for warning in document.describe(path, document.warnings):
         warn(warning)
     return contents
 

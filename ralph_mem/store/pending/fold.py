@@ -13,7 +13,7 @@ from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
-from ralph_mem.store.base import Folded, Store, Stored
+from ralph_mem.store.base import Folded, Store, StoredEntry
 from ralph_mem.store.pending.folder import PendingFolder
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.view import View
@@ -30,7 +30,7 @@ def fold(view: View, main: ScopeStore, folder: PendingFolder, warn: Warn) -> Fol
     _put(view, main, now)
     _remove_outdated(view, main)
     _keep_strays(view, main)
-    main.markdown.drop_side_lines(name for name, memory in outcomes.items() if memory is None)
+    main.markdown.drop_extras(name for name, memory in outcomes.items() if memory is None)
     if view.waiting:
         folder.record(view.waiting.receipts())
     _remove_files(view, folder, warn)
@@ -50,7 +50,7 @@ def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
     oldest_first = sorted(new, key=attrgetter("age_order", "id"))
     entries = [memory for memory in reversed(oldest_first) if main.home_of(memory) is main.markdown]
     others = [memory for memory in oldest_first if main.home_of(memory) is not main.markdown]
-    main.add([Stored(memory) for memory in entries + others])
+    main.add([StoredEntry(memory) for memory in entries + others])
 
     # A line that the side file had before may hold what a pending change has dropped since.
     revisions = {memory.id: (memory, memory) for memory in new if memory.id in view.side_lines}
@@ -103,7 +103,7 @@ def _keep_strays(view: View, main: ScopeStore) -> None:
         elif not view.waiting.last_folded_file(memory_id):
             kept[memory_id] = amendments
     _annotate(main, kept)
-    main.markdown.drop_side_lines(gone)
+    main.markdown.drop_extras(gone)
 
 
 def _annotate(main: ScopeStore, amendments_by_id: dict[str, list[Amendment]]) -> None:

@@ -147,7 +147,7 @@ class PendingFolder:
         data = kind.read(path, self._door.lock_timeout)
         file = kind.examine(data, path.stem)
         items = [item_of(kind, memory) for _, memory in file.memories]
-        return PendingFile(path, data, items, file.text.describe(path, file.problems))
+        return PendingFile(path, data, items, file.text.describe(path, file.warnings))
 
 
 def waiting_in(files: Iterable[PendingFile]) -> Waiting:
@@ -175,7 +175,7 @@ def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None)
     table = Table(data or b"")
     cuts = []
     for row in table.rows:
-        if holder := read_line(row, problems=[]):
+        if holder := read_line(row, warnings=[]):
             line = line_in(holder)
             if isinstance(line, Amendment) and is_unwanted(line):
                 cuts.append(table.removal(row))

@@ -17,7 +17,7 @@ from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model.errors import GitError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Folded, Keep, Store, Stored
+from ralph_mem.store.base import Added, Change, Folded, Keep, Store, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.pending.folder import PendingFolder, waiting_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
@@ -58,7 +58,7 @@ class PendingScopeStore(ScopeStore):
         wanted = [memory for memory in view.memories if memory_ids is None or memory.id in memory_ids]
         return [memory for memory in wanted if self.home_of(memory) is self.markdown]
 
-    def add(self, incoming: Sequence[Stored], *, unless_repeated: bool = False) -> list[Added]:
+    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self._fitted(item.memory)) for item in incoming]
         with self.folder.locked():
             if self._is_on and self._create_if_surely_new(incoming):
@@ -110,7 +110,7 @@ class PendingScopeStore(ScopeStore):
             spared = [each for each in rivals if each.id not in memory_ids and each.id not in view.main]
             self.folder.append([view.restoration(memory, self._now) for memory in spared], self._now)
             self._main.purge(memory for memory in view.in_main if memory.id in memory_ids)
-            self._main.markdown.drop_side_lines(memory_ids)
+            self._main.markdown.drop_extras(memory_ids)
             self.folder.purge(memory_ids)
             self.folder.append(deletions, self._now)
 
@@ -155,22 +155,22 @@ class PendingScopeStore(ScopeStore):
 
     # Adding
 
-    def _create_if_surely_new(self, incoming: Sequence[Stored]) -> bool:
+    def _create_if_surely_new(self, incoming: Sequence[StoredEntry]) -> bool:
         """Give a single memory its file, if it is plain without parsing that it is new. Returns whether it did."""
         if len(incoming) != 1 or kinds.may_hold(self.files, incoming[0].memory):
             return False
         return self.folder.create(incoming[0].memory)
 
-    def _admit(self, view: View, incoming: Sequence[Stored], unless_repeated: bool) -> list[Added]:
+    def _admit(self, view: View, incoming: Sequence[StoredEntry], unless_repeated: bool) -> list[Added]:
         """For each incoming memory, the one that the view has already, or itself with an id that is free."""
 
-        def admit_to(home: Store, group: list[Stored]) -> list[Added]:
+        def admit_to(home: Store, group: list[StoredEntry]) -> list[Added]:
             existing = [memory for memory in view.memories if self.home_of(memory) is home]
             return home.admit(group, existing, view.by_id.__contains__, unless_repeated)
 
         return self._home_by_home(incoming, admit_to)
 
-    def _store_new(self, view: View, new: list[Stored]) -> None:
+    def _store_new(self, view: View, new: list[StoredEntry]) -> None:
         self._main.add([item for item in new if not self._defers(view, item.memory)])
         deferred = [item for item in new if self._defers(view, item.memory)]
         back_already = self._withdraw_removals(view, [item.memory for item in deferred])
@@ -195,7 +195,7 @@ class PendingScopeStore(ScopeStore):
         self.folder.withdraw(is_removal)
         return {memory.id for memory in self.find(removed)}
 
-    def _put_entry_back(self, item: Stored) -> bool:
+    def _put_entry_back(self, item: StoredEntry) -> bool:
         """Undo an uncommitted deletion in place, if the file is as that left it. Returns whether it could."""
         memory = item.memory
         markdown = self._main.markdown
@@ -221,7 +221,7 @@ class PendingScopeStore(ScopeStore):
         patch = make_patch(old, new)
         fitted = self._fitted(new)
         if fitted.id != old.id:
-            self._store_new(view, [Stored(fitted)])
+            self._store_new(view, [StoredEntry(fitted)])
             return [view.amendment(old, self._now, Action.DELETE)]
         if not self._defers(view, old) and self.home_of(new) is self.home_of(old):
             self._main.update([old], patch.applied_to)
@@ -245,7 +245,7 @@ class PendingScopeStore(ScopeStore):
         if not memories:
             return
 
-        def keep_whole(entries: list[Stored]) -> None:
+        def keep_whole(entries: list[StoredEntry]) -> None:
             if keep:
                 keep([item._replace(memory=view.with_amendments(item.memory)) for item in entries])
 
@@ -256,7 +256,7 @@ class PendingScopeStore(ScopeStore):
     def _remove_later(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
         """Delete by amendment. A new memory whose file was never committed just loses that file."""
         if keep and memories:
-            keep([Stored(memory) for memory in memories])
+            keep([StoredEntry(memory) for memory in memories])
         deletions = []
         never_shared = set()
         for memory in memories:

@@ -258,7 +258,7 @@ def _damage(
             # There is no fix, since without the merge's base an edit cannot be told from an addition.
             conflict = Finding("conflict", _MARKERS, path)
             yield Finding(GIT_FAILED, str(error))
-    for offset, message in sorted(set(file.problems)):
+    for offset, message in sorted(set(file.warnings)):
         line = text.line_number(offset)
         if message == CONFLICT_MESSAGE:
             yield replace(conflict, line=line)
@@ -270,7 +270,7 @@ def _should_have_distinct_ids(kind: FileKind, file: Examined) -> bool:
     """An id may well recur in the side file, among pending changes, and on the two sides of a conflict."""
     if kind.is_one_memory:
         return True
-    return not (kind.is_annotations or kind.is_pending or file.text.conflicts)
+    return not (kind.is_extras or kind.is_pending or file.text.conflicts)
 
 
 def _shared_ids(located: list[_Located], fixes: dict[Path, Fix]) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.recovery import archives, lost
 from ralph_mem.store import layout, sparse
-from ralph_mem.store.base import Stored
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.left_out import left_out_of
 from ralph_mem.store.memories_md import MarkdownStore
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
@@ -107,8 +107,8 @@ def _in_stash(project: Project, stash: lost.Stash) -> Iterator[Finding]:
     store = project.store(Scope.PERSONAL)
     known = {memory.id for memory in store.find(None)}
     known.update(each.memory.id for each in archives.archived(project, _is_personal))
-    side_files = [blob for blob, kind in stash.blobs.items() if kind.is_annotations and blob not in blocked]
-    missing = [Stored(memory) for memory in stash.memories(blocked + side_files) if memory.id not in known]
+    side_files = [blob for blob, kind in stash.blobs.items() if kind.is_extras and blob not in blocked]
+    missing = [StoredEntry(memory) for memory in stash.memories(blocked + side_files) if memory.id not in known]
     if not missing:
         return
     message = (
