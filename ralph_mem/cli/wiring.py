@@ -136,7 +136,7 @@ def mcp() -> None:
 @click.argument("path")
 def merge_driver(base_file: Path, ours: Path, theirs: Path, path: str) -> int:
     """Merge three versions of a memory file into OURS. Git runs this; see `setup git`."""
-    from ralph_mem.git.driver import CONFLICT_EXIT
+    from ralph_mem.upkeep.merge_driver import CONFLICT_EXIT
     from ralph_mem.upkeep.merge_driver import run as run_driver
 
     outcome = run_driver(base_file, ours, theirs, PurePath(path), os.environ)

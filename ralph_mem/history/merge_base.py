@@ -9,7 +9,7 @@ branches have had.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -18,7 +18,8 @@ from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID
 from ralph_mem.formats.text import Text, terminated
-from ralph_mem.git import driver, queries
+from ralph_mem.git import log, queries
+from ralph_mem.git.discover import read_line
 from ralph_mem.git.repo import Checkout
 
 #: By id, the bytes that a file has for each memory. They are found without parsing, since a history can be long.
@@ -130,7 +131,7 @@ NOTE = Shape(_note_state, _with_note)
 
 def corrected(checkout: Checkout, environ: Mapping[str, str], path: PurePath, base: bytes, theirs: bytes) -> bytes:
     """`base`, with each memory as both branches last had it. Raises `GitError` if the history cannot be read."""
-    joined = driver.being_joined(checkout, environ)
+    joined = being_joined(checkout, environ)
     if joined is None:
         return base
     name = path.as_posix()
@@ -143,12 +144,12 @@ def corrected(checkout: Checkout, environ: Mapping[str, str], path: PurePath, ba
         return base
 
     shape = _shape_of(path)
-    their_commits = driver.commits_since(checkout, fork, joined.theirs)
-    their_changes = driver.changes_to(checkout, name, their_commits)
-    our_changes = driver.changes_to(checkout, name, driver.commits_since(checkout, fork, joined.ours))
+    their_commits = commits_since(checkout, fork, joined.theirs)
+    their_changes = changes_to(checkout, name, their_commits)
+    our_changes = changes_to(checkout, name, commits_since(checkout, fork, joined.ours))
     shared = last_shared(
-        steps_by_id(shape, at_fork, driver.contents(checkout, our_changes)),
-        steps_by_id(shape, at_fork, driver.contents(checkout, their_changes)),
+        steps_by_id(shape, at_fork, contents(checkout, our_changes)),
+        steps_by_id(shape, at_fork, contents(checkout, their_changes)),
     )
     states = {memory_id: step.state for memory_id, step in shared.items()}
     if joined.replayed:
@@ -176,3 +177,56 @@ def _shape_of(path: PurePath) -> Shape:
     if kind is NOTES:
         return NOTE
     return RECORDS
+
+
+# `git merge` sets a variable with this prefix and the id of the commit that it merges.
+_MERGED_COMMIT = "GITHEAD_"
+
+
+class Sides(NamedTuple):
+    ours: str
+    theirs: str
+    #: In a rebase, the one commit of theirs that is being replayed.
+    replayed: str | None = None
+
+
+def being_joined(checkout: Checkout, environ: Mapping[str, str]) -> Sides | None:
+    """None for a cherry-pick, a revert or a stash. Each of those asks for one change, whatever came before it."""
+    named = {name.removeprefix(_MERGED_COMMIT) for name in environ if name.startswith(_MERGED_COMMIT)}
+    merged = named - {checkout.head}
+    if len(merged) == 1:
+        return Sides(checkout.head, merged.pop())
+    rebase = checkout.git_dir / "rebase-merge"
+    # A line of the to-do list is a command and then its commit.
+    last_done = read_line(rebase / "done").rpartition("\n")[2].split()
+    if len(last_done) < 2:
+        return None
+    replayed = queries.commit_named(checkout, last_done[1])
+    if not replayed:
+        return None
+    return Sides(read_line(rebase / "onto"), read_line(rebase / "orig-head"), replayed)
+
+
+def commits_since(checkout: Checkout, fork: str, tip: str) -> list[str]:
+    """The branch's own line of commits that descend from `fork`, the oldest first."""
+    descendants = set(checkout.line("rev-list", "--ancestry-path", f"{fork}..{tip}", "--").split())
+    own_line = checkout.line("rev-list", "--first-parent", "--reverse", f"{fork}..{tip}", "--").split()
+    return [commit for commit in own_line if commit in descendants]
+
+
+def changes_to(checkout: Checkout, path: str, commits: Sequence[str]) -> dict[str, log.Blob]:
+    """The file's version in each of these commits that has another than the commit before it."""
+    asked = "".join(f"{commit}:./{path}\n" for commit in commits)
+    answers = checkout.run("cat-file", "--batch-check=%(objectname)", given=asked).splitlines()
+    changes = {}
+    previous = None
+    for commit, answer in zip(commits, answers, strict=False):
+        if answer != previous and not answer.endswith(b" missing"):
+            changes[commit] = log.Blob(path, answer.decode())
+        previous = answer
+    return changes
+
+
+def contents(checkout: Checkout, changes: Mapping[str, log.Blob]) -> Iterator[bytes]:
+    for _, data in log.contents(checkout, list(changes.values())):
+        yield data

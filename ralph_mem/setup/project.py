@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph_mem.files import read
 from ralph_mem.formats.kinds import MERGE_PATTERNS
-from ralph_mem.git import driver, queries
+from ralph_mem.git import queries
 from ralph_mem.git.repo import NONE_FOUND, Checkout
 from ralph_mem.model.errors import GitError, NotFoundError, StorageError, Warn
 from ralph_mem.model.memory import MemoryType, Scope
@@ -22,6 +22,7 @@ from ralph_mem.store import layout
 from ralph_mem.store.layout import MEMORIES
 from ralph_mem.store.settings import with_value
 from ralph_mem.store.write import Transform
+from ralph_mem.upkeep import merge_driver
 
 NAME = "pull-requests"
 _SETTING = "pull_requests"
@@ -87,7 +88,9 @@ def is_hosted(checkout: Checkout | None) -> bool:
     return re.search(_HOSTED, remotes) is not None
 
 
-_ATTRIBUTES = Plan(partial(driver.with_attributes, MERGE_PATTERNS), partial(driver.without_attributes, MERGE_PATTERNS))
+_ATTRIBUTES = Plan(
+    partial(merge_driver.with_attributes, MERGE_PATTERNS), partial(merge_driver.without_attributes, MERGE_PATTERNS)
+)
 
 
 def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
@@ -97,15 +100,15 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     # Where git refuses the repository, this stops before any change, and with the true reason.
     checkout.run("rev-parse", "--git-dir")
     steps = carry_out(project.root, project.cache, {".gitattributes": _ATTRIBUTES}, remove=remove, dry_run=dry_run)
-    steps.append(Step(f"git config merge.{driver.NAME}", _registration_action(checkout, remove=remove)))
+    steps.append(Step(f"git config merge.{merge_driver.NAME}", _registration_action(checkout, remove=remove)))
     steps += _empty_files(project, checkout, remove=remove, dry_run=dry_run)
     if dry_run:
         return steps
     if remove:
-        driver.unregister(checkout)
+        merge_driver.unregister(checkout)
         return steps
-    driver.register(checkout)
-    if overruled := driver.overruled(checkout, MERGE_PATTERNS):
+    merge_driver.register(checkout)
+    if overruled := merge_driver.overruled(checkout, MERGE_PATTERNS):
         project.warn(overruled)
     suggest(project)
     return steps
@@ -124,7 +127,7 @@ def set_up_after_init(project: Project) -> None:
 
 def wired_parts(checkout: Checkout | None, warn: Warn) -> list[str]:
     try:
-        if checkout and driver.is_asked_for(checkout, MEMORIES) and driver.is_registered(checkout):
+        if checkout and merge_driver.is_asked_for(checkout, MEMORIES) and merge_driver.is_registered(checkout):
             return ["merge driver"]
     except GitError as error:
         warn(str(error))
@@ -173,7 +176,7 @@ def _is_empty(path: Path) -> bool:
 
 
 def _registration_action(checkout: Checkout, *, remove: bool) -> str:
-    is_registered = driver.is_registered(checkout)
+    is_registered = merge_driver.is_registered(checkout)
     if remove and is_registered:
         return "removed"
     if not remove and not is_registered:

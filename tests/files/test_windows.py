@@ -11,7 +11,7 @@ import pytest
 from ralph_mem.files import paths
 from ralph_mem.files.replace import update
 from ralph_mem.files.write import overwrite
-from ralph_mem.git import driver
+from ralph_mem.upkeep import merge_driver
 
 
 def replace_by_update(path, data):
@@ -66,5 +66,5 @@ def test_the_null_device_is_no_terminal(folder, command, status):
 
 
 def test_the_drivers_folder_is_one_entry_of_the_path_in_gits_shell():
-    assert driver.path_entry(PureWindowsPath(r"C:\My Tools\Scripts")) == "/c/My Tools/Scripts"
-    assert driver.path_entry(PurePosixPath("/opt/tools/bin")) == "/opt/tools/bin"
+    assert merge_driver.path_entry(PureWindowsPath(r"C:\My Tools\Scripts")) == "/c/My Tools/Scripts"
+    assert merge_driver.path_entry(PurePosixPath("/opt/tools/bin")) == "/opt/tools/bin"

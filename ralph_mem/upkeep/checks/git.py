@@ -13,7 +13,6 @@ from pathlib import Path
 from ralph_mem.files import lock, write
 from ralph_mem.files.paths import real_target
 from ralph_mem.formats.kinds import MERGE_PATTERNS
-from ralph_mem.git import driver
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ignore
@@ -26,7 +25,7 @@ from ralph_mem.store.left_out import left_out_of
 from ralph_mem.store.memories_md import MarkdownStore
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.store import PendingScopeStore
-from ralph_mem.upkeep import gc
+from ralph_mem.upkeep import gc, merge_driver
 from ralph_mem.upkeep.findings import Finding
 
 _SYMLINK_MODE = "120000"
@@ -82,13 +81,13 @@ def _wrongly_tracked(root: Path, tracked: list[str]) -> Iterator[Finding]:
 
 
 def _merge_driver(checkout: Checkout, *, is_memory_tracked: bool) -> Iterator[Finding]:
-    is_asked_for = driver.is_asked_for(checkout, layout.MEMORIES)
-    is_registered = driver.is_registered(checkout)
-    if is_registered and (overruled := driver.overruled(checkout, MERGE_PATTERNS)):
+    is_asked_for = merge_driver.is_asked_for(checkout, layout.MEMORIES)
+    is_registered = merge_driver.is_registered(checkout)
+    if is_registered and (overruled := merge_driver.overruled(checkout, MERGE_PATTERNS)):
         yield Finding("no-merge-driver", overruled, is_fault=False)
     elif is_asked_for and not is_registered:
         message = "the merge driver is not registered in this clone. Run `ralph-mem setup git`"
-        yield Finding("no-merge-driver", message, is_fault=False, fix=partial(driver.register, checkout))
+        yield Finding("no-merge-driver", message, is_fault=False, fix=partial(merge_driver.register, checkout))
     elif is_memory_tracked and not is_asked_for:
         message = "no merge driver is set up, so branches that add memories will conflict. Run `ralph-mem setup git`"
         yield Finding("no-merge-driver", message, is_fault=False)
