@@ -14,7 +14,6 @@ from ralph_mem.hooks.events import ToolUse
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.root import find_root, global_folder, keeps_memory
 
-_LOCK_SECONDS = 2.0
 _MAX_EVENT_BYTES = 32 << 20
 
 
@@ -47,7 +46,7 @@ def _reply(name: str, hooks: Hooks, given_root: "os.PathLike[str] | None", is_us
         return ""
     from ralph_mem.masked_workspace import MaskedWorkspace
 
-    briefing = MaskedWorkspace(root, lock_timeout=_LOCK_SECONDS).answer(moment)
+    briefing = MaskedWorkspace(root).answer(moment)
     if not briefing.text:
         return ""
     is_only_a_reminder = isinstance(moment, ToolUse) and not briefing.memories

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Mapping
 from datetime import datetime
+from enum import Enum
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,6 +35,19 @@ if TYPE_CHECKING:
     from ralph_mem.store.write import Door
 
 
+class Patience(Enum):
+    """How long a command may take. The value is the seconds for its checks against git; a later one does the rest."""
+
+    #: An agent waits at every tool call, so locks get `HOOK_LOCK_SECONDS`, and no model is downloaded.
+    HOOK = 0.25
+    NORMAL = 2.0
+    #: The checks are what was asked for.
+    THOROUGH = None
+
+
+HOOK_LOCK_SECONDS = 2.0
+
+
 class Project:
     """It lives for one command, so nothing that it caches can go stale.
 
@@ -49,12 +63,14 @@ class Project:
         notify: Warn,
         *,
         lock_timeout: float | None = None,
+        patience: Patience = Patience.NORMAL,
         will_write: bool = False,
         memory_dir: Path | None = None,
         for_agent: bool = False,
     ) -> None:
         if os.path.exists(root) and not os.path.isdir(root):
             raise StorageError(f"The root {root} is not a folder.")
+        self.patience = patience
         self.now = now
         self.today = now.date()
         self.warn = _once_each(warn)
@@ -113,7 +129,7 @@ class Project:
             self.files,
             shared_with,
             locate,
-            self._lock_timeout,
+            self.lock_timeout,
             self.warn,
             for_write=self._will_write,
             left_out=self._left_out,
@@ -136,7 +152,7 @@ class Project:
         files = self.files[scope]
         if scope is Scope.PROJECT and self._will_write and self._left_out:
             # A store looks for its files before it comes to the door.
-            self._left_out.check_out(self._lock_timeout, self.notify)
+            self._left_out.check_out(self.lock_timeout, self.notify)
         if scope is Scope.PROJECT and (self.settings.is_on("pull_requests") or os.path.isdir(files.pending)):
             from ralph_mem.store.pending.store import PendingScopeStore
 
@@ -156,15 +172,13 @@ class Project:
         from ralph_mem.store.archive import Archive
 
         if scope is Scope.GLOBAL:
-            return Archive(self.files[scope].archive, self._lock_timeout, self.warn)
+            return Archive(self.files[scope].archive, self.lock_timeout, self.warn)
         personal = self.files[Scope.PERSONAL].archive
         if self.checkout is None:
-            return Archive(personal, self._lock_timeout, self.warn)
+            return Archive(personal, self.lock_timeout, self.warn)
         home = locations.home(self.checkout, locations.ARCHIVE)
         others = [personal, home, *locations.in_stand_ins(self.checkout, locations.ARCHIVE)]
-        return Archive(
-            locations.place_to_write(self.checkout, locations.ARCHIVE), self._lock_timeout, self.warn, others
-        )
+        return Archive(locations.place_to_write(self.checkout, locations.ARCHIVE), self.lock_timeout, self.warn, others)
 
     def journal(self, scope: Scope) -> "Journal":
         from ralph_mem.store import locations
@@ -176,7 +190,9 @@ class Project:
         return locations.journal_in(self.files[Scope.PERSONAL].folder, self.root, self.now)
 
     @property
-    def _lock_timeout(self) -> float:
+    def lock_timeout(self) -> float:
+        if self.patience is Patience.HOOK:
+            return HOOK_LOCK_SECONDS
         if self._given_lock_timeout is None:
             return self.settings.number("lock_timeout")
         return self._given_lock_timeout
@@ -186,18 +202,18 @@ class Project:
 
         if scope is Scope.PROJECT and self._has_other_records:
             # The next command may not be told of that folder, and would take its records for lost.
-            return Door(self._lock_timeout)
+            return Door(self.lock_timeout)
         if scope is Scope.PROJECT and self._left_out:
             from ralph_mem.store.write import SparseDoor
 
-            return SparseDoor(self._lock_timeout, self.journal(scope), self._left_out, self.notify)
+            return SparseDoor(self.lock_timeout, self.journal(scope), self._left_out, self.notify)
         if scope is Scope.PROJECT:
-            return Door(self._lock_timeout, self.journal(scope))
+            return Door(self.lock_timeout, self.journal(scope))
         from ralph_mem.store.privacy import TrackedFiles
 
         files = self.files[scope]
         refuse_tracked = TrackedFiles(files, self.checkout).refuse
-        return PrivateDoor(self._lock_timeout, self.journal(scope), files.folder, refuse_tracked)
+        return PrivateDoor(self.lock_timeout, self.journal(scope), files.folder, refuse_tracked)
 
 
 def _once_each(warn: Warn) -> Warn:

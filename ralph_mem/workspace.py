@@ -25,7 +25,7 @@ from ralph_mem.model.memory import (
     distinct_tags,
     newest_first,
 )
-from ralph_mem.project import Project
+from ralph_mem.project import Patience, Project
 from ralph_mem.store import layout
 from ralph_mem.store.root import find_root
 
@@ -161,30 +161,30 @@ class Workspace:
         `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
         the time that finding their `doubts` takes.
         """
-        from ralph_mem.doubts.check import CURRENT, THOROUGH, Doubts
+        from ralph_mem.doubts.check import Doubts
 
-        project = self._project()
+        project = self._project(Patience.THOROUGH if doubtful else Patience.NORMAL)
         wanted = _filter(types, tags, scope)
         with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
             memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
         if doubtful:
             current = [memory for memory in memories if not memory.superseded_by]
-            memories = [memory for memory in Doubts(project, THOROUGH).checked_all(current) if memory.doubts]
+            memories = [memory for memory in Doubts(project).checked_all(current) if memory.doubts]
         if last is not None:
             memories = newest_first(memories)[: _count("last", last)]
         if doubtful or not checked:
             return memories
-        return Doubts(project, CURRENT).checked_all(memories)
+        return Doubts(project, sees_uncommitted=True).checked_all(memories)
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
-        from ralph_mem.doubts.check import CURRENT, Doubts
+        from ralph_mem.doubts.check import Doubts
         from ralph_mem.recall import links, usage
 
         project = self._project()
         with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
             details = links.details(catalog, ids, _scope(scope))
-        checked = Doubts(project, CURRENT).checked_all([detail.memory for detail in details])
+        checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in details])
         usages = usage.by_id(project)
         return [
             detail._replace(memory=memory, given=usages.get(memory.id))
@@ -329,7 +329,7 @@ class Workspace:
         """Say that memories are still true. That settles the doubts that they have now, and no later ones."""
         from ralph_mem.edit import change
 
-        project = self._project(will_write=True)
+        project = self._project(Patience.THOROUGH, will_write=True)
         return change.verify(project, [project.index.find(id, _scope(scope)) for id in ids])
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
@@ -444,7 +444,7 @@ class Workspace:
         """As `hook`, for any moment that `ralph-mem hook` makes of an agent's event."""
         from ralph_mem.hooks import answer
 
-        project = self._project()
+        project = self._project(Patience.HOOK)
         return _given(project, answer.answer(project, moment, self._loading_of(project, moment.agent)))
 
     # Tasks
@@ -603,7 +603,7 @@ class Workspace:
         """What is wrong or worth knowing. With `fix`, what was mended comes first, marked `is_fixed`."""
         from ralph_mem.upkeep.doctor import doctor
 
-        return doctor(self._project(will_write=fix), fix=fix)
+        return doctor(self._project(Patience.THOROUGH, will_write=fix), fix=fix)
 
     def fold(self) -> Folded:
         """Move the pending changes into memories.md, its side file, the notes and RaiSE's files."""
@@ -644,7 +644,7 @@ class Workspace:
         """
         from ralph_mem.upkeep import tidy
 
-        project = self._project(will_write=apply or approve is not None)
+        project = self._project(Patience.THOROUGH, will_write=apply or approve is not None)
         chosen = _scope(scope) or Scope.PROJECT
         proposals = tidy.propose(project, chosen, _types(types))
         if names := distinct_tags(ids):
@@ -665,7 +665,7 @@ class Workspace:
         """What happened to the project's memories since this branch left `revision`, or in A...B or A..B."""
         from ralph_mem.review.diff import diff
 
-        return diff(self._project(), revision)
+        return diff(self._project(Patience.THOROUGH), revision)
 
     def log(self, id: str, *, scope: str | None = None) -> builtins.list[Event]:
         """A memory's life, the oldest event first. Each has a `.difference`, as `diff` gives, and a `.commit`."""
@@ -774,7 +774,7 @@ class Workspace:
             return datetime.now(UTC)
         return self._clock().astimezone(UTC)
 
-    def _project(self, *, will_write: bool = False) -> Project:
+    def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False) -> Project:
         project = Project(
             self.root,
             self._environment,
@@ -782,6 +782,7 @@ class Workspace:
             self._on_warning,
             self._on_notice,
             lock_timeout=self._lock_timeout,
+            patience=patience,
             will_write=will_write,
             memory_dir=self._memory_dir,
             for_agent=will_write and self._is_called_by_agent(),

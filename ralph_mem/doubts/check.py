@@ -17,23 +17,14 @@ from typing import TYPE_CHECKING
 from ralph_mem.doubts import code_history
 from ralph_mem.doubts.code_history import History
 from ralph_mem.doubts.verdict import Doubt, Verdict
-from ralph_mem.files.sqlite import discard_if_damaged
 from ralph_mem.model.citations import paths_in
 from ralph_mem.model.errors import GitError, OutOfTimeError
 from ralph_mem.model.memory import STALE_REASON, Memory, Scope
-from ralph_mem.project import Project
+from ralph_mem.project import Patience, Project
 
 if TYPE_CHECKING:
     from ralph_mem.doubts.files import CitationChecks
     from ralph_mem.doubts.names import Names
-
-
-class Care:
-    def __init__(self, seconds: float | None, *, sees_uncommitted: bool = False) -> None:
-        #: What all of a command's checks may take. What they leave is done by a later command.
-        self.seconds = seconds
-        #: A name that only an uncommitted change took out counts too. Finding those takes a git process each time.
-        self.sees_uncommitted = sees_uncommitted
 
 
 _DAY_OF_THE_EPOCH = date(1970, 1, 1).toordinal()
@@ -41,18 +32,14 @@ _SECONDS_PER_DAY = 24 * 3600
 # Git failed or ran out of time, or the cache is busy or damaged.
 _SETBACKS = (GitError, sqlite3.DatabaseError)
 
-HOOK = Care(0.25)
-QUICK = Care(2.0)
-CURRENT = Care(5.0, sees_uncommitted=True)
-THOROUGH = Care(None, sees_uncommitted=True)
-
 
 class Doubts:
     """It remembers what it has read, so make one for a command and ask it about every memory."""
 
-    def __init__(self, project: Project, care: Care = QUICK) -> None:
+    def __init__(self, project: Project, *, sees_uncommitted: bool = False) -> None:
+        """With `sees_uncommitted`, a name that only an uncommitted change took out counts too. That takes longer."""
         self._project = project
-        self._care = care
+        self._sees_uncommitted = sees_uncommitted or project.patience is Patience.THOROUGH
         #: False once a check has been left for lack of time.
         self.is_complete = True
 
@@ -155,7 +142,7 @@ class Doubts:
             return
         days = [verdict.memory.created.toordinal() for verdict in verdicts if verdict.memory.created]
         oldest = min(((day - _DAY_OF_THE_EPOCH) * _SECONDS_PER_DAY for day in days), default=None)
-        if not self._history.has_removals(oldest) and not self._care.sees_uncommitted:
+        if not self._history.has_removals(oldest) and not self._sees_uncommitted:
             return
         departed = self._names.departed(verdict.memory for verdict in verdicts)
         for verdict in verdicts:
@@ -170,8 +157,8 @@ class Doubts:
             self._project.warn(f"Memories are not checked against the history. {error}")
             self._history = None
             self._citations.go_without_git()
-        else:
-            discard_if_damaged(self._project.cache.location(code_history.FILE), error)
+        elif self._history:
+            self._history.recover(error)
 
     @cached_property
     def _history(self) -> History | None:
@@ -179,8 +166,8 @@ class Doubts:
         if self._project.checkout is None:
             return None
         deadline = None
-        if self._care.seconds is not None:
-            deadline = time.monotonic() + self._care.seconds
+        if self._project.patience.value is not None:
+            deadline = time.monotonic() + self._project.patience.value
         return History(self._project.checkout.for_checks(deadline), self._project.cache.location(code_history.FILE))
 
     @cached_property
@@ -194,4 +181,4 @@ class Doubts:
         from ralph_mem.doubts.names import Names
 
         assert self._history is not None
-        return Names(self._history, sees_uncommitted=self._care.sees_uncommitted)
+        return Names(self._history, sees_uncommitted=self._sees_uncommitted)

@@ -20,8 +20,8 @@ from functools import cached_property, partial
 from typing import TypeVar
 
 from ralph_mem.doubts.code import CODE_PATHSPECS, names_removed_by
+from ralph_mem.files.cache import Database
 from ralph_mem.files.signature import stamp
-from ralph_mem.files.sqlite import in_memory, open_database
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import citations, ids
@@ -65,11 +65,12 @@ class History:
 
     def __init__(self, checkout: Checkout, location: str | None) -> None:
         self.checkout = checkout
-        self._database = open_database(location, _SCHEMA, _BUSY_SECONDS) or in_memory(_SCHEMA)
+        self._database = Database(location, _SCHEMA, wait=_BUSY_SECONDS)
         self._is_read: set[str] = set()
 
-    def __del__(self) -> None:
-        self._database.close()
+    def recover(self, error: sqlite3.DatabaseError) -> None:
+        self._database.recover(error)
+        self._is_read.clear()
 
     @cached_property
     def state(self) -> str:
@@ -84,13 +85,15 @@ class History:
 
     def fact(self, key: str, state: str | None) -> str | None:
         """What was noted under `key` in this state, or for None, in any."""
-        for known_state, value in self._database.execute("SELECT state, value FROM facts WHERE key = ?", (_raw(key),)):
+        for known_state, value in self._database.connection.execute(
+            "SELECT state, value FROM facts WHERE key = ?", (_raw(key),)
+        ):
             if state is None or (state and state == known_state):
                 return _text(value)
         return None
 
     def note(self, key: str, state: str, value: str) -> None:
-        self._database.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", (_raw(key), state, _raw(value)))
+        self._database.write("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", (_raw(key), state, _raw(value)))
 
     def once_had(self, path: str) -> bool:
         """Whether any commit had this file or folder."""
@@ -126,7 +129,7 @@ class History:
             SELECT path FROM paths WHERE path > :below AND path < :after
             GROUP BY path ORDER BY max(at) DESC, path LIMIT {_MOST_FILES_OF_FOLDER}
         """
-        return [_text(path) for (path,) in self._database.execute(query, _ranges(folder))]
+        return [_text(path) for (path,) in self._database.connection.execute(query, _ranges(folder))]
 
     def has_removals(self, since: int | None) -> bool:
         """Whether any name was taken out of the code since that time, or since memory files were first committed."""
@@ -144,7 +147,7 @@ class History:
     def files_that_lost(self, name: str) -> list[str]:
         """After `has_removals`: some of the files that a commit took this name out of, the latest first."""
         query = f"SELECT path FROM removed WHERE name = ? GROUP BY path ORDER BY max(at) DESC, path LIMIT {_MOST_FILES}"
-        return [_text(path) for (path,) in self._database.execute(query, (name,))]
+        return [_text(path) for (path,) in self._database.connection.execute(query, (name,))]
 
     def commit_that_wrote(self, lines: Iterable[int]) -> str | None:
         """The first commit that put one of these lines, given as digests, in a memory file."""
@@ -192,7 +195,7 @@ class History:
 
     def _first(self, query: str, values: tuple[object, ...] | dict[str, bytes]) -> str | None:
         """The first column of the first row, as text."""
-        cursor: sqlite3.Cursor = self._database.execute(query, values)
+        cursor: sqlite3.Cursor = self._database.connection.execute(query, values)
         row = cursor.fetchone()
         cursor.close()
         if row is None or row[0] is None:
@@ -219,7 +222,7 @@ _Read = TypeVar("_Read")
 
 
 class Reader:
-    def __init__(self, checkout: Checkout, database: sqlite3.Connection) -> None:
+    def __init__(self, checkout: Checkout, database: Database) -> None:
         self._checkout = checkout
         self._database = database
 
@@ -231,12 +234,12 @@ class Reader:
         dropped, gained = log.dropped_and_gained(self._checkout, old_head, self._checkout.head)
         with self._transaction():
             if not old_head:
-                self._database.execute("DELETE FROM commits")
-            self._database.executemany("DELETE FROM commits WHERE hash = ?", [(commit,) for commit in dropped])
+                self._database.write("DELETE FROM commits")
+            self._database.write_many("DELETE FROM commits WHERE hash = ?", [(commit,) for commit in dropped])
             if dropped or not old_head:
                 for table in _TABLES:
-                    self._database.execute(f"DELETE FROM {table} WHERE at NOT IN (SELECT id FROM commits)")
-            self._database.executemany("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
+                    self._database.write(f"DELETE FROM {table} WHERE at NOT IN (SELECT id FROM commits)")
+            self._database.write_many("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
             yield
 
     def read_paths(self) -> None:
@@ -245,8 +248,8 @@ class Reader:
             rows = [(os.fsencode(path), batch[at], change == "A") for at, change, path in changes if change in "AD"]
             with_memory = {(batch[at],) for at, _, path in changes if path.startswith(_MEMORY_PATHS)}
             with self._keeping(batch, "has_paths"):
-                self._database.executemany("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
-                self._database.executemany("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
+                self._database.write_many("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
+                self._database.write_many("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
 
     def read_removed(self, since: int) -> None:
         batches = self._batches(f"NOT has_removed AND time >= {since}", _COMMITS_FOR_LINES)
@@ -255,7 +258,7 @@ class Reader:
             for patch in patches:
                 rows += ((name, os.fsencode(patch.path), batch[patch.commit]) for name in names_removed_by(patch))
             with self._keeping(batch, "has_removed"):
-                self._database.executemany("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
+                self._database.write_many("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
 
     def read_written(self) -> None:
         batches = self._batches("NOT has_written AND touches_memory", _COMMITS_FOR_LINES)
@@ -264,11 +267,13 @@ class Reader:
             for patch in patches:
                 rows += ((citations.line_digest(line), batch[patch.commit]) for line in _text_lines(patch.added))
             with self._keeping(batch, "has_written"):
-                self._database.executemany("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
+                self._database.write_many("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
 
     def _batches(self, condition: str, largest: int) -> Iterator[_Batch]:
         """The commits that meet a condition, the latest first."""
-        commits = self._database.execute(f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC").fetchall()
+        commits = self._database.connection.execute(
+            f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC"
+        ).fetchall()
         start = 0
         size = _FIRST_BATCH
         while start < len(commits):
@@ -292,12 +297,11 @@ class Reader:
     def _keeping(self, batch: _Batch, flag: str) -> Iterator[None]:
         with self._transaction():
             yield
-            self._database.executemany(f"UPDATE commits SET {flag} = 1 WHERE hash = ?", [(each,) for each in batch])
+            self._database.write_many(f"UPDATE commits SET {flag} = 1 WHERE hash = ?", [(each,) for each in batch])
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        self._database.execute("BEGIN IMMEDIATE")
-        with self._database:
+        with self._database.transaction():
             yield
 
 

@@ -145,7 +145,7 @@ def _store(project: Project, memory: Memory) -> Added:
 def _find_target(index: Index, name: str) -> Memory:
     """The memory to override or supersede. A locked file is waited for only if the memory is not known without it."""
     try:
-        with index.open(for_hint=True) as catalog:
+        with index.open(wait=False) as catalog:
             return catalog.find(name)
     except NotFoundError:
         return index.find(name)
@@ -174,7 +174,7 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
         )
     validation.refuse_stars(target, memory)
     # It also supersedes what the target did, which would otherwise come back when the target is collected.
-    with index.open(for_hint=True) as catalog:
+    with index.open(wait=False) as catalog:
         older = [name for name in target.supersedes if catalog.with_id(name)]
     return replace(memory, supersedes=tuple(dict.fromkeys([*memory.supersedes, target.id, *older])))
 
@@ -182,7 +182,7 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
 def _closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None:
     """The current memory that is most like this one, if it is close enough to mention."""
     probe = sorted(stems_of_query(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
-    with index.open(for_hint=True) as catalog:
+    with index.open(wait=False) as catalog:
         matches = catalog.matches(probe, Filter(scope=scope, superseded=False), _PROBE_MATCHES)
     words = words_of(memory)
 
@@ -334,7 +334,7 @@ def _make_current(project: Project, memory: Memory) -> None:
     def release(newer: Memory) -> Memory:
         return _not_superseding(newer, memory.id)
 
-    with project.index.open(local=True, for_hint=True) as catalog:
+    with project.index.open(local=True, wait=False) as catalog:
         superseding = [other for other in catalog.pointing_at(memory.id) if memory.id in other.supersedes]
     for other in superseding:
         store = project.store(other.scope)
@@ -374,7 +374,7 @@ def next_id(project: Project, reserved: set[str]) -> str:
 def reserved_ids(project: Project) -> set[str]:
     """Those of sessions that may be restored, that a personal one would hide, or that `rai` has a folder for."""
     reserved = {each.memory.id for each in archived(project, _is_session)}
-    with project.index.open(local=True, for_hint=True) as catalog:
+    with project.index.open(local=True, wait=False) as catalog:
         reserved.update(session.id for session in catalog.memories(Filter(types=[MemoryType.SESSION], hidden=True)))
     reserved.update(project.files[Scope.PERSONAL].session_folders())
     return reserved

@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
-from ralph_mem.doubts.check import THOROUGH, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit.move import move, relink
 from ralph_mem.formats.fields import stand_in
 from ralph_mem.formats.notes import snippet
@@ -236,7 +236,7 @@ def _line_from(index: Index, newest: Memory) -> dict[str, Scope]:
 
 
 def verify(project: Project, memories: list[Memory]) -> list[Memory]:
-    doubts = Doubts(project, THOROUGH)
+    doubts = Doubts(project)
     memories = list(dict.fromkeys(memories))
     # The checks run here, before any lock is taken.
     settlements = {(memory.scope, memory.id): doubts.verification(memory) for memory in memories}

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from ralph_mem.doubts import code_history
 from ralph_mem.doubts.code_history import FOREVER, History, baseline_of
-from ralph_mem.files.sqlite import discard_if_damaged
 from ralph_mem.git import log
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
@@ -66,7 +65,7 @@ def authorship(project: Project, memories: Sequence[Memory]) -> Authorship:
     except GitError:
         pass
     except sqlite3.DatabaseError as error:
-        discard_if_damaged(location, error)
+        bounded.recover(error)
     try:
         by_commit = _additions(checkout.for_checks(None), set(commits.values()))
     except GitError:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 
-from ralph_mem.doubts.check import HOOK, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.files.signature import stamp
 from ralph_mem.formats.kinds import memory_files
 from ralph_mem.hooks.conversation import Ledger
@@ -60,7 +60,7 @@ class _Conversation:
         self._is_loaded = is_loaded
         self._project = project
         self._ledger = ledger
-        self._doubts = Doubts(project, HOOK)
+        self._doubts = Doubts(project)
 
     def start(self, start: Start) -> Briefing:
         self._ledger.forget_old_conversations()
@@ -93,7 +93,7 @@ class _Conversation:
         return packer.finish()
 
     def for_prompt(self, prompt: Prompt) -> Briefing:
-        request = Request(prompt.text, pool=_POOL, floor=evidence.PROMPT, is_hurried=True)
+        request = Request(prompt.text, pool=_POOL, floor=evidence.PROMPT)
         matches = self._give(self._best(request))
         if not (prompt.may_open and self._ledger.remembers) or self._ledger.has(_OPENING):
             return matches

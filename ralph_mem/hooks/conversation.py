@@ -10,8 +10,8 @@ import os
 import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import ExitStack
 
-from ralph_mem.files.sqlite import discard_if_damaged, open_database
 from ralph_mem.model import ids
 from ralph_mem.store.cache import Cache
 
@@ -41,25 +41,27 @@ class Ledger:
     def __init__(self, cache: Cache, conversation: str = "") -> None:
         self._conversation = ids.digest(conversation)
         self._is_named = bool(conversation)
-        self._path = cache.location(_NAME)
+        self._held = ExitStack()
         # Every tool call may write here, and a sync would take longer than all else that its hook does.
-        self._database = open_database(self._path, _SCHEMA, _BUSY_SECONDS, is_synced=False)
+        self._database = cache.open(_NAME, _SCHEMA, wait=_BUSY_SECONDS, is_synced=False)
 
     @property
     def remembers(self) -> bool:
-        return self._is_named and self._database is not None
+        return self._is_named and bool(self._run("SELECT 1")) and self._database.path is not None
 
     def close(self) -> None:
-        if self._database is not None:
-            self._database.close()
-            self._database = None
+        self.release()
+        self._database.close()
 
     def hold(self) -> None:
         """Keep other hooks waiting until `release`, so that two events at once do not give one memory twice."""
-        self._run("BEGIN IMMEDIATE")
+        self._database.retry(lambda: self._held.enter_context(self._database.transaction()))
 
     def release(self) -> None:
-        self._run("COMMIT")
+        try:
+            self._held.close()
+        except sqlite3.DatabaseError as error:
+            self._database.recover(error)
 
     def has(self, *mark: str) -> bool:
         query = "SELECT 1 FROM marks WHERE conversation = ? AND mark = ?"
@@ -92,14 +94,13 @@ class Ledger:
 
     def watch(self, stamps: Mapping[str, str | None], new_paths: Mapping[str, str]) -> None:
         self.hold()
-        if self._database is not None and self._database.in_transaction:
-            self._run("DELETE FROM watched")
-            for path, stamp in stamps.items():
-                self._run("INSERT INTO watched VALUES (?, ?)", os.fsencode(path), stamp)
-            self._run("DELETE FROM renames")
-            for old, new in new_paths.items():
-                self._run("INSERT INTO renames VALUES (?, ?)", os.fsencode(old), os.fsencode(new))
-            self.release()
+        self._run("DELETE FROM watched")
+        for path, stamp in stamps.items():
+            self._run("INSERT INTO watched VALUES (?, ?)", os.fsencode(path), stamp)
+        self._run("DELETE FROM renames")
+        for old, new in new_paths.items():
+            self._run("INSERT INTO renames VALUES (?, ?)", os.fsencode(old), os.fsencode(new))
+        self.release()
 
     def new_paths(self) -> dict[str, str]:
         """The new path of each cited one that was renamed, from the same moment as `watched`."""
@@ -112,14 +113,10 @@ class Ledger:
         return dict(self._run("SELECT agent, time FROM runs"))
 
     def _run(self, sql: str, *values: object) -> list[Any]:
-        if self._database is None:
-            return []
-        try:
-            return self._database.execute(sql, values).fetchall()
-        except sqlite3.DatabaseError as error:
-            self.close()
-            discard_if_damaged(self._path, error)
-            return []
+        if sql.startswith("SELECT"):
+            return self._database.retry(lambda: self._database.query(sql, values))
+        self._database.retry(lambda: self._database.write(sql, values))
+        return []
 
 
 def last_runs(cache: Cache) -> dict[str, float]:

@@ -12,7 +12,7 @@ import os
 import sqlite3
 from collections.abc import Sequence
 
-from ralph_mem.files import sqlite
+from ralph_mem.files.cache import Database
 from ralph_mem.files.signature import stamp
 from ralph_mem.hooks.conversation import Ledger
 from ralph_mem.hooks.events import ToolUse
@@ -25,16 +25,13 @@ class Peek:
     """Raises `DatabaseError` if the index is damaged, busy or of another version."""
 
     def __init__(self, path: str) -> None:
-        self._database = sqlite3.connect(path, timeout=0)
-        if self._database.execute("PRAGMA user_version").fetchone() != (schema.VERSION,):
-            self.close()
-            raise sqlite3.DatabaseError("the index is of another version")
-        if not sqlite.is_intact(path):
-            self.close()
-            raise sqlite3.DatabaseError("the index is not as it was left")
+        self._cache = Database(path, schema.SCHEMA, wait=0)
+        self._database = self._cache.connection
+        if not self._cache.query("SELECT 1 FROM sources LIMIT 1"):
+            raise sqlite3.DatabaseError("the index is empty")
 
     def close(self) -> None:
-        self._database.close()
+        self._cache.close()
 
     def term_counts(self, stems: Sequence[str]) -> dict[str, int]:
         return dict(self._database.execute(schema.TERM_COUNTS, schema.terms_value(stems)))

@@ -64,12 +64,13 @@ class Index:
             self._listed = None
 
     @contextmanager
-    def open(self, *, local: bool = False, for_hint: bool = False, up_to: int = tiers.LAST) -> Iterator[Catalog]:
+    def open(self, *, local: bool = False, wait: bool = True, up_to: int = tiers.LAST) -> Iterator[Catalog]:
         """The catalog of the files as they now are. Keep the block short: no other process can update it meanwhile.
 
         `local` keeps to our own files, and `up_to` to the tiers up to that one. `for_hint` is for a question that
         the command could do without: a locked file is then taken as it was last read.
         """
+        for_hint = not wait
         if local:
             up_to = tiers.LAST_OWN
         sources = self._listed or self._sources(for_hint)

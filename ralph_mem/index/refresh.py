@@ -4,29 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
-from ralph_mem.files.sqlite import check_sqlite
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index import schema
 from ralph_mem.index.files import Source
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
 from ralph_mem.model.memory import Memory
-
-# FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word
-# in two. These rows stand for the memories yet to come, and keep such a word's weight above zero.
-BALLAST_ROWS = 50
-BALLAST_WORDS = 30
-# No word has this spelling.
-_BALLAST_TEXT = "+ " * BALLAST_WORDS
-
-
-def create(database: Connection) -> None:
-    check_sqlite(database)
-    for statement in schema.SCHEMA.split(";"):
-        database.execute(statement)
-    ballast = [(rowid, _BALLAST_TEXT) for rowid in range(-BALLAST_ROWS, 0)]
-    database.executemany("INSERT INTO words (rowid, body) VALUES (?, ?)", ballast)
-    database.execute(f"PRAGMA user_version = {schema.VERSION}")
 
 
 class Refresh:

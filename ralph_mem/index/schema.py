@@ -5,11 +5,15 @@ The SQL that scores the rows of the table `words` for some terms. A term is a st
 
 from collections.abc import Sequence
 
-#: Raise it whenever a table, a parser or the splitting of words changes.
-VERSION = 21
+# FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word in two. So `words`
+# starts with rows that stand for the memories yet to come. No word is spelled like theirs.
+BALLAST_ROWS = 50
+BALLAST_WORDS = 30
 
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
-SCHEMA = """
+# Raise the version whenever a parser or the splitting of words changes.
+SCHEMA = f"""
+-- Version 22
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);
@@ -39,7 +43,9 @@ CREATE TABLE cited (memory INTEGER, path TEXT, PRIMARY KEY (path, memory)) WITHO
 CREATE INDEX cited_by_memory ON cited (memory);
 CREATE INDEX cited_globs ON cited (path) WHERE path GLOB '*[*?]*';
 CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
-CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row)
+CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
+WITH RECURSIVE ballast (number) AS (SELECT -1 UNION ALL SELECT number - 1 FROM ballast WHERE number > -{BALLAST_ROWS})
+INSERT INTO words (rowid, body) SELECT number, '{"+ " * BALLAST_WORDS}' FROM ballast
 """
 
 GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB '*[*?]*'"

@@ -59,7 +59,7 @@ def _says_something_new(memory: Memory, seen: NearDuplicates, rivals: defaultdic
 def _newer_first(group: list[Hit], index: Index) -> list[Hit]:
     if len(group) == 1:
         return group
-    with index.open(for_hint=True) as catalog:
+    with index.open(wait=False) as catalog:
         in_file_order = [memory.id for memory in catalog.with_any_id([hit.memory.id for hit in group])]
 
     def newness(hit: Hit) -> tuple[object, ...]:

@@ -23,7 +23,7 @@ from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import MissingExtraError, StorageError
 from ralph_mem.model.globs import globs_matching, with_folders
 from ralph_mem.model.memory import Memory
-from ralph_mem.project import Project
+from ralph_mem.project import Patience, Project
 from ralph_mem.recall import query
 from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence
 from ralph_mem.recall.rank import Hit, weighed
@@ -49,8 +49,6 @@ class Request(NamedTuple):
     floor: "Floor | None" = None
     #: None for what the setting says.
     semantic: bool | None = None
-    #: Nobody is waiting for the answer on purpose, so the model is used only as far as it is ready.
-    is_hurried: bool = False
     #: Leave out what other worktrees have added.
     local: bool = False
     #: Whether the agent that asks loads the document at a path by itself.
@@ -229,7 +227,7 @@ def with_fused_evidence(project: Project, request: Request, by_words: dict[Memor
     try:
         cosines = _cosines(project, request, by_words)
     except (MissingExtraError, StorageError):
-        if not request.is_hurried:
+        if project.patience is not Patience.HOOK:
             raise
         return by_words
     evidence = dict(by_words)
@@ -246,9 +244,9 @@ def _cosines(project: Project, request: Request, matched: Container[Memory]) -> 
     memories = project.index.memories(request.wanted, up_to=request.last_tier)
     if not memories:
         return {}
-    model = load_model(project.settings.text("semantic_model"), may_download=not request.is_hurried)
+    model = load_model(project.settings.text("semantic_model"), may_download=project.patience is not Patience.HOOK)
     most_new = None
-    if request.is_hurried:
+    if project.patience is Patience.HOOK:
         most_new = _NEW_VECTORS_IN_A_HURRY
     texts = {memory: _text_of(memory) for memory in sorted(memories, key=matched.__contains__, reverse=True)}
     vectors = VectorCache(model, project.cache.location("vectors.db"), project.notify)

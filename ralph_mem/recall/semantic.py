@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
-from ralph_mem.files.sqlite import in_memory, open_database
+from ralph_mem.files.cache import Database
 from ralph_mem.model.errors import MissingExtraError, StorageError, Warn
 
 try:
@@ -118,7 +118,6 @@ class VectorCache:
 
     @contextmanager
     def _database(self) -> Iterator[sqlite3.Connection]:
-        database = open_database(self._path, _CREATE, _BUSY_SECONDS) or in_memory(_CREATE)
-        with suppress(sqlite3.DatabaseError), closing(database), database:
-            database.execute("BEGIN")
-            yield database
+        database = Database(self._path, _CREATE, wait=_BUSY_SECONDS)
+        with suppress(sqlite3.DatabaseError), closing(database), database.transaction() as connection:
+            yield connection

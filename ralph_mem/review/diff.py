@@ -1,6 +1,6 @@
 """What a branch did to the project's memories."""
 
-from ralph_mem.doubts.check import THOROUGH, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats.merge import numbered
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
@@ -78,7 +78,7 @@ def _put_in_doubt(project: Project, checkout: Checkout, start: str) -> list[Memo
     fork = queries.merge_base(checkout, start, checkout.head)
     if not fork:
         return []
-    return Doubts(project, THOROUGH).caused_since(current, fork)
+    return Doubts(project).caused_since(current, fork)
 
 
 def _differences(old_files: list[FileVersion], new_files: list[FileVersion]) -> list[Difference]:

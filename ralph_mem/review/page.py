@@ -18,7 +18,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from ralph_mem.doubts.check import CURRENT, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.files.templates import template, template_names
 from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
@@ -114,7 +114,7 @@ def page_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         edges = catalog.edges(scope)
         hubs = most_linked(catalog, scope)
         unclear_ids = _unclear_ids(catalog, stored, scope)
-    memories = Doubts(project, CURRENT).checked_all(newest_first(stored))
+    memories = Doubts(project, sees_uncommitted=True).checked_all(newest_first(stored))
     additions, has_all_authors = authorship(project, memories)
     memories = masked(memories)
     shown = {memory.id for memory in memories}

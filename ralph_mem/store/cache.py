@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from ralph_mem.files.cache import Database
 from ralph_mem.git.discover import common_dir_of, has_dot_git, linked_git_dirs
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
@@ -30,6 +31,10 @@ class Cache:
         # Several projects can share a repository, and several homes a project, so each name starts with its owner.
         self._owner = f"{ids.digest(root, global_folder):0{_OWNER_DIGITS}x}"
         self._chosen: str | None = None
+
+    def open(self, name: str, schema: str, *, wait: float = 2.0, is_synced: bool = True) -> Database:
+        """The cache of this name, with the tables of `schema`. A change of the schema starts it afresh."""
+        return Database(self.location(name), schema, wait=wait, is_synced=is_synced)
 
     def location(self, name: str) -> str | None:
         """The place for one derived file, or None if there is none to be had."""

@@ -6,7 +6,6 @@ English is stemmed by SQLite, which is loaded anyway. PyStemmer is loaded only f
 import sqlite3
 from collections.abc import Iterable
 
-from ralph_mem.files.sqlite import check_sqlite
 from ralph_mem.text.words import STOP_WORDS
 
 # By the first word of a letter's Unicode name.
@@ -58,7 +57,6 @@ class Stemmer:
         """SQLite offers its stemmer only inside FTS5, so the words go into a table and are read back."""
         if self._database is None:
             self._database = sqlite3.connect(":memory:", check_same_thread=False)
-            check_sqlite(self._database)
             self._database.executescript(_SCHEMA)
         self._database.execute("INSERT INTO words (rowid, text) VALUES (1, ?)", (" ".join(words),))
         stems = [stem for (stem,) in self._database.execute("SELECT term FROM stems ORDER BY offset")]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.doubts.check import THOROUGH, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats.jsonl.tasks import Task
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.errors import GitError, RalphMemError, StorageError, Warn
@@ -27,7 +27,7 @@ _PASSES = 5
 
 def doctor(project: Project, *, fix: bool) -> list[Finding]:
     """What was fixed, then what remains."""
-    doubts = Doubts(project, THOROUGH)
+    doubts = Doubts(project)
     findings = examine(project, doubts)
     if not fix:
         return findings

@@ -139,7 +139,7 @@ def _limit(settings: Settings, memory_type: MemoryType) -> int:
 def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
     if _is_in_pull_request(project, added) or _is_in_worktrees_own_copy(project, added):
         return []
-    with project.index.open(local=True, for_hint=True) as catalog:
+    with project.index.open(local=True, wait=False) as catalog:
         memories = _of_type(catalog, added.scope, added.memory_type)
     if len(memories) <= limit or len(_expendable(project, added.scope, memories)) <= limit:
         return []

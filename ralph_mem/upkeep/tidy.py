@@ -8,7 +8,7 @@ from functools import reduce
 from operator import attrgetter
 from typing import NamedTuple
 
-from ralph_mem.doubts.check import THOROUGH, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit import delete
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import refuse_read_only
@@ -62,7 +62,7 @@ def propose(project: Project, scope: Scope, types: Sequence[MemoryType]) -> list
     memories = [memory for memory in newest_first(memories) if memory.memory_type not in SIGNAL_TYPES]
     protected = protected_ids(project.index, project.tasks, memories)
 
-    doubted = _doubted([memory for memory in memories if memory.id in current], Doubts(project, THOROUGH), protected)
+    doubted = _doubted([memory for memory in memories if memory.id in current], Doubts(project), protected)
     spared = protected | linked
     reports = [proposal for proposal in _reports(memories, project.today) if proposal.memory.id not in spared]
     to_archive: dict[str, Proposal] = {}

@@ -1,9 +1,12 @@
 """Doubts from changed lines, names that left the code and votes, and where they are shown."""
 
+from types import SimpleNamespace
+
 import pytest
 
-from ralph_mem.doubts.check import THOROUGH, Care, Doubts
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.model import citations
+from ralph_mem.project import Patience
 from tests.driving import BILLING, Folder, entry, memory_file
 from tests.events import Claude
 
@@ -169,11 +172,11 @@ def test_without_git_only_cited_files_and_lines_are_checked(folder):
 
 
 def test_checks_that_run_out_of_time_give_no_doubt_and_are_left_for_later(billing, doubted):
-    project = billing.memory._project()
-    hurried = Doubts(project, Care(0))
+    project = billing.memory._project(SimpleNamespace(value=0))
+    hurried = Doubts(project)
     assert (hurried.checked(doubted).doubts, hurried.is_complete) == ((), False)
-    assert Doubts(project, THOROUGH).checked(doubted).doubts == (GONE,)
-    assert Doubts(project, Care(0)).checked(doubted).doubts == (GONE,)
+    assert Doubts(billing.memory._project(Patience.THOROUGH)).checked(doubted).doubts == (GONE,)
+    assert Doubts(project).checked(doubted).doubts == (GONE,)
 
 
 def test_a_rewritten_history_is_read_afresh(billing, doubted):

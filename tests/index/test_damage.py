@@ -1,9 +1,10 @@
 """A cache with a zeroed sector gives the same answers as none."""
 
 import random
+import time
 from contextlib import closing
 
-from ralph_mem.files.sqlite import open_database
+from ralph_mem.files.cache import Database
 from tests.driving import entry, memory_file
 
 SECTOR = 512
@@ -35,20 +36,23 @@ def test_our_own_writes_cause_no_rebuild(repo):
         assert first.read() == index.read_bytes()
 
 
-def test_a_small_database_with_a_zeroed_sector_is_whole_or_discarded(tmp_path):
+def test_a_small_database_with_a_zeroed_sector_starts_afresh(tmp_path):
     schema = "CREATE TABLE IF NOT EXISTS paths (path BLOB, at INTEGER, PRIMARY KEY (path, at)) WITHOUT ROWID"
     rows = sorted((f"src/file{number}.py".encode(), number) for number in range(500))
-    discarded = 0
     for sector in range(32):
         path = tmp_path / f"{sector}.db"
-        with closing(open_database(str(path), schema, 0, is_synced=False)) as database:
-            database.executemany("INSERT INTO paths VALUES (?, ?)", rows)
+        with closing(Database(str(path), schema, is_synced=False)) as database:
+            database.write_many("INSERT INTO paths VALUES (?, ?)", rows)
+        with closing(Database(str(path), schema)) as database:
+            assert database.query("SELECT * FROM paths") == rows
+        time.sleep(0.02)  # One tick of the file system's clock.
         zero(path, sector)
-        database = open_database(str(path), schema, 0)
-        if database is None:
-            assert not path.exists()
-            discarded += 1
-            continue
-        with closing(database):
-            assert database.execute("SELECT * FROM paths").fetchall() == rows
-    assert discarded
+        with closing(Database(str(path), schema)) as database:
+            assert database.query("SELECT * FROM paths") == []
+            assert database.path
+
+
+def test_a_cache_with_another_schema_starts_afresh(tmp_path):
+    path = str(tmp_path / "cache.db")
+    Database(path, "CREATE TABLE notes (text)").write("INSERT INTO notes VALUES ('old')")
+    assert Database(path, "CREATE TABLE notes (text, day)").query("SELECT text, day FROM notes") == []
