@@ -17,12 +17,12 @@ from ralph_mem.store import locations, settings
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.journal import Journal
 from ralph_mem.store.layout import MEMORIES, PERSONAL_FOLDER, ScopeFiles
-from ralph_mem.store.left_out import left_out_of
-from ralph_mem.store.memories_md import MarkdownStore
-from ralph_mem.store.write import CallersDoor, Door
+from ralph_mem.store.memories_md import MemoriesFile
+from ralph_mem.store.sparse import left_out_of
+from ralph_mem.store.write import Writer
 
 if TYPE_CHECKING:
-    from ralph_mem.store.pending.store import PendingScopeStore
+    from ralph_mem.store.pending.store import PendingStore
 
 
 @dataclass(frozen=True, init=False)
@@ -124,10 +124,15 @@ class MarkdownMemoryStore:
         wanted = set(map(casefold, distinct_tags(tags)))
         return [memory for memory in self.load() if memory.has_any_tag(wanted)]
 
-    def _store(self) -> MarkdownStore:
-        return MarkdownStore(self.path, Scope.PROJECT, CallersDoor(self.lock_timeout, self._journal()), warn_by_default)
+    def _store(self) -> MemoriesFile:
+        return MemoriesFile(
+            self.path,
+            Scope.PROJECT,
+            Writer(self.lock_timeout, self._journal(), owns_folder=self.path.absolute().parent.match(".ralph/agent")),
+            warn_by_default,
+        )
 
-    def _pending(self) -> "PendingScopeStore | None":
+    def _pending(self) -> "PendingStore | None":
         """The store with pending changes, if this is the file of a project that has or makes any."""
         root = self._root()
         if root is None:
@@ -136,10 +141,10 @@ class MarkdownMemoryStore:
         is_on = bool(settings.read(files.settings, ignore).get("pull_requests"))
         if not (is_on or files.pending.is_dir()):
             return None
-        from ralph_mem.store.pending.store import PendingScopeStore
+        from ralph_mem.store.pending.store import PendingStore
 
-        door = Door(self.lock_timeout, self._journal())
-        return PendingScopeStore(files, door, warn_by_default, datetime.now(UTC), is_on=is_on)
+        writer = Writer(self.lock_timeout, self._journal())
+        return PendingStore(files, writer, warn_by_default, datetime.now(UTC), is_on=is_on)
 
     def _check_out(self) -> None:
         """A write must not start a blank file in place of one that a sparse checkout leaves out."""

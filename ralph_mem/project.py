@@ -20,19 +20,19 @@ from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import INDEX, Cache
-from ralph_mem.store.left_out import left_out_of, with_readable_settings
 from ralph_mem.store.locations import files_by_scope
 from ralph_mem.store.root import home_folder
 from ralph_mem.store.settings import layered_settings
+from ralph_mem.store.sparse import left_out_of, with_readable_settings
 
 if TYPE_CHECKING:
     from ralph_mem.index.files import Source
     from ralph_mem.sources.sources import Sources
     from ralph_mem.store.archive import Archive
     from ralph_mem.store.journal import Journal
-    from ralph_mem.store.store import ScopeStore
+    from ralph_mem.store.store import Store
     from ralph_mem.store.tasks import TaskStore
-    from ralph_mem.store.write import Door
+    from ralph_mem.store.write import Writer
 
 
 class Patience(Enum):
@@ -146,21 +146,21 @@ class Project:
     def tasks(self) -> "TaskStore":
         from ralph_mem.store.tasks import TaskStore
 
-        return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._door, Scope.PERSONAL), self.warn)
+        return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._writer, Scope.PERSONAL), self.warn)
 
-    def store(self, scope: Scope) -> "ScopeStore":
+    def store(self, scope: Scope) -> "Store":
         files = self.files[scope]
         if scope is Scope.PROJECT and self._will_write and self._left_out:
-            # A store looks for its files before it comes to the door.
+            # A store looks for its files before it writes.
             self._left_out.check_out(self.lock_timeout, self.notify)
         if scope is Scope.PROJECT and (self.settings.is_on("pull_requests") or os.path.isdir(files.pending)):
-            from ralph_mem.store.pending.store import PendingScopeStore
+            from ralph_mem.store.pending.store import PendingStore
 
             is_on = self.settings.is_on("pull_requests")
-            return PendingScopeStore(files, self._door(scope), self.warn, self.now, is_on=is_on)
-        from ralph_mem.store.store import ScopeStore
+            return PendingStore(files, self._writer(scope), self.warn, self.now, is_on=is_on)
+        from ralph_mem.store.store import Store
 
-        store = ScopeStore(files, self._door(scope), self.warn)
+        store = Store(files, self._writer(scope), self.warn)
         if scope is Scope.GLOBAL and self._for_agent:
             from ralph_mem.store.privacy import refuse_global_pin
 
@@ -197,23 +197,19 @@ class Project:
             return self.settings.number("lock_timeout")
         return self._given_lock_timeout
 
-    def _door(self, scope: Scope) -> "Door":
-        from ralph_mem.store.write import Door, PrivateDoor
+    def _writer(self, scope: Scope) -> "Writer":
+        from ralph_mem.store.privacy import PrivateFolder
+        from ralph_mem.store.write import Writer
 
-        if scope is Scope.PROJECT and self._has_other_records:
+        writer = Writer(self.lock_timeout, self.journal(scope))
+        if scope is not Scope.PROJECT:
+            writer.private = PrivateFolder(self.files[scope], self.checkout)
+        elif self._has_other_records:
             # The next command may not be told of that folder, and would take its records for lost.
-            return Door(self.lock_timeout)
-        if scope is Scope.PROJECT and self._left_out:
-            from ralph_mem.store.write import SparseDoor
-
-            return SparseDoor(self.lock_timeout, self.journal(scope), self._left_out, self.notify)
-        if scope is Scope.PROJECT:
-            return Door(self.lock_timeout, self.journal(scope))
-        from ralph_mem.store.privacy import TrackedFiles
-
-        files = self.files[scope]
-        refuse_tracked = TrackedFiles(files, self.checkout).refuse
-        return PrivateDoor(self.lock_timeout, self.journal(scope), files.folder, refuse_tracked)
+            writer.journal = None
+        elif self._left_out:
+            writer.check_out = partial(self._left_out.check_out, self.lock_timeout, self.notify)
+        return writer
 
 
 def _once_each(warn: Warn) -> Warn:

@@ -307,14 +307,14 @@ class Workspace:
 
         Another worktree's memory is copied here, under the same id.
         """
-        from ralph_mem.edit import change, promote
+        from ralph_mem.edit import change, move
 
         project = self._project(will_write=True)
         memory = project.index.find(id, _scope(scope))
         if memory.branch:
-            return promote.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
+            return move.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
         memory = change.find_own(project, id, _scope(scope))
-        return promote.promote(project, memory, _scope(to), allow_secret=allow_secret)
+        return move.promote(project, memory, _scope(to), allow_secret=allow_secret)
 
     def vote(
         self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None

@@ -50,7 +50,7 @@ def stdout_file() -> str | None:
     try:
         descriptor = sys.stdout.fileno()
         if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            from ralph_mem.files import streams
+            from ralph_mem.cli import streams
 
             return streams.path_of(descriptor)
     except OSError:

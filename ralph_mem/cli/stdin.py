@@ -36,7 +36,7 @@ def read_stdin() -> str:
 
 def has_unread_input() -> bool:
     """Whether text is waiting on stdin. None is taken, since it may be meant for the loop that runs this command."""
-    from ralph_mem.files import streams
+    from ralph_mem.cli import streams
 
     try:
         return streams.has_input(sys.stdin.fileno())

@@ -18,7 +18,6 @@ from datetime import UTC
 from functools import partial
 from pathlib import Path
 
-from ralph_mem.edit.locks import one_at_a_time, refuse_locked
 from ralph_mem.formats import render, repairs
 from ralph_mem.formats.changes.patch import Patch
 from ralph_mem.formats.changes.pending import Action, text_digest
@@ -49,8 +48,8 @@ from ralph_mem.recall.query import stems_of_query
 from ralph_mem.recovery.archives import archived
 from ralph_mem.store import privacy
 from ralph_mem.store.base import Added, StoredEntry
-from ralph_mem.store.pending.store import PendingScopeStore
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.pending.store import PendingStore
+from ralph_mem.store.store import Store
 from ralph_mem.text.similarity import overlap, words_of
 
 _CLOSE_OVERLAP = 0.5
@@ -220,25 +219,25 @@ def _mark(project: Project, memory: Memory) -> None:
         return
     # The fork is part of the mark, since a branch may go on after it was merged, and a name may be used again.
     mark = text_digest(f"{checkout.branch} {fork} {memory.id}")
-    if isinstance(store, PendingScopeStore) and _is_deferred(project, store, memory):
+    if isinstance(store, PendingStore) and _is_deferred(project, store, memory):
         _add_amendment(project, store, memory, mark)
     elif not _is_committed(checkout, path, memory):
         return
-    elif store.home_of(memory) is store.markdown:
+    elif store.file_for(memory) is store.markdown:
         store.markdown.rewrite(partial(_with_marked_entry, memory.id, mark))
     else:
         store.update([memory], partial(_with_marked_details, mark))
 
 
-def _file_of(store: ScopeStore, memory: Memory) -> Path:
+def _file_of(store: Store, memory: Memory) -> Path:
     if memory.memory_type in NOTE_TYPES:
         path = store.notes.file_of(memory.id)
     else:
-        path = store.home_of(memory).path
+        path = store.file_for(memory).path
     return Path(os.path.realpath(path))
 
 
-def _is_deferred(project: Project, store: PendingScopeStore, memory: Memory) -> bool:
+def _is_deferred(project: Project, store: PendingStore, memory: Memory) -> bool:
     return project.settings.is_on("pull_requests") or store.view([memory.id]).is_touched(memory.id)
 
 
@@ -252,7 +251,7 @@ def _is_committed(checkout: Checkout, path: Path, memory: Memory) -> bool:
     return any(each.id == memory.id for _, each in kind_of(path).examine(data, path.stem).memories)
 
 
-def _add_amendment(project: Project, store: PendingScopeStore, memory: Memory, mark: str) -> None:
+def _add_amendment(project: Project, store: PendingStore, memory: Memory, mark: str) -> None:
     with store.folder.locked():
         view = store.view([memory.id])
         present = view.by_id.get(memory.id)
@@ -340,7 +339,7 @@ def _make_current(project: Project, memory: Memory) -> None:
         store = project.store(other.scope)
         if other.scope is not memory.scope:
             try:
-                refuse_locked(store.files)
+                store.refuse_locked()
             except LockTimeoutError as error:
                 project.warn(f"{memory.id} is still superseded by {other.id}. {error}")
                 continue
@@ -360,7 +359,7 @@ def _add_session(project: Project, session: Memory) -> Added:
     if session.scope is not Scope.PERSONAL:
         return store.add([StoredEntry(session)])[0]
     reserved = reserved_ids(project)
-    with one_at_a_time(store):
+    with store.one_at_a_time():
         numbered = replace(session, id=next_id(project, reserved))
         return store.add([StoredEntry(numbered)])[0]
 

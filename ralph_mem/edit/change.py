@@ -23,7 +23,7 @@ from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Ballot, Link, Memory, MemoryType, Scope, timestamp
 from ralph_mem.project import Project
 from ralph_mem.store.base import Change
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -36,7 +36,7 @@ def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
     # A store guards only against the ids that it holds twice itself.
     store = project.store(memory.scope)
-    if any(store.home_of(other) is not store.home_of(memory) for other in namesakes):
+    if any(store.file_for(other) is not store.file_for(memory) for other in namesakes):
         raise ConflictError(
             f"Memories in different files share the id {memory.id}, so nothing was changed. "
             "Run `ralph-mem doctor --fix` to give each its own."
@@ -90,7 +90,7 @@ def update_all(project: Project, memories: Sequence[Memory], change: Change) -> 
     return [updated[memory.scope, memory.id] for memory in memories]
 
 
-def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
+def edited(store: Store, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
     """What an edit makes of a memory: revised, dated and checked, but not yet stored."""
     new = revise(old)
     if new == old and allow_secret:
@@ -103,7 +103,7 @@ def edited(store: ScopeStore, now: datetime, revise: Change, old: Memory, *, all
     if new.memory_type in NOTE_TYPES:
         updated = timestamp(now)
     created = new.created
-    if created is None and store.home_of(new) is store.markdown:
+    if created is None and store.file_for(new) is store.markdown:
         # Ralph ignores the tags of an entry that has no date.
         created = now.date()
     dated = replace(new, created=created, updated=updated)
@@ -115,7 +115,7 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
     store = project.store(memory.scope)
     change = partial(edited, store, project.now, revise, allow_secret=allow_secret)
     preview = change(memory)
-    if store.home_of(preview) is store.home_of(memory):
+    if store.file_for(preview) is store.file_for(memory):
         return update(project, memory, change)
     if memory.memory_type in SIGNAL_TYPES or preview.memory_type in SIGNAL_TYPES:
         raise InvalidInputError(f"A {memory.memory_type} cannot become a {preview.memory_type}.")

@@ -15,7 +15,7 @@ def set_value(project: Project, key: str, written: object, scope: Scope | None) 
         _refuse_outside(value)
     store = project.store(scope)
     path = store.files.settings
-    store.door.rewrite(path, settings.with_value(path, key, value))
+    store.writer.rewrite(path, settings.with_value(path, key, value))
     in_force = project.settings.get(key)
     if in_force.scope and in_force.scope.rank < scope.rank and not isinstance(value, list):
         project.notify(f"The {in_force.scope} value of {key} still overrides this one.")

@@ -18,7 +18,7 @@ from ralph_mem.recovery import restore
 from ralph_mem.recovery.lost import Lost
 from ralph_mem.store.archive import Removal, Snapshot, next_removal_name
 from ralph_mem.store.base import StoredEntry
-from ralph_mem.store.memories_md import MarkdownStore
+from ralph_mem.store.memories_md import MemoriesFile
 
 
 def new_removal(project: Project, scope: Scope) -> Removal:
@@ -109,7 +109,7 @@ def start_afresh(project: Project, scope: Scope, reason: str) -> None:
     _clear(store.markdown, new_removal(project, scope), reason, afresh=True)
 
 
-def _clear(markdown: MarkdownStore, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
+def _clear(markdown: MemoriesFile, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
     def keep_file(before: bytes, after: bytes) -> None:
         removal.keep_file(Snapshot(markdown.scope, before, after), reason)
 

@@ -21,7 +21,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memories_md import MarkdownStore
+from ralph_mem.store.memories_md import MemoriesFile
 
 
 def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool) -> None:
@@ -81,7 +81,7 @@ def _changed_entries(base: bytes, saved: bytes) -> list[Memory]:
     return [entry.memory for entry in Document(saved).entries if entry.memory not in before]
 
 
-def _record_allowed_secrets(markdown: MarkdownStore, changed: list[Memory], *, allow_secret: bool) -> None:
+def _record_allowed_secrets(markdown: MemoriesFile, changed: list[Memory], *, allow_secret: bool) -> None:
     """Allow the credentials in the entries that the user changed, and forget those that were taken out."""
     side = markdown.side_file()
     allowed = {}
@@ -111,7 +111,7 @@ def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> byt
     return outcome.data
 
 
-def _removed_entries(markdown: MarkdownStore, before: bytes, after: bytes) -> list[StoredEntry]:
+def _removed_entries(markdown: MemoriesFile, before: bytes, after: bytes) -> list[StoredEntry]:
     kept = {entry.memory.id for entry in Document(after).entries}
     document = Document(before)
     removed = [entry for entry in document.entries if entry.memory.id not in kept]

@@ -90,7 +90,7 @@ class Versions:
         """
         ignored = queries.ignored(self._checkout, self._inside)
         committed_kinds = {file.kind for file in committed}
-        lock_timeout = self._project.store(Scope.PROJECT).door.lock_timeout
+        lock_timeout = self._project.store(Scope.PROJECT).writer.lock_timeout
         files = []
         for path, kind in self._present.items():
             if not path.is_relative_to(self._project.root):

@@ -28,7 +28,7 @@ from ralph_mem.rai.graph import Graph, Node, Relation, read_index
 from ralph_mem.recall.links import names_of, origins_of
 from ralph_mem.store import layout
 from ralph_mem.store.privacy import shareable_scope
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 
 _MIN_SHARED = 2
 _MIN_KEYWORD_LENGTH = 4
@@ -94,11 +94,11 @@ def _keywords(node: Node) -> set[str]:
 _PRIVATE_FOLDERS = {Scope.PERSONAL: layout.PERSONAL_FOLDER, Scope.GLOBAL: "~/.rai"}
 
 
-def source_file_of(memory: Memory, store: ScopeStore) -> str:
+def source_file_of(memory: Memory, store: Store) -> str:
     """Where the file lies by default, whatever symlink, worktree or variable has put it elsewhere."""
     if memory.path:
         return memory.path
-    home = store.home_of(memory).path
+    home = store.file_for(memory).path
     kind = _kind_kept_at(home)
     name = home.name
     if kind.is_one_memory:
@@ -163,7 +163,7 @@ def _relation(link: Edge) -> Relation:
     return Relation("related_to", link.source, link.target, metadata=without_empty({"link": True, "why": link.why}))
 
 
-def _node(memory: Memory, store: ScopeStore) -> Node:
+def _node(memory: Memory, store: Store) -> Node:
     metadata = {key: value for key, value in _fields(memory).items() if key not in _NOT_METADATA}
     metadata |= without_empty({"sub_type": memory.subtype, "scope": memory.scope.value})
     return Node(

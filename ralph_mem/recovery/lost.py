@@ -81,7 +81,7 @@ class Whereabouts:
         self._project = project
         self._committed: Committed | None = None
         fragments = Fragments({story.memory_id for story in stories})
-        timeout = project.store(Scope.PROJECT).door.lock_timeout
+        timeout = project.store(Scope.PROJECT).writer.lock_timeout
         self._here = {scope: fragments.versions_in(_files_of(project.files[scope], timeout)) for scope in Scope}
         #: By each other checkout's folder.
         self._elsewhere: dict[str, dict[str, Version]] = {}

@@ -124,7 +124,7 @@ def _purge_from_journals(project: Project, memories: list[Memory]) -> None:
 
     for journal in journals:
         if can_write(journal.path) or any(record.key in purged for record in journal.records()):
-            journal.rewrite(without_purged, project.store(Scope.PROJECT).door.lock_timeout)
+            journal.rewrite(without_purged, project.store(Scope.PROJECT).writer.lock_timeout)
 
 
 def _purge_from(entry: ArchiveEntry, memory: Memory) -> None:

@@ -23,8 +23,8 @@ from ralph_mem.recovery.journals import TIMES, Story, stories
 from ralph_mem.recovery.lost import Lost
 from ralph_mem.store.archive import Snapshot
 from ralph_mem.store.base import Added, StoredEntry
-from ralph_mem.store.memories_md import MarkdownStore
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.memories_md import MemoriesFile
+from ralph_mem.store.store import Store
 
 
 def restore_lost(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
@@ -111,7 +111,7 @@ def _mend_here(project: Project, scope: Scope, chosen: list[Lost]) -> list[Memor
     staying = []
     moving = []
     for memory in present:
-        if store.home_of(mend(memory)) is store.home_of(memory):
+        if store.file_for(mend(memory)) is store.file_for(memory):
             staying.append(memory)
         else:
             moving.append(memory)
@@ -230,7 +230,7 @@ def _bring_back_to_scope(project: Project, entries: list[ArchiveEntry]) -> list[
     return [added.memory for added in outcomes]
 
 
-def _put_back(store: ScopeStore, stored: list[StoredEntry]) -> list[Added]:
+def _put_back(store: Store, stored: list[StoredEntry]) -> list[Added]:
     outcomes = store.add(stored)
     # A memory that came back with its file still lacks its line in the side file.
     incomplete: dict[str, Memory] = {}
@@ -245,7 +245,7 @@ def _put_back(store: ScopeStore, stored: list[StoredEntry]) -> list[Added]:
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 
 
-def _restore_file(markdown: MarkdownStore, snapshot: Snapshot, warn: Warn) -> bool:
+def _restore_file(markdown: MemoriesFile, snapshot: Snapshot, warn: Warn) -> bool:
     """Undo the clearing of a memories.md, keeping what was written since. Returns whether that could be done."""
     from ralph_mem.formats.memories_md.merge import merge_markdown
 

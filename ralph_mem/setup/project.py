@@ -39,8 +39,7 @@ def set_up(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
         old = read.read(path)
         step = Step(name, action_between(old, transform(old)))
         if not dry_run and step.action != "unchanged":
-            with store.door.locked(locked):
-                store.door.update(path, transform)
+            store.writer.rewrite(path, transform, lock=locked)
         return step
 
     settings = store.files.settings
@@ -139,7 +138,7 @@ def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run:
 
     `git merge --autostash` stashes no untracked file, and aborts if the other branch brings one of the same name.
     """
-    door = project.store(Scope.PROJECT).door
+    writer = project.store(Scope.PROJECT).writer
     steps = []
     for path, locked in _first_written(project).items():
         name = path.relative_to(project.root).as_posix()
@@ -152,8 +151,7 @@ def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run:
         else:
             continue
         if not dry_run:
-            with door.locked(locked):
-                door.update(path, transform)
+            writer.rewrite(path, transform, lock=locked)
     return steps
 
 

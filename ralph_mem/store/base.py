@@ -11,7 +11,7 @@ from ralph_mem.formats.text import Undo
 from ralph_mem.model import ids
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import MOMENT, NOTE_TYPES, Memory, Scope, normalized
-from ralph_mem.store.write import Door
+from ralph_mem.store.write import Writer
 
 #: Runs under the lock, on the memory as it then is, and perhaps more than once.
 Change = Callable[[Memory], Memory]
@@ -45,11 +45,11 @@ class Folded(NamedTuple):
     changes: int = 0
 
 
-class Store(ABC):
-    def __init__(self, path: Path, scope: Scope, door: Door, warn: Warn) -> None:
+class MemoryFile(ABC):
+    def __init__(self, path: Path, scope: Scope, writer: Writer, warn: Warn) -> None:
         self.path = path
         self.scope = scope
-        self._door = door
+        self._writer = writer
         self._warn = warn
 
     @abstractmethod
@@ -101,10 +101,10 @@ class Store(ABC):
         return outcomes
 
     def _acknowledge_added(self, outcomes: Iterable[Added]) -> None:
-        self._door.acknowledge((None, added.memory) for added in outcomes if added.is_new)
+        self._writer.acknowledge((None, added.memory) for added in outcomes if added.is_new)
 
     def _acknowledge_removed(self, removed: Iterable[StoredEntry]) -> None:
-        self._door.acknowledge((item.memory, None) for item in removed)
+        self._writer.acknowledge((item.memory, None) for item in removed)
 
     def _new_among(self, outcomes: list[Added], incoming: Sequence[StoredEntry]) -> list[StoredEntry]:
         pairs = zip(outcomes, incoming, strict=True)

@@ -21,7 +21,7 @@ from ralph_mem.formats.text import Splice, join_lines, terminated
 from ralph_mem.model import ids
 from ralph_mem.model.errors import AlreadyExistsError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
+from ralph_mem.store.base import Added, Change, Keep, MemoryFile, StoredEntry
 from ralph_mem.store.layout import side_file_beside
 from ralph_mem.store.write import Transform
 
@@ -32,10 +32,10 @@ _FEW = 4
 KeepFile = Callable[[bytes, bytes], None]
 
 
-class MarkdownStore(Store):
+class MemoriesFile(MemoryFile):
     def read(self) -> bytes:
         """The file's bytes; empty if there is none."""
-        return read.read_shared(self.path, self._door.lock_timeout) or b""
+        return read.read_shared(self.path, self._writer.lock_timeout) or b""
 
     def side_file(self) -> "SideFile":
         # GONE  # Loads orjson.
@@ -70,7 +70,7 @@ class MarkdownStore(Store):
 
     def locked(self) -> AbstractContextManager[None]:
         """The lock of the file, which covers its side file too."""
-        return self._door.locked(self.path, side_file_beside(self.path))
+        return self._writer.locked(self.path, side_file_beside(self.path))
 
     def rewrite(self, transform: Transform) -> None:
         """Change the file as a whole."""
@@ -82,16 +82,16 @@ class MarkdownStore(Store):
             return new
 
         with self.locked():
-            self._door.update(self.path, noted)
+            self._writer.update(self.path, noted)
             before, after = map(self._by_id, versions)
-            self._door.acknowledge((before.get(name), after.get(name)) for name in before | after)
+            self._writer.acknowledge((before.get(name), after.get(name)) for name in before | after)
 
     def put_extras(self, extras_by_id: dict[str, Fields]) -> None:
         """Inside `locked`, make the side file's line for each id hold these extras."""
         if extras_by_id:
             # GONE  # Loads orjson.
 
-            self._door.update(side_file_beside(self.path), with_lines(extras_by_id))
+            self._writer.update(side_file_beside(self.path), with_lines(extras_by_id))
 
     def create(self) -> None:
         def transform(data: bytes | None) -> bytes:
@@ -114,7 +114,7 @@ class MarkdownStore(Store):
             return self._with_entries(document, new)
 
         with self.locked():
-            self._door.update(self.path, transform)
+            self._writer.update(self.path, transform)
             self._acknowledge_added(outcomes)
         return outcomes
 
@@ -145,8 +145,8 @@ class MarkdownStore(Store):
             return data
 
         with self.locked():
-            self._door.update(self.path, transform)
-            self._door.acknowledge((earlier[name], new) for name, new in updated.items())
+            self._writer.update(self.path, transform)
+            self._writer.acknowledge((earlier[name], new) for name, new in updated.items())
         return list(updated.values())
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
@@ -167,7 +167,7 @@ class MarkdownStore(Store):
             line = self.side_file().annotate(stand_in(memory_id, self.scope))
             changed = change(line)
             self.put_extras({memory_id: side_fields(changed)})
-            self._door.acknowledge([(line, changed)])
+            self._writer.acknowledge([(line, changed)])
 
     def drop_extras(self, memory_ids: Iterable[str]) -> None:
         if lines := self.side_file().lines(memory_ids):
@@ -234,7 +234,7 @@ class MarkdownStore(Store):
                 keep_file(data, remainder or b"")
             return remainder
 
-        self._door.update(self.path, transform)
+        self._writer.update(self.path, transform)
         self._acknowledge_removed(removed)
         return [item.memory for item in removed]
 

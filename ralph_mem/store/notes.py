@@ -15,14 +15,14 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import ConflictError, StorageError
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
+from ralph_mem.store.base import Added, Change, Keep, MemoryFile, StoredEntry
 from ralph_mem.store.layout import note_files
 
 # To look for more texts than this in a note takes longer than to parse it.
 _MOST_TRACES = 50
 
 
-class NoteStore(Store):
+class NoteFolder(MemoryFile):
     #: Told how many files an `add` has written so far, since thousands take a while.
     on_written: Callable[[int], None] | None = None
 
@@ -38,7 +38,7 @@ class NoteStore(Store):
 
     def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
-        with self._door.locked(self.path):
+        with self._writer.locked(self.path):
             existing = self._possible_rivals([item.memory for item in incoming])
             taken = {memory.id for memory in existing}
 
@@ -47,7 +47,7 @@ class NoteStore(Store):
 
             outcomes = self.admit(incoming, existing, is_taken, unless_repeated)
             for count, item in enumerate(self._new_among(outcomes, incoming), start=1):
-                self._door.update(self._path_of(item.memory.id), partial(_created, item))
+                self._writer.update(self._path_of(item.memory.id), partial(_created, item))
                 if self.on_written:
                     self.on_written(count)
             self._acknowledge_added(outcomes)
@@ -65,10 +65,10 @@ class NoteStore(Store):
             updated[old.id] = old, new
             return note.revised(replace(new, scope=note.memory.scope))
 
-        with self._door.locked(self.path):
+        with self._writer.locked(self.path):
             for path in self._find(memory_ids):
-                self._door.update(path, partial(transform, path.stem))
-            self._door.acknowledge(updated.values())
+                self._writer.update(path, partial(transform, path.stem))
+            self._writer.acknowledge(updated.values())
         return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
@@ -77,12 +77,12 @@ class NoteStore(Store):
             if keep and data is not None and data != kept.source:
                 keep([self._stored(Note(data, name))])
 
-        with self._door.locked(self.path):
+        with self._writer.locked(self.path):
             found = {path: self._stored(note) for path, note in self._find(memory_ids).items()}
             if keep and found:
                 keep(list(found.values()))
             for path, kept in found.items():
-                self._door.update(path, partial(transform, kept, path.stem))
+                self._writer.update(path, partial(transform, kept, path.stem))
             self._acknowledge_removed(found.values())
         return [item.memory for item in found.values()]
 

@@ -17,14 +17,17 @@ from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, Scope
 from ralph_mem.store.layout import ScopeFiles, subfolders
 
 
-class TrackedFiles:
-    """The files in a private scope's folder that git tracks. Git is asked once."""
+class PrivateFolder:
+    """The folder of a personal or global scope. Git is asked once which of its files it tracks."""
 
     def __init__(self, files: ScopeFiles, project_checkout: Checkout | None) -> None:
         self._files = files
         self._project_checkout = project_checkout
 
-    def refuse(self, path: Path) -> None:
+    def hide(self) -> None:
+        self._files.make_private()
+
+    def refuse_tracked(self, path: Path) -> None:
         try:
             is_tracked = path in self._tracked or self._leads_to_tracked(path)
         except GitError as error:

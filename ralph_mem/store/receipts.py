@@ -15,7 +15,7 @@ from ralph_mem.formats.text import ParseWarning
 from ralph_mem.model import ids
 from ralph_mem.model.errors import Warn
 from ralph_mem.store.layout import ScopeFiles, checked_folder, files_in
-from ralph_mem.store.write import Door
+from ralph_mem.store.write import Writer
 
 _FOLDER = "imports"
 
@@ -52,7 +52,7 @@ def read(files: ScopeFiles, warn: Warn) -> list[Receipt]:
     return list(latest.values())
 
 
-def write(files: ScopeFiles, door: Door, receipts: Sequence[Receipt]) -> None:
+def write(files: ScopeFiles, writer: Writer, receipts: Sequence[Receipt]) -> None:
     """The file's name sorts after those that are here, whatever the clocks of other clones say."""
     folder = _folder(files)
     data = b"".join(dump(receipt._asdict()) + b"\n" for receipt in receipts)
@@ -60,13 +60,13 @@ def write(files: ScopeFiles, door: Door, receipts: Sequence[Receipt]) -> None:
     def create(_old: bytes | None) -> bytes:
         return data
 
-    with door.locked(folder):
+    with writer.locked(folder):
         numbers = [Path(path).name.partition("-")[0] for path in files_in(folder, ".jsonl")]
         last = max((int(number) for number in numbers if number.isdecimal()), default=0)
         path = folder / f"{last + 1:06}-{digest(data.decode())}.jsonl"
         with as_storage_error("write", folder):
             folder.mkdir(exist_ok=True)
-        door.update(path, create)
+        writer.rewrite(path, create, lock=folder)
 
 
 def _folder(files: ScopeFiles) -> Path:

@@ -11,17 +11,17 @@ from ralph_mem.formats.text import OVERSIZED_MESSAGE, Splice
 from ralph_mem.model.errors import InvalidInputError, Warn
 from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, MemoryType, Scope
-from ralph_mem.store.base import Added, Change, Keep, Store, StoredEntry
-from ralph_mem.store.write import Door
+from ralph_mem.store.base import Added, Change, Keep, MemoryFile, StoredEntry
+from ralph_mem.store.write import Writer
 
 
-class RecordStore(Store):
-    def __init__(self, path: Path, scope: Scope, door: Door, warn: Warn, memory_type: MemoryType) -> None:
-        super().__init__(path, scope, door, warn)
+class RecordFile(MemoryFile):
+    def __init__(self, path: Path, scope: Scope, writer: Writer, warn: Warn, memory_type: MemoryType) -> None:
+        super().__init__(path, scope, writer, warn)
         self.memory_type = memory_type
 
     def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
-        table = MemoryTable(read.read_shared(self.path, self._door.lock_timeout) or b"")
+        table = MemoryTable(read.read_shared(self.path, self._writer.lock_timeout) or b"")
         return [memory for _, memory in self._find(table, None) if memory_ids is None or memory.id in memory_ids]
 
     def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
@@ -43,8 +43,8 @@ class RecordStore(Store):
             lines = [self._line(item.memory, item.source) for item in new]
             return table.spliced([table.addition(lines)])
 
-        with self._door.locked(self.path):
-            self._door.update(self.path, transform)
+        with self._writer.locked(self.path):
+            self._writer.update(self.path, transform)
             self._acknowledge_added(outcomes)
         return outcomes
 
@@ -63,9 +63,9 @@ class RecordStore(Store):
                 return data
             return table.spliced(splices)
 
-        with self._door.locked(self.path):
-            self._door.update(self.path, transform)
-            self._door.acknowledge(updated.values())
+        with self._writer.locked(self.path):
+            self._writer.update(self.path, transform)
+            self._writer.acknowledge(updated.values())
         return [new for _, new in updated.values()]
 
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
@@ -83,8 +83,8 @@ class RecordStore(Store):
                 keep(removed)
             return table.spliced(cuts)
 
-        with self._door.locked(self.path):
-            self._door.update(self.path, transform)
+        with self._writer.locked(self.path):
+            self._writer.update(self.path, transform)
             self._acknowledge_removed(removed)
         return [item.memory for item in removed]
 

@@ -6,13 +6,18 @@ A read takes them from git. A write first checks them out: a file started afresh
 
 import os
 import re
+from collections.abc import Mapping
 from functools import cached_property
 
+from ralph_mem.files import lock, write
 from ralph_mem.git import queries
-from ralph_mem.git.discover import PRIVATE_GIT_FOLDER
+from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, may_be_sparse
 from ralph_mem.git.repo import NONE_FOUND, Checkout
 from ralph_mem.model.errors import GitError, StorageError, Warn
+from ralph_mem.model.memory import Scope
 from ralph_mem.store import layout
+from ralph_mem.store.cache import Cache
+from ralph_mem.store.layout import ScopeFiles
 
 # Git deletes the ignored files in a tracked folder that the patterns do not cover, so the personal one is here too.
 _FOLDERS = (layout.AGENT_FOLDER, layout.RAISE_FOLDER, layout.PERSONAL_FOLDER)
@@ -49,8 +54,6 @@ class LeftOut:
 
     def check_out(self, lock_timeout: float, notify: Warn) -> None:
         """Add the memory folders to the checkout, if it lacks any of their files. Raises if that cannot be done."""
-        from ralph_mem.files import lock
-
         try:
             if not self._is_whole and self._missing():
                 with lock.exclusive(self._checkout.git_dir / PRIVATE_GIT_FOLDER / "sparse", lock_timeout):
@@ -118,3 +121,29 @@ class LeftOut:
 
 def _escaped(path: str) -> str:
     return re.sub(r"[*?[\\]", r"\\\g<0>", path)
+
+
+def left_out_of(checkout: Checkout | None, warn: Warn) -> LeftOut | None:
+    if checkout is None or not may_be_sparse(os.fspath(checkout.git_dir)):
+        return None
+    return LeftOut(checkout, warn)
+
+
+def with_readable_settings(
+    files: Mapping[Scope, ScopeFiles], left_out: LeftOut | None, cache: Cache, warn: Warn
+) -> list[ScopeFiles]:
+    """The scopes, with a cached copy in place of a settings file that is left out. They are for reading only."""
+    if left_out is None or layout.PROJECT_SETTINGS not in left_out.blobs:
+        return list(files.values())
+    copy = cache.file(f"{left_out.blobs[layout.PROJECT_SETTINGS]}-memory.toml")
+    try:
+        if copy is None:
+            raise StorageError("This sparse checkout leaves them out, and the cache cannot be written.")
+        if not copy.exists():
+            write.overwrite(copy, left_out.read(layout.PROJECT_SETTINGS))
+    except StorageError as error:
+        warn(f"The project's settings are not used. {error}")
+        return list(files.values())
+    project = files[Scope.PROJECT]
+    readable = ScopeFiles(project.scope, project.memories, project.records, copy)
+    return list({**files, Scope.PROJECT: readable}.values())

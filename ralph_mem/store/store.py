@@ -2,62 +2,66 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ralph_mem.model.errors import Warn
+from ralph_mem.files import lock
+from ralph_mem.formats.kinds import memory_files
+from ralph_mem.model.errors import LockTimeoutError, Warn, ignore
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
-from ralph_mem.store.base import Added, Change, Folded, Keep, Store, StoredEntry
+from ralph_mem.store.base import Added, Change, Folded, Keep, MemoryFile, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memories_md import MarkdownStore
-from ralph_mem.store.write import Door
+from ralph_mem.store.memories_md import MemoriesFile
+from ralph_mem.store.write import Writer
 
 if TYPE_CHECKING:
-    from ralph_mem.store.notes import NoteStore
-    from ralph_mem.store.records import RecordStore
+    from ralph_mem.store.notes import NoteFolder
+    from ralph_mem.store.records import RecordFile
 
 
-class ScopeStore:
+class Store:
     """It changes the main files in place."""
 
     #: Whether `update` can give a memory a type that belongs in another file.
     can_retype = False
 
-    def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
+    def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn) -> None:
         self.files = files
-        self.door = door
+        self.writer = writer
         self._warn = warn
         #: Sees each memory before and after a change, and raises if that is not allowed.
         self.admit: Callable[[Memory | None, Memory], None] = lambda _before, _after: None
-        self.markdown = MarkdownStore(files.memories, files.scope, door, warn)
+        self.markdown = MemoriesFile(files.memories, files.scope, writer, warn)
 
     @cached_property
-    def records(self) -> "dict[MemoryType, RecordStore]":
-        from ralph_mem.store.records import RecordStore  # Loads orjson.
+    def records(self) -> "dict[MemoryType, RecordFile]":
+        from ralph_mem.store.records import RecordFile  # Loads orjson.
 
         return {
-            memory_type: RecordStore(path, self.files.scope, self.door, self._warn, memory_type)
+            memory_type: RecordFile(path, self.files.scope, self.writer, self._warn, memory_type)
             for memory_type, path in self.files.records.items()
         }
 
     @cached_property
-    def notes(self) -> "NoteStore":
-        from ralph_mem.store.notes import NoteStore  # Loads YAML.
+    def notes(self) -> "NoteFolder":
+        from ralph_mem.store.notes import NoteFolder  # Loads YAML.
 
-        return NoteStore(self.files.notes, self.files.scope, self.door, self._warn)
+        return NoteFolder(self.files.notes, self.files.scope, self.writer, self._warn)
 
     @property
-    def in_place(self) -> "ScopeStore":
+    def in_place(self) -> "Store":
         """The store of the main files alone, for repairs."""
         return self
 
-    def existing(self) -> list[Store]:
-        stores: list[Store] = [store for store in (self.markdown, *self.records.values()) if store.path.exists()]
+    def existing(self) -> list[MemoryFile]:
+        stores: list[MemoryFile] = [store for store in (self.markdown, *self.records.values()) if store.path.exists()]
         if self.files.notes.is_dir():
             stores.append(self.notes)
         return stores
 
-    def home_of(self, memory: Memory) -> Store:
+    def file_for(self, memory: Memory) -> MemoryFile:
         if memory.memory_type in NOTE_TYPES:
             return self.notes
         if memory.memory_type in SIGNAL_TYPES or (memory.memory_type is MemoryType.PATTERN and memory.subtype):
@@ -74,7 +78,7 @@ class ScopeStore:
     def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         """The outcomes are in the order of `incoming`."""
 
-        def add_to(store: Store, group: list[StoredEntry]) -> list[Added]:
+        def add_to(store: MemoryFile, group: list[StoredEntry]) -> list[Added]:
             return store.add(group, unless_repeated=unless_repeated)
 
         for item in incoming:
@@ -102,7 +106,24 @@ class ScopeStore:
 
     def purge(self, memories: Iterable[Memory]) -> None:
         """Leave no text of these memories in any file."""
-        self.remove([memory for memory in memories if self.home_of(memory).path.exists()], keep=None)
+        self.remove([memory for memory in memories if self.file_for(memory).path.exists()], keep=None)
+
+    def one_at_a_time(self) -> AbstractContextManager[None]:
+        """The lock for work that holds one file's lock while it takes another's, or that decides before it locks.
+
+        Take that of the personal store, which all worktrees share.
+        """
+        self.files.make_private()
+        return lock.exclusive(self.files.folder / "upkeep", self.writer.lock_timeout)
+
+    def refuse_locked(self) -> None:
+        """Raise `LockTimeoutError` if one of the files stays locked. For a step that is better skipped than late."""
+        for locked in {kind.locked_path(Path(path), self.files) for kind, path in memory_files(self.files, ignore)}:
+            try:
+                with lock.shared([each for each in lock.lock_files(locked) if each.exists()], 0.5):
+                    pass
+            except LockTimeoutError:
+                raise LockTimeoutError(f"Another process has locked {locked}.") from None
 
     def pending_count(self) -> int:
         """How many changes are waiting for a fold."""
@@ -117,17 +138,17 @@ class ScopeStore:
         self.markdown.annotate(memory.id, change)
 
     def _home_by_home(
-        self, incoming: Sequence[StoredEntry], admit: Callable[[Store, list[StoredEntry]], list[Added]]
+        self, incoming: Sequence[StoredEntry], admit: Callable[[MemoryFile, list[StoredEntry]], list[Added]]
     ) -> list[Added]:
         """Call `admit` once for each store, with what belongs there. The outcomes are in the order of `incoming`."""
-        homes = [self.home_of(item.memory) for item in incoming]
+        homes = [self.file_for(item.memory) for item in incoming]
         outcomes = {}
         for store in dict.fromkeys(homes):
             group = [item for item, home in zip(incoming, homes, strict=True) if home is store]
             outcomes[store] = iter(admit(store, group))
         return [next(outcomes[home]) for home in homes]
 
-    def _take_over_extras(self, store: Store, memory_ids: set[str]) -> None:
+    def _take_over_extras(self, store: MemoryFile, memory_ids: set[str]) -> None:
         """Move the side file's lines into the records or notes that they are about.
 
         Such a line was written while the memory was still on another branch.
@@ -139,8 +160,8 @@ class ScopeStore:
             if memory_id in side and store.update({memory_id}, side.annotate):
                 self.markdown.drop_extras([memory_id])
 
-    def _ids_by_home(self, memories: Iterable[Memory]) -> dict[Store, set[str]]:
+    def _ids_by_home(self, memories: Iterable[Memory]) -> dict[MemoryFile, set[str]]:
         groups = defaultdict(set)
         for memory in memories:
-            groups[self.home_of(memory)].add(memory.id)
+            groups[self.file_for(memory)].add(memory.id)
         return groups

@@ -12,15 +12,15 @@ from ralph_mem.model.errors import Warn
 
 if TYPE_CHECKING:
     from ralph_mem.formats.jsonl.tasks import Task
-    from ralph_mem.store.write import Door
+    from ralph_mem.store.write import Writer
 
 
 class TaskStore:
-    def __init__(self, path: Path, root: Path, open_door: Callable[[], Door], warn: Warn) -> None:
+    def __init__(self, path: Path, root: Path, open_writer: Callable[[], Writer], warn: Warn) -> None:
         """`root` is that of the checkout whose task is the current one."""
         self.root = root
         self._path = path
-        self._open_door = open_door
+        self._open_writer = open_writer
         self._warn = warn
 
     @cached_property
@@ -51,4 +51,4 @@ class TaskStore:
         def transform(data: bytes | None) -> bytes | None:
             return TaskFile(data or b"").revised(change, new) or data
 
-        self._open_door().rewrite(self._path, transform)
+        self._open_writer().rewrite(self._path, transform)

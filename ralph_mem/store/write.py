@@ -1,100 +1,91 @@
-"""The one way in which a memory file changes: past the guards, under the lock, by replacing it whole, and on record.
-
-The door of a project in a sparse checkout.
-"""
+"""The one way in which a memory file changes: past the guards, under the lock, replaced whole, and journalled."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from copy import copy
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ralph_mem.files import lock, replace, write
+from ralph_mem.files import lock as locks
+from ralph_mem.files import replace, write
 from ralph_mem.files.replace import Transform as Transform
-from ralph_mem.model.errors import Warn
-from ralph_mem.store.journal import Journal, Transition
-from ralph_mem.store.layout import AGENT_FOLDER
-from ralph_mem.store.sparse import LeftOut
+from ralph_mem.model.change import Change
+from ralph_mem.store.journal import Journal
+from ralph_mem.store.privacy import PrivateFolder
+
+#: From a file's bytes to its new bytes, and what that does to its memories. None stands for no file.
+#: Editors and git take no lock, so it runs again if one of them changes the file meanwhile.
+FileEdit = Callable[[bytes | None], tuple[bytes | None, list[Change]]]
 
 
-class Door:
-    """For files that git may commit. It sees that git ignores the lock and temporary files beside them."""
+@dataclass
+class Writer:
+    """Writes the files of one scope, for one command."""
 
-    def __init__(self, lock_timeout: float, journal: Journal | None = None) -> None:
-        self.lock_timeout = lock_timeout
-        self._journal = journal
+    lock_timeout: float
+    journal: Journal | None = None
+    #: The folder of a personal or global scope, which git must never commit.
+    private: PrivateFolder | None = None
+    #: Adds the memory files to a sparse checkout, where a new file would replace the committed one.
+    check_out: Callable[[], None] | None = None
+    #: False in a folder that a program chose for itself, whose .gitignore is not ours to change.
+    owns_folder: bool = True
+    _held: set[Path] = field(default_factory=set, init=False)
+    _changes: list[Change] = field(default_factory=list, init=False)
 
-    def acknowledge(self, transitions: Iterable[Transition]) -> None:
-        """Inside `locked`, and after the write, put in the journal what it did to memories."""
-        if self._journal:
-            self._journal.acknowledge(transitions)
+    def write(self, path: Path, edit: FileEdit, *, lock: Path | None = None) -> list[Change]:
+        """Edit one file and journal the changes. `lock` names the file or folder whose lock covers it, if another."""
+        changes: list[Change] = []
 
-    def off_the_record(self) -> "Door":
-        """This door, for writes that only move what the journal has already."""
-        door = copy(self)
-        door._journal = None
-        return door
+        def transform(old: bytes | None) -> bytes | None:
+            nonlocal changes
+            new, changes = edit(old)
+            return new
 
-    def rewrite(self, path: Path, transform: Transform) -> None:
-        """Change one file under its own lock."""
-        with self.locked(path):
-            self.update(path, transform)
+        with self.locked(lock or path):
+            if self.private:
+                self.private.refuse_tracked(path)
+            replace.update(path, transform)
+            self.record(changes)
+        return changes
 
-    @contextmanager
-    def locked(self, path: Path, *covered: Path) -> Iterator[None]:
-        """Hold the lock of a file or folder. `covered` are other files that may change under the same lock."""
-        for each in (path, *covered):
-            self._hide_from_git(each.parent)
-            self._check(each)
-        with lock.exclusive(path, self.lock_timeout):
-            yield
+    def rewrite(self, path: Path, transform: Transform, *, lock: Path | None = None) -> None:
+        """`write`, for an edit with nothing to journal: of settings, of tasks, or of a file's form."""
+        self.write(path, lambda old: (transform(old), []), lock=lock)
 
-    def update(self, path: Path, transform: Transform) -> None:
-        """Change one file, inside `locked`."""
-        self._check(path)
-        replace.update(path, transform)
-
-    def _hide_from_git(self, folder: Path) -> None:
-        write.hide_from_git(folder, write.WORKING_FILES)
-
-    def _check(self, path: Path) -> None:
-        """Raise if this file must not be written."""
-
-
-class PrivateDoor(Door):
-    """For the files in `folder`, none of which git may commit."""
-
-    def __init__(
-        self, lock_timeout: float, journal: Journal | None, folder: Path, refuse_tracked: Callable[[Path], None]
-    ) -> None:
-        super().__init__(lock_timeout, journal)
-        self._folder = folder
-        self._refuse_tracked = refuse_tracked
-
-    def _hide_from_git(self, folder: Path) -> None:
-        write.hide_from_git(self._folder, write.EVERYTHING)
-
-    def _check(self, path: Path) -> None:
-        self._refuse_tracked(path)
-
-
-class CallersDoor(Door):
-    """For a file wherever a program chose to keep it. Unless that is Ralph's folder, its .gitignore is not ours."""
-
-    def _hide_from_git(self, folder: Path) -> None:
-        if folder.absolute().match(AGENT_FOLDER):
-            super()._hide_from_git(folder)
-
-
-class SparseDoor(Door):
-    """It lets no write pass while the checkout lacks a committed memory file."""
-
-    def __init__(self, lock_timeout: float, journal: Journal, left_out: LeftOut, notify: Warn) -> None:
-        super().__init__(lock_timeout, journal)
-        self._left_out = left_out
-        self._notify = notify
+    def record(self, changes: Iterable[Change]) -> None:
+        """Inside `locked`, journal changes that have been written. They are appended together, as the lock ends."""
+        self._changes += changes
 
     @contextmanager
     def locked(self, path: Path, *covered: Path) -> Iterator[None]:
-        self._left_out.check_out(self.lock_timeout, self._notify)
-        with super().locked(path, *covered):
+        """Hold the lock of a file or folder over several writes, which may also go to the `covered` files."""
+        if path in self._held:
             yield
+            return
+        self._prepare([path, *covered])
+        with locks.exclusive(path, self.lock_timeout):
+            self._held.add(path)
+            try:
+                yield
+            finally:
+                self._held.remove(path)
+                changes, self._changes = self._changes, []
+                if self.journal:
+                    self.journal.acknowledge(changes)
+
+    def acknowledge(self, changes):
+        self.record(Change(*each) for each in changes)
+
+    def update(self, path, transform):
+        self.rewrite(path, transform, lock=next(iter(self._held)))
+
+    def _prepare(self, paths: list[Path]) -> None:
+        """Raise unless these files may be written, and hide from git what it must not commit."""
+        if self.check_out:
+            self.check_out()
+        for path in paths:
+            if self.private:
+                self.private.hide()
+                self.private.refuse_tracked(path)
+            elif self.owns_folder:
+                write.hide_from_git(path.parent, write.WORKING_FILES)

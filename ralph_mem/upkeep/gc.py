@@ -20,7 +20,6 @@ from typing import NamedTuple
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit import delete
-from ralph_mem.edit.locks import one_at_a_time, refuse_locked
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import Fields
 from ralph_mem.index.filters import Filter
@@ -148,8 +147,8 @@ def _make_room(project: Project, added: Memory, limit: int) -> list[Candidate]:
     # Links in the other scopes count toward a memory's worth, but an add must not wait for their files.
     for scope, files in project.files.items():
         if scope is not added.scope:
-            refuse_locked(files)
-    with one_at_a_time(project.store(Scope.PERSONAL)):
+            project.store(files.scope).refuse_locked()
+    with project.store(Scope.PERSONAL).one_at_a_time():
         with project.index.open(local=True) as catalog:
             memories = _expendable(project, added.scope, _of_type(catalog, added.scope, added.memory_type))
         excess = len(memories) - limit
@@ -181,7 +180,7 @@ def _is_in_worktrees_own_copy(project: Project, memory: Memory) -> bool:
     """
     if not (project.checkout and project.checkout.is_linked and memory.scope is Scope.PROJECT):
         return False
-    home = project.store(memory.scope).home_of(memory).path
+    home = project.store(memory.scope).file_for(memory).path
     return Path(os.path.realpath(home)).is_relative_to(project.root)
 
 

@@ -13,7 +13,7 @@ import pytest
 
 from ralph_mem import LockTimeoutError, MarkdownMemoryStore, Memory, StorageError, Workspace
 from ralph_mem.files.lock import exclusive
-from ralph_mem.store.write import Door
+from ralph_mem.store.write import Writer
 from tests.driving import TOP, entry, memory_file
 
 WRITER = """
@@ -157,7 +157,7 @@ def test_a_change_made_after_our_read_is_not_overwritten(tmp_path):
         seen.append(data)
         return data + b"ours\n"
 
-    Door(lock_timeout=1).rewrite(path, transform)
+    Writer(lock_timeout=1).rewrite(path, transform)
     assert path.read_bytes() == b"first\nby an editor\nours\n"
 
 

@@ -13,14 +13,14 @@ from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
-from ralph_mem.store.base import Folded, Store, StoredEntry
+from ralph_mem.store.base import Folded, MemoryFile, StoredEntry
 from ralph_mem.store.pending.folder import PendingFolder
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.view import View
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 
 
-def fold(view: View, main: ScopeStore, folder: PendingFolder, warn: Warn) -> Folded:
+def fold(view: View, main: Store, folder: PendingFolder, warn: Warn) -> Folded:
     outcomes = view.overlay.outcomes
     now = [memory for memory in outcomes.values() if memory]
     added = [memory for memory in now if memory.id not in view.main]
@@ -43,19 +43,19 @@ def fold(view: View, main: ScopeStore, folder: PendingFolder, warn: Warn) -> Fol
     return Folded(added, changed, removed, len(view.waiting))
 
 
-def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
+def _put(view: View, main: Store, memories: list[Memory]) -> None:
     """Make the file that each memory belongs in hold it as it now is."""
-    held = {(main.home_of(memory), memory.id): memory for memory in reversed(view.in_main)}
-    new = [memory for memory in memories if (main.home_of(memory), memory.id) not in held]
+    held = {(main.file_for(memory), memory.id): memory for memory in reversed(view.in_main)}
+    new = [memory for memory in memories if (main.file_for(memory), memory.id) not in held]
     oldest_first = sorted(new, key=attrgetter("age_order", "id"))
-    entries = [memory for memory in reversed(oldest_first) if main.home_of(memory) is main.markdown]
-    others = [memory for memory in oldest_first if main.home_of(memory) is not main.markdown]
+    entries = [memory for memory in reversed(oldest_first) if main.file_for(memory) is main.markdown]
+    others = [memory for memory in oldest_first if main.file_for(memory) is not main.markdown]
     main.add([StoredEntry(memory) for memory in entries + others])
 
     # A line that the side file had before may hold what a pending change has dropped since.
     revisions = {memory.id: (memory, memory) for memory in new if memory.id in view.side_lines}
     for memory in memories:
-        old = held.get((main.home_of(memory), memory.id), memory)
+        old = held.get((main.file_for(memory), memory.id), memory)
         if old != memory:
             revisions[memory.id] = old, memory
 
@@ -69,25 +69,25 @@ def _put(view: View, main: ScopeStore, memories: list[Memory]) -> None:
     main.update([wanted for _, wanted in revisions.values()], revise)
 
 
-def _remove_outdated(view: View, main: ScopeStore) -> None:
+def _remove_outdated(view: View, main: Store) -> None:
     """Remove what was deleted, and what a new type has put in another file."""
     outcomes = view.overlay.outcomes
     retyped = {each.memory_id for each in view.waiting.amendments if each.patch.keys & {"memory_type", "subtype"}}
     deleted = []
-    moved_from: dict[Store, set[str]] = defaultdict(set)
+    moved_from: dict[MemoryFile, set[str]] = defaultdict(set)
     for memory in view.in_main:
         now = outcomes.get(memory.id, memory)
         if now is None:
             deleted.append(memory)
-        elif memory.id in retyped and main.home_of(now) is not main.home_of(memory):
-            moved_from[main.home_of(memory)].add(memory.id)
+        elif memory.id in retyped and main.file_for(now) is not main.file_for(memory):
+            moved_from[main.file_for(memory)].add(memory.id)
     for home, memory_ids in moved_from.items():
         # Not through `main`, which would take the side line of the new entry for the old memory's.
         home.remove(memory_ids, keep=None)
     main.remove(deleted, keep=None)
 
 
-def _keep_strays(view: View, main: ScopeStore) -> None:
+def _keep_strays(view: View, main: Store) -> None:
     """A vote or link for a memory of another branch goes in the side file, where it meets the memory later.
 
     One for a memory that was folded here, and so has been deleted since, is dropped.
@@ -106,7 +106,7 @@ def _keep_strays(view: View, main: ScopeStore) -> None:
     main.markdown.drop_extras(gone)
 
 
-def _annotate(main: ScopeStore, amendments_by_id: dict[str, list[Amendment]]) -> None:
+def _annotate(main: Store, amendments_by_id: dict[str, list[Amendment]]) -> None:
     """Apply the amendments to the side file's lines, in one write."""
     if not amendments_by_id:
         return

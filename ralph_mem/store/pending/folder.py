@@ -32,7 +32,7 @@ from ralph_mem.store import layout
 from ralph_mem.store.assemble import item_of
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.pending.overlay import Item, Waiting, id_in, rival_id
-from ralph_mem.store.write import Door
+from ralph_mem.store.write import Writer
 
 _CHANGES_PREFIX = "changes-"
 
@@ -48,15 +48,15 @@ class PendingFile(NamedTuple):
 class PendingFolder:
     """Every method that writes is for use inside `locked`."""
 
-    def __init__(self, files: ScopeFiles, door: Door, warn: Warn) -> None:
+    def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn) -> None:
         self.path = files.pending
         self._files = files
-        self._door = door
+        self._writer = writer
         self._warn = warn
 
     def locked(self) -> AbstractContextManager[None]:
         """The folder's lock, which is taken before that of any main file."""
-        return self._door.locked(self.path)
+        return self._writer.locked(self.path)
 
     def read(self) -> list[PendingFile]:
         files = []
@@ -98,7 +98,7 @@ class PendingFolder:
                 raise ConflictError(f"Another program has just changed {file.path}. Try again.")
             return new
 
-        self._door.update(file.path, transform)
+        self._writer.update(file.path, transform)
 
     def append(self, amendments: Sequence[Amendment], now: datetime) -> None:
         """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
@@ -108,16 +108,16 @@ class PendingFolder:
             _refuse_unreadable(amendment)
         new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
         path = max(self._uncommitted_change_files(), default=new_path)
-        self._door.update(path, partial(_with_lines, amendments))
+        self._writer.update(path, partial(_with_lines, amendments))
 
     def record(self, receipts: Sequence[Receipt]) -> None:
         """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
-        self._door.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
+        self._writer.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
 
     def withdraw(self, is_unwanted: Callable[[Amendment], bool]) -> None:
         """Take amendments out of the files that are not yet committed."""
         for path in self._uncommitted_change_files():
-            self._door.update(path, partial(_without_lines, is_unwanted))
+            self._writer.update(path, partial(_without_lines, is_unwanted))
 
     def purge(self, memory_ids: Collection[str]) -> None:
         """Take these memories, and all amendments to them, out of every file."""
@@ -130,7 +130,7 @@ class PendingFolder:
             if any(isinstance(item, Memory) and is_unwanted(item) for item in file.items):
                 self.replace(file, _without_memories(file, is_unwanted))
             elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
-                self._door.update(file.path, partial(_without_lines, is_unwanted))
+                self._writer.update(file.path, partial(_without_lines, is_unwanted))
 
     def _uncommitted_change_files(self) -> list[Path]:
         # Git is asked only if there is a file of changes at all.
@@ -144,7 +144,7 @@ class PendingFolder:
         return self.path / f"{memory_id}.md"
 
     def _read(self, kind: FileKind, path: Path) -> PendingFile:
-        data = kind.read(path, self._door.lock_timeout)
+        data = kind.read(path, self._writer.lock_timeout)
         file = kind.examine(data, path.stem)
         items = [item_of(kind, memory) for _, memory in file.memories]
         return PendingFile(path, data, items, file.text.describe(path, file.warnings))

@@ -17,30 +17,30 @@ from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model.errors import GitError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Folded, Keep, Store, StoredEntry
+from ralph_mem.store.base import Added, Change, Folded, Keep, MemoryFile, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.pending.folder import PendingFolder, waiting_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.view import WORDING, View
-from ralph_mem.store.store import ScopeStore
-from ralph_mem.store.write import Door
+from ralph_mem.store.store import Store
+from ralph_mem.store.write import Writer
 
 # What others say about a memory. It never goes in the memory's own file, so that the file stays easy to review.
 _OPINIONS = (*VOTE_KEYS, *VERIFICATION_KEYS, "links", "files")
 
 
-class PendingScopeStore(ScopeStore):
+class PendingStore(Store):
     can_retype = True
 
-    def __init__(self, files: ScopeFiles, door: Door, warn: Warn, now: datetime, *, is_on: bool) -> None:
-        super().__init__(files, door, warn)
-        self.folder = PendingFolder(files, door, warn)
-        self._main = ScopeStore(files, door.off_the_record(), warn)
+    def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn, now: datetime, *, is_on: bool) -> None:
+        super().__init__(files, writer, warn)
+        self.folder = PendingFolder(files, writer, warn)
+        self._main = Store(files, replace(writer, journal=None), warn)
         self._now = now
         self._is_on = is_on
 
     @property
-    def in_place(self) -> ScopeStore:
+    def in_place(self) -> Store:
         return self._main
 
     def view(self, memory_ids: Collection[str] | None) -> View:
@@ -56,19 +56,19 @@ class PendingScopeStore(ScopeStore):
             for warning in file.damage:
                 self._warn(warning)
         wanted = [memory for memory in view.memories if memory_ids is None or memory.id in memory_ids]
-        return [memory for memory in wanted if self.home_of(memory) is self.markdown]
+        return [memory for memory in wanted if self.file_for(memory) is self.markdown]
 
     def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
         incoming = [item._replace(memory=self._fitted(item.memory)) for item in incoming]
         with self.folder.locked():
             if self._is_on and self._create_if_surely_new(incoming):
-                self.door.acknowledge([(None, incoming[0].memory)])
+                self.writer.acknowledge([(None, incoming[0].memory)])
                 return [Added(incoming[0].memory, is_new=True)]
             view = self.view(None)
             outcomes = self._admit(view, incoming, unless_repeated)
             pairs = zip(outcomes, incoming, strict=True)
             self._store_new(view, [item._replace(memory=added.memory) for added, item in pairs if added.is_new])
-            self.door.acknowledge((None, added.memory) for added in outcomes if added.is_new)
+            self.writer.acknowledge((None, added.memory) for added in outcomes if added.is_new)
         return outcomes
 
     def update(self, memories: Iterable[Memory], change: Change) -> list[Memory]:
@@ -82,7 +82,7 @@ class PendingScopeStore(ScopeStore):
             for old, new in revisions:
                 amendments += self._revise(view, old, new)
             self.folder.append(amendments, self._now)
-            self.door.acknowledge((old, self._fitted(new)) for old, new in revisions)
+            self.writer.acknowledge((old, self._fitted(new)) for old, new in revisions)
         return [self._fitted(new) for _, new in revisions]
 
     def remove(self, memories: Iterable[Memory], keep: Keep | None) -> list[Memory]:
@@ -94,7 +94,7 @@ class PendingScopeStore(ScopeStore):
             deferred = [memory for memory in present if self._defers(view, memory)]
             self._remove_entries(view, [memory for memory in deferred if view.can_delete_in_place(memory)], keep)
             self._remove_later(view, [memory for memory in deferred if not view.can_delete_in_place(memory)], keep)
-            self.door.acknowledge((memory, None) for memory in present)
+            self.writer.acknowledge((memory, None) for memory in present)
         return present
 
     def purge(self, memories: Iterable[Memory]) -> None:
@@ -128,7 +128,7 @@ class PendingScopeStore(ScopeStore):
             patch = make_patch(line, changed)
             if patch.keys:
                 self.folder.append([view.amendment(line, self._now, Action.CHANGE, patch)], self._now)
-                self.door.acknowledge([(line, changed)])
+                self.writer.acknowledge([(line, changed)])
 
     def pending_count(self) -> int:
         return len(waiting_in(self.folder.read()))
@@ -145,7 +145,7 @@ class PendingScopeStore(ScopeStore):
 
     def _fitted(self, memory: Memory) -> Memory:
         """The memory with an id that will last through the fold."""
-        return replace(self.home_of(memory).with_fit_id(memory), scope=self.files.scope)
+        return replace(self.file_for(memory).with_fit_id(memory), scope=self.files.scope)
 
     def _present(self, view: View, memory_ids: list[str]) -> list[Memory]:
         """The memories with these ids that are there. Raises if different ones share an id."""
@@ -164,8 +164,8 @@ class PendingScopeStore(ScopeStore):
     def _admit(self, view: View, incoming: Sequence[StoredEntry], unless_repeated: bool) -> list[Added]:
         """For each incoming memory, the one that the view has already, or itself with an id that is free."""
 
-        def admit_to(home: Store, group: list[StoredEntry]) -> list[Added]:
-            existing = [memory for memory in view.memories if self.home_of(memory) is home]
+        def admit_to(home: MemoryFile, group: list[StoredEntry]) -> list[Added]:
+            existing = [memory for memory in view.memories if self.file_for(memory) is home]
             return home.admit(group, existing, view.by_id.__contains__, unless_repeated)
 
         return self._home_by_home(incoming, admit_to)
@@ -223,7 +223,7 @@ class PendingScopeStore(ScopeStore):
         if fitted.id != old.id:
             self._store_new(view, [StoredEntry(fitted)])
             return [view.amendment(old, self._now, Action.DELETE)]
-        if not self._defers(view, old) and self.home_of(new) is self.home_of(old):
+        if not self._defers(view, old) and self.file_for(new) is self.file_for(old):
             self._main.update([old], patch.applied_to)
             return []
         if file := view.own_file(old.id):
@@ -232,7 +232,7 @@ class PendingScopeStore(ScopeStore):
             self.folder.replace(file, write_arrival(patch.without(_OPINIONS).applied_to(arrival)))
             patch = patch.only(_OPINIONS)
         elif patch.keys & WORDING and view.can_edit_in_place(old, patch.only(WORDING)):
-            self._main.home_of(old).update({old.id}, patch.only(WORDING).applied_to)
+            self._main.file_for(old).update({old.id}, patch.only(WORDING).applied_to)
             patch = patch.without(WORDING)
         if not patch.keys:
             return []

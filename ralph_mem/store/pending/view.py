@@ -15,7 +15,7 @@ from ralph_mem.model.memory import NOTE_TYPES, Memory
 from ralph_mem.store.assemble import first_by_id
 from ralph_mem.store.pending.folder import PendingFile, PendingFolder, waiting_in
 from ralph_mem.store.pending.overlay import Overlay
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 
 #: What the main files hold of a memory apart from its side fields. A change to these may be made in place.
 WORDING = frozenset({"content", "tags", "created", "memory_type", "subtype"})
@@ -26,7 +26,7 @@ _TICK = timedelta(microseconds=1)
 class View:
     """The files as they were read when this was made. It stays true while the pending folder is locked."""
 
-    def __init__(self, main: ScopeStore, folder: PendingFolder, memory_ids: Collection[str] | None) -> None:
+    def __init__(self, main: Store, folder: PendingFolder, memory_ids: Collection[str] | None) -> None:
         """It has the memories with these ids, or all for None, and all that pending changes touch."""
         self._store = main
         self._folder = folder
@@ -109,7 +109,7 @@ class View:
 
     def can_delete_in_place(self, memory: Memory) -> bool:
         """Whether it is an entry, and not the first of its section, above which a fold adds the new ones."""
-        if self._store.home_of(memory) is not self._store.markdown or not self._is_settled(memory.id):
+        if self._store.file_for(memory) is not self._store.markdown or not self._is_settled(memory.id):
             return False
         return memory.id in self._plain_entries and memory.id not in self._first_entries
 

@@ -32,14 +32,14 @@ from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.store import settings
 from ralph_mem.store.base import same_memory
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 from ralph_mem.upkeep.checks import git
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
 
 _CREDENTIAL_ADVICE = "Revoke it, then use `edit` or `delete --purge`"
 
 
-def check_credentials(store: ScopeStore, path: Path, file: Examined) -> list[Finding]:
+def check_credentials(store: Store, path: Path, file: Examined) -> list[Finding]:
     """One for each line with a credential.
 
     Prose is committed too, so every line counts. So do the parsed records, where escapes hide the text.
@@ -61,7 +61,7 @@ def check_credentials(store: ScopeStore, path: Path, file: Examined) -> list[Fin
     return [by_line[number] for number in lines if number in by_line]
 
 
-def _holders(store: ScopeStore, path: Path, file: Examined, last_line: int) -> list[tuple[Memory, range]]:
+def _holders(store: Store, path: Path, file: Examined, last_line: int) -> list[tuple[Memory, range]]:
     """Each memory that holds a credential, with its extras, and the numbers of its lines up to the next memory."""
     holders = []
     for position, (offset, memory) in enumerate(file.memories):
@@ -200,7 +200,7 @@ def findings(project: Project) -> Iterator[Finding]:
     yield from git.check_stashes(project)
 
 
-def rewriting_fix(store: ScopeStore, kind: FileKind, path: Path, mend: Callable[[bytes], bytes]) -> Fix:
+def rewriting_fix(store: Store, kind: FileKind, path: Path, mend: Callable[[bytes], bytes]) -> Fix:
     """A fix that passes one file's bytes through `mend`."""
 
     def transform(data: bytes | None) -> bytes | None:
@@ -209,18 +209,17 @@ def rewriting_fix(store: ScopeStore, kind: FileKind, path: Path, mend: Callable[
         return mend(data)
 
     def fix() -> None:
-        with store.door.locked(kind.locked_path(path, store.files)):
-            store.door.update(path, transform)
+        store.writer.rewrite(path, transform, lock=kind.locked_path(path, store.files))
 
     return fix
 
 
-def _in_files_of_kind(store: ScopeStore, checkout: Checkout | None, kind: FileKind) -> Iterator[Finding]:
+def _in_files_of_kind(store: Store, checkout: Checkout | None, kind: FileKind) -> Iterator[Finding]:
     located: list[_Located] = []
     id_fixes: dict[Path, Fix] = {}
     for path in map(Path, kind.paths(store.files)):
         try:
-            file = kind.examine(kind.read(path, store.door.lock_timeout), path.stem)
+            file = kind.examine(kind.read(path, store.writer.lock_timeout), path.stem)
         except StorageError as error:
             yield Finding("unreadable", str(error))
             continue
@@ -243,9 +242,7 @@ def _in_settings(path: Path) -> list[Finding]:
     return [Finding("settings", warning) for warning in warnings]
 
 
-def _damage(
-    store: ScopeStore, checkout: Checkout | None, kind: FileKind, path: Path, file: Examined
-) -> Iterator[Finding]:
+def _damage(store: Store, checkout: Checkout | None, kind: FileKind, path: Path, file: Examined) -> Iterator[Finding]:
     text = file.text
     conflict = Finding("conflict", f"{_MARKERS}: {_ADVICE}", path)
     if text.conflicts:

@@ -21,17 +21,17 @@ from ralph_mem.project import Project
 from ralph_mem.recovery import archives, lost
 from ralph_mem.store import layout, sparse
 from ralph_mem.store.base import StoredEntry
-from ralph_mem.store.left_out import left_out_of
-from ralph_mem.store.memories_md import MarkdownStore
+from ralph_mem.store.memories_md import MemoriesFile
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
-from ralph_mem.store.pending.store import PendingScopeStore
+from ralph_mem.store.pending.store import PendingStore
+from ralph_mem.store.sparse import left_out_of
 from ralph_mem.upkeep import gc, merge_driver
 from ralph_mem.upkeep.findings import Finding
 
 _SYMLINK_MODE = "120000"
 
 
-def findings(markdown: MarkdownStore, checkout: Checkout | None, *, needs_driver: bool) -> Iterator[Finding]:
+def findings(markdown: MemoriesFile, checkout: Checkout | None, *, needs_driver: bool) -> Iterator[Finding]:
     """`markdown` is the project's memories.md."""
     if _has_two_locks(markdown.path):
         message = "a symlink whose lock file is not shared, so Ralph's own writes here can erase those made elsewhere"
@@ -45,7 +45,7 @@ def findings(markdown: MarkdownStore, checkout: Checkout | None, *, needs_driver
         yield from _merge_driver(checkout, is_memory_tracked=bool(tracked))
 
 
-def share_lock(markdown: MarkdownStore) -> None:
+def share_lock(markdown: MemoriesFile) -> None:
     """Make a symlinked memories.md's lock file a link too, so that Ralph takes the real file's lock."""
     if not _has_two_locks(markdown.path):
         return
@@ -127,7 +127,7 @@ OVER_LIMIT = "over-limit"
 
 def check_pending(project: Project) -> Iterator[Finding]:
     store = project.store(Scope.PROJECT)
-    if not isinstance(store, PendingScopeStore):
+    if not isinstance(store, PendingStore):
         return
     if project.settings.is_on("pull_requests"):
         yield from _types_over_limit(project)

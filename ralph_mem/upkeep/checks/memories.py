@@ -13,7 +13,6 @@ from pathlib import Path
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit import add
-from ralph_mem.edit.locks import one_at_a_time
 from ralph_mem.edit.move import relink, rename
 from ralph_mem.files import read
 from ralph_mem.formats.fields import as_text
@@ -63,7 +62,7 @@ def check_sessions(project: Project, memories: list[Memory]) -> Iterator[Finding
 
 def _number_session(project: Project, session: Memory) -> None:
     reserved = add.reserved_ids(project)
-    with one_at_a_time(project.store(Scope.PERSONAL)):
+    with project.store(Scope.PERSONAL).one_at_a_time():
         rename(project, session, add.next_id(project, reserved), [Scope.PERSONAL])
 
 
@@ -77,7 +76,7 @@ def findings(project: Project, doubts: Doubts) -> Iterator[Finding]:
     first_homes: dict[tuple[Scope, str], Path] = {}
     winners: dict[str, Memory] = {}
     for memory in memories:
-        home = stores[memory.scope].home_of(memory).path
+        home = stores[memory.scope].file_for(memory).path
         first_home = first_homes.setdefault((memory.scope, memory.id), home)
         if first_home != home:
             message = f"duplicate id {memory.id}, also in {first_home.name}"
@@ -133,7 +132,7 @@ def _hidden_by_id(project: Project, winner: Memory, hidden: Memory, taken: set[s
     if winner.scope is Scope.PROJECT:
         private = hidden
     message = f"the {winner.scope} memory {hidden.id} hides an unrelated {hidden.scope} one with the same id"
-    home = project.store(private.scope).home_of(private).path
+    home = project.store(private.scope).file_for(private).path
     return Finding("hidden-by-id", message, home, fix=partial(_give_new_id, project, private, taken, [private.scope]))
 
 

@@ -22,7 +22,7 @@ from ralph_mem.model.errors import ConflictError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import layout
-from ralph_mem.store.store import ScopeStore
+from ralph_mem.store.store import Store
 from ralph_mem.upkeep.checks.files import rewriting_fix
 from ralph_mem.upkeep.findings import Finding
 
@@ -65,7 +65,7 @@ def _hidden_from_ralph(project: Project, path: Path, document: Document) -> Iter
         yield Finding("hidden-from-ralph", misreading.message, path, line, is_fault=False, fix=fix)
 
 
-def _at_old_path(store: ScopeStore, old_path: Path) -> Iterator[Finding]:
+def _at_old_path(store: Store, old_path: Path) -> Iterator[Finding]:
     if not old_path.is_file():
         return
     path = store.markdown.path
@@ -130,7 +130,7 @@ def _rewrite_for_ralph(project: Project) -> None:
         return edit.revise(document, revisions, for_ralph=True)
 
     with markdown.locked():
-        store.door.update(markdown.path, transform)
+        store.writer.rewrite(markdown.path, transform)
         markdown.put_extras({old_id: {} for old_id in new_ids})
     for old_id, new_id in new_ids.items():
         relink(project, old_id, new_id, Scope)
@@ -168,7 +168,7 @@ def _without_link_paths(data: bytes) -> bytes:
     return mended
 
 
-def _adopt(store: ScopeStore, old_path: Path) -> None:
+def _adopt(store: Store, old_path: Path) -> None:
     """Merge the file at the old path into memories.md, and then remove it."""
 
     def merged_with(old: bytes, data: bytes | None) -> bytes:
@@ -184,4 +184,4 @@ def _adopt(store: ScopeStore, old_path: Path) -> None:
         if old:
             store.markdown.rewrite(partial(merged_with, old))
 
-    store.door.update(old_path, move_out)
+    store.writer.rewrite(old_path, move_out, lock=store.markdown.path)
