@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import click
@@ -127,9 +128,13 @@ def test_this_projects_own_memory_is_sound(tmp_path):
 @pytest.mark.parametrize("arguments", ["search lesson", "prime lesson --budget 100", "add Another", "--help"])
 def test_the_everyday_commands_import_no_heavy_module(repo, arguments):
     repo.memory.vote(repo.memory.add("Lesson").id, 1)
+    # A file that changed within a tick of the clock has no signature yet, and is read again under its lock.
+    time.sleep(0.05)
+    repo.memory.search("lesson")
     command = [sys.executable, "-X", "importtime", "-m", "ralph_mem", *arguments.split()]
     report = subprocess.run(command, cwd=repo.root, capture_output=True, text=True, check=True).stderr
     heavy = {"filelock", "yaml", "frontmatter", "tomlkit", "markdown_it", "mcp", "numpy", "onnxruntime", "asyncio"}
     imported = set(re.findall(r"\| +(\w+)", report))
     assert "click" in imported
-    assert not heavy & imported
+    # Only a write takes a lock while the index is current.
+    assert heavy & imported == ({"filelock"} if arguments.startswith("add") else set())

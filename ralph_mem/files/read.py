@@ -1,9 +1,10 @@
-"""Reading whole files, and noticing that they changed."""
+"""Reading whole files, within the size limits."""
 
 import os
 import stat
 from pathlib import Path
 
+from ralph_mem.files.lock import lock_files, shared
 from ralph_mem.files.paths import as_storage_error, real_target, retry_while_busy
 from ralph_mem.model.errors import LimitError, StorageError
 from ralph_mem.model.limits import MAX_FILE_BYTES, MEBIBYTE
@@ -28,8 +29,6 @@ def read(path: Path, limit: int = MAX_FILE_BYTES) -> bytes | None:
 
 def read_shared(path: Path, timeout: float) -> bytes | None:
     """Read a file that Ralph may be rewriting in place. Creates nothing, not even the lock file."""
-    from ralph_mem.files.lock import lock_files, shared
-
     candidates = lock_files(path)
     while True:
         present = [lock for lock in candidates if os.access(lock, os.R_OK)]

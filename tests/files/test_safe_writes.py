@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ralph_mem import LockTimeoutError, MarkdownMemoryStore, Memory, StorageError, Workspace
-from ralph_mem.files.lock import exclusive
+from ralph_mem.files.lock import exclusive, shared
 from ralph_mem.store.write import Writer
 from tests.driving import TOP, entry, memory_file
 
@@ -84,6 +84,27 @@ def is_free(lock_file):
         except BlockingIOError:
             return False
     return True
+
+
+def test_readers_share_a_lock_that_ralph_and_our_writers_wait_for(tmp_path):
+    """The shared lock rests on filelock's private `_context`, so this also pins that."""
+    lock_file = tmp_path / "file.lock"
+    lock_file.touch()
+    with open(lock_file) as ralphs:
+        with shared([lock_file], timeout=0), shared([lock_file], timeout=0):
+            assert is_free(lock_file)
+            with pytest.raises(BlockingIOError):
+                fcntl.flock(ralphs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            with pytest.raises(LockTimeoutError), exclusive(tmp_path / "file", timeout=0.02):
+                pass
+        fcntl.flock(ralphs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with pytest.raises(LockTimeoutError), shared([lock_file], timeout=0.02):
+            pass
+
+
+def test_a_reader_creates_no_lock_file(tmp_path):
+    with shared([tmp_path / "file.lock"], timeout=0):
+        assert list(tmp_path.iterdir()) == []
 
 
 def test_a_lock_file_that_is_deleted_as_we_take_it_is_made_and_taken_again(tmp_path, monkeypatch):
