@@ -139,7 +139,7 @@ class EarlierImports:
             receipts = [receipt._replace(id=renames.id_in(scope, receipt.id)) for receipt in known.unsaved.values()]
             if receipts:
                 store = self._project.store(scope)
-                write(store.files, store.writer, receipts)
+                write(store.files, store.door, receipts)
 
     def _name_of(self, path: Path) -> str:
         """A digest of the path. That of a file in the project is the same in every clone and worktree."""

@@ -29,7 +29,7 @@ from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.store import privacy
 from ralph_mem.store.base import Added, StoredEntry
-from ralph_mem.store.store import Store
+from ralph_mem.store.store import ScopeStore
 from ralph_mem.store.tasks import TaskStore
 from ralph_mem.upkeep import gc
 
@@ -349,14 +349,14 @@ def _follow_renames_in_tasks(store: TaskStore, renames: Renames, added: list[Tas
         store.revise(follow)
 
 
-def _add_links(store: Store, twins: list[Memory], links_by_id: dict[str, tuple[Link, ...]]) -> None:
+def _add_links(store: ScopeStore, twins: list[Memory], links_by_id: dict[str, tuple[Link, ...]]) -> None:
     def link(twin: Memory) -> Memory:
         return with_links(twin, links_by_id[twin.id])
 
     store.update(twins, link)
 
 
-def _add_votes(store: Store, twins: list[Memory], tallies_by_id: dict[str, Tally]) -> None:
+def _add_votes(store: ScopeStore, twins: list[Memory], tallies_by_id: dict[str, Tally]) -> None:
     def count(twin: Memory) -> Memory:
         return tallies_by_id[twin.id].applied_to(twin)
 

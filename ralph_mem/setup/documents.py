@@ -48,7 +48,7 @@ def set_up_documents(project: Project, *, remove: bool, dry_run: bool) -> list[S
     if sources == _committed(project):
         return [step._replace(action="unchanged")]
     if not dry_run and step.action != "unchanged":
-        store.writer.rewrite(path, transform)
+        store.door.rewrite(path, transform)
     return [step]
 
 

@@ -39,7 +39,8 @@ def set_up(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
         old = read.read(path)
         step = Step(name, action_between(old, transform(old)))
         if not dry_run and step.action != "unchanged":
-            store.writer.rewrite(path, transform, lock=locked)
+            with store.door.locked(locked):
+                store.door.update(path, transform)
         return step
 
     settings = store.files.settings
@@ -138,7 +139,7 @@ def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run:
 
     `git merge --autostash` stashes no untracked file, and aborts if the other branch brings one of the same name.
     """
-    writer = project.store(Scope.PROJECT).writer
+    door = project.store(Scope.PROJECT).door
     steps = []
     for path, locked in _first_written(project).items():
         name = path.relative_to(project.root).as_posix()
@@ -151,7 +152,8 @@ def _empty_files(project: Project, checkout: Checkout, *, remove: bool, dry_run:
         else:
             continue
         if not dry_run:
-            writer.rewrite(path, transform, lock=locked)
+            with door.locked(locked):
+                door.update(path, transform)
     return steps
 
 

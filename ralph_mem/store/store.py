@@ -29,7 +29,7 @@ class Store:
 
     def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn) -> None:
         self.files = files
-        self.writer = writer
+        self.writer = self.door = writer
         self._warn = warn
         #: Sees each memory before and after a change, and raises if that is not allowed.
         self.admit: Callable[[Memory | None, Memory], None] = lambda _before, _after: None
@@ -165,3 +165,6 @@ class Store:
         for memory in memories:
             groups[self.file_for(memory)].add(memory.id)
         return groups
+
+
+ScopeStore = Store
