@@ -168,3 +168,9 @@ def test_the_servers_version_is_the_packages(folder):
             return session.server_info.version
 
     assert folder.run("--version").stdout == f"ralph-mem {asyncio.run(drive())}\n"
+
+
+def test_without_the_extra_the_command_says_how_to_install_it(folder):
+    folder.write("without/mcp/__init__.py", "raise ImportError")
+    error = folder.run("mcp", status=1, env={"PYTHONPATH": str(folder.root / "without")}).stderr
+    assert "needs the extra ralph-mem[mcp]" in error
