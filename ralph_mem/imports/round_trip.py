@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.git import queries
-from ralph_mem.imports.earlier import words_in
+from ralph_mem.imports.contents import Contents, Tally, tally_key
 from ralph_mem.imports.plan import MemoriesHere
-from ralph_mem.imports.readers.contents import Contents, Tally, tally_key
 from ralph_mem.imports.readers.raise_db import FROM_FILE
+from ralph_mem.imports.receipts import words_in
 from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, concept, latest_evaluation
 from ralph_mem.project import Project
 from ralph_mem.recovery import lost

@@ -1,100 +1,42 @@
-"""Taking in what is new in a source.
-
-Finding the files that `import` reads at the paths that it is given.
-"""
+"""The `import` command: find the files, read them all, plan, and then write."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.edit import delete
 from ralph_mem.edit.change import by_scope
-from ralph_mem.formats import render
-from ralph_mem.formats.documents import kinds
-from ralph_mem.formats.jsonl.tasks import Task
+from ralph_mem.formats.documents.kinds import place_of
 from ralph_mem.imports import round_trip
-from ralph_mem.imports.earlier import Changes, EarlierImports, with_text_of
-from ralph_mem.imports.plan import MemoriesHere, Plan, Renames, plan_import, with_links
-from ralph_mem.imports.readers import export, raise_db
-from ralph_mem.imports.readers.contents import Contents, Tally, quoted
-from ralph_mem.imports.readers.recognize import read_source
+from ralph_mem.imports.contents import MARKDOWN_SUFFIXES, Contents, quote
+from ralph_mem.imports.plan import MemoriesHere, Plan, add_links, take_text
+from ralph_mem.imports.readers import raise_db
+from ralph_mem.imports.readers.registry import read_file
+from ralph_mem.imports.receipts import Known, Receipts
+from ralph_mem.imports.renames import Renames
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import validation
 from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
-from ralph_mem.model.memory import NOTE_TYPES, Link, Memory, Scope
+from ralph_mem.model.memory import NOTE_TYPES, Memory, Scope
 from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.store import privacy
-from ralph_mem.store.base import Added, StoredEntry
-from ralph_mem.store.store import ScopeStore
-from ralph_mem.store.tasks import TaskStore
+from ralph_mem.store.base import StoredEntry
 from ralph_mem.upkeep import gc
 
-_SUFFIXES = {".md", ".markdown", ".mdc", ".jsonl"}
+# What is read inside a folder. Ralph's and RaiSE's folders are our own store.
+_SUFFIXES = {*MARKDOWN_SUFFIXES, ".jsonl"}
 _NAMES = {"progress.txt", "memory.json", ".cursorrules", ".windsurfrules", ".clinerules"}
-# Ralph's and RaiSE's folders are our own store.
 _NEVER_ENTERED = {".git", ".ralph", ".raise", ".venv", "venv", "node_modules", "__pycache__"}
-
-
-class Found(NamedTuple):
-    path: Path
-    #: Whether the user named it, as against a folder that holds it.
-    is_named: bool
-
-
-def files_at(paths: list[Path]) -> tuple[list[Found], list[tuple[Path, str]]]:
-    """Each file once, and what was passed over, with the reason."""
-    found: list[Found] = []
-    passed_over: list[tuple[Path, str]] = []
-    for path in paths:
-        if os.path.isdir(path):
-            _walk(path, found, passed_over)
-        else:
-            found.append(Found(path, is_named=True))
-    distinct: dict[str, Found] = {}
-    for file in found:
-        distinct.setdefault(os.path.realpath(file.path), file)
-    return list(distinct.values()), passed_over
-
-
-def _walk(folder: Path, found: list[Found], passed_over: list[tuple[Path, str]]) -> None:
-    try:
-        paths = sorted(folder.iterdir())
-    except OSError as error:
-        passed_over.append((folder, f"it cannot be read ({error.strerror})"))
-        return
-    for path in paths:
-        if reason := _why_passed_over(path):
-            passed_over.append((path, reason))
-        elif path.is_dir():
-            _walk(path, found, passed_over)
-        else:
-            found.append(Found(path, is_named=False))
-
-
-def _why_passed_over(path: Path) -> str | None:
-    if path.is_symlink():
-        return "a symlink is followed only if you name it"
-    if path.is_dir():
-        is_mulchs_archive = path.parts[-2:] == (".mulch", "archive")
-        if path.name in _NEVER_ENTERED or is_mulchs_archive:
-            return "such a folder is read only if you name it"
-        return None
-    is_cline_rule = path.parent.name == ".clinerules" and path.suffix == ".txt"
-    if path.is_file() and (path.suffix.lower() in _SUFFIXES or path.name in _NAMES or is_cline_rule):
-        return None
-    return "such a file is read only if you name it"
-
-
 _NOTES_PER_NOTICE = 500
 _LONGEST_WARNING = 160
 
 
 class Report(NamedTuple):
-    #: What the source was taken for.
+    #: What the files were taken for.
     kind: str
     added: list[Memory]
     #: How many memories were here already.
@@ -103,261 +45,201 @@ class Report(NamedTuple):
     #: On the added memories, and new on those that were here.
     links: int
     skipped: list[str]
-    #: The memories that took on a changed source's text.
-    updated: Sequence[Memory] = ()
-    #: The memories that were archived, because other pieces of the source now say what they said.
-    retired: Sequence[Memory] = ()
+    #: The memories that took on a changed file's text.
+    updated: list[Memory]
+    #: The memories that were archived, because others now say what they said.
+    retired: list[Memory]
     #: How many were imported before, and have been deleted since.
-    deleted: int = 0
+    deleted: int
     #: How many memories that were here already have gained votes.
-    voted: int = 0
+    voted: int
     #: Whether there was nothing to take, because all was damaged or unfit to be stored.
-    is_all_refused: bool = False
-
-
-class _Source(NamedTuple):
-    #: As the user wrote it.
-    path: Path
-    real_path: Path
-    contents: Contents
-    scope: Scope | None
+    is_all_refused: bool
 
 
 def import_paths(
     project: Project, paths: list[Path], scope: Scope | None, *, dry_run: bool, allow_secret: bool, again: bool
 ) -> Report:
-    """Every source is read before anything is written, so a path that cannot be read changes nothing."""
+    """Every file is read before anything is written, so a path that cannot be read changes nothing."""
     here = MemoriesHere(project.index.memories(EVERYTHING, local=True))
-    sources, skipped, has_refusals = _read_all(project, paths, here, scope, allow_secret=allow_secret)
-    _suggest_reading_in_place(project, sources)
-    earlier = EarlierImports(project, here, again=again)
-    plan = Plan()
-    changes = Changes()
-    for source in sources:
-        found = earlier.compare(source.real_path, source.contents, source.scope)
-        deleted = set(found.deleted)
-        wanted = replace(source.contents, memories=[each for each in source.contents.memories if each not in deleted])
-        part = plan_import(wanted, here, source.scope, found.known)
-        here.include(part.new)
-        earlier.note(source.real_path, source.contents, part)
-        _notify_of_changes(project.notify, source.path, found, part)
-        plan.extend(part)
-        changes.extend(found)
+    files, skipped, has_refusals = _read_all(project, paths, here, scope, allow_secret=allow_secret)
+    _suggest_reading_in_place(project, files)
+
+    plan = Plan(here, project.notify)
+    all_receipts = [Receipts(project, each, plan, again=again) for each in Scope]
+    for contents in files:
+        known: Known = {}
+        for receipts in all_receipts:
+            known |= receipts.compare(contents)
+        placed = plan.add(contents, known)
+        for receipts in all_receipts:
+            receipts.record(contents, placed)
 
     new_task_ids = {task.id for task in plan.tasks} - {task.id for task in project.tasks.all}
     added = plan.new
     if not dry_run:
-        renames = Renames()
-        added = _carry_out(project, plan, new_task_ids, renames)
-        _follow_source(project, changes)
+        added, renames = _write_new(project, plan, new_task_ids)
+        _write_changes(project, plan, renames)
         # Receipts come last: one without its memory would read as a deletion.
-        earlier.save(renames)
+        for receipts in all_receipts:
+            receipts.save(renames)
         gc.after_importing(project, added)
-    total = sum(len(source.contents.memories) for source in sources)
+
+    total = sum(len(contents.memories) for contents in files)
+    gained_links = sum(len(set(links) - set(memory.links)) for memory, links in plan.links.items())
     return Report(
-        ", ".join(dict.fromkeys(source.contents.kind for source in sources)) or "a folder",
+        ", ".join(dict.fromkeys(contents.kind for contents in files)) or "a folder",
         added,
-        present=total - len(added) - len(changes.updated) - len(changes.deleted),
+        present=total - len(added) - len(plan.updated) - plan.deleted,
         tasks=len(new_task_ids),
-        links=_count_new_links(added, plan),
+        links=sum(len(memory.links) for memory in added) + gained_links,
         skipped=skipped,
-        updated=list(changes.updated.values()),
-        retired=changes.retired,
-        deleted=len(changes.deleted),
-        voted=sum(tally.applied_to(twin).votes != twin.votes for twin, tally in plan.votes.items()),
+        updated=list(plan.updated.values()),
+        retired=plan.retired,
+        deleted=plan.deleted,
+        voted=sum(tally.applied_to(memory).votes != memory.votes for memory, tally in plan.votes.items()),
         is_all_refused=has_refusals and not (total or plan.tasks),
     )
 
 
 def _read_all(
     project: Project, paths: list[Path], here: MemoriesHere, scope: Scope | None, *, allow_secret: bool
-) -> tuple[list[_Source], list[str], bool]:
-    """The sources, all that was skipped, and whether any of that was refused.
+) -> tuple[list[Contents], list[str], bool]:
+    """What each file holds, all that was skipped, and whether any of that was refused."""
+    passed_over: dict[Path, str] = {}
+    found: dict[str, Path] = {}
+    for named in paths:
+        for path in _walk(named, passed_over) if os.path.isdir(named) else [named]:
+            found.setdefault(os.path.realpath(path), path)
 
-    Inside a folder, a file that cannot be read is only skipped.
-    """
-    sources = []
-    has_unreadable = False
-    reasons: list[tuple[Path, str]] = []
-    files, passed_over = files_at(paths)
-    for path, is_named in files:
-        real_path = Path(os.path.realpath(path))
+    files = []
+    for real_path, path in found.items():
         try:
-            contents = read_source(real_path, project.warn, project.root)
+            contents = read_file(Path(real_path), project.warn, project.root)
         except StorageError as error:
-            if is_named:
+            if path in paths:
                 raise
-            passed_over.append((path, str(error)))
-            has_unreadable = True
+            passed_over[path] = str(error)
             continue
         if contents.kind == raise_db.KIND:
             contents = round_trip.completed(project, contents, here, scope)
-        destination = scope or _scope_for(project, path, contents)
-        contents = _without_invalid(contents, destination, allow_secret=allow_secret)
-        sources.append(_Source(path, real_path, contents, destination))
-        reasons += [(path, reason) for reason in contents.skipped]
-    reasons += [(path, f"the whole of it: {reason}") for path, reason in passed_over]
+        contents.path, contents.scope = path, scope
+        if not scope and not contents.has_scopes and privacy.is_ignored(project.root, path.absolute()):
+            project.notify(f"git ignores {path}, so it goes to the personal scope. --scope project shares it.")
+            contents.scope = Scope.PERSONAL
+        _skip_invalid(contents, allow_secret=allow_secret)
+        files.append(contents)
 
-    skipped = []
-    is_one_file = len(files) == 1 and not passed_over
+    reasons = [(contents.path, reason) for contents in files for reason in contents.skipped]
+    reasons += [(path, f"the whole of it: {reason}") for path, reason in passed_over.items()]
     for path, reason in reasons:
-        project.warn(f"{path}: skipped {_shortened(masked_text(reason))}")
-        if is_one_file:
-            skipped.append(reason)
+        masked = masked_text(reason)
+        project.warn(f"{path}: skipped {masked[:_LONGEST_WARNING]}{'…' if len(masked) > _LONGEST_WARNING else ''}")
+    is_one_file = len(found) == 1 and not passed_over
+    skipped = [reason if is_one_file else f"{path}: {reason}" for path, reason in reasons]
+    return files, skipped, len(files) < len(found) or any(contents.has_refusals for contents in files)
+
+
+def _walk(folder: Path, passed_over: dict[Path, str]) -> Iterator[Path]:
+    """The files to read below a folder. All else goes in `passed_over`, with the reason."""
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        passed_over[folder] = f"it cannot be read ({error.strerror})"
+        return
+    for path in paths:
+        is_cline_rule = folder.name == ".clinerules" and path.suffix == ".txt"
+        if path.is_symlink():
+            passed_over[path] = "a symlink is followed only if you name it"
+        elif path.is_dir() and (path.name in _NEVER_ENTERED or path.parts[-2:] == (".mulch", "archive")):
+            passed_over[path] = "such a folder is read only if you name it"
+        elif path.is_dir():
+            yield from _walk(path, passed_over)
+        elif path.is_file() and (path.suffix.lower() in _SUFFIXES or path.name in _NAMES or is_cline_rule):
+            yield path
         else:
-            skipped.append(f"{path}: {reason}")
-    return sources, skipped, has_unreadable or any(source.contents.has_refusals for source in sources)
+            passed_over[path] = "such a file is read only if you name it"
 
 
-def _scope_for(project: Project, path: Path, contents: Contents) -> Scope | None:
-    """Where a source goes by default. None leaves each memory in the scope that it has."""
-    if contents.kind in (export.KIND, raise_db.KIND) or not privacy.is_ignored(project.root, path.absolute()):
-        return None
-    project.notify(f"git ignores {path}, so it goes to the personal scope. --scope project shares it.")
-    return Scope.PERSONAL
-
-
-def _shortened(reason: str) -> str:
-    if len(reason) <= _LONGEST_WARNING:
-        return reason
-    return f"{reason[:_LONGEST_WARNING]}…"
-
-
-def _without_invalid(contents: Contents, scope: Scope | None, *, allow_secret: bool) -> Contents:
-    """The contents, with each memory that `add` would refuse among the skipped."""
+def _skip_invalid(contents: Contents, *, allow_secret: bool) -> None:
+    """Move each memory that `add` would refuse to the skipped."""
     valid = []
-    skipped = list(contents.skipped)
     for memory in contents.memories:
         try:
-            admitted = validation.admitted(replace(memory, scope=scope or memory.scope), allow_secret=allow_secret)
-            valid.append(replace(admitted, scope=memory.scope))
+            moved = replace(memory, scope=contents.scope or memory.scope)
+            valid.append(replace(validation.admitted(moved, allow_secret=allow_secret), scope=memory.scope))
         except InvalidInputError as error:
-            text = quoted(f"{memory.title or ''} {memory.content}")
-            skipped.append(f"{memory.id}: {error} {text}".strip())
-    has_refusals = contents.has_refusals or len(valid) < len(contents.memories)
-    return replace(contents, memories=valid, skipped=skipped, has_refusals=has_refusals)
+            text = quote(f"{memory.title or ''} {memory.content}")
+            contents.skipped.append(f"{memory.id}: {error} {text}".strip())
+            contents.has_refusals = True
+    contents.memories = valid
 
 
-def _suggest_reading_in_place(project: Project, sources: list[_Source]) -> None:
-    inside = [source.real_path for source in sources if source.real_path.is_relative_to(project.root)]
-    relative = [PurePosixPath(path.relative_to(project.root)) for path in inside]
-    readable = [path for path in relative if kinds.is_read_in_place(path)]
-    if not readable:
-        return
-    named = str(readable[0])
-    if len(readable) > 1:
-        named += f" and {len(readable) - 1} more"
-    project.notify(f"`ralph-mem setup docs` can read {named} in place. Unlike an imported copy, that stays current.")
+def _suggest_reading_in_place(project: Project, files: list[Contents]) -> None:
+    paths = [Path(os.path.realpath(contents.path)) for contents in files]
+    inside = [path.relative_to(project.root) for path in paths if path.is_relative_to(project.root)]
+    if documents := [path.as_posix() for path in inside if place_of(path)]:
+        named = documents[0] if len(documents) == 1 else f"{documents[0]} and {len(documents) - 1} more"
+        project.notify(
+            f"`ralph-mem setup docs` can read {named} in place. Unlike an imported copy, that stays current."
+        )
 
 
-def _notify_of_changes(notify: Warn, path: Path, changes: Changes, plan: Plan) -> None:
-    for twin in plan.differing:
-        notify(f"{twin.id} reads differently here and in {path}. It stays as it is here.")
-    for old in changes.updated:
-        notify(f"{old.id} takes the text that {path} has now, in place of: {render.label(old)}")
-    for old in changes.retired:
-        notify(f"{old.id} goes to the archive, since {path} has changed or withdrawn it: {render.label(old)}")
-    for old in changes.orphaned:
-        notify(f"{old.id} is no longer in {path}. It stays until you delete it: {render.label(old)}")
-    for memory in changes.deleted:
-        notify(f"Deleted since an earlier import, so only --again brings it back: {render.label(memory)}")
+def _write_new(project: Project, plan: Plan, new_task_ids: set[str]) -> tuple[list[Memory], Renames]:
+    """Return the added memories as they are stored, and the ids that they were given.
 
-
-def _follow_source(project: Project, changes: Changes) -> None:
-    planned = {(old.scope, old.id): (old, new) for old, new in changes.updated.items()}
-
-    def follow(memory: Memory) -> Memory:
-        old, new = planned[memory.scope, memory.id]
-        if memory.content != old.content:
-            # Someone has edited it since the plan was made.
-            return memory
-        return with_text_of(memory, new)
-
-    for scope, memories in by_scope(changes.updated).items():
-        project.store(scope).update(memories, follow)
-    for scope, memories in by_scope(changes.retired).items():
-        delete.archive(project, scope, dict.fromkeys(memories, "replaced by a later import"))
-
-
-def _count_new_links(added: list[Memory], plan: Plan) -> int:
-    on_added = sum(len(memory.links) for memory in added)
-    on_twins = sum(len(set(links) - set(twin.links)) for twin, links in plan.links.items())
-    return on_added + on_twins
-
-
-def _carry_out(project: Project, plan: Plan, new_task_ids: set[str], renames: Renames) -> list[Memory]:
-    """Write what is planned, and return the added memories as they are stored. Their ids go in `renames`."""
+    A store has the last word on an id: it replaces one that its files cannot hold, or that has just been taken.
+    """
     if new_task_ids:
         project.tasks.revise(new=plan.tasks)
-    outcomes = _add(project, plan.new)
-
-    # A store has the last word on an id: it replaces one that its files cannot hold, or that has just been taken.
-    for planned, outcome in outcomes:
-        renames.record(planned, outcome.memory.id)
-    added = []
-    for planned, outcome in outcomes:
-        if outcome.is_new:
-            added.append(_follow_renames(project, renames, planned, outcome.memory))
-    _follow_renames_in_tasks(project.tasks, renames, [task for task in plan.tasks if task.id in new_task_ids])
-
-    for scope, twins in by_scope(plan.links).items():
-        links = {twin.id: renames.links_seen_from(scope, plan.links[twin]) for twin in twins}
-        _add_links(project.store(scope), twins, links)
-    for scope, twins in by_scope(plan.votes).items():
-        _add_votes(project.store(scope), twins, {twin.id: plan.votes[twin] for twin in twins})
-    return added
-
-
-def _add(project: Project, memories: list[Memory]) -> list[tuple[Memory, Added]]:
-    """Each memory, with what its store made of it."""
-    notes = [memory for memory in memories if memory.memory_type in NOTE_TYPES]
-    outcomes: list[tuple[Memory, Added]] = []
-    for scope, group in by_scope(memories).items():
+    renames = Renames()
+    stored = []
+    note_count = sum(memory.memory_type in NOTE_TYPES for memory in plan.new)
+    for scope, memories in by_scope(plan.new).items():
         store = project.store(scope)
-        store.notes.on_written = partial(_notify_of_progress, project.notify, len(notes))
-        outcomes += zip(group, store.add([StoredEntry(memory) for memory in group]), strict=True)
-    return outcomes
+        store.notes.on_written = partial(_report_progress, project.notify, note_count)
+        for planned, outcome in zip(memories, store.add([StoredEntry(memory) for memory in memories]), strict=True):
+            renames.record(planned, outcome.memory.id)
+            if outcome.is_new:
+                stored.append((planned, outcome.memory))
+
+    def follow_renames(planned_id: str, memory: Memory) -> Memory:
+        return replace(renames.apply(replace(memory, id=planned_id)), id=memory.id)
+
+    added = []
+    for planned, memory in stored:
+        if renames.apply(planned) != planned:
+            project.store(memory.scope).update([memory], partial(follow_renames, planned.id))
+            memory = follow_renames(planned.id, memory)
+        added.append(memory)
+    if any(renames.apply_to_task(task) != task for task in plan.tasks if task.id in new_task_ids):
+        project.tasks.revise(lambda task: renames.apply_to_task(task) if task.id in new_task_ids else task)
+    return added, renames
 
 
-def _notify_of_progress(notify: Warn, total: int, written: int) -> None:
+def _report_progress(notify: Warn, total: int, written: int) -> None:
     if written % _NOTES_PER_NOTICE == 0:
         notify(f"Importing: {written:,} of {total:,} notes")
 
 
-def _follow_renames(project: Project, renames: Renames, planned: Memory, stored: Memory) -> Memory:
-    """Rewrite a memory that was just stored, if it names one whose id a store has replaced."""
-    followed = renames.followed_by(planned)
-    if followed == planned:
-        return stored
+def _write_changes(project: Project, plan: Plan, renames: Renames) -> None:
+    """Give the memories that were here their new links, votes and texts, and archive those that are replaced."""
+    links = {(ours.scope, ours.id): renames.apply_to_links(new, ours.scope) for ours, new in plan.links.items()}
+    tallies = {(ours.scope, ours.id): tally for ours, tally in plan.votes.items()}
+    # Keyed by the old text too, since someone may have edited the memory after the plan was made.
+    texts = {(old.scope, old.id, old.content): new for old, new in plan.updated.items()}
 
-    def follow(memory: Memory) -> Memory:
-        return replace(renames.followed_by(replace(memory, id=planned.id)), id=memory.id)
+    def update(memory: Memory) -> Memory:
+        key = memory.scope, memory.id
+        if key in links:
+            memory = add_links(memory, links[key])
+        if key in tallies:
+            memory = tallies[key].applied_to(memory)
+        new = texts.get((*key, memory.content))
+        return take_text(memory, new) if new else memory
 
-    project.store(stored.scope).update([stored], follow)
-    return follow(stored)
-
-
-def _follow_renames_in_tasks(store: TaskStore, renames: Renames, added: list[Task]) -> None:
-    outdated_ids = {task.id for task in added if renames.followed_by_task(task) != task}
-
-    def follow(task: Task) -> Task:
-        if task.id in outdated_ids:
-            return renames.followed_by_task(task)
-        return task
-
-    if outdated_ids:
-        store.revise(follow)
-
-
-def _add_links(store: ScopeStore, twins: list[Memory], links_by_id: dict[str, tuple[Link, ...]]) -> None:
-    def link(twin: Memory) -> Memory:
-        return with_links(twin, links_by_id[twin.id])
-
-    store.update(twins, link)
-
-
-def _add_votes(store: ScopeStore, twins: list[Memory], tallies_by_id: dict[str, Tally]) -> None:
-    def count(twin: Memory) -> Memory:
-        return tallies_by_id[twin.id].applied_to(twin)
-
-    store.update(twins, count)
+    changed = {(memory.scope, memory.id): memory for memory in (*plan.links, *plan.votes, *plan.updated)}
+    for scope, memories in by_scope(changed.values()).items():
+        project.store(scope).update(memories, update)
+    for scope, memories in by_scope(plan.retired).items():
+        delete.archive(project, scope, dict.fromkeys(memories, "replaced by a later import"))

@@ -199,11 +199,11 @@ class Shelf:
             from ralph_mem.formats.documents.read import memories_in
 
             return partial(memories_in, data, memory_id, PurePosixPath(name))
-        from ralph_mem.formats.documents.read import binding_memories_in
+        from ralph_mem.formats.documents.read import read_governance
 
         # It is read at once, since only here can a fault leave out the file with a warning.
         try:
-            return binding_memories_in(data, memory_id, PurePosixPath(name)).copy
+            return read_governance(data, memory_id, PurePosixPath(name)).copy
         except ValueError as error:
             raise StorageError(f"The document {self._base}{name} is left out. It is {error}.") from None
 

@@ -1,54 +1,115 @@
-"""The sections of a Markdown document, and the rows of its tables.
-
-Cutting a long text into passages, at the best boundary that there is.
-"""
+"""Markdown that we do not write: its sections, their blocks and tables, and passages of a given size."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
-_HEADING = r" {0,3}(?P<marks>#{1,6})[ \t]+(?P<text>.*)"
-_UNDERLINE = r"(?:={3,}|-{3,})\s*"
-_FENCES = ("```", "~~~")
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+# People paste "•" as a bullet, and a non-breaking space after a marker.
+_PASTED_BULLET = r"(?m)^( *)(?:•[ \t\xa0]|[-*+]\xa0)"
+_PASTED_HEADING = r"(?m)^(#{1,6})\xa0"
 # A bar that is escaped, or inside code, does not end a cell.
 _CELL = r"((?:\\.|`[^`]*`|[^|])*+)\|"
 
 
+class MarkdownBlock(NamedTuple):
+    #: markdown-it's name for it, such as "paragraph", "fence" or "bullet_list".
+    kind: str
+    text: str
+    #: Counted from 1.
+    line: int
+    #: The items of a bullet list, or the rows of a table.
+    items: Sequence["MarkdownBlock"] = ()
+
+
 class Section(NamedTuple):
+    """A heading, and what stands between it and the next of any level. What is above all headings has level 0."""
+
     level: int
     heading: str
-    #: What stands between this heading and the next, of any level.
     body: str
+    line: int = 1
+    #: The body's blocks, without horizontal rules.
+    blocks: Sequence[MarkdownBlock] = ()
 
 
-def sections_of(markdown: str) -> list[Section]:
-    """The text before any heading has level 0. A line in a code fence is no heading."""
-    found: list[tuple[int, str, list[str]]] = [(0, "", [])]
-    fence = None
-    for line in markdown.split("\n"):
-        lines = found[-1][2]
-        start = line.lstrip()[:3]
-        if start in _FENCES and fence in (None, start):
-            fence = None if fence else start
-        elif fence is None and (heading := re.fullmatch(_HEADING, line)):
-            found.append((len(heading["marks"]), heading["text"].strip().removesuffix(" " + heading["marks"]), []))
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Without "reference", the definition of a link stays in the text.
+    return MarkdownIt("commonmark").enable("table").disable(["reference", "inline"])
+
+
+def parse_sections(markdown: str) -> list[Section]:
+    """The first section has level 0, even if it is empty."""
+    lines = re.split(r"\r\n?|\n", markdown)
+    tidy = re.sub(_PASTED_HEADING, r"\1 ", re.sub(_PASTED_BULLET, r"\1- ", "\n".join(lines)))
+    tidy_lines = [line.rstrip() for line in tidy.split("\n")]
+
+    blocks: list[MarkdownBlock] = []
+    items: list[MarkdownBlock] = []
+    sections = [Section(0, "", "", 1, blocks)]
+    body_starts = [0]
+    tokens = _parser().parse(tidy)
+    for index, token in enumerate(tokens):
+        kind = token.type.removesuffix("_open")
+        if token.map is None or kind == "hr" or token.level > (1 if kind == "list_item" else 0):
             continue
-        elif fence is None and lines and lines[-1].strip() and re.fullmatch(_UNDERLINE, line):
-            found.append((1 if line[0] == "=" else 2, lines.pop().strip(), []))
-            continue
-        lines.append(line)
-    return [Section(level, heading, "\n".join(lines).strip()) for level, heading, lines in found]
+        start, end = token.map
+        text = "\n".join(tidy_lines[start:end]).strip("\n")
+        if kind == "heading":
+            text = tokens[index + 1].content
+            # Someone typed `---` straight below a paragraph.
+            if token.markup == "-" and ("\n" in text or text.endswith(".")):
+                kind = "paragraph"
+        if kind == "heading":
+            blocks = []
+            sections.append(Section(int(token.tag[1]), " ".join(text.split()), "", start + 1, blocks))
+            body_starts.append(end)
+        elif kind != "list_item":
+            items = _name_rows(text, start + 1) if kind == "table" else []
+            blocks.append(MarkdownBlock(kind, text, start + 1, items))
+        elif blocks[-1].kind == "bullet_list":
+            items.append(MarkdownBlock(kind, _remove_bullet(text), start + 1))
+
+    body_ends = [*(section.line - 1 for section in sections[1:]), len(lines)]
+    return [
+        section._replace(body="\n".join(lines[start:end]).strip())
+        for section, start, end in zip(sections, body_starts, body_ends, strict=True)
+    ]
 
 
-def title_in(sections: list[Section]) -> str | None:
-    """The first heading, if it is of the top level."""
-    if len(sections) > 1 and sections[1].level == 1:
-        return sections[1].heading
-    return None
+def find_fenced_lines(markdown: str) -> set[int]:
+    """The lines of fenced code at any depth, counted from 0."""
+    fences = [token.map for token in _parser().parse(markdown) if token.type == "fence" and token.map]
+    return {index for start, end in fences for index in range(start, end)}
+
+
+def _remove_bullet(item: str) -> str:
+    first, *rest = item.split("\n")
+    width = len(first) - len(first.lstrip()[1:].lstrip())
+    return "\n".join([first[width:], *(re.sub(rf"^ {{1,{width}}}", "", line) for line in rest)]).strip()
+
+
+def _name_rows(table: str, first_line: int) -> list[MarkdownBlock]:
+    """Each row with its cells named after their columns. Empty if the columns are in doubt."""
+    header, _rule, *rows = map(_split_row, table.split("\n"))
+    named_rows = []
+    for line, cells in enumerate(rows, start=first_line + 2):
+        # GitHub ends a cell at a bar inside code, which its writer may not have meant.
+        if len(cells) != len(header) or re.search(r"(?<!\\)\|", " ".join(cells)):
+            return []
+        named = [f"{name}: {cell}".strip(": ") for name, cell in zip(header, cells, strict=True)]
+        named_rows.append(MarkdownBlock("row", "; ".join(named), line))
+    return named_rows
 
 
 def tables_in(markdown: str) -> Iterator[list[list[str]]]:
-    """For each table, the cells of each row below its header."""
+    """For each table, the cells of each row below its header. As in RaiSE, any lines that start with a bar will do."""
     rows: list[list[str]] | None = None
     for line in [*markdown.split("\n"), ""]:
         if not line.lstrip().startswith("|"):
@@ -58,7 +119,7 @@ def tables_in(markdown: str) -> Iterator[list[list[str]]]:
         elif not line.strip("|:- \t\r"):
             rows = rows or []
         elif rows is not None:
-            rows.append(_cells(line))
+            rows.append([cell.replace("\\|", "|") for cell in _split_row(line)])
 
 
 def table_rows(markdown: str) -> Iterator[list[str]]:
@@ -66,10 +127,10 @@ def table_rows(markdown: str) -> Iterator[list[str]]:
         yield from table
 
 
-def _cells(line: str) -> list[str]:
+def _split_row(line: str) -> list[str]:
     inner = line.strip().removeprefix("|").removesuffix("|")
     # The space keeps a last backslash from escaping the bar.
-    return [cell.strip().replace("\\|", "|") for cell in re.findall(_CELL, f"{inner} |")]
+    return [cell.strip() for cell in re.findall(_CELL, f"{inner} |")]
 
 
 # From the best place to cut to the worst: a paragraph, a line, a sentence, a word.

@@ -1,7 +1,5 @@
 """A second import respects what happened since the first, in any clone."""
 
-import shutil
-
 import pytest
 
 from tests.driving import Folder
@@ -69,31 +67,6 @@ def test_imports_on_two_branches_merge_and_name_no_path(team, tmp_path):
         team.git("merge", "--no-edit", branch.root.name)
     assert len(team.texts()) == 5
     team.git("grep", "private-folder", status=1)
-
-
-def test_fragments_from_an_import_without_receipts_are_recognised(folder):
-    text = "Never do these:\n\n- Force-push to main\n- Skip the review\n- Commit keys\n\n## Release\n1. Close\n2. Run\n"
-    # Such an import stored each list item under the id that it has when typed into memories.md.
-    folder.write(folder.file, text)
-    by_text = {memory.content: memory.id for memory in folder.memory.list()}
-    entries = "".join(
-        f"### {name}\n> {content}\n<!-- tags:  -->\n\n"
-        for content, name in by_text.items()
-        if content not in ("Close", "Run")
-    )
-    steps = "".join(f"### {by_text[content]}\n> {content}\n<!-- tags:  -->\n\n" for content in ("Close", "Run"))
-    folder.write(folder.file, f"# Memories\n## Patterns\n{entries}## Context\n{steps}")
-    folder.memory.delete(by_text["Commit keys"])
-    folder.memory.edit(by_text["Skip the review"], content="Always get a review")
-    source = folder.write("rules.md", text)
-    for _ in range(2):
-        assert not folder.memory.import_file(source).added
-        assert sorted(folder.texts()) == [
-            "Always get a review",
-            "Never do these: Force-push to main",
-            "Release:\n1. Close\n2. Run",
-        ]
-        shutil.rmtree(folder.root / ".raise/rai/personal/archive", ignore_errors=True)
 
 
 def test_an_add_archives_nothing_that_was_imported(folder):

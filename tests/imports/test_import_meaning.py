@@ -1,4 +1,4 @@
-"""Each imported piece is true when read alone, and nothing is left out unnamed."""
+"""Each imported lesson is true when read alone, and nothing is left out unnamed."""
 
 import random
 import re
@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ralph_mem import StorageError
-from ralph_mem.imports.readers.recognize import read_source
+from ralph_mem.imports.readers.registry import read_file
 from tests.driving import entry, memory_file
 
 STEPS = "1. Close the desk.\n2. Run it."
@@ -43,7 +43,7 @@ def imported(folder, text, name="NOTES.md"):
         (memory_file(entry("a101", "Own") + "\nNever:\n- Push\n"), ["Own", "Never: Push"]),
     ],
 )
-def test_a_piece_keeps_what_gives_it_its_meaning(folder, text, expected):
+def test_a_lesson_keeps_what_gives_it_its_meaning(folder, text, expected):
     assert imported(folder, text) == expected
     assert imported(folder, text) == []
 
@@ -97,7 +97,7 @@ def test_every_word_is_in_a_memory_or_among_the_skipped(tmp_path, seed):
         text = first + "".join(f"w{number}x{part}" for number, part in enumerate(rest))
         path = tmp_path / chance.choice(["MEMORY.md", "CLAUDE.md", "0001-record.md"])
         path.write_text(text, newline=chance.choice(["\n", "\r\n"]))
-        contents = read_source(path, [].append, tmp_path)
+        contents = read_file(path, [].append, tmp_path)
         kept = repr(contents.memories) + repr(contents.skipped)
         assert set(re.findall(r"w\d+x", text)) <= set(re.findall(r"w\d+x", kept)), text
 
@@ -177,3 +177,22 @@ def test_a_decision_record_is_one_decision_and_a_rejected_one_none(folder):
     assert "because it is quick" in text
     assert "grams" not in text
     assert folder.texts(types="decision") == [text]
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "is_decision"),
+    [
+        ("docs/adr/xxxx-template.md", "Accepted", False),
+        ("docs/adr/summary.md", "Accepted", False),
+        ("docs/adr/0001-old.md", "Rejected", False),
+        ("docs/adr/storage/sqlite.md", "Accepted", True),
+        ("docs/adr/0002-storage/README.md", "Accepted", True),
+        ("docs/storage.md", "Accepted", True),
+    ],
+)
+def test_import_and_sources_agree_on_what_is_a_decision(repo, path, status, is_decision):
+    source = repo.write(path, f"# Storage\n\n## Status\n\n{status}\n\n## Decision\n\nUse SQLite.\n")
+    expected = ["decision"] * is_decision
+    assert [memory.memory_type for memory in repo.memory.import_file(source, dry_run=True).added] == expected
+    repo.memory.config_set("sources", "docs")
+    assert [memory.memory_type for memory in repo.memory.list()] == expected

@@ -1,7 +1,4 @@
-"""Reading another program's SQLite database without touching it.
-
-Turning a database's rows into texts, times and memories. SQLite lets any cell hold any type.
-"""
+"""Reading another program's SQLite database without touching it. SQLite lets any cell hold any type."""
 
 import shutil
 import sqlite3
@@ -16,32 +13,13 @@ from typing import Any
 import orjson
 
 from ralph_mem.files.paths import as_storage_error
+from ralph_mem.formats.fields import Fields
 from ralph_mem.formats.text import readable
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, timestamp
 
-#: A row's cells, by the name of their column.
-Row = dict[str, Any]
-
 _SQLITE_MAGIC = b"SQLite format 3\0"
-# Plain tables only: a view can run without end, and a virtual table needs its extension.
-_PLAIN_TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND sql NOT LIKE 'CREATE VIRTUAL%'"
-
-
-class Database:
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
-        self.tables = {name for (name,) in connection.execute(_PLAIN_TABLES)}
-
-    def rows(self, table: str) -> Iterator[Row]:
-        """A table that this version of the schema lacks has no rows."""
-        if table not in self.tables:
-            return
-        cursor = self._connection.execute(f'SELECT * FROM "{table}"')
-        names = [column[0] for column in cursor.description]
-        for cells in cursor:
-            yield dict(zip(names, cells, strict=True))
 
 
 def is_database(path: Path) -> bool:
@@ -50,33 +28,27 @@ def is_database(path: Path) -> bool:
 
 
 @contextmanager
-def open_copy(path: Path) -> Iterator[Database]:
+def open_copy(path: Path) -> Iterator[sqlite3.Connection]:
     """Open a copy, with its write-ahead log. Even opening the original read-only would leave files beside it."""
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder) / "source.db"
-        _copy_with_logs(path, copy)
+        with as_storage_error("read", path):
+            shutil.copyfile(path, copy)
+            for suffix in ("-wal", "-journal"):
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
         try:
             with closing(sqlite3.connect(copy)) as connection:
                 connection.text_factory = readable
-                yield Database(connection)
+                yield connection
         except sqlite3.DatabaseError as error:
             raise StorageError(f"Cannot read the database {path}: {error}.") from error
-
-
-def _copy_with_logs(path: Path, copy: Path) -> None:
-    with as_storage_error("read", path):
-        shutil.copyfile(path, copy)
-        for suffix in ("-wal", "-journal"):
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
 
 
 def cell_text(cell: object) -> str:
     if cell is None:
         return ""
-    if isinstance(cell, bytes):
-        return readable(cell)
-    return str(cell)
+    return readable(cell) if isinstance(cell, bytes) else str(cell)
 
 
 def cell_json(cell: object) -> Any:
@@ -96,7 +68,7 @@ def cell_time(cell: object, zone: tzinfo | None) -> datetime | None:
         return None
 
 
-def memory_from_row(table: str, row: Row, memory_type: MemoryType, content: str, zone: tzinfo | None) -> Memory:
+def memory_from_row(table: str, row: Fields, memory_type: MemoryType, content: str, zone: tzinfo | None) -> Memory:
     """A memory whose id depends on the row alone. Row ids get reused, so the time is part of it."""
     identity = (table, cell_text(row.get("id")), cell_text(row.get("created_at")) or content)
     created = cell_time(row.get("created_at"), zone)
@@ -111,6 +83,4 @@ def memory_from_row(table: str, row: Row, memory_type: MemoryType, content: str,
     # A note's id has four more hex digits than an entry's.
     note = replace(memory, id=f"{memory.id}{ids.digest(*identity) >> 32:04x}")
     updated = cell_time(row.get("updated_at"), zone) or created
-    if updated is None:
-        return note
-    return replace(note, updated=timestamp(updated))
+    return replace(note, updated=timestamp(updated)) if updated else note

@@ -1,304 +1,245 @@
-"""Any Markdown file: another memories.md, a note, a decision record, a rule, or an agent's instructions.
-
-A decision record, which becomes one decision: its title, and what was decided.
-
-A Markdown file that is about one thing, and so becomes one note.
-
-How Markdown was cut by imports that left no receipts. It serves only to recognise their memories.
-"""
+"""Any Markdown file: another memories.md, a decision record, a note, a rule, or an agent's instructions."""
 
 import re
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from ralph_mem.files import read as reading
-from ralph_mem.formats.documents import kinds
-from ralph_mem.formats.documents.kinds import PLACES, Genre, place_of
-from ralph_mem.formats.documents.read import Record
-from ralph_mem.formats.fields import Fields, as_text, is_true
-from ralph_mem.formats.jsonl import table
+from ralph_mem.formats.documents.kinds import OUR_BLOCK, DocumentText, Genre, classify, split_front_matter
+from ralph_mem.formats.documents.lessons import Lesson, cut_lessons
+from ralph_mem.formats.fields import as_text, is_true
+from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.memories_md.merge import Block, blocks_of
 from ralph_mem.formats.notes.note import Note
-from ralph_mem.formats.text import Span, readable
-from ralph_mem.imports.plan import Renames
-from ralph_mem.imports.readers import prose
-from ralph_mem.imports.readers.contents import WHOLE_FILE, Contents
+from ralph_mem.formats.text import Span, Splice, readable, splice
+from ralph_mem.imports.contents import MARKDOWN_SUFFIXES, WHOLE_FILE, Contents, ImportedFile
+from ralph_mem.imports.renames import Renames
 from ralph_mem.model import ids
-from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, concept
 from ralph_mem.store.layout import side_file_beside
 from ralph_mem.store.memories_md import SideFile
-from ralph_mem.text.dates import parse_date
-from ralph_mem.text.markdown import sections_of, title_in
+from ralph_mem.text.dates import date_within, parse_date
+from ralph_mem.text.markdown import MarkdownBlock, parse_sections
 
-_NUMBERED_NAME = r"(?i)(?:adr[-_]?)?\d{1,5}[-_](?!\d\d-\d\d)"
-# In the singular: a file with a section of decisions is not about one.
-_DECISION_HEADING = r"(?im)^[#*\d. \t]*decision(?: outcome)?[*: \t]*$"
-_INDEX_OR_TEMPLATE = r"(?i)readme|_?index|toc|(?:(?:adr|madr|\d+)[-_])*template(?:[-_](?:bare|minimal))*"
-
-
-def is_record(path: Path, fields: Fields, body: str) -> bool:
-    """By its folder, or else by its looks."""
-    # Only the nearest folders count, or a whole project below a folder named "adr" would be decisions.
-    if place := place_of(PurePosixPath(*path.parts[1:][-2:])):
-        return PLACES[place] is Genre.DECISION
-    if not re.search(_DECISION_HEADING, body):
-        return False
-    record = Record(fields, body)
-    return bool(record.status or re.match(_NUMBERED_NAME, path.name))
-
-
-def add_record(contents: Contents, path: Path, fields: Fields, body: str, whole_text: str) -> None:
-    contents.kind = "a decision record"
-    contents.withdrawn.add(WHOLE_FILE)
-    record = Record(fields, body)
-    if record.is_template or re.fullmatch(_INDEX_OR_TEMPLATE, path.stem):
-        contents.skip(1, "a template or an index", whole_text)
-        return
-    if record.is_retired:
-        contents.skip(1, "a decision that is not in force", whole_text)
-        return
-    title = as_text(fields.get("title")) or title_in(sections_of(body)) or path.stem
-    content = body.strip()
-    if decided := record.decision():
-        content = f"{title}\n\n{decided}"
-    if status := record.undecided_status:
-        content = f"[{status}, not decided] {content}"
-    memory = Memory(ids.derived_entry_id(MemoryType.DECISION, concept(content)), MemoryType.DECISION, content)
-    with suppress(ValueError):
-        memory = replace(memory, created=parse_date(record.stated("date")))
-    contents.add(memory, WHOLE_FILE)
-    kept = {line.strip("# \t") for line in content.split("\n")}
-    if rest := [line for line in whole_text.split("\n") if line.strip("# \t") not in kept | {""}]:
-        contents.skip(1, "what stands around the decision", " ".join(rest))
-
-
+_NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite")
+_INSTRUCTION_FILES = {"agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"}
 # Front matter with one of these keys names the file, and so says that it is about one thing.
 _NAMING_KEYS = {"id", "name", "title"}
 _CLAUDES_INDEX = "MEMORY.md"
+_INDEX_LINK = r"\[[^\]]*\]\([^):]+\.md\)(?:\s*[\u2013\u2014:-].*)?"
+_TITLE_THAT_SAYS_NOTHING = r"(?i)(?:(?:agent|project|auto) )?memor(?:y|ies)(?: index)?|notes|\S+\.md"
+_COMMENTS = r"(?s)(?:\s*+<!--(?:(?!-->).)*+-->)++\s*"
+_INCLUDES = r"(?:@\S*[./]\w+\s*)+"
+_OPENS_A_RULE = r"(?i)\W*(?:no|never|always|avoid|use|don.t) "
+# The headings under which Cline's memory bank keeps the state of the work.
+_PASSING_STATE = r"(?i)\W*(?:current (?:work|focus|status)|recent changes|next steps|what works|what.s left)\b"
 
 
-def is_note(path: Path, fields: Fields) -> bool:
-    return bool(fields.keys() & _NAMING_KEYS) or _is_claude_topic(path) or _serena_name(path) is not None
+def recognizes(file: ImportedFile) -> bool:
+    is_other_format = file.is_json or b"\0" in file.text.data or file.suffix in _NEVER_MARKDOWN_SUFFIXES
+    return file.suffix in MARKDOWN_SUFFIXES or not is_other_format
 
 
-def add_note(contents: Contents, path: Path, note: Note, fields: Fields) -> None:
-    """`fields` is the front matter, read leniently."""
+def read(file: ImportedFile) -> Contents:
+    contents = Contents("a Markdown file")
+    document = Document(file.raw)
+    if any(entry.has_own_id for entry in document.entries):
+        _read_memories_file(file, document, contents)
+    else:
+        _read_document(file, _skip_our_block(document.data, contents), contents)
+    for warning in document.describe(file.path, document.warnings):
+        file.warn(warning)
+    return contents
+
+
+def _read_memories_file(file: ImportedFile, document: Document, contents: Contents) -> None:
+    side_file = SideFile(side_file_beside(file.path))
+    for row in Table(reading.read(side_file.path) or b"").rows:
+        file.check_votes(f"{row.fields.get('id')} in {side_file.path.name}", row.fields)
+    # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
+    entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
+    memories = [side_file.annotate(entry.memory) for entry in entries]
+    renames = Renames()
+    for memory in memories:
+        renames.record(memory, _id_for_ralph(memory.id))
+    contents.memories = [replace(renames.apply(memory), id=_id_for_ralph(memory.id)) for memory in memories]
+    contents.places = {memory.id: memory.id for memory in contents.memories}
+
+    body = document.outline.sections[0].body
+    if body:
+        contents.skip(1, "front matter", readable(document.data[:body]))
+    rest = _blank_out(document.data, [Span(0, body), *(entry.span for entry in entries)])
+    rest = re.sub(rf"(?m)^(?:{ralph.TITLE}|<!-- -->)\s*?$".encode(), b"", rest)
+    for lesson in _find_lessons(file.path, _skip_our_block(rest, contents), contents):
+        # Around Ralph's entries, prose is about the file.
+        if lesson.has_list:
+            _add_lesson(lesson, [], contents)
+        else:
+            contents.skip(lesson.line, "prose outside the entries", lesson.content)
+
+
+def _id_for_ralph(memory_id: str) -> str:
+    return memory_id if ralph.is_id(memory_id) else ids.derived_entry_id(memory_id, seconds=ids.seconds_in(memory_id))
+
+
+def _read_document(file: ImportedFile, data: bytes, contents: Contents) -> None:
+    path = file.path
+    fields, body = split_front_matter(data)
+    text = DocumentText(fields, body.replace("\xa0", " "))
+    # Outside the project, only the nearest folder says what a file is.
+    kind = classify(path.relative_to(file.root if path.is_relative_to(file.root) else path.parent.parent), text)
+    note = Note(data, path.stem)
+    is_claude_topic = path.parent.name == "memory" and path.name != _CLAUDES_INDEX
+    is_claude_topic = is_claude_topic and path.with_name(_CLAUDES_INDEX).is_file()
+
+    if kind in (Genre.DECISION, Genre.RETIRED):
+        contents.kind = "a decision record"
+        contents.withdrawn.add(WHOLE_FILE)
+    if not kind.is_in_force:
+        contents.skip(1, kind, readable(data))
+    elif kind is Genre.DECISION:
+        _add_decision(path, text, readable(data), contents)
+    elif fields.keys() & _NAMING_KEYS or is_claude_topic or _serena_name(path):
+        file.check_votes("front matter", note.fields)
+        _add_note(path, text, note, contents)
+    else:
+        if note.body:
+            contents.skip(1, "front matter", readable(data[: note.body]).strip().strip("-"))
+        ruled_files = _find_ruled_files(file, text)
+        for lesson in _find_lessons(path, _blank_out(data, [Span(0, note.body)]), contents):
+            _add_lesson(lesson, ruled_files, contents)
+
+
+def _add_decision(path: Path, text: DocumentText, whole_file: str, contents: Contents) -> None:
+    decided = f"{text.title or path.stem}\n\n{text.decision}" if text.decision else text.body.strip()
+    content = text.undecided_label + decided
+    memory = Memory(ids.derived_entry_id(MemoryType.DECISION, concept(content)), MemoryType.DECISION, content)
+    with suppress(ValueError):
+        memory = replace(memory, created=parse_date(text.find_value("date")))
+    contents.add(memory, WHOLE_FILE)
+    kept = {"", *(line.strip("# \t") for line in content.splitlines())}
+    if rest := [line for line in whole_file.replace("\xa0", " ").splitlines() if line.strip("# \t") not in kept]:
+        contents.skip(1, "what stands around the decision", " ".join(rest))
+
+
+def _add_note(path: Path, text: DocumentText, note: Note, contents: Contents) -> None:
     contents.kind = "a Markdown note"
-    if _serena_name(path) == "memory_maintenance":
-        contents.skip(1, "Serena's own text", note.content)
-        return
     if note.damage:
         contents.skip(1, "front matter that is not YAML", readable(note.data[: note.body]))
-    contents.check_votes("front matter", note.fields)
-    plain = _plain_memory(note)
-    contents.former_cut.append(plain)
-    title = as_text(fields.get("name")) or as_text(fields.get("title")) or _serena_name(path) or plain.title
-    if note.memory.title and note.memory.title not in (title, note.name) and note.memory.title not in note.content:
-        contents.skip(1, "a second title", note.memory.title)
-    memory = replace(plain, title=title, content=_with_summary(plain.content, fields))
-    kind = _own_kind(fields)
-    if kind:
-        memory = replace(memory, subtype=memory.subtype or kind)
-    if kind == "user":
-        # Claude's notes on the person are not for the team.
+    memory, fields = note.memory, text.fields
+    title = as_text(fields.get("name")) or as_text(fields.get("title")) or _serena_name(path) or memory.title
+    if memory.title and memory.title not in (title, note.name) and memory.title not in note.content:
+        contents.skip(1, "a second title", memory.title)
+    if "id" not in note.fields:
+        memory = replace(memory, id=ids.derived_entry_id(note.name, memory.content))
+
+    # What a reader must know from the front matter comes before the text.
+    parts = [f"Marked stale: {text.stale_reason}"] if text.stale_reason else []
+    description = as_text(fields.get("description"))
+    if description and description not in memory.content:
+        parts.append(description)
+    memory = replace(memory, title=title, content="\n\n".join(filter(None, [*parts, memory.content])))
+
+    # Claude has types of its own, such as "feedback". Its notes on the user are not for the team.
+    metadata = fields.get("metadata")
+    written_type = fields.get("type") or (metadata.get("type") if isinstance(metadata, dict) else None)
+    subtype = (as_text(written_type) or "").lower()
+    if subtype and subtype not in NOTE_TYPES:
+        memory = replace(memory, subtype=memory.subtype or subtype)
+    if subtype == "user":
         memory = replace(memory, scope=Scope.PERSONAL)
     contents.add(memory, WHOLE_FILE)
 
 
-def _plain_memory(note: Note) -> Memory:
-    memory = replace(note.memory, title=as_text(note.fields.get("name")) or note.memory.title)
-    if "id" in note.fields:
-        return memory
-    return replace(memory, id=ids.derived_entry_id(note.name, memory.content))
-
-
-def _with_summary(content: str, fields: Fields) -> str:
-    """The text, after what the front matter says that a reader must know."""
-    parts = []
-    if (as_text(fields.get("status")) or "").lower() == "stale":
-        parts.append(f"Marked stale: {as_text(fields.get('stale_reason')) or 'no reason is given'}")
-    description = as_text(fields.get("description"))
-    if description and description not in content:
-        parts.append(description)
-    return "\n\n".join(filter(None, [*parts, content]))
-
-
-def _own_kind(fields: Fields) -> str | None:
-    """A `type` that is none of ours, such as Claude's "feedback"."""
-    written = fields.get("type")
-    metadata = fields.get("metadata")
-    if written is None and isinstance(metadata, dict):
-        written = metadata.get("type")
-    kind = (as_text(written) or "").lower()
-    if not kind or kind in NOTE_TYPES:
-        return None
-    return kind
-
-
-def _is_claude_topic(path: Path) -> bool:
-    return path.parent.name == "memory" and path.name != _CLAUDES_INDEX and path.with_name(_CLAUDES_INDEX).is_file()
-
-
 def _serena_name(path: Path) -> str | None:
     _, found, name = path.with_suffix("").as_posix().rpartition("/.serena/memories/")
-    if not found:
+    return name if found else None
+
+
+def _find_ruled_files(file: ImportedFile, text: DocumentText) -> list[str]:
+    """The globs to which a rule is limited, or the folder of a nested file of instructions."""
+    always_applies = is_true(text.fields.get("alwaysapply")) or text.fields.get("trigger") == "always_on"
+    globs = [glob for glob in text.globs if glob not in ("**", "**/*")]
+    if globs and not always_applies:
+        return globs
+    folder = file.path.parent
+    is_nested = file.root in folder.parents and not folder.name.startswith(".")
+    if is_nested and file.path.name.lower() in _INSTRUCTION_FILES:
+        return [f"{folder.relative_to(file.root).as_posix()}/"]
+    return []
+
+
+def _add_lesson(lesson: Lesson, ruled_files: list[str], contents: Contents) -> None:
+    content = lesson.content
+    if ruled_files:
+        content = f"In {', '.join(f'`{pattern}`' for pattern in ruled_files)}: {content}"
+    memory_id = ids.derived_entry_id(lesson.memory_type, "", concept(content))
+    created = date_within(" ".join(lesson.headings))
+    contents.add(Memory(memory_id, lesson.memory_type, content, created=created), place=" > ".join(lesson.headings))
+
+
+def _find_lessons(path: Path, data: bytes, contents: Contents) -> list[Lesson]:
+    """The lessons that hold knowledge. The rest of the text is named among the skipped."""
+    sections = parse_sections(readable(data))
+    # A title such as "CLAUDE.md" would otherwise begin every memory.
+    if len(sections) > 1 and sections[1].level == 1 and re.fullmatch(_TITLE_THAT_SAYS_NOTHING, sections[1].heading):
+        contents.skip(sections[1].line, "the file's title", sections[1].heading)
+        sections[1] = sections[1]._replace(heading="")
+    for index, section in enumerate(sections):
+        blocks = [_skip_markup(path, block, contents) for block in section.blocks]
+        sections[index] = section._replace(blocks=[block for block in blocks if block])
+
+    lessons = []
+    for lesson in cut_lessons(sections):
+        if not lesson.content:
+            continue
+        if path.parent.name == "memory-bank" and any(re.match(_PASSING_STATE, each) for each in lesson.headings):
+            contents.skip(lesson.line, "passing state", lesson.content)
+        elif not lesson.text and not _is_statement(lesson.headings[-1]):
+            contents.skip(lesson.line, "a heading with nothing below it", lesson.content)
+        else:
+            lessons.append(lesson)
+    return lessons
+
+
+def _skip_markup(path: Path, block: MarkdownBlock, contents: Contents) -> MarkdownBlock | None:
+    """What is left of a block once comments, includes and the links of Claude's index are skipped."""
+    if block.kind == "html_block" and re.fullmatch(_COMMENTS, block.text):
+        contents.skip(block.line, "a comment", block.text)
         return None
-    return name
-
-
-_NOT_PROSE = (b"<!--", b"---", b"###")
-
-
-def former_cut(document: Document) -> list[Memory]:
-    """Each list item, hand-written entry and paragraph, with the id that it was given."""
-    document = document.without_prose()
-    entries = [entry.memory for entry in document.entries if not entry.has_own_id]
-    return entries + [_paragraph_memory(blocks) for blocks in _paragraphs(document)]
-
-
-def _paragraphs(document: Document) -> list[list[Block]]:
-    """The runs of prose between the entries and headings. Fenced code stays with the text above it."""
-    runs: list[list[Block]] = [[]]
-    for block in blocks_of(document, after=document.outline.sections[0].body):
-        if not _is_prose(block):
-            runs.append([])
-        elif block.lead and not block.source.startswith(b"```"):
-            runs.append([block])
+    if block.kind == "paragraph" and re.fullmatch(_INCLUDES, block.text):
+        contents.skip(block.line, "an include, which is imported only if you name it", block.text)
+        return None
+    if path.name.lower() != _CLAUDES_INDEX.lower() or block.kind != "bullet_list":
+        return block
+    items = []
+    for item in block.items:
+        if re.fullmatch(_INDEX_LINK, item.text):
+            contents.skip(item.line, "a link to a topic file, which comes with its folder", item.text)
         else:
-            runs[-1].append(block)
-    return [run for run in runs if run]
+            items.append(item)
+    if len(items) == len(block.items):
+        return block
+    text = "\n".join("- " + item.text.replace("\n", "\n  ") for item in items)
+    return block._replace(text=text, items=items) if items else None
 
 
-def _is_prose(block: Block) -> bool:
-    return not (block.entry or block.is_heading or block.source.lstrip().startswith(_NOT_PROSE))
+def _is_statement(heading: str) -> bool:
+    """Whether a heading says something by itself, as "DO NOT COMMIT" does and "Release notes" does not."""
+    words = len(heading.split())
+    is_short_rule = words == 2 and (heading.isupper() or re.match(_OPENS_A_RULE, heading) is not None)
+    return words > 2 or is_short_rule or not heading.isascii()
 
 
-def _paragraph_memory(blocks: list[Block]) -> Memory:
-    source = b"".join(block.lead + block.source for block in blocks)
-    content = readable(source).replace("\r\n", "\n").strip()
-    section = blocks[0].section
-    memory_type = MemoryType.CONTEXT
-    if section.start and not section.title:
-        # Its heading is the name of a type.
-        memory_type = section.memory_type
-    memory_id = ids.derived_entry_id(memory_type, content)
-    return Memory(memory_id, memory_type, content, created=section.created, title=section.title)
-
-
-_OUR_BLOCK = rb"(?ms)^<!-- ralph-mem:begin -->(?:(?!<!-- ralph-mem:begin).)*?<!-- ralph-mem:end -->"
-_INSTRUCTION_FILES = {"agents.md", "agents.override.md", "claude.md", "claude.local.md", "gemini.md"}
-_GLOB_KEYS = ("globs", "applyto", "paths")
-
-
-def read(path: Path, raw: bytes, warn: Warn, root: Path) -> Contents:
-    document = Document(raw)
-    if any(entry.has_own_id for entry in document.entries):
-        contents = _read_memories_file(path, document)
-    else:
-        contents = _read_other(path, document, root)
-    contents.former_cut += former_cut(document)
-    for warning in document.describe(path, document.warnings):
-        warn(warning)
-    return contents
-
-
-def _read_memories_file(path: Path, document: Document) -> Contents:
-    side_file = SideFile(side_file_beside(path))
-    # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
-    entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
-    memories = _with_ralphs_ids([side_file.annotate(entry.memory) for entry in entries])
-    contents = Contents("a Markdown file", memories, places={memory.id: memory.id for memory in memories})
-    for row in table.Table(reading.read(side_file.path) or b"").rows:
-        contents.check_votes(f"{row.fields.get('id')} in {side_file.path.name}", row.fields)
-    body = document.outline.sections[0].body
-    if body:
-        contents.skip(1, "front matter", readable(document.data[:body]))
-    rest = _without(document.data, [Span(0, body), *(entry.span for entry in entries)])
-    rest = re.sub(rf"(?m)^(?:{ralph.TITLE}|<!-- -->)\s*?$".encode(), b"", rest)
-    for piece in prose.cut(contents, path, _as_text(_without_our_block(contents, rest))):
-        # Around Ralph's entries, prose is about the file.
-        if piece.has_list:
-            prose.add_piece(contents, piece)
-        else:
-            contents.skip(piece.line, "prose outside the entries", prose.text_of(piece))
-    return contents
-
-
-def _read_other(path: Path, document: Document, root: Path) -> Contents:
-    contents = Contents("a Markdown file")
-    data = _without_our_block(contents, document.data)
-    note = Note(data, path.stem)
-    fields, body = kinds.lenient_front_matter(data)
-    body = body.replace("\xa0", " ")
-    if is_record(path, fields, body):
-        add_record(contents, path, fields, body, _as_text(data).replace("\xa0", " "))
-        return contents
-    if is_note(path, fields):
-        add_note(contents, path, note, fields)
-        return contents
-    text = _as_text(_without(data, [Span(0, note.body)]))
-    if note.body:
-        contents.skip(1, "front matter", readable(data[: note.body]).strip().strip("-"))
-    if fields.get("paths") == []:
-        contents.skip(1, "a rule that its empty `paths` switch off", text)
-        return contents
-    prose.add_pieces(contents, path, text, applies_to=_globs(fields) or _own_folder(path, root))
-    return contents
-
-
-def _globs(fields: dict[str, object]) -> list[str]:
-    """The files to which a rule is limited."""
-    if is_true(fields.get("alwaysapply")) or fields.get("trigger") == "always_on":
-        return []
-    globs = []
-    for key in _GLOB_KEYS:
-        globs += kinds.listed(fields.get(key))
-    return [glob for glob in globs if glob not in ("", "**", "**/*")]
-
-
-def _own_folder(path: Path, root: Path) -> list[str]:
-    """The folder to which a nested file of instructions is limited."""
-    if path.name.lower() not in _INSTRUCTION_FILES or not path.is_relative_to(root):
-        return []
-    folder = path.parent.relative_to(root)
-    if not folder.parts or folder.name.startswith("."):
-        return []
-    return [f"{folder.as_posix()}/"]
-
-
-def _without_our_block(contents: Contents, data: bytes) -> bytes:
-    blocks = [Span(*match.span()) for match in re.finditer(_OUR_BLOCK, data)]
+def _skip_our_block(data: bytes, contents: Contents) -> bytes:
+    blocks = [Span(*match.span()) for match in re.finditer(OUR_BLOCK.encode(), data)]
     for start, end in blocks:
         contents.skip(data.count(b"\n", 0, start) + 1, "ralph-mem's own instructions", readable(data[start:end]))
-    return _without(data, blocks)
+    return _blank_out(data, blocks)
 
 
-def _without(data: bytes, spans: list[Span]) -> bytes:
-    """`data` with these spans made blank. All lines keep their numbers."""
-    parts = []
-    position = 0
-    for start, end in spans:
-        parts += [data[position:start], b"\n" * data.count(b"\n", start, end)]
-        position = end
-    return b"".join([*parts, data[position:]])
-
-
-def _as_text(data: bytes) -> str:
-    return re.sub(r"\r\n?", "\n", readable(data))
-
-
-def _with_ralphs_ids(memories: list[Memory]) -> list[Memory]:
-    renames = Renames()
-    for memory in memories:
-        renames.record(memory, _ralphs_id(memory.id))
-    return [replace(renames.followed_by(memory), id=_ralphs_id(memory.id)) for memory in memories]
-
-
-def _ralphs_id(memory_id: str) -> str:
-    if ralph.is_id(memory_id):
-        return memory_id
-    return ids.derived_entry_id(memory_id, seconds=ids.seconds_in(memory_id))
+def _blank_out(data: bytes, spans: list[Span]) -> bytes:
+    """All lines keep their numbers."""
+    return splice(data, [Splice(start, end, b"\n" * data.count(b"\n", start, end)) for start, end in spans])

@@ -2,11 +2,9 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date
 
 from ralph_mem.formats.fields import Fields, as_list, as_text, as_texts, lower_keys
-from ralph_mem.formats.jsonl.table import Table
-from ralph_mem.imports.readers.contents import Contents, records
+from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
 from ralph_mem.model.memory import PIN_TAG, Link, Memory, MemoryType, Votes, concept
 from ralph_mem.text.dates import parse_date
@@ -22,13 +20,14 @@ _TEXT_KEYS = ("name", "title", "content", "description", "rationale")
 _RETIRED = ("deprecated", "archived")
 
 
-def is_record(fields: Fields) -> bool:
-    return "type" in fields and ("classification" in fields or "recorded_at" in fields)
+def recognizes(file: ImportedFile) -> bool:
+    keys = (row.fields.keys() for row in file.json_lines.rows)
+    return any("type" in each and each & {"classification", "recorded_at"} for each in keys)
 
 
-def read(table: Table) -> Contents:
+def read(file: ImportedFile) -> Contents:
     contents = Contents("mulch's records")
-    numbered = list(records(table, contents))
+    numbered = list(file.records(contents))
     superseded = {name for _, fields in numbered for name in as_texts(fields.get("supersedes"))}
     in_force = []
     for line, fields in numbered:
@@ -76,18 +75,12 @@ def _memory(fields: Fields, text: str) -> Memory:
     evidence = fields.get("evidence")
     if isinstance(evidence, dict):
         files += as_texts(lower_keys(evidence).get("file"))
-    memory_id = ids.derived_entry_id(memory_type, concept(text))
-    memory = Memory(memory_id, memory_type, text, created=_created(fields), files=tuple(files), votes=_votes(fields))
-    return memory.with_tags(tags)
-
-
-def _created(fields: Fields) -> date | None:
-    with suppress(ValueError):
-        return parse_date(as_text(fields.get("recorded_at")) or "")
-    return None
-
-
-def _votes(fields: Fields) -> Votes:
     outcomes = [*as_list(fields.get("outcomes")), fields.get("outcome")]
     statuses = [_word(lower_keys(outcome), "status") for outcome in outcomes if isinstance(outcome, dict)]
-    return Votes(positives=statuses.count("success"), negatives=statuses.count("failure"), evaluations=len(statuses))
+    votes = Votes(positives=statuses.count("success"), negatives=statuses.count("failure"), evaluations=len(statuses))
+    memory = Memory(
+        ids.derived_entry_id(memory_type, concept(text)), memory_type, text, files=tuple(files), votes=votes
+    )
+    with suppress(ValueError):
+        memory = replace(memory, created=parse_date(as_text(fields.get("recorded_at")) or ""))
+    return memory.with_tags(tags)

@@ -1,15 +1,14 @@
 """The progress.txt of a Ralph shell loop: its patterns and learnings, without the log around them."""
 
 import re
-from pathlib import Path
 from textwrap import dedent
 
+from ralph_mem.formats.documents.lessons import cut_lessons
 from ralph_mem.formats.text import readable
-from ralph_mem.imports.readers import prose
-from ralph_mem.imports.readers.contents import Contents
-from ralph_mem.imports.readers.prose import pieces_of, sections_of
+from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, MemoryType, concept
+from ralph_mem.text.markdown import find_fenced_lines, parse_sections
 
 # A heading, a bullet or a bare line that announces lessons. One may follow on the same line.
 _LABEL = re.compile(
@@ -21,16 +20,18 @@ _END_OF_BLOCK = re.compile(r"#{1,6}\s|-{3,}\s*$|\*\*[^*]+(?::\*\*|\*\*:)\s*$")
 _SIGNS = rb"(?i)ralph progress log|learnings for future iterations"
 
 
-def is_log(path: Path, data: bytes) -> bool:
-    if path.name.lower() == "progress.txt":
-        return True
-    is_named_so = path.suffix.lower() == ".txt" or path.stem.lower().startswith("progress")
-    return is_named_so and re.search(_SIGNS, data) is not None
+def recognizes(file: ImportedFile) -> bool:
+    name = file.path.name.lower()
+    is_named_so = file.suffix == ".txt" or name.startswith("progress")
+    return name == "progress.txt" or (is_named_so and re.search(_SIGNS, file.text.data) is not None)
 
 
-def read(data: bytes) -> Contents:
+def read(file: ImportedFile) -> Contents:
     contents = Contents("a progress log")
-    lines = [line.rstrip().replace("\xa0", " ").expandtabs(4) for line in readable(data).split("\n")]
+    lines = [
+        line.rstrip().replace("\xa0", " ").expandtabs(4) for line in re.split(r"\r\n?|\n", readable(file.text.data))
+    ]
+    fenced = find_fenced_lines("\n".join(lines))
     log = []
     heading = ""
     index = 0
@@ -38,10 +39,13 @@ def read(data: bytes) -> Contents:
         line = lines[index]
         index += 1
         if label := _LABEL.match(line):
-            stop = _end_of_lessons(lines, index, label)
-            below = dedent("\n".join(lines[index:stop]))
-            _add_lessons(contents, f"{label['lesson'] or ''}\n{below}", heading)
-            index = stop
+            # A label is inside a fence only where the log has left one open.
+            end = _find_end_of_lessons(lines, index, label, set() if index - 1 in fenced else fenced)
+            below = dedent("\n".join(lines[index:end]))
+            for lesson in cut_lessons(parse_sections(f"{label['lesson'] or ''}\n{below}")):
+                memory_id = ids.derived_entry_id(MemoryType.PATTERN, "", concept(lesson.content))
+                contents.add(Memory(memory_id, MemoryType.PATTERN, lesson.content), place=heading)
+            index = end
         elif line.strip("- "):
             log.append((index, line))
             if line.startswith("#"):
@@ -51,29 +55,15 @@ def read(data: bytes) -> Contents:
     return contents
 
 
-def _end_of_lessons(lines: list[str], first: int, label: re.Match[str]) -> int:
+def _find_end_of_lessons(lines: list[str], first: int, label: re.Match[str], fenced: set[int]) -> int:
     """Below a bullet, the lessons are what is indented further. If nothing is, they run to the end of the block."""
-    margin = len(label["indent"])
+    further_indented = re.compile(rf"\s{{{len(label['indent']) + 1}}}")
     following = next((lines[index] for index in range(first, len(lines)) if lines[index]), "")
-    is_nested = bool(label["lesson"]) or (bool(label["bullet"]) and _indent(following) > margin)
-    in_code = False
+    is_nested = label["lesson"] or (label["bullet"] and further_indented.match(following))
     for index in range(first, len(lines)):
         line = lines[index]
-        if line.lstrip().startswith("```"):
-            in_code = not in_code
-        if in_code or not line:
+        if index in fenced or not line:
             continue
-        if _END_OF_BLOCK.match(line) or _LABEL.match(line) or (is_nested and _indent(line) <= margin):
+        if _END_OF_BLOCK.match(line) or _LABEL.match(line) or (is_nested and not further_indented.match(line)):
             return index
     return len(lines)
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _add_lessons(contents: Contents, text: str, place: str) -> None:
-    for piece in pieces_of(sections_of(text)):
-        lesson = prose.text_of(piece)
-        memory_id = ids.derived_entry_id(MemoryType.PATTERN, "", concept(lesson))
-        contents.add(Memory(memory_id, MemoryType.PATTERN, lesson), place)
