@@ -1,18 +1,16 @@
-"""Changing files that belong to an agent or to git: all of them or none, and so that it can be undone exactly.
-
-Putting our part into an agent's file, and taking it out again. Everything else keeps its bytes.
-"""
+"""Putting our parts into files that belong to an agent or to git: all or none, and so that it can be undone exactly."""
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ralph_mem.files import read, replace, write
-from ralph_mem.files.replace import Transform
+from ralph_mem.formats.text import Text
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
@@ -20,121 +18,80 @@ from ralph_mem.store.cache import Cache
 
 
 class Step(NamedTuple):
+    """What `setup` did to one file, or would do."""
+
     path: str
     #: created, updated, removed or unchanged.
     action: str
 
+    @classmethod
+    def between(cls, path: str, old: object, new: object) -> "Step":
+        """None stands for a file that does not exist."""
+        if new == old:
+            return cls(path, "unchanged")
+        if old is None:
+            return cls(path, "created")
+        return cls(path, "removed" if new is None else "updated")
 
-class Plan(NamedTuple):
-    """How our part goes into one file, and how it comes out."""
 
-    install: Transform
-    uninstall: Transform
+@dataclass(frozen=True)
+class Part(ABC):
+    """Our part of someone else's file. Both methods keep the rest, and raise ValueError if they cannot parse it."""
+
+    #: Relative to the project's root.
+    path: str
+    #: What `setup` reports as wired.
+    label: ClassVar[str]
+
+    @abstractmethod
+    def add(self, text: str) -> str:
+        """Return the text with this part in its current form."""
+
+    @abstractmethod
+    def remove(self, text: str) -> str:
+        """Return the text without this part: empty if nothing else is left."""
+
+    def is_installed(self, root: Path) -> bool:
+        return self._would_change(root, remove=True)
+
+    def needs_writing(self, root: Path) -> bool:
+        """Whether it is missing or out of date. It is neither if the user has written one of their own."""
+        return self._would_change(root, remove=False)
+
+    def _would_change(self, root: Path, *, remove: bool) -> bool:
+        try:
+            data = read_inside(root, self.path)
+            return _edit([self], data, remove=remove) != data
+        except StorageError:
+            return False
 
 
-def carry_out(root: Path, cache: Cache | None, plans: Mapping[str, Plan], *, remove: bool, dry_run: bool) -> list[Step]:
-    """Every file is worked out before any is written, so one that cannot be parsed leaves all as they were."""
-    changes = [_FileChange(root, relative, plan, cache, remove=remove) for relative, plan in plans.items()]
-    steps = [change.step() for change in changes]
-    if not dry_run:
-        for change in changes:
-            change.write()
+def apply(root: Path, cache: Cache | None, parts: Iterable[Part], *, remove: bool, dry_run: bool) -> list[Step]:
+    """Install or remove the parts. Every file is worked out before any is written, so a broken one stops them all."""
+    by_path = defaultdict(list)
+    for part in parts:
+        by_path[part.path].append(part)
+    files = {path: _SharedFile(group, cache) for path, group in by_path.items()}
+    steps = []
+    for path, file in files.items():
+        old = read_inside(root, path)
+        steps.append(Step.between(path, old, file.uninstall(old) if remove else _edit(file.parts, old, remove=False)))
+    if dry_run:
+        return steps
+    for path, action in steps:
+        replace.update(_resolve_inside(root, path), files[path].uninstall if remove else files[path].install)
+        if action == "removed":
+            with suppress(OSError):  # The first folder that holds something else ends it.
+                for folder in Path(path).parents[:-1]:
+                    (root / folder).rmdir()
     return steps
 
 
 def read_inside(root: Path, relative: str) -> bytes | None:
-    return read.read(_path_inside(root, relative), MAX_SMALL_FILE_BYTES)
+    return read.read(_resolve_inside(root, relative), MAX_SMALL_FILE_BYTES)
 
 
-class _FileChange:
-    """Taking our part out cannot tell an empty `{}` or a missing final newline that was there before.
-
-    So where it would not give back the original, that is kept in the cache, filed under what we made of it.
-    """
-
-    def __init__(self, root: Path, relative: str, plan: Plan, cache: Cache | None, *, remove: bool) -> None:
-        self._root = root
-        self._relative = relative
-        self._plan = plan
-        self._cache = cache
-        self._remove = remove
-
-    def step(self) -> Step:
-        old = read_inside(self._root, self._relative)
-        new = self._uninstalled(old) if self._remove else self._plan.install(old)
-        return Step(self._relative, action_between(old, new))
-
-    def write(self) -> None:
-        path = _path_inside(self._root, self._relative)
-        if not self._remove:
-            replace.update(path, self._installed)
-            return
-        existed = path.exists()
-        replace.update(path, self._uninstalled)
-        if existed and not path.exists():
-            self._remove_emptied_folders()
-
-    def _installed(self, old: bytes | None) -> bytes | None:
-        new = self._plan.install(old)
-        if new == old:
-            return old
-        is_first_time = self._plan.uninstall(old) == old
-        original = old if is_first_time else self._kept_original(old)
-        if original is not None and self._plan.uninstall(new) != original and (place := self._place_of_original(new)):
-            write.overwrite(place, original)
-        return new
-
-    def _uninstalled(self, old: bytes | None) -> bytes | None:
-        new = self._plan.uninstall(old)
-        if new == old:
-            return old
-        kept = self._kept_original(old)
-        if kept is None:
-            return new
-        return kept
-
-    def _kept_original(self, installed: bytes | None) -> bytes | None:
-        place = self._place_of_original(installed)
-        if place is None:
-            return None
-        kept = read.read(place)
-        # Both sides are brought up to date, since an earlier version may have installed less.
-        if kept is not None and self._plan.install(kept) == self._plan.install(installed):
-            return kept
-        return None
-
-    def _place_of_original(self, installed: bytes | None) -> Path | None:
-        if self._cache is None:
-            return None
-        return self._cache.file(f"setup-{ids.digest((installed or b'').hex()):012x}")
-
-    def _remove_emptied_folders(self) -> None:
-        with suppress(OSError):
-            for folder in Path(self._relative).parents[:-1]:
-                (self._root / folder).rmdir()
-
-
-def action_between(old: bytes | None, new: bytes | None) -> str:
-    if new == old:
-        return "unchanged"
-    if old is None:
-        return "created"
-    if new is None:
-        return "removed"
-    return "updated"
-
-
-def at_least_empty(data: bytes | None) -> bytes:
-    """The transform that creates a missing file."""
-    return data or b""
-
-
-def unless_empty(data: bytes | None) -> bytes | None:
-    """The transform that removes an empty file."""
-    return data or None
-
-
-def _path_inside(root: Path, relative: str) -> Path:
+def _resolve_inside(root: Path, relative: str) -> Path:
     """The real file. CLAUDE.md may be a link to AGENTS.md, but none may lead out of the project or to another kind."""
     real = Path(os.path.realpath(root / relative))
     is_same_kind = real.name == Path(relative).name or real.suffix == Path(relative).suffix == ".md"
@@ -143,41 +100,56 @@ def _path_inside(root: Path, relative: str) -> Path:
     return real
 
 
-SERVER_NAME = "ralph-mem"
-SERVER_PART = "MCP server"
+def _edit(parts: list[Part], data: bytes | None, *, remove: bool) -> bytes | None:
+    """Return one file's bytes with these parts added or removed. None if nothing is left in it."""
+
+    def edit_text(text: str) -> str:
+        for part in parts:
+            text = part.remove(text) if remove else part.add(text)
+        return text
+
+    try:
+        new = Text(data or b"").rewritten(edit_text)
+    except (ValueError, RecursionError) as error:
+        advice = "Nothing was changed. Mend the file and try again."
+        raise StorageError(f"Cannot edit {parts[0].path}: {error}. {advice}") from None
+    if new == (data or b""):
+        return data
+    return new if Text(new).data else None
 
 
-@dataclass(frozen=True)
-class Edit(ABC):
-    """Text has line feeds for line ends. Both methods raise ValueError for a file that they cannot parse."""
+class _SharedFile(NamedTuple):
+    """One file with our parts in it.
 
-    #: Relative to the project's root.
-    path: str
-    #: What this gives the agent, for `setup` to report.
-    part: ClassVar[str]
+    Taking them out cannot tell an empty `{}` or a missing final newline that was there before. Where it would not
+    give back the original, that is kept in the cache, under a hash of what we made of it.
+    """
 
-    @abstractmethod
-    def added(self, text: str) -> str: ...
+    parts: list[Part]
+    cache: Cache | None
 
-    @abstractmethod
-    def removed(self, text: str) -> str:
-        """Empty if nothing else is left."""
+    def install(self, old: bytes | None) -> bytes | None:
+        new = _edit(self.parts, old, remove=False)
+        if new == old:
+            return old
+        is_first_time = _edit(self.parts, old, remove=True) == old
+        original = old if is_first_time else self._read_backup(old)
+        if original is not None and _edit(self.parts, new, remove=True) != original and (path := self._backup(new)):
+            write.overwrite(path, original)
+        return new
 
+    def uninstall(self, old: bytes | None) -> bytes | None:
+        new = _edit(self.parts, old, remove=True)
+        original = None if new == old else self._read_backup(old)
+        return new if original is None else original
 
-def appended(text: str, block: str) -> str:
-    """`text` with `block` at its end, after a blank line."""
-    if not text:
-        return block
-    return text.removesuffix("\n") + "\n\n" + block
+    def _read_backup(self, installed: bytes | None) -> bytes | None:
+        path = self._backup(installed)
+        original = read.read(path) if path else None
+        # Both sides are brought up to date, since an earlier version may have installed less.
+        if _edit(self.parts, original, remove=False) == _edit(self.parts, installed, remove=False):
+            return original
+        return None
 
-
-def expect_object(value: object, name: str) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{name} is not an object")
-    return value
-
-
-def expect_list(value: object, name: str) -> list[Any]:
-    if not isinstance(value, list):
-        raise ValueError(f"{name} is not a list")
-    return value
+    def _backup(self, installed: bytes | None) -> Path | None:
+        return self.cache.file(f"setup-{ids.digest((installed or b'').hex()):012x}") if self.cache else None

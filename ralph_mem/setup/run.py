@@ -1,232 +1,46 @@
-"""Installing and removing the wiring for an agent, and finding what is wired.
-
-The parts of an agent's wiring as edits to files, and which of them are in place.
-
-Wiring in the user's home folder, which serves every project that has memory.
-"""
+"""`ralph-mem setup`: wiring an agent in and out, in a project or user-wide, and finding what is wired."""
 
 import os
+import re
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.files.templates import template
-from ralph_mem.formats.text import Text
+from ralph_mem.git import queries
 from ralph_mem.hooks import conversation
-from ralph_mem.hooks.agents import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent, Home, Hooks, Server
-from ralph_mem.model.errors import InvalidInputError, MissingExtraError, StorageError, Warn
+from ralph_mem.hooks.agents import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent, Instructions, Server
+from ralph_mem.model.errors import GitError, InvalidInputError, MissingExtraError, StorageError, Warn
+from ralph_mem.model.settings import SOURCES
 from ralph_mem.project import Project
-from ralph_mem.setup import project as pull_requests
-from ralph_mem.setup.documents import DOCUMENTS_NAME, documents_wiring, find, set_up_documents
-from ralph_mem.setup.edits import (
+from ralph_mem.setup.documents import find_documents, set_up_documents
+from ralph_mem.setup.parts import (
     InstructionBlock,
     JsonHooks,
     JsonPermissions,
     JsonServer,
-    MovedBlock,
     TomlServer,
-    file_for_block,
+    is_only_our_block,
 )
-from ralph_mem.setup.plan import SERVER_PART, Edit, Plan, Step, carry_out, read_inside
-from ralph_mem.setup.project import (
-    set_up_git,
-    wired_parts,
-)
+from ralph_mem.setup.plan import Part, Step, apply, read_inside
+from ralph_mem.setup.project import has_merge_driver, is_hosted, set_up_git, set_up_pull_requests
 from ralph_mem.setup.ralph_yml import RalphConfig
 from ralph_mem.store.root import keeps_memory
 
-
-def project_edits(root: Path, agent: Agent) -> list[Edit]:
-    edits: list[Edit] = []
-    if agent.hooks:
-        edits.append(JsonHooks(agent.hooks.path, agent.hooks, agent.name))
-    if agent.permissions:
-        edits.append(JsonPermissions(agent.permissions))
-    if agent.loop_config:
-        edits.append(RalphConfig(agent.loop_config))
-    if agent.server and agent.server.path.endswith(".toml"):
-        edits.append(TomlServer(agent.server.path, agent.server.entry))
-    elif agent.server:
-        edits.append(JsonServer(agent.server.path, agent.server))
-    return edits + _instruction_edits(root, agent)
-
-
-def _instruction_edits(root: Path, agent: Agent) -> list[Edit]:
-    header = ""
-    if agent.instructions.header:
-        header = template(agent.instructions.header)
-    path = file_for_block(root, agent.instructions)
-    edits: list[Edit] = [InstructionBlock(path, template("instructions.md"), header)]
-    moved = MovedBlock(agent.instructions.path, block="")
-    if path != moved.path and is_installed(root, moved):
-        edits.append(moved)
-    return edits
-
-
-class ProjectParts:
-    """All agents' parts in one project. Agents can share a file, such as AGENTS.md, so each depends on the others."""
-
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self._edits = {name: project_edits(root, agent) for name, agent in AGENTS.items()}
-        self._readers: Mapping[str, set[str]] = defaultdict(set)
-        for name, edits in self._edits.items():
-            for edit in edits:
-                self._readers[self._real_path(edit)].add(name)
-
-    def installed(self, name: str) -> list[Edit]:
-        """What is in place for this agent. A shared file alone counts only for the first agent that names it."""
-        edits = [edit for edit in self._edits[name] if is_installed(self._root, edit)]
-        if self._is_wired(name):
-            return edits
-        return [edit for edit in edits if _first_to_name(edit.path) == name]
-
-    def removable(self, name: str) -> list[Edit]:
-        """This agent's parts, without those that a second agent which is wired in has too."""
-        return [edit for edit in self._edits[name] if not any(map(self._is_wired, self._other_readers(name, edit)))]
-
-    def _is_wired(self, name: str) -> bool:
-        """Whether a part that no other agent shares is in place."""
-        own = [edit for edit in self._edits[name] if not self._other_readers(name, edit)]
-        return any(is_installed(self._root, edit) for edit in own)
-
-    def _other_readers(self, name: str, edit: Edit) -> set[str]:
-        return self._readers[self._real_path(edit)] - {name}
-
-    def _real_path(self, edit: Edit) -> str:
-        return os.path.realpath(self._root / edit.path)
-
-
-def _first_to_name(path: str) -> str | None:
-    for agent in AGENTS.values():
-        files = (agent.hooks, agent.server, agent.instructions)
-        if any(file and file.path == path for file in files):
-            return agent.name
-    return None
-
-
-def is_installed(root: Path, edit: Edit) -> bool:
-    return _would_change(root, edit, remove=True)
-
-
-def is_outdated(root: Path, edit: Edit) -> bool:
-    """Whether `setup` would change a part that is in place."""
-    return _would_change(root, edit, remove=False)
-
-
-def is_users_own(root: Path, edit: Edit) -> bool:
-    """Whether the user has written this part themselves, so that `setup` neither adds nor removes it."""
-    return not is_installed(root, edit) and not _would_change(root, edit, remove=False)
-
-
-def _would_change(root: Path, edit: Edit, *, remove: bool) -> bool:
-    try:
-        data = read_inside(root, edit.path)
-        return _edited([edit], data, remove=remove) != data
-    except StorageError:
-        return False
-
-
-def plans_for(edits: list[Edit]) -> dict[str, Plan]:
-    by_path = defaultdict(list)
-    for edit in edits:
-        by_path[edit.path].append(edit)
-    return {
-        path: Plan(partial(_edited, group, remove=False), partial(_edited, group, remove=True))
-        for path, group in by_path.items()
-    }
-
-
-def _edited(edits: list[Edit], data: bytes | None, *, remove: bool) -> bytes | None:
-    """One file's bytes after these edits. None if nothing is left in it."""
-
-    def edit_all(text: str) -> str:
-        for edit in edits:
-            text = edit.removed(text) if remove else edit.added(text)
-        return text
-
-    try:
-        new = Text(data or b"").rewritten(edit_all)
-    except (ValueError, RecursionError) as error:
-        advice = "Nothing was changed. Mend the file and try again."
-        raise StorageError(f"Cannot edit {edits[0].path}: {error}. {advice}") from None
-    if new == (data or b""):
-        return data
-    if not Text(new).data:
-        return None
-    return new
-
-
-_EMPTY_SETTINGS = b"{}\n"
-
-
-def _set_up_in_home(
-    name: str, environ: Mapping[str, str], *, has_server: bool, remove: bool, dry_run: bool
-) -> list[Step]:
-    agent = AGENTS.get(name)
-    if not (agent and agent.hooks and agent.home):
-        names = ", ".join(each.name for each in AGENTS.values() if each.home)
-        raise InvalidInputError(f"--user is for {names}. Run `ralph-mem setup {name}` in each project.")
-    path = _settings_file(agent.home, environ)
-    # Many keep this file with their dotfiles, so a link is followed wherever it leads.
-    real = Path(os.path.realpath(path))
-    edits: list[Edit] = [JsonHooks(real.name, agent.hooks, name, is_user_wide=True)]
-    if agent.home.takes_server and (has_server or remove):
-        edits.append(JsonServer(real.name, Server(real.name)))
-    plan = plans_for(edits)[real.name]
-    if path.is_symlink():
-        plan = _keeping_the_file(plan)
-    # There is no cache, since that belongs to a project.
-    (step,) = carry_out(real.parent, None, {real.name: plan}, remove=remove, dry_run=dry_run)
-    return [Step(str(path), step.action)]
-
-
-def is_wired(agent: Agent, environ: Mapping[str, str]) -> bool:
-    if not (agent.hooks and agent.home):
-        return False
-    real = Path(os.path.realpath(_settings_file(agent.home, environ)))
-    return is_installed(real.parent, JsonHooks(real.name, agent.hooks, agent.name, is_user_wide=True))
-
-
-def _keeping_the_file(plan: Plan) -> Plan:
-    """A plan that empties the file in place of deleting it, which would leave a link to nothing."""
-
-    def uninstall(old: bytes | None) -> bytes | None:
-        new = plan.uninstall(old)
-        if old is not None and new is None:
-            return _EMPTY_SETTINGS
-        return new
-
-    return Plan(plan.install, uninstall)
-
-
-def _settings_file(home: Home, environ: Mapping[str, str]) -> Path:
-    named = environ.get(home.variable)
-    if not named:
-        return _home_folder(environ) / home.folder / home.hooks
-    if home.variable_names_parent:
-        return Path(named, home.folder, home.hooks)
-    return Path(named, home.hooks)
-
-
-def _home_folder(environ: Mapping[str, str]) -> Path:
-    variable = "HOME"
-    if os.name == "nt":
-        variable = "USERPROFILE"
-    return Path(environ.get(variable) or os.path.expanduser("~"))
-
-
+#: What `setup` takes besides the name of an agent.
+_PROJECT_TARGETS = {"git": set_up_git, "pull-requests": set_up_pull_requests, "docs": set_up_documents}
 _NOT_ON_PATH = "ralph-mem is not on PATH. The agent needs it there."
 
 
 class Wiring(NamedTuple):
     name: str
     is_found: bool
+    #: The labels of the parts that are in place.
     parts: list[str]
     #: Whether hooks that answer events are wired, in the project or user-wide.
     has_hooks: bool = False
@@ -236,101 +50,208 @@ class Wiring(NamedTuple):
     advice: str | None = None
 
 
-def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
-    wirings = [Wiring("git", project.checkout is not None, wired_parts(project.checkout, project.warn))]
-    is_hosted = pull_requests.is_hosted(project.checkout)
-    wirings.append(Wiring(pull_requests.NAME, is_hosted, pull_requests.pull_requests_wiring(project)))
-    has_documents = bool(find(project))
-    wirings.append(Wiring(DOCUMENTS_NAME, has_documents, documents_wiring(project)))
-    project_parts = ProjectParts(project.root)
-    last_runs = {
-        name: datetime.fromtimestamp(time, UTC) for name, time in conversation.last_runs(project.cache).items()
-    }
-    for agent in AGENTS.values():
-        installed = project_parts.installed(agent.name)
-        wirings.append(_wiring_of(agent, project.root, environ, installed, last_runs.get(agent.name)))
-    return wirings
-
-
-def _wiring_of(
-    agent: Agent, root: Path, environ: Mapping[str, str], installed: list[Edit], last_run: datetime | None
-) -> Wiring:
-    is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
-    parts = list(dict.fromkeys(edit.part for edit in installed))
-    project_hooks = [edit for edit in installed if isinstance(edit, JsonHooks)]
-    is_user_wide = is_wired(agent, environ)
-    if is_user_wide:
-        parts.append("user-wide hooks")
-    has_hooks = bool(project_hooks) or is_user_wide
-    advice = None
-    if any(is_outdated(root, edit) for edit in project_hooks):
-        advice = f"Its hooks are out of date. Run `ralph-mem setup {agent.name}`."
-    elif agent.hooks and has_hooks and last_run is None:
-        advice = f"Its hook has never run here. {_cure_for_never_run(root, environ, agent.hooks)}"
-    return Wiring(agent.name, is_found, parts, has_hooks, last_run, advice)
-
-
-def _cure_for_never_run(root: Path, environ: Mapping[str, str], hooks: Hooks) -> str:
-    if not _is_on_path("ralph-mem", environ):
-        return _NOT_ON_PATH
-    if not keeps_memory(str(root)):
-        return "This project has no memory yet. Run `ralph-mem init`."
-    return hooks.if_never_run
-
-
 def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: bool, dry_run: bool) -> list[Step]:
-    if name == "git":
-        return set_up_git(project, remove=remove, dry_run=dry_run)
-    if name == pull_requests.NAME:
-        return pull_requests.set_up(project, remove=remove, dry_run=dry_run)
-    if name == DOCUMENTS_NAME:
-        return set_up_documents(project, remove=remove, dry_run=dry_run)
+    if name in _PROJECT_TARGETS:
+        return _PROJECT_TARGETS[name](project, remove=remove, dry_run=dry_run)
     if name not in AGENTS:
-        names = ["git", pull_requests.NAME, DOCUMENTS_NAME, *AGENTS]
-        raise InvalidInputError(f"{name!r} is not one of {', '.join(names)}")
+        raise InvalidInputError(f"{name!r} is not one of {', '.join([*_PROJECT_TARGETS, *AGENTS])}")
     if remove:
-        edits = ProjectParts(project.root).removable(name)
-        return carry_out(project.root, project.cache, plans_for(edits), remove=True, dry_run=dry_run)
-    agent = AGENTS[name]
-    edits = project_edits(project.root, agent)
+        return apply(project.root, project.cache, _AllParts(project).removable(name), remove=True, dry_run=dry_run)
+    parts = _list_parts(project, AGENTS[name])
     if not find_spec("mcp"):
-        edits = [edit for edit in edits if edit.part != SERVER_PART]
-    steps = carry_out(project.root, project.cache, plans_for(edits), remove=False, dry_run=dry_run)
-    for notice in (*_what_is_allowed(project.root, agent, edits), *_what_is_left_to_do(project.root, environ, agent)):
+        parts = [part for part in parts if part.label != JsonServer.label]
+    steps = apply(project.root, project.cache, parts, remove=False, dry_run=dry_run)
+    for notice in _explain(project.root, environ, AGENTS[name], parts):
         project.notify(notice)
     return steps
 
 
 def set_up_user_wide(name: str, environ: Mapping[str, str], notify: Warn, *, remove: bool, dry_run: bool) -> list[Step]:
-    steps = _set_up_in_home(name, environ, has_server=bool(find_spec("mcp")), remove=remove, dry_run=dry_run)
-    if remove:
-        return steps
-    if not _is_on_path("ralph-mem", environ):
+    """Put an agent's hooks in the user's home folder, from where they serve every project that has memory."""
+    agent = AGENTS.get(name)
+    if not (agent and agent.home and (found := _find_user_wide(agent, environ))):
+        names = ", ".join(each.name for each in AGENTS.values() if each.home)
+        raise InvalidInputError(f"--user is for {names}. Run `ralph-mem setup {name}` in each project.")
+    path, hooks = found
+    parts: list[Part] = [hooks]
+    if agent.home.takes_server and (remove or find_spec("mcp")):
+        parts.append(JsonServer(hooks.path, Server(hooks.path), keeps_file=hooks.keeps_file))
+    # There is no cache, since that belongs to a project.
+    (step,) = apply(Path(os.path.realpath(path)).parent, None, parts, remove=remove, dry_run=dry_run)
+    if not remove and not _is_on_path("ralph-mem", environ):
         notify(_NOT_ON_PATH)
-    if advice := AGENTS[name].advice:
-        notify(advice)
-    return steps
+    if not remove and agent.advice:
+        notify(agent.advice)
+    return [Step(str(path), step.action)]
 
 
-def _what_is_allowed(root: Path, agent: Agent, edits: list[Edit]) -> Iterator[str]:
+def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
+    """What is wired, for everything that `setup` takes."""
+    settings = project.settings
+    wirings = [
+        Wiring("git", project.checkout is not None, ["merge driver"] if has_merge_driver(project) else []),
+        Wiring("pull-requests", is_hosted(project), ["pending changes"] if settings.is_on("pull_requests") else []),
+        Wiring("docs", bool(find_documents(project)), [SOURCES] if settings.get(SOURCES).value else []),
+    ]
+    all_parts = _AllParts(project)
+    last_runs = conversation.last_runs(project.cache)
+    for name, agent in AGENTS.items():
+        last_run = datetime.fromtimestamp(last_runs[name], UTC) if name in last_runs else None
+        wirings.append(_survey_agent(project.root, environ, agent, all_parts.installed(name), last_run))
+    return wirings
+
+
+def _survey_agent(
+    root: Path, environ: Mapping[str, str], agent: Agent, installed: list[Part], last_run: datetime | None
+) -> Wiring:
+    is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
+    labels = list(dict.fromkeys(part.label for part in installed))
+    project_hooks = [part for part in installed if isinstance(part, JsonHooks)]
+    has_hooks = bool(project_hooks)
+    if found := _find_user_wide(agent, environ):
+        path, hooks = found
+        if hooks.is_installed(Path(os.path.realpath(path)).parent):
+            labels.append("user-wide hooks")
+            has_hooks = True
+    advice = None
+    if any(part.needs_writing(root) for part in project_hooks):
+        advice = f"Its hooks are out of date. Run `ralph-mem setup {agent.name}`."
+    elif agent.hooks and has_hooks and last_run is None:
+        cure = agent.hooks.if_never_run
+        if not _is_on_path("ralph-mem", environ):
+            cure = _NOT_ON_PATH
+        elif not keeps_memory(str(root)):
+            cure = "This project has no memory yet. Run `ralph-mem init`."
+        advice = f"Its hook has never run here. {cure}"
+    return Wiring(agent.name, is_found, labels, has_hooks, last_run, advice)
+
+
+def _list_parts(project: Project, agent: Agent) -> list[Part]:
+    """All that `setup` puts into a project for this agent."""
+    parts: list[Part] = []
+    if agent.hooks:
+        parts.append(JsonHooks(agent.hooks.path, agent.hooks, f"ralph-mem hook {agent.name}"))
+    if agent.permissions:
+        parts.append(JsonPermissions(agent.permissions))
+    if agent.loop_config:
+        parts.append(RalphConfig(agent.loop_config))
+    if agent.server:
+        server_part = TomlServer if agent.server.path.endswith(".toml") else JsonServer
+        parts.append(server_part(agent.server.path, agent.server))
+    header = template(agent.instructions.header) if agent.instructions.header else ""
+    path = _choose_instructions_file(project, agent.instructions)
+    parts.append(InstructionBlock(path, template("instructions.md"), header))
+    moved = InstructionBlock(agent.instructions.path, block=None)
+    if path != moved.path and moved.is_installed(project.root):
+        parts.append(moved)
+    return parts
+
+
+def _choose_instructions_file(project: Project, instructions: Instructions) -> str:
+    """The file through which the agent gets our block once, and loses nothing that it read before."""
+    root, own = project.root, instructions.path
+    if (root / own).is_symlink():
+        return own
+    try:
+        data = read_inside(root, own)
+    except StorageError:
+        return own
+    text = (data or b"").decode("utf-8-sig", "replace")
+
+    def is_another_file(path: str) -> bool:
+        return os.path.realpath(root / path) != os.path.realpath(root / own)
+
+    if (included := instructions.may_include) and is_another_file(included):
+        prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", text)
+        if re.search(rf"(?<!\S)@(\./)?{re.escape(included)}(?!\S)", prose):
+            return included
+
+    # Creating the agent's own file would stop it from reading the one that it falls back on.
+    fallback = instructions.fallback
+    if not (fallback and is_another_file(fallback)) or (
+        instructions.also_at and (root / instructions.also_at).exists()
+    ):
+        return own
+    # Version 0.1 did create it. Such a file can go, unless a second agent reads it.
+    is_shared = sum(agent.instructions.path == own for agent in AGENTS.values()) > 1
+    if data is not None and (is_shared or not is_only_our_block(text)):
+        return own
+    if (root / fallback).exists():
+        return fallback
+    with suppress(GitError):
+        below = f":(glob)*/**/{fallback}"
+        if instructions.falls_back_below and project.checkout and queries.unignored_files(project.checkout, below):
+            return fallback
+    return own
+
+
+class _AllParts:
+    """All agents' parts in one project. Agents can share a file, such as AGENTS.md, so each depends on the others."""
+
+    def __init__(self, project: Project) -> None:
+        self._root = project.root
+        self._parts = {name: _list_parts(project, agent) for name, agent in AGENTS.items()}
+        self._readers = defaultdict[str, set[str]](set)
+        for name, parts in self._parts.items():
+            for part in parts:
+                self._readers[os.path.realpath(self._root / part.path)].add(name)
+
+    def installed(self, name: str) -> list[Part]:
+        """What is in place for this agent. A shared file alone counts only for the first agent that names it."""
+        parts = [part for part in self._parts[name] if part.is_installed(self._root)]
+        return parts if self._is_wired(name) else [part for part in parts if _first_to_name(part.path) == name]
+
+    def removable(self, name: str) -> list[Part]:
+        """This agent's parts, without those that a second agent which is wired in has too."""
+        return [part for part in self._parts[name] if not any(map(self._is_wired, self._other_readers(name, part)))]
+
+    def _is_wired(self, name: str) -> bool:
+        """Whether a part that no other agent shares is in place."""
+        return any(part.is_installed(self._root) for part in self._parts[name] if not self._other_readers(name, part))
+
+    def _other_readers(self, name: str, part: Part) -> set[str]:
+        return self._readers[os.path.realpath(self._root / part.path)] - {name}
+
+
+def _first_to_name(path: str) -> str | None:
+    for agent in AGENTS.values():
+        if any(file and file.path == path for file in (agent.hooks, agent.server, agent.instructions)):
+            return agent.name
+    return None
+
+
+def _find_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path, JsonHooks] | None:
+    """The agent's file of hooks in the user's home, and our part of the real file. None if it has no such file."""
+    home = agent.home
+    if not (agent.hooks and home):
+        return None
+    if moved := environ.get(home.variable):
+        path = Path(moved, home.folder if home.variable_names_parent else "", home.hooks)
+    else:
+        user_folder = environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+        path = Path(user_folder, home.folder, home.hooks)
+    # Many keep this file with their dotfiles, so a link is followed wherever it leads.
+    name = Path(os.path.realpath(path)).name
+    return path, JsonHooks(name, agent.hooks, f"ralph-mem hook {agent.name} --user", keeps_file=path.is_symlink())
+
+
+def _explain(root: Path, environ: Mapping[str, str], agent: Agent, parts: list[Part]) -> Iterator[str]:
+    """What the new wiring allows the agent, and what is left for the user to do."""
     who = agent.name.capitalize()
     if agent.permissions:
         yield f"With this wiring, {who} may run these ralph-mem commands unasked: {', '.join(ALLOWED_COMMANDS)}."
-    servers = [edit for edit in edits if isinstance(edit, JsonServer)]
-    is_trusted = any(edit.server.entry.get("trust") and not is_users_own(root, edit) for edit in servers)
-    if is_trusted or (servers and agent.permissions):
-        yield f"With this wiring, {who} may call these MCP tools unasked: {', '.join(ALLOWED_TOOLS)}."
-
-
-def _what_is_left_to_do(root: Path, environ: Mapping[str, str], agent: Agent) -> Iterator[str]:
+    for part in parts:
+        if isinstance(part, JsonServer):
+            is_ours = part.is_installed(root) or part.needs_writing(root)
+            if agent.permissions or (is_ours and part.server.entry.get("trust")):
+                yield f"With this wiring, {who} may call these MCP tools unasked: {', '.join(ALLOWED_TOOLS)}."
     if agent.server and not find_spec("mcp"):
         yield f"No MCP entry was added. {MissingExtraError('The MCP server', 'mcp')}"
     if not _is_on_path("ralph-mem", environ):
         yield _NOT_ON_PATH
     override = agent.instructions.overridden_by
     if override and (root / override).exists():
-        instead = f"{override} instead of {agent.instructions.path}"
-        yield f"{agent.name.capitalize()} reads {instead}. Copy the ralph-mem block there."
+        yield f"{who} reads {override} instead of {agent.instructions.path}. Copy the ralph-mem block there."
     if agent.advice:
         yield agent.advice
 

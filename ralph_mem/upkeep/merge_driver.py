@@ -11,7 +11,6 @@ from pathlib import Path, PurePath
 from ralph_mem.files import read, write
 from ralph_mem.formats.kinds import kind_of
 from ralph_mem.formats.merge import Outcome
-from ralph_mem.formats.text import Text, join_lines, terminated
 from ralph_mem.git.repo import NONE_FOUND, Checkout
 from ralph_mem.history import merge_base
 from ralph_mem.model.errors import GitError, StorageError
@@ -81,35 +80,11 @@ def unregister(checkout: Checkout) -> None:
         checkout.run("config", "--local", "--remove-section", f"merge.{NAME}")
 
 
-def with_attributes(patterns: Sequence[str], data: bytes | None) -> bytes | None:
-    """A .gitattributes with our lines."""
-    text = Text(data or b"")
-    present = [line.split() for line in text.data.split(b"\n")]
-    missing = [line for line in _attribute_lines(patterns) if line.encode().split() not in present]
-    if not missing:
-        return data
-    return text.encode(terminated(text.data, text.newline) + join_lines(missing, text.newline))
-
-
-def without_attributes(patterns: Sequence[str], data: bytes | None) -> bytes | None:
-    """A .gitattributes without our lines. None if nothing else was in it."""
-    text = Text(data or b"")
-    ours = [line.encode().split() for line in _attribute_lines(patterns)]
-    kept = b"".join(line for line in text.data.splitlines(keepends=True) if line.split() not in ours)
-    if kept == text.data:
-        return data
-    return text.encode(kept) or None
-
-
 def path_entry(folder: PurePath) -> str:
     """A folder as PATH holds it in git's shell. Git for Windows writes C: as /c, since a colon ends an entry."""
     if folder.drive.endswith(":"):
         return f"/{folder.drive[0].lower()}{folder.as_posix().removeprefix(folder.drive)}"
     return folder.as_posix()
-
-
-def _attribute_lines(patterns: Sequence[str]) -> list[str]:
-    return [f"{pattern} merge={NAME}" for pattern in patterns]
 
 
 def _merge_attributes(checkout: Checkout, paths: Sequence[str]) -> list[str]:
