@@ -127,7 +127,7 @@ def change_setting(project: Project, key: str, value: bool | list[str] | None, *
     old = read.read(path)
     step = Step.between(layout.PROJECT_SETTINGS, old, transform(old))
     if not dry_run and step.action != "unchanged":
-        store.door.rewrite(path, transform)
+        store.writer.rewrite(path, transform)
     return step
 
 
@@ -140,9 +140,7 @@ def _set_up_empty_file(project: Project, name: str, path: Path, locked: Path, *,
     old = read.read(path)
     step = Step.between(name, old, transform(old))
     if not dry_run and step.action != "unchanged":
-        door = project.store(Scope.PROJECT).door
-        with door.locked(locked):
-            door.update(path, transform)
+        project.store(Scope.PROJECT).writer.rewrite(path, transform, lock=locked)
     return step
 
 

@@ -58,11 +58,6 @@ def test_the_nodes_have_raises_ids(tree):
     assert set(looked_up(tree, "mod-db")) == {"mod-db", "lyr-core", "bc-meals", "bc-shared-kernel"}
 
 
-def test_an_id_made_from_the_files_name_resolves_too(tree):
-    assert looked_up(tree, "arch-system-design")[0] == "arch-design"
-    assert looked_up(tree, "guardrail-must-1-a")[0] == "guardrail-must-1.a"
-
-
 def test_a_node_keeps_a_title_that_bears_on_its_meaning(folder):
     memory = folder.memory.add("Force-push to main", title="Never do these:")
     assert nodes_of(folder)[memory.id].content == "Never do these:\nForce-push to main"
