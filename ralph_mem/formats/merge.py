@@ -1,9 +1,4 @@
-"""Merging one memory's fields, and merging text.
-
-Putting the survivors of a merge in order.
-
-What a merge gives.
-"""
+"""What every format's three-way merge is made of: merging fields, sets, votes, text and order."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Container, Hashable, Iterable, Mapping, Sequence
@@ -25,6 +20,29 @@ _TEXT_KEYS = {"content", "pattern", "topic", "summary", "name", "title", "notes"
 _TAG_KEYS = {"tags", "context"}
 
 
+@dataclass
+class Outcome:
+    data: bytes = b""
+    #: What was edited on both sides. `data` then has markers around each.
+    conflicts: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def conflict(self, name: str, ours: bytes, theirs: bytes, newline: bytes) -> bytes:
+        """Record a conflict over `name`, and return the two sides between git's markers."""
+        self.conflicts.append(name)
+        parts = (b"<<<<<<< ours", ours, b"=======", theirs, b">>>>>>> theirs")
+        return b"".join(terminated(part, newline) for part in parts)
+
+    def kept_ours(self, name: str, keys: list[str]) -> None:
+        self.notices += (f"both sides changed the {key} of {name}; this side's is kept" for key in keys)
+
+    def kept_edit(self, name: str) -> None:
+        self.notices.append(f"{name} was deleted on one side and edited on the other; the edit is kept")
+
+    def kept_repeat(self, name: str) -> None:
+        self.notices.append(f"{name} was deleted on one side and added again on the other; it is kept")
+
+
 class MergedFields(NamedTuple):
     """`ours` and `theirs` are equal unless both sides edited the same text. Each then has its own side's."""
 
@@ -44,9 +62,7 @@ class _Edit(NamedTuple):
 
 def pick(base: Value, ours: Value, theirs: Value) -> Value:
     """The side that changed; ours if both did."""
-    if ours == base:
-        return theirs
-    return ours
+    return theirs if ours == base else ours
 
 
 def sides_disagree(base: object, ours: object, theirs: object) -> bool:
@@ -83,7 +99,8 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
         elif key == "verified" and later_time(our, their):
             merged[key] = later_time(our, their)
         elif key in _TEXT_KEYS:
-            merged[key] = _merge_text_field(old, our, their)
+            # Two texts with none to start from always clash.
+            merged[key] = merge_text(str(old), str(our or ""), str(their or "")) if old else None
             if merged[key] is None:
                 merged[key] = our
                 their_disputed_texts[key] = their
@@ -97,27 +114,11 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
     return MergedFields(ours=merged, theirs=merged | their_disputed_texts, overruled=overruled)
 
 
-def _merge_text_field(base: object, ours: object, theirs: object) -> str | None:
-    """None if the two edits clash, or if there was no text for both to start from."""
-    if not base:
-        return None
-    return merge_text(str(base), str(ours or ""), str(theirs or ""))
-
-
 def _merge_sets(base: list[Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
     """What either side added, and what neither removed."""
-    old, our, their = _by_identity(base), _by_identity(ours), _by_identity(theirs)
-    merged = []
-    for key in our | their:
-        item = pick(old.get(key), our.get(key), their.get(key))
-        if item is not None:
-            merged.append(item)
-    return merged
-
-
-def _by_identity(items: list[Any]) -> dict[Hashable, Any]:
-    keys = numbered(_identity(item) for item in items)
-    return dict(zip(keys, items, strict=True))
+    old, our, their = (dict(zip(numbered(map(_identity, items)), items, strict=True)) for items in (base, ours, theirs))
+    picked = (pick(old.get(key), our.get(key), their.get(key)) for key in our | their)
+    return [item for item in picked if item is not None]
 
 
 def _identity(item: object) -> str:
@@ -172,11 +173,8 @@ def merge_text(base: str, ours: str, theirs: str) -> str | None:
 
 def _edits(base: list[str], text: str) -> list[_Edit]:
     lines = text.split("\n")
-    edits = []
-    for operation, base_start, base_end, start, end in SequenceMatcher(None, base, lines).get_opcodes():
-        if operation != "equal":
-            edits.append(_Edit(base_start, base_end, tuple(lines[start:end])))
-    return edits
+    opcodes = SequenceMatcher(None, base, lines).get_opcodes()
+    return [_Edit(start, end, tuple(lines[first:last])) for tag, start, end, first, last in opcodes if tag != "equal"]
 
 
 def merge_order(
@@ -192,26 +190,20 @@ def merge_order(
     either side's additions go before the rest of both.
     """
     shared = set(ours) & set(theirs) & set(survivors)
-    our_runs = _runs(ours, shared, survivors)
-    their_runs = _runs(theirs, shared, survivors)
-    merged = _join_runs(our_runs[None], their_runs[None], leading)
-    for anchor in _shared_order(base, ours, theirs, shared):
-        merged.append(anchor)
-        merged += _join_runs(our_runs[anchor], their_runs[anchor], leading)
-    return merged
-
-
-def _shared_order(base: Sequence[Key], ours: Sequence[Key], theirs: Sequence[Key], shared: set[Key]) -> list[Key]:
-    """The keys that both sides have: in our order, unless only they have reordered them."""
+    # The keys that both sides have stay in our order, unless only they have reordered them.
     old = shared.intersection(base)
-    base_order = _only(old, base)
-    if _only(old, ours) == base_order and _only(old, theirs) != base_order:
-        return _only(shared, theirs)
-    return _only(shared, ours)
+    base_order, our_order, their_order = ([key for key in side if key in old] for side in (base, ours, theirs))
+    leader = theirs if our_order == base_order != their_order else ours
 
-
-def _only(wanted: set[Key], keys: Sequence[Key]) -> list[Key]:
-    return [key for key in keys if key in wanted]
+    our_runs, their_runs = _runs(ours, shared, survivors), _runs(theirs, shared, survivors)
+    merged = []
+    for anchor in [None, *(key for key in leader if key in shared)]:
+        if anchor is not None:
+            merged.append(anchor)
+        our_run, their_run = our_runs[anchor], their_runs[anchor]
+        our_head, their_head = (list(takewhile(leading.__contains__, run)) for run in (our_run, their_run))
+        merged += our_head + their_head + our_run[len(our_head) :] + their_run[len(their_head) :]
+    return merged
 
 
 def _runs(side: Sequence[Key], shared: set[Key], survivors: Collection[Key]) -> defaultdict[Key | None, list[Key]]:
@@ -224,35 +216,3 @@ def _runs(side: Sequence[Key], shared: set[Key], survivors: Collection[Key]) -> 
         elif key in survivors:
             runs[anchor].append(key)
     return runs
-
-
-def _join_runs(ours: list[Key], theirs: list[Key], leading: Container[Key]) -> list[Key]:
-    def is_leading(key: Key) -> bool:
-        return key in leading
-
-    our_head = list(takewhile(is_leading, ours))
-    their_head = list(takewhile(is_leading, theirs))
-    return our_head + their_head + ours[len(our_head) :] + theirs[len(their_head) :]
-
-
-@dataclass
-class Outcome:
-    data: bytes = b""
-    #: What was edited on both sides. `data` then has markers around each.
-    conflicts: list[str] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-
-    def conflict(self, name: str, ours: bytes, theirs: bytes, newline: bytes) -> bytes:
-        """Record a conflict over `name`, and return the two sides between git's markers."""
-        self.conflicts.append(name)
-        parts = (b"<<<<<<< ours", ours, b"=======", theirs, b">>>>>>> theirs")
-        return b"".join(terminated(part, newline) for part in parts)
-
-    def kept_ours(self, name: str, keys: list[str]) -> None:
-        self.notices += (f"both sides changed the {key} of {name}; this side's is kept" for key in keys)
-
-    def kept_edit(self, name: str) -> None:
-        self.notices.append(f"{name} was deleted on one side and edited on the other; the edit is kept")
-
-    def kept_repeat(self, name: str) -> None:
-        self.notices.append(f"{name} was deleted on one side and added again on the other; it is kept")

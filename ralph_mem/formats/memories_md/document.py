@@ -15,7 +15,7 @@ from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, normalized
 
 # No entry reaches past the start of a ### heading, or past the tags comment that ends the one above.
-_ENTRY_BOUND = rb"\n(?:(?= {0,3}###\s)|<!-- tags:[^\n]*+\n)"
+_ENTRY_BOUND = re.compile(rb"\n(?:(?= {0,3}###\s)|<!-- tags:[^\n]*+\n)")
 
 
 class Document(Text):
@@ -30,10 +30,7 @@ class Document(Text):
     @cached_property
     def entries(self) -> list[Entry]:
         """Every entry, in file order. Reading them adds what is wrong with them to `warnings`."""
-        entries = []
-        for section, span in self._stretches:
-            entries += self._read(section, span, self.warnings)
-        return entries
+        return [entry for section, span in self._stretches for entry in self._read(section, span, self.warnings)]
 
     def without_prose(self) -> "Document":
         """The same file, where only list items and headings with a body count as entries."""
@@ -53,10 +50,8 @@ class Document(Text):
     def has_id(self, memory_id: str) -> bool:
         """Whether a heading spells this id out. The text of another entry may well mention it."""
         needle = memory_id.encode()
-        if needle not in self.data:
-            return False
         heading = rb"(?m)^ {0,3}###\W*" + re.escape(needle)
-        return re.search(heading, self.data) is not None
+        return needle in self.data and re.search(heading, self.data) is not None
 
     def pages(self) -> Iterator[Page]:
         for section, span in self._stretches:
@@ -90,7 +85,7 @@ class Document(Text):
         for section in self.outline.sections:
             if section.end - section.body <= MAX_ENTRY_BYTES:
                 continue
-            matches = re.compile(_ENTRY_BOUND).finditer(self.data, section.body, section.end)
+            matches = _ENTRY_BOUND.finditer(self.data, section.body, section.end)
             bounds = (match.end() for match in matches if not self.outline.mask_at(match.start() + 1))
             for start, end in pairwise(chain([section.body], bounds, [section.end])):
                 if end - start > MAX_ENTRY_BYTES:

@@ -1,7 +1,4 @@
-"""The skeleton of a memories.md, found in one fast pass: its sections, and what is not structure.
-
-The lines of a memories.md, each with its kind.
-"""
+"""The skeleton of a memories.md, found in one fast pass: its sections, what is not structure, and its lines' kinds."""
 
 import re
 from bisect import bisect_right
@@ -49,21 +46,38 @@ _STRUCTURE = re.compile(
 _CLOSING_FENCE = rb"\n {0,3}%c{%d,}+[ \t\r]*+(?![^\n])"
 # An indented fence may be in a list item. It cannot reach past the next item, entry or section of Ralph's.
 _END_OF_ITEM = rb"(?P<end_of_item>\n(?:[-*+] |[0-9]{1,9}[.)] |### mem-|## (?:Patterns|Decisions|Fixes|Context)))"
-_ITEM_THAT_OPENS_FENCE = rb"(?m)^ *+(?:[-*+]|[0-9]{1,9}[.)]) ++(?:```|~~~)[^`\n]*+$"
-_TYPE_NAME = r"(?i)(?:patterns?|decisions?|fix(?:es)?|context|memories):?"
+_ITEM_THAT_OPENS_FENCE = re.compile(rb"(?m)^ *+(?:[-*+]|[0-9]{1,9}[.)]) ++(?:```|~~~)[^`\n]*+$")
 # What ends a comment, or shows that it was left open.
-_COMMENT_STOP = rb"-->|<!--|\n### mem-"
+_COMMENT_STOP = re.compile(rb"-->|<!--|\n### mem-")
+_TYPE_NAME = re.compile(r"(?ai)(?:patterns?|decisions?|fix(?:es)?|context|memories):?")
 # A type's name: in the plural with any words after it, or in the singular alone.
-_SECTION_NAME = r"(?i)\W*(?P<type>pattern|decision|fix|context)(?:e?s\b|\W*$)"
+_SECTION_NAME = re.compile(r"(?ai)\W*(?P<type>pattern|decision|fix|context)(?:e?s\b|\W*$)")
+
+# How each kind of line begins. The groups are named after the members of `LineKind`.
+_LINE = re.compile(
+    r"(?P<HEADING> {0,3}###(?:\s|$|(?=mem-)))"  # "### Title", or "###mem-" with no space
+    r"|(?P<QUOTE> {0,3}>[ \xa0]?)"
+    r"|(?P<METADATA>\s*<!--\s*(?i:tags?|created)\s*:)"
+    r"|(?P<SEPARATOR><!-- -->\s*$)"
+    r"|(?P<ASIDE>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"  # a one-line comment, or a rule such as "---"
+    r"|(?P<ITEM> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))"  # a bullet or a number, with text after it
+    r"|(?P<BLANK>\s*$)"
+    r"|(?P<PLAIN>)"
+)
+# A tags comment up to its end, if no blank line, heading, quote, item or other comment comes first.
+_WRAPPED_TAGS = re.compile(
+    rb"[ \t]*+<!--\s{0,80}+(?i:tags?|created)[ \t]*+:"
+    rb"(?:(?!-->|<!--|\n[ \t\r]*+(?:[\n>]|#+ |[-*+] ))[\s\S]){0,4000}+-->[ \t\r]*+(?:\n|\Z)"
+)
 
 # Front matter.
 _PADDING = rb"(?:[ \t\r]|\xc2\xa0)*"
-_OPENING_RULE = rb"\s*+(?P<title># [^\n]*\n\s*+)?---" + _PADDING + rb"\n"
-_CLOSING_RULE = rb"(?m)^(?:---|\.\.\.)" + _PADDING + rb"$\n?"
+_OPENING_RULE = re.compile(rb"\s*+(?P<title># [^\n]*\n\s*+)?---" + _PADDING + rb"\n")
+_CLOSING_RULE = re.compile(rb"(?m)^(?:---|\.\.\.)" + _PADDING + rb"$\n?")
 _OPENING_RULE_WITHIN_BYTES = 400
-_LINE_THAT_IS_NO_COMMENT = rb"(?m)^[ \t]*+(?P<text>[^#\s].*)"
-_ANY_KEY = rb"""[\w"'\x80-\xff][^:]*:(?:\s|\xc2\xa0|$)"""
-_USUAL_KEY = rb"(?i)\s*(?:id|type|title|name|tags|created|date):"
+_LINE_THAT_IS_NO_COMMENT = re.compile(rb"(?m)^[ \t]*+(?P<text>[^#\s].*)")
+_ANY_KEY = re.compile(rb"""[\w"'\x80-\xff][^:]*:(?:\s|\xc2\xa0|$)""")
+_USUAL_KEY = re.compile(rb"(?i)\s*(?:id|type|title|name|tags|created|date):")
 
 
 class Masked(Enum):
@@ -80,7 +94,45 @@ class Mask(NamedTuple):
     kind: Masked
 
 
-_MASK_START = attrgetter("start")
+class LineKind(Enum):
+    HEADING = auto()
+    QUOTE = auto()
+    METADATA = auto()
+    SEPARATOR = auto()
+    #: A comment or a rule: text only where it stands between other text.
+    ASIDE = auto()
+    ITEM = auto()
+    BLANK = auto()
+    PLAIN = auto()
+    MARKER = auto()
+
+
+_LINE_KINDS = {kind.name: kind for kind in LineKind}
+_MASKED_KINDS = {Masked.CODE: LineKind.PLAIN, Masked.COMMENT: LineKind.ASIDE, Masked.MARKER: LineKind.MARKER}
+
+
+class Line(NamedTuple):
+    kind: LineKind
+    start: int
+    end: int
+    text: str
+    #: The length of what marks the line as a heading, a quote or a list item.
+    prefix: int = 0
+    #: How many more blank lines it stands for. A long run of them costs no more than a short one.
+    repeats: int = 0
+    is_code: bool = False
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start, self.end)
+
+    @property
+    def unmarked(self) -> str:
+        return self.text[self.prefix :]
+
+    @property
+    def is_prose(self) -> bool:
+        return self.kind in (LineKind.PLAIN, LineKind.QUOTE) and not self.is_code
 
 
 class Section(NamedTuple):
@@ -112,9 +164,7 @@ class Outline:
         self.masks: list[Mask] = []
         #: A `<!--` that only a later entry or comment keeps from hiding what follows.
         self.has_open_comment = False
-        body = 0
-        if found := front_matter(self._data):
-            _, body = found
+        _, body = front_matter(self._data) or (None, 0)
         self.sections = [Section(0, body, len(self._data), is_introduction=True)]
         for conflict in text.conflicts:
             self.warnings.append(ParseWarning(conflict.whole.start, CONFLICT_MESSAGE))
@@ -122,10 +172,36 @@ class Outline:
         self._scan(body)
 
     def mask_at(self, offset: int) -> Mask | None:
-        index = bisect_right(self.masks, offset, key=_MASK_START) - 1
+        index = bisect_right(self.masks, offset, key=attrgetter("start")) - 1
         if index >= 0 and offset < self.masks[index].end:
             return self.masks[index]
         return None
+
+    def lines(self, span: Span) -> Iterator[Line]:
+        """The lines within `span`. A tags comment that is wrapped counts as one."""
+        data = self._data
+        start = span.start
+        follows_blank = False
+        while start < span.end:
+            end = line_end(data, start)
+            text = readable(data[start:end]).removesuffix("\n").removesuffix("\r")
+            if self.masks and (mask := self.mask_at(start)):
+                line = Line(_MASKED_KINDS[mask.kind], start, end, text, is_code=mask.kind is Masked.CODE)
+                may_be_wrapped = mask.kind is Masked.COMMENT and mask.start == start
+            else:
+                match = _LINE.match(text)
+                assert match
+                line = Line(_LINE_KINDS[str(match.lastgroup)], start, end, text, match.end())
+                may_be_wrapped = line.kind is LineKind.METADATA and "-->" not in text
+            if may_be_wrapped and (comment := _WRAPPED_TAGS.match(data, start, span.end)):
+                line = Line(LineKind.METADATA, start, comment.end(), readable(comment[0]).rstrip())
+            is_blank = not text or text.isspace()
+            if is_blank and follows_blank:
+                last = past_blank_lines(data, end, span.end)
+                line = line._replace(end=last, repeats=data.count(b"\n", end, last))
+            follows_blank = is_blank
+            yield line
+            start = line.end
 
     def _scan(self, position: int) -> None:
         """Find the cuts, sections, fences and comments. Until it ends, `masks` holds only conflict markers."""
@@ -148,7 +224,7 @@ class Outline:
                 above = line_start(data, max(0, start - 1))
                 if above >= self.sections[-1].body:
                     self._open_loose_section(above, position)
-            elif block := self._fence_or_comment(start, match):
+            elif block := self._fence(start, match["fence"]) if match["fence"] else self._comment(start):
                 blocks.append(block)
                 position = block.end
         # Conflict markers inside a fence or a comment are part of it.
@@ -160,7 +236,7 @@ class Outline:
     def _open_loose_section(self, start: int, body: int) -> None:
         """Open a section at a line that is not marked as Ralph marks a heading, if it is just a type's name."""
         line = readable(self._data[start : line_end(self._data, start)])
-        if re.fullmatch(_TYPE_NAME, line.strip().removeprefix("##"), re.ASCII):
+        if _TYPE_NAME.fullmatch(line.strip().removeprefix("##")):
             id_type = self.sections[-1].id_type
             self._open_section(start, body)
             self.sections[-1] = self.sections[-1]._replace(id_type=id_type)
@@ -169,33 +245,21 @@ class Outline:
         line = readable(self._data[start : line_end(self._data, start)]).strip()
         name = line.strip("#").strip()
         is_file_title = not line.startswith("##") and (len(self.sections) == 1 or name.lower() == "memories")
-        title = None
-        if known_type := _known_type(line, name):
-            memory_type = known_type
-        elif is_file_title:
-            memory_type = MemoryType.PATTERN
-        else:
-            memory_type = MemoryType.CONTEXT
-            title = name
-        self.sections[-1] = self.sections[-1]._replace(end=start)
+        known_type = _known_type(line, name)
         is_introduction = is_file_title and known_type is None
-        end = len(self._data)
+        memory_type = known_type or (MemoryType.PATTERN if is_file_title else MemoryType.CONTEXT)
+        title = None if known_type or is_file_title else name
+        self.sections[-1] = self.sections[-1]._replace(end=start)
         self.sections.append(
-            Section(start, body, end, memory_type, title, date_within(name), memory_type, is_introduction)
+            Section(start, body, len(self._data), memory_type, title, date_within(name), memory_type, is_introduction)
         )
 
-    def _fence_or_comment(self, start: int, opening: re.Match[bytes]) -> Mask | None:
-        if not opening["fence"]:
-            return self._comment(start)
-        since = self._last_fence_line
-        self._last_fence_line = start
-        is_indented = self._data.startswith(b"  ", start)
-        if is_indented and re.compile(_ITEM_THAT_OPENS_FENCE).search(self._data, since, start):
-            return None  # It closes that item's fence.
-        return self._fence(start, opening["fence"], is_indented=is_indented)
-
-    def _fence(self, start: int, marker: bytes, *, is_indented: bool) -> Mask | None:
+    def _fence(self, start: int, marker: bytes) -> Mask | None:
         """The fence that opens at `start`. An unclosed one is none, or a stray line would hide the rest of the file."""
+        since, self._last_fence_line = self._last_fence_line, start
+        is_indented = self._data.startswith(b"  ", start)
+        if is_indented and _ITEM_THAT_OPENS_FENCE.search(self._data, since, start):
+            return None  # It closes that item's fence.
         character, length = marker[0], len(marker)
         shortest_unclosed = self._shortest_unclosed.get(character)
         if shortest_unclosed is None or length < shortest_unclosed:
@@ -215,7 +279,7 @@ class Outline:
     def _comment(self, start: int) -> Mask | None:
         """The comment that opens at `start`, if it is closed on a later line."""
         inside = self._data.index(b"<!--", start) + len(b"<!--")
-        stop = re.compile(_COMMENT_STOP).search(self._data, inside)
+        stop = _COMMENT_STOP.search(self._data, inside)
         if stop is None:
             return None
         if stop[0] != b"-->":
@@ -230,115 +294,21 @@ def _known_type(line: str, name: str) -> MemoryType | None:
     for memory_type, heading in ralph.SECTIONS.items():
         if line.startswith(heading):
             return memory_type
-    if line == ralph.TITLE:
-        return None  # Spares the usual file the compiling of an expression.
-    if match := re.match(_SECTION_NAME, name, re.ASCII):
-        return MemoryType(match["type"])
-    return None
+    match = _SECTION_NAME.match(name)
+    return MemoryType(match["type"]) if match else None
 
 
 def front_matter(data: bytes) -> tuple[Span, int] | None:
     """The YAML between two leading rules, and where the body starts. Rules around prose are not that."""
-    if b"---" not in data[:_OPENING_RULE_WITHIN_BYTES]:
-        return None
-    opening = re.match(_OPENING_RULE, data)
-    if not opening:
-        return None
-    closing = re.compile(_CLOSING_RULE).search(data, opening.end())
-    if not closing:
+    opening = b"---" in data[:_OPENING_RULE_WITHIN_BYTES] and _OPENING_RULE.match(data)
+    closing = opening and _CLOSING_RULE.search(data, opening.end())
+    if not opening or not closing:
         return None
     header = data[opening.end() : closing.start()]
     # Below a title, "Note: ..." between two rules is more likely prose.
-    if opening["title"] and not re.match(_USUAL_KEY, header):
+    if (opening["title"] and not _USUAL_KEY.match(header)) or b"\n### mem-" in header:
         return None
-    if not _looks_like_yaml(header) or b"\n### mem-" in header:
-        return None
-    return Span(opening.end(), closing.start()), closing.end()
-
-
-def _looks_like_yaml(header: bytes) -> bool:
-    """Whether it is blank, or begins with a key once comments are passed over."""
-    first_line = re.search(_LINE_THAT_IS_NO_COMMENT, header)
-    if first_line is None:
-        return not header.strip()
-    return re.match(_ANY_KEY, first_line["text"]) is not None
-
-
-# How each kind of line begins. The groups are named after the members of `Kind`.
-_LINE = (
-    r"(?P<heading> {0,3}###(?:\s|$|(?=mem-)))"  # "### Title", or "###mem-" with no space
-    r"|(?P<quote> {0,3}>[ \xa0]?)"
-    r"|(?P<metadata>\s*<!--\s*(?i:tags?|created)\s*:)"
-    r"|(?P<separator><!-- -->\s*$)"
-    r"|(?P<aside>\s*<!--.*-->\s*$| ?(?:[-*_]\s*+){3,}+$)"  # a one-line comment, or a rule such as "---"
-    r"|(?P<item> {0,3}(?:[-*+•]|[0-9]{1,9}[.)])\s+(?=\S))"  # a bullet or a number, with text after it
-    r"|(?P<blank>\s*$)"
-)
-# A tags comment up to its end, if no blank line, heading, quote, item or other comment comes first.
-_WRAPPED_TAGS = (
-    rb"[ \t]*+<!--\s{0,80}+(?i:tags?|created)[ \t]*+:"
-    rb"(?:(?!-->|<!--|\n[ \t\r]*+(?:[\n>]|#+ |[-*+] ))[\s\S]){0,4000}+-->[ \t\r]*+(?:\n|\Z)"
-)
-
-
-class Kind(Enum):
-    HEADING = auto()
-    QUOTE = auto()
-    METADATA = auto()
-    SEPARATOR = auto()
-    #: A comment or a rule: text only where it stands between other text.
-    ASIDE = auto()
-    ITEM = auto()
-    BLANK = auto()
-    PLAIN = auto()
-    MARKER = auto()
-
-
-_KINDS = {kind.name.lower(): kind for kind in Kind}
-TEXT = (Kind.QUOTE, Kind.ITEM, Kind.PLAIN)
-_MASKED = {Masked.CODE: Kind.PLAIN, Masked.COMMENT: Kind.ASIDE, Masked.MARKER: Kind.MARKER}
-
-
-class Line(NamedTuple):
-    kind: Kind
-    start: int
-    end: int
-    text: str
-    #: The length of what marks the line as a heading, a quote or a list item.
-    prefix: int = 0
-    #: How many more blank lines it stands for. A long run of them costs no more than a short one.
-    repeats: int = 0
-
-
-def read_lines(data: bytes, outline: Outline, span: Span) -> Iterator[Line]:
-    """A tags comment that is wrapped counts as one line."""
-    line_pattern = re.compile(_LINE)
-    start = span.start
-    follows_blank = False
-    while start < span.end:
-        end = line_end(data, start)
-        text = readable(data[start:end]).removesuffix("\n").removesuffix("\r")
-        if outline.masks and (mask := outline.mask_at(start)):
-            line = Line(_MASKED[mask.kind], start, end, text)
-            if mask.kind is Masked.COMMENT and mask.start == start:
-                line = _with_wrapped_tags(data, line, span)
-        elif match := line_pattern.match(text):
-            line = Line(_KINDS[str(match.lastgroup)], start, end, text, match.end())
-            if line.kind is Kind.METADATA and "-->" not in text:
-                line = _with_wrapped_tags(data, line, span)
-        else:
-            line = Line(Kind.PLAIN, start, end, text)
-        is_blank = not text or text.isspace()
-        if is_blank and follows_blank:
-            last = past_blank_lines(data, end, span.end)
-            line = line._replace(end=last, repeats=data.count(b"\n", end, last))
-        follows_blank = is_blank
-        yield line
-        start = line.end
-
-
-def _with_wrapped_tags(data: bytes, first: Line, span: Span) -> Line:
-    comment = re.compile(_WRAPPED_TAGS).match(data, first.start, span.end)
-    if comment is None:
-        return first
-    return Line(Kind.METADATA, first.start, comment.end(), readable(comment[0]).rstrip())
+    # YAML is blank, or begins with a key once comments are passed over.
+    first_line = _LINE_THAT_IS_NO_COMMENT.search(header)
+    is_yaml = _ANY_KEY.match(first_line["text"]) if first_line else not header.strip()
+    return (Span(opening.end(), closing.start()), closing.end()) if is_yaml else None

@@ -1,7 +1,4 @@
-"""Ralph's own format: how an entry is written, and which lines Ralph acts on.
-
-What Ralph makes of a memories.md.
-"""
+"""Ralph's own format: how an entry is written, and how Ralph reads a memories.md."""
 
 import re
 from collections.abc import Iterator
@@ -37,9 +34,7 @@ def is_heading(line: re.Match[bytes]) -> bool:
 
 def section_type(memory_type: MemoryType) -> MemoryType:
     """The type of the section that holds such a memory. Ralph has none for facts."""
-    if memory_type is MemoryType.FACT:
-        return MemoryType.CONTEXT
-    return memory_type
+    return MemoryType.CONTEXT if memory_type is MemoryType.FACT else memory_type
 
 
 def is_id(memory_id: str) -> bool:
@@ -48,9 +43,7 @@ def is_id(memory_id: str) -> bool:
 
 def heading_line(memory_id: str, title: str | None) -> str:
     """An entry's heading. Ralph ignores what follows the id, so a title may stand there."""
-    if title:
-        return f"### {memory_id} {title}"
-    return f"### {memory_id}"
+    return f"### {memory_id} {title}" if title else f"### {memory_id}"
 
 
 def quote_lines(content: str) -> list[str]:

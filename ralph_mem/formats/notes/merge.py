@@ -23,14 +23,11 @@ def merge_note(name: str, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
     if any(note.damage for note in notes):
         return _whole_file_conflict(our.memory.id, our, their)
 
-    base_fields = None
-    if base:
-        base_fields = _fields(old)
-    merged = merge_fields(base_fields, _fields(our), _fields(their))
+    merged = merge_fields(_fields(old) if base else None, _fields(our), _fields(their))
     try:
-        template = _with_their_comments(old, our, their)
-        our_way = _with_fields(template, merged.ours)
-        their_way = _with_fields(template, merged.theirs)
+        template = _merge_comments(old, our, their)
+        our_way = _set_fields(template, merged.ours)
+        their_way = _set_fields(template, merged.theirs)
     except StorageError:
         return _whole_file_conflict(our.memory.id, our, their)
 
@@ -40,9 +37,10 @@ def merge_note(name: str, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
         outcome.data = our_way.encode(our_way.data)
         return outcome
     # The markers go around the text alone if they can, so that the front matter stays readable.
-    head = _shared_front_matter(our_way, their_way)
-    our_rest = our_way.data.removeprefix(head)
-    their_rest = their_way.data.removeprefix(head)
+    head = our_way.data[: our_way.body]
+    if not their_way.data.startswith(head):
+        head = b""
+    our_rest, their_rest = our_way.data.removeprefix(head), their_way.data.removeprefix(head)
     outcome.data = our.encode(head + outcome.conflict(our.memory.id, our_rest, their_rest, our.newline))
     return outcome
 
@@ -53,26 +51,13 @@ def _whole_file_conflict(subject: str, ours: Note, theirs: Note) -> Outcome:
     return outcome
 
 
-def _shared_front_matter(ours: Note, theirs: Note) -> bytes:
-    """All that stands above our text, if their note begins the same way."""
-    head = ours.data[: ours.body]
-    if theirs.data.startswith(head):
-        return head
-    return b""
-
-
 def _fields(note: Note) -> Fields:
     """The header's keys, and the text as `content`."""
-    fields = {}
-    for key, value in note.fields.items():
-        if key == "content":
-            key = _ESCAPED_CONTENT_KEY
-        fields[key] = value
-    fields["content"] = note.content
-    return fields
+    fields = {_ESCAPED_CONTENT_KEY if key == "content" else key: value for key, value in note.fields.items()}
+    return fields | {"content": note.content}
 
 
-def _with_fields(note: Note, fields: Fields) -> Note:
+def _set_fields(note: Note, fields: Fields) -> Note:
     """`note`, changed so that `_fields` gives these."""
     changes = changes_between(_fields(note), fields)
     changes.pop("content", None)
@@ -81,32 +66,17 @@ def _with_fields(note: Note, fields: Fields) -> Note:
     return Note(note.changed(changes, fields["content"]), note.name)
 
 
-def _with_their_comments(base: Note, ours: Note, theirs: Note) -> Note:
+def _merge_comments(base: Note, ours: Note, theirs: Note) -> Note:
     """Our note, with their edits to the header's comments and order as far as those merge by line."""
     if not ours.header:
         return theirs
     if not base.header or not theirs.header:
         return ours
-    head = merge_text(_head(base), _head(ours), _head(theirs))
-    if head is not None:
+    heads = [readable(note.data[: note.body]) for note in (base, ours, theirs)]
+    if (head := merge_text(*heads)) is not None:
         note = Note(ours.encode(head.encode() + ours.data[ours.body :]), ours.name)
-        if note.header and not note.damage and not _repeats_a_key(head):
+        keys = [line.partition(":")[0] for line in head.split("\n") if line[:1].isalpha()]
+        if note.header and not note.damage and len(keys) == len(set(keys)):
             return note
-    old_comments = _commented_lines(base)
-    if _commented_lines(ours) == old_comments and _commented_lines(theirs) != old_comments:
-        return theirs
-    return ours
-
-
-def _head(note: Note) -> str:
-    """All that stands above a note's text."""
-    return readable(note.data[: note.body])
-
-
-def _repeats_a_key(head: str) -> bool:
-    keys = [line.partition(":")[0] for line in head.split("\n") if line[:1].isalpha()]
-    return len(keys) != len(set(keys))
-
-
-def _commented_lines(note: Note) -> list[str]:
-    return [line for line in _head(note).split("\n") if "#" in line]
+    old, our, their = ([line for line in each.split("\n") if "#" in line] for each in heads)
+    return theirs if our == old != their else ours
