@@ -12,8 +12,7 @@ import textwrap
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from ralph_mem.text.stems import Stemmer
-from ralph_mem.text.words import STOP_WORDS, plain_words
+from ralph_mem.text.words import STOP_WORDS, plain_words, stem
 
 TARGET = Path(__file__).parent.parent / "ralph_mem/recall/common_stems.txt"
 CREDIT = """\
@@ -51,25 +50,25 @@ EVERYDAY = """
 EVERYDAY_RARITY = 0.3
 
 
-def counted_rarities(folder, stemmer):
+def counted_rarities(folder):
     words = []
     for path in sorted(folder.glob("data.*")):
         for line in path.read_text(encoding="utf-8").splitlines():
             _, _, gloss = line.partition("|")
             words += re.findall(r"\b[a-z]{2,}\b", gloss.lower())
     rarities = {}
-    for stem, count in Counter(stemmer.stems(words)).items():
+    for each, count in Counter(map(stem, words)).items():
         per_million = count / len(words) * 1e6
         rarity = math.log(COMMON_AT / per_million) / math.log(COMMON_AT / RARE_AT)
-        rarities[stem] = max(LEAST_COUNTED, round(rarity * 20) / 20)
+        rarities[each] = max(LEAST_COUNTED, round(rarity * 20) / 20)
     return rarities
 
 
 def listing(rarities):
     by_rarity = defaultdict(list)
-    for stem, rarity in sorted(rarities.items()):
-        if rarity < 1 and stem not in STOP_WORDS:
-            by_rarity[rarity].append(stem)
+    for each, rarity in sorted(rarities.items()):
+        if rarity < 1 and each not in STOP_WORDS:
+            by_rarity[rarity].append(each)
     lines = []
     for rarity, stems in sorted(by_rarity.items()):
         lines += (f"{rarity:.2f} {line}" for line in textwrap.wrap(" ".join(stems), 115))
@@ -79,11 +78,10 @@ def listing(rarities):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wordnet", type=Path)
-    stemmer = Stemmer()
-    rarities = counted_rarities(parser.parse_args().wordnet, stemmer)
-    for stem in stemmer.stems(plain_words(EVERYDAY)):
-        rarities[stem] = min(EVERYDAY_RARITY, rarities.get(stem, 1))
-    rarities |= dict.fromkeys(stemmer.stems(plain_words(SMALL_TALK)), 0)
+    rarities = counted_rarities(parser.parse_args().wordnet)
+    for each in map(stem, plain_words(EVERYDAY)):
+        rarities[each] = min(EVERYDAY_RARITY, rarities.get(each, 1))
+    rarities |= dict.fromkeys(map(stem, plain_words(SMALL_TALK)), 0)
     TARGET.write_text(CREDIT + "\n" + listing(rarities), encoding="utf-8")
 
 

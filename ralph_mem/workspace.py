@@ -364,13 +364,13 @@ class Workspace:
 
         `exact` is Ralph's substring search. `local` leaves out what other worktrees have added.
         """
-        from ralph_mem.recall.pipeline import Request
+        from ralph_mem.recall.query import Query
         from ralph_mem.recall.search import search, search_exactly
 
         if limit is not None:
             limit = _count("limit", limit)
         wanted = _filter(types, tags, scope)._replace(superseded=False)
-        request = Request(query.encode(errors="replace").decode(), wanted=wanted, semantic=semantic, local=local)
+        request = Query(query.encode(errors="replace").decode(), wanted=wanted, semantic=semantic, local=local)
         if exact:
             return search_exactly(self._project(), request, limit)
         return search(self._project(), request, limit)
@@ -399,8 +399,8 @@ class Workspace:
         That is markdown, json or quiet, in at most four bytes for each token of `budget`. With `explain`,
         `.explanation` says why each memory is there, and the memories do not count as given.
         """
-        from ralph_mem.recall.pipeline import Request
-        from ralph_mem.recall.prime import files_meant, has_subject, prime
+        from ralph_mem.recall.prime import files_meant, prime
+        from ralph_mem.recall.query import Query
 
         project = self._project()
         wanted = _filter(types, tags, scope)._replace(superseded=False)
@@ -414,7 +414,7 @@ class Workspace:
         if hubs is None:
             hubs = project.settings.is_on("auto_context")
         paths = files_meant(project, files, changed=changed)
-        request = Request(task or "", paths, wanted, semantic=semantic, local=local)
+        request = Query(task or "", paths, wanted, semantic=semantic, local=local)
         request = request._replace(is_loaded=self._loading_of(project))
         budget = _count("budget", budget or 0)
         with project.index.listed_once():
@@ -423,7 +423,7 @@ class Workspace:
             )
         if explain:
             return briefing
-        return _given(project, briefing, is_chosen=has_subject(request) or budget > 0)
+        return _given(project, briefing, is_chosen=request.has_subject or budget > 0)
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""

@@ -44,13 +44,13 @@ from ralph_mem.model.memory import (
     timestamp,
 )
 from ralph_mem.project import Project
-from ralph_mem.recall.query import stems_of_query
+from ralph_mem.recall.parts import search_stems
 from ralph_mem.recovery.archives import archived
 from ralph_mem.store import privacy
 from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.pending.store import PendingStore
 from ralph_mem.store.store import Store
-from ralph_mem.text.similarity import overlap, words_of
+from ralph_mem.text.similarity import best_match, full_text
 
 _CLOSE_OVERLAP = 0.5
 # A close memory has most of the new one's words, so a few of the longest are enough to find it.
@@ -180,22 +180,14 @@ def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
 
 def _closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None:
     """The current memory that is most like this one, if it is close enough to mention."""
-    probe = sorted(stems_of_query(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
+    probe = sorted(search_stems(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
     with index.open(wait=False) as catalog:
         matches = catalog.matches(probe, Filter(scope=scope, superseded=False), _PROBE_MATCHES)
-    words = words_of(memory)
-
-    def likeness(other: Memory) -> float:
-        return overlap(words, words_of(other))
-
-    def likeness_then_id(other: Memory) -> tuple[float, str]:
-        return likeness(other), other.id
-
     # No one would supersede a document, and a long one is slow to compare.
-    closest = max((match.memory for match in matches if not match.memory.path), key=likeness_then_id, default=None)
-    if closest and likeness(closest) >= _CLOSE_OVERLAP:
-        return closest
-    return None
+    others = sorted(
+        (match.memory for match in matches if not match.memory.path), key=lambda each: each.id, reverse=True
+    )
+    return best_match(full_text(memory), {other: full_text(other) for other in others}, _CLOSE_OVERLAP)
 
 
 def mark_repeat(project: Project, memory: Memory) -> None:

@@ -19,8 +19,8 @@ from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence
 from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
-from ralph_mem.recall.pipeline import Request, recall
-from ralph_mem.recall.rank import Hit, best_first, weighed
+from ralph_mem.recall.query import Query, recall
+from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
 
@@ -93,8 +93,7 @@ class _Conversation:
         return packer.finish()
 
     def for_prompt(self, prompt: Prompt) -> Briefing:
-        request = Request(prompt.text, pool=_POOL, floor=evidence.PROMPT)
-        matches = self._give(self._best(request))
+        matches = self._give(self._best(Query(prompt.text, pool=_POOL), evidence.PROMPT))
         if not (prompt.may_open and self._ledger.remembers) or self._ledger.has(_OPENING):
             return matches
         room = _OPENING_BUDGET - len(matches.text.encode()) // BYTES_PER_TOKEN
@@ -105,8 +104,7 @@ class _Conversation:
 
         new_paths = watch(self._project, self._ledger, self._doubts)
         if use.failure:
-            request = Request(use.failure, command=use.command, pool=_POOL, floor=evidence.FAILURE, semantic=False)
-            hits = self._best(request)
+            hits = self._best(Query(use.failure, command=use.command, pool=_POOL, semantic=False), evidence.FAILURE)
             if hits:
                 self._ledger.set_count(quick.AIDED, use.job, to=1)
                 self._ledger.mark(quick.EXPLAINED, use.candidates)
@@ -120,19 +118,17 @@ class _Conversation:
             return _joined(briefing, self._reminder())
         return briefing
 
-    def _best(self, request: Request) -> list[Hit]:
+    def _best(self, query: Query, floor: evidence.Floor) -> list[Hit]:
         """The few best hits, whether or not the conversation has them. A lesser one never takes their place."""
-        hits = recall(self._project, request._replace(is_loaded=self._is_loaded)).hits
-        if not hits or request.floor is None:
-            return []
-        return self._first_few(hits, request.floor.most)
+        hits = recall(self._project, query._replace(is_loaded=self._is_loaded), floor).hits
+        return self._first_few(hits, floor.most)
 
     def _citing(self, paths: list[str]) -> list[Hit]:
         """The next few memories that cite the files themselves, and the few best that cite their folders."""
         if not paths:
             return []
-        request = Request(files=paths, floor=evidence.FILE, only_citing=True, is_loaded=self._is_loaded)
-        hits = recall(self._project, request).hits
+        query = Query(files=paths, only_citing=True, is_loaded=self._is_loaded)
+        hits = recall(self._project, query, evidence.FILE).hits
         direct = [hit for hit in hits if hit.evidence >= evidence.CITES_FILE and not self._has(hit)]
         by_folder = [hit for hit in hits if hit.evidence < evidence.CITES_FILE]
         return self._first_few(direct, evidence.MOST_BY_FILE) + self._first_few(by_folder, evidence.MOST_BY_FOLDER)
@@ -141,9 +137,7 @@ class _Conversation:
         """One more than `most` is taken if it disagrees with one of the others."""
         ranked: Iterable[Hit] = best_first(hits, self._doubts)
         if len(hits) > 1:
-            from ralph_mem.recall.duplicates import reconciled
-
-            ranked = reconciled(ranked, self._project.index)
+            ranked = reconcile(ranked, self._project.index)
         few: list[Hit] = []
         for hit in ranked:
             is_rival = any(hit.memory.id in other.memory.disagrees_with for other in few)

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
-from ralph_mem.recall.query import complaints
+from ralph_mem.recall.parts import complaints
 
 
 class Moment:

@@ -126,11 +126,11 @@ def _explaining(peek: Peek, command: str, output: str) -> list[int]:
     """The rows with enough evidence to explain a failure."""
     from ralph_mem.recall import evidence
     from ralph_mem.recall.evidence import Evidence
-    from ralph_mem.recall.query import distinct_stems, parts_of_failure
+    from ralph_mem.recall.parts import distinct_stems, split_failure
 
-    parts = parts_of_failure(command, output)
+    parts = split_failure(command, output)
     scale = Evidence(parts, peek.term_counts(distinct_stems(parts)), peek.memory_count())
     rows: dict[int, str] = {}
     for terms in scale.best_terms():
         rows |= peek.best_rows(terms, _ROWS)
-    return [rowid for rowid, stems in rows.items() if scale.of(stems) >= evidence.FAILURE.evidence]
+    return [rowid for rowid, stems in rows.items() if scale.weigh(stems) >= evidence.FAILURE.evidence]

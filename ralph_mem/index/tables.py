@@ -3,7 +3,7 @@
 The rows of the tables `words` and `cited`: what a memory can be found by.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -14,8 +14,7 @@ from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import BACKGROUND, Memory, Scope
 from ralph_mem.text.markdown import passages
-from ralph_mem.text.stems import Stemmer
-from ralph_mem.text.words import words
+from ralph_mem.text.words import stem, words
 
 _LONGEST_HEADLINE = 200
 _SEARCHED_DETAILS = ("description", "summary", "outcomes", "notes", "learned_from")
@@ -24,14 +23,11 @@ _LONGEST_UNDIVIDED = 2500
 _PASSAGE_CHARACTERS = 900
 
 
-def word_rows(memories: dict[int, Memory], stemmer: Stemmer) -> list[tuple[int, *tuple[str, ...]]]:
+def word_rows(memories: dict[int, Memory], stem: Callable[[str], str] = stem) -> Iterator[tuple[int, *tuple[str, ...]]]:
     """From memories by their rowid, the rowid, title, tags and body of each row. The last three are stems."""
-    unstemmed = {}
     for rowid, memory in memories.items():
-        for number, columns in enumerate(_rows(memory)):
-            unstemmed[rowid * ROWS_PER_MEMORY + number] = columns
-    stemmer.learn(chain.from_iterable(chain.from_iterable(unstemmed.values())))
-    return [(rowid, *(" ".join(stemmer.stems(column)) for column in columns)) for rowid, columns in unstemmed.items()]
+        for number, columns in enumerate(_rows(memory), start=rowid * ROWS_PER_MEMORY):
+            yield number, *(" ".join(map(stem, column)) for column in columns)
 
 
 def cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
@@ -108,7 +104,6 @@ class Tables:
         #: The ids whose searched words must be worked out again.
         self._reworded: set[str] = set()
         self._new_pages: list[int] = []
-        self._stemmer = Stemmer()
 
     def add_page(self, place: Place, memories: Sequence[Memory]) -> None:
         self._add_memories(place, None, memories)
@@ -187,5 +182,5 @@ class Tables:
         found = self.execute(f"SELECT m.rowid, {rows.COLUMNS} FROM memories m WHERE {column} = ?", (value,))
         memories = {rowid: rows.read_whole(columns) for rowid, *columns in found}
         insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
-        self._execute_many(insertion, word_rows(memories, self._stemmer))
+        self._execute_many(insertion, word_rows(memories))
         self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", cited_rows(memories))

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from ralph_mem.files.templates import template
 from ralph_mem.formats import render
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.index.tiers import is_binding
 from ralph_mem.model.memory import Link, Memory
 from ralph_mem.model.secrets import masked, masked_text
+from ralph_mem.recall.links import Detail, Hub
 from ralph_mem.recall.rank import Hit
-
-if TYPE_CHECKING:
-    from ralph_mem.recall.links import Detail, Hub
 
 BYTES_PER_TOKEN = 4
 # After this many memories in a row that do not fit, the budget counts as full.
@@ -68,7 +67,7 @@ class Packer:
         self._background = ""
         self._comment = ""
 
-    def add_focus(self, detail: "Detail") -> None:
+    def add_focus(self, detail: Detail) -> None:
         self._candidates += 1
         self._focus = detail.memory
         if not self._is_markdown:
@@ -94,7 +93,7 @@ class Packer:
         for hit in best_first:
             if self._is_focus(hit.memory):
                 continue
-            if any(map(self._take, self._forms_of(hit))):
+            if any(map(self._take, self._forms(hit))):
                 misfits = 0
                 continue
             self._is_cut = True
@@ -102,9 +101,9 @@ class Packer:
             if misfits >= _MISFITS or shortest > self._room:
                 break
         if self._is_cut:
-            self._tell_of_cut(are_all=are_all)
+            self._report_cut(are_all=are_all)
 
-    def add_hubs(self, hubs: "Sequence[Hub]") -> None:
+    def add_hubs(self, hubs: Sequence[Hub]) -> None:
         if not self._is_markdown:
             return
         for hub in hubs:
@@ -117,8 +116,6 @@ class Packer:
                 return
 
     def add_guide(self) -> None:
-        from ralph_mem.files.templates import template
-
         guide = template("guide.md")
         if self._is_markdown and self._spend(guide + "\n"):
             self._guide = guide
@@ -131,7 +128,7 @@ class Packer:
     def _is_focus(self, memory: Memory) -> bool:
         return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
 
-    def _forms_of(self, hit: Hit) -> Iterator[Memory]:
+    def _forms(self, hit: Hit) -> Iterator[Memory]:
         """What may be given for a hit, the fullest first. Only a document or a match has a passage to stand for it."""
         if is_binding(hit.memory):
             # Half of a rule may say something else.
@@ -161,12 +158,10 @@ class Packer:
         self._room -= cost
         return True
 
-    def _tell_of_cut(self, *, are_all: bool) -> None:
+    def _report_cut(self, *, are_all: bool) -> None:
         """End Markdown with the number left out. That displaces the last memory, but never the only one or a pin."""
         while True:
-            count = str(self._omitted())
-            if not are_all:
-                count = f"at least {count}"
+            count = self._omitted() if are_all else f"at least {self._omitted()}"
             notice = f"truncated: {count} more left out"
             comment = f"<!-- {notice} -->\n"
             if self._is_markdown and self._spend(comment):
@@ -233,16 +228,11 @@ def _by_group(best_first: list[Memory]) -> list[Memory]:
     groups = defaultdict(list)
     for memory in best_first:
         groups[_group(memory)].append(memory)
-    ordered = []
-    for group in groups.values():
-        ordered += group
-    return ordered
+    return [memory for group in groups.values() for memory in group]
 
 
 def _link_line(link: Link, other: Memory) -> str:
-    arrow = "→"
-    if link.inbound:
-        arrow = "←"
+    arrow = "←" if link.inbound else "→"
     if link.why:
         return f"{arrow} {_node(other)}: {render.one_line(masked_text(link.why))}\n"
     return f"{arrow} {_node(other)}\n"

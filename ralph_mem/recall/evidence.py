@@ -1,8 +1,7 @@
-"""How much a memory's words say for it, on a scale that does not depend on what else matched.
+"""How much a memory's words say for it, on a scale that does not depend on what else matched, and how much is enough.
 
-How rare a stem is in ordinary language. A small store cannot tell by itself that "linker" says more than "ahead".
-
-How much evidence a memory needs before an agent is given it. docs/ranking.md has the figures behind these.
+docs/ranking.md has the figures behind the constants. A hook's way to silence uses this module, so it imports neither
+`pathlib` nor `typing`.
 """
 
 import math
@@ -13,8 +12,8 @@ from functools import cache
 from itertools import pairwise
 
 from ralph_mem.index.schema import MAX_TERMS
-from ralph_mem.recall.query import Part, distinct_stems
-from ralph_mem.text.words import STOP_WORDS
+from ralph_mem.recall.parts import Part, distinct_stems
+from ralph_mem.text.words import STOP_WORDS, piece_length
 
 _RARE = 1.0
 _SHORT_NUMBER = 0.15
@@ -24,41 +23,6 @@ _SINGLE_LETTER = 0.15
 _PIECES = {2: 0.5, 3: 0.25}
 # There is no list for other scripts. In every language, short words are the common ones.
 _LETTERS_OF_A_RARE_WORD = 6
-
-
-def rarity(stem: str) -> float:
-    """From 0, for a word of small talk, to 1."""
-    listing = _common_stems()
-    position = listing.find(f" {stem} ")
-    if position >= 0:
-        line_start = listing.rfind("\n", 0, position) + 1
-        return float(listing[line_start : listing.index(" ", line_start)])
-    if not stem.isascii():
-        return _foreign_rarity(stem)
-    if stem.replace(".", "", 1).isdigit():
-        if len(stem) > 2:
-            return _LONG_NUMBER
-        return _SHORT_NUMBER
-    if len(stem) == 1:
-        return _SINGLE_LETTER
-    return _RARE
-
-
-def _foreign_rarity(stem: str) -> float:
-    from ralph_mem.text.words import piece_length
-
-    if length := piece_length(stem[0]):
-        return _PIECES[length]
-    return min(_RARE, (len(stem) / _LETTERS_OF_A_RARE_WORD) ** 1.5)
-
-
-@cache
-def _common_stems() -> str:
-    """Lines of a rarity and its stems, with a space on both sides of each. Searching this beats building a dict."""
-    with open(os.path.join(os.path.dirname(__file__), "common_stems.txt"), encoding="utf-8") as file:
-        _credit, _, listing = file.read().partition("\n\n")
-    return listing.replace("\n", " \n")
-
 
 # A store counts as having this many more memories, so that a word in two of its four is not taken for common.
 _UNSEEN_MEMORIES = 50
@@ -74,18 +38,73 @@ _PAIR = 0.5
 # What a part says besides the matched words counts against the match, by this power of its whole weight.
 _UNMATCHED_EXPONENT = 0.45
 _UNSAID_WEIGHT = 0.5
-# For having every word of a cue, however ordinary they are. It is enough for `prime`, and not for a hook.
+# For having every word of a query, however ordinary they are. It is enough for `prime`, and not for a hook.
 _WHOLE_MATCH = 0.6
 # One lookup visits about this many rows at most, but always those of the first few stems.
 _MOST_ROWS = 1000
 _FEWEST_TERMS = 2
 
 
+class Floor:
+    def __init__(self, evidence: float, share_of_best: float, most: int | None = None) -> None:
+        self.evidence = evidence
+        #: A memory with less than this share of the best one's evidence is filler.
+        self.share_of_best = share_of_best
+        #: The most memories to give; None for as many as fit.
+        self.most = most
+
+    def needed(self, best_evidence: float) -> float:
+        return max(self.evidence, self.share_of_best * best_evidence)
+
+
+#: For `prime`, which an agent calls on purpose.
+TASK = Floor(0.6, share_of_best=0.3)
+#: For a prompt, when nobody asked for memories.
+PROMPT = Floor(0.65, share_of_best=0.7, most=3)
+#: For a failed command. Its output is full of rare words, and some memory has a few of them by chance.
+FAILURE = Floor(1.25, share_of_best=0.7, most=2)
+
+#: The evidence for citing a file, and for citing a folder that it is in. A folder further up counts a little less.
+CITES_FILE = 1.5
+CITES_FOLDER = 0.8
+#: For a file that is read or edited. Any citation will do.
+FILE = Floor(0.0, share_of_best=0.0)
+MOST_BY_FILE = 5
+MOST_BY_FOLDER = 3
+
+
+def rarity(stem: str) -> float:
+    """How rare a stem is in ordinary language: from 0, for a word of small talk, to 1.
+
+    A small store cannot tell by itself that "linker" says more than "ahead".
+    """
+    listing = _common_stems()
+    position = listing.find(f" {stem} ")
+    if position >= 0:
+        line_start = listing.rfind("\n", 0, position) + 1
+        return float(listing[line_start : listing.index(" ", line_start)])
+    if length := piece_length(stem[0]):
+        return _PIECES[length]
+    if not stem.isascii():
+        return min(_RARE, (len(stem) / _LETTERS_OF_A_RARE_WORD) ** 1.5)
+    if stem.replace(".", "", 1).isdigit():
+        return _LONG_NUMBER if len(stem) > 2 else _SHORT_NUMBER
+    return _SINGLE_LETTER if len(stem) == 1 else _RARE
+
+
+@cache
+def _common_stems() -> str:
+    """Lines of a rarity and its stems, with a space on both sides of each. Searching this beats building a dict."""
+    with open(os.path.join(os.path.dirname(__file__), "common_stems.txt"), encoding="utf-8") as file:
+        _credit, _, listing = file.read().partition("\n\n")
+    return listing.replace("\n", " \n")
+
+
 class Evidence:
-    """The scale for one cue. About 0.9 is one rare word in a cue that says nothing else."""
+    """The scale for one query. About 0.9 is one rare word in a query that says nothing else."""
 
     def __init__(self, parts: list[Part], counts: Mapping[str, int], memory_count: int) -> None:
-        """`counts` has, for each of the cue's stems that the store has, the number of memories with it."""
+        """`counts` has, for each of the query's stems that the store has, the number of memories with it."""
         stems = distinct_stems(parts)
         self._counts = counts
         #: Each stem's rarity in ordinary language, times how few of this store's memories have it.
@@ -119,7 +138,7 @@ class Evidence:
                 rows[trust] += self._counts[stem]
         return [group for group in groups.values() if group]
 
-    def of(self, row: str) -> float:
+    def weigh(self, row: str) -> float:
         """The evidence for a memory or a passage with these stems, from the part that says most for it."""
         stems = [stem for stem in row.split() if stem not in STOP_WORDS]
         matched = Counter(filter(self.weights.__contains__, stems))
@@ -146,31 +165,3 @@ def _specificity(count: int, memory_count: int) -> float:
     total = memory_count + _UNSEEN_MEMORIES
     share = math.log(1 + total / max(1, count)) / math.log(1 + total)
     return float(max(_LEAST_SPECIFICITY, share**_SPECIFICITY_EXPONENT))
-
-
-class Floor:
-    def __init__(self, evidence: float, share_of_best: float, most: int | None = None) -> None:
-        self.evidence = evidence
-        #: A memory with less than this share of the best one's evidence is filler.
-        self.share_of_best = share_of_best
-        #: The most memories to give; None for as many as fit.
-        self.most = most
-
-    def needed(self, best_evidence: float) -> float:
-        return max(self.evidence, self.share_of_best * best_evidence)
-
-
-#: For `prime`, which an agent calls on purpose.
-TASK = Floor(0.6, share_of_best=0.3)
-#: For a prompt, when nobody asked for memories.
-PROMPT = Floor(0.65, share_of_best=0.7, most=3)
-#: For a failed command. Its output is full of rare words, and some memory has a few of them by chance.
-FAILURE = Floor(1.25, share_of_best=0.7, most=2)
-
-#: The evidence for citing a file, and for citing a folder that it is in. A folder further up counts a little less.
-CITES_FILE = 1.5
-CITES_FOLDER = 0.8
-#: For a file that is read or edited. Any citation will do.
-FILE = Floor(0.0, share_of_best=0.0)
-MOST_BY_FILE = 5
-MOST_BY_FOLDER = 3

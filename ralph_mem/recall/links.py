@@ -1,7 +1,4 @@
-"""Reading links: a memory with its neighbours.
-
-The most-connected memories.
-"""
+"""Reading links: a memory with its neighbours, and the most-connected memories."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -14,6 +11,10 @@ from ralph_mem.index.query import Catalog, Edge
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.recall.usage import Usage
+
+HUB_COUNT = 10
+#: The subtype of the nodes that RA-H's retired pipeline wrote. RA-H leaves them out of its top ten.
+RETIRED_NODE = "memory"
 
 
 class Detail(NamedTuple):
@@ -94,11 +95,6 @@ def names_of(session: Memory) -> set[str]:
 def origins_of(pattern: Memory) -> set[str]:
     written = str(pattern.details.get("learned_from", "")).lower()
     return {part.strip() for part in (written, *written.split(","))} - {""}
-
-
-HUB_COUNT = 10
-#: The subtype of the nodes that RA-H's retired pipeline wrote. RA-H leaves them out of its top ten.
-RETIRED_NODE = "memory"
 
 
 class Hub(NamedTuple):

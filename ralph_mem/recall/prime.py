@@ -1,7 +1,4 @@
-"""Choosing the memories that an agent should start with.
-
-In words, why `prime` gave each memory, and which came closest without passing the floor.
-"""
+"""Choosing the memories that an agent should start with, and saying why."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -11,31 +8,31 @@ from operator import attrgetter
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
+from ralph_mem.git.queries import changed_files
 from ralph_mem.index.filters import within_sight
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import GitError
-from ralph_mem.model.globs import with_folders
+from ralph_mem.model.globs import with_folders, with_old_names
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
-from ralph_mem.recall import evidence
+from ralph_mem.recall import evidence, links
 from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
-from ralph_mem.recall.duplicates import reconciled
-from ralph_mem.recall.evidence import rarity
-from ralph_mem.recall.links import most_linked
-from ralph_mem.recall.pipeline import Recalled, Request, recall
-from ralph_mem.recall.rank import Hit, best_first, weighed
-from ralph_mem.text.stems import Stemmer
-from ralph_mem.text.words import words
+from ralph_mem.recall.query import Query, Recall, recall
+from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed, worth_knowing
+from ralph_mem.text.words import stem, words
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.
 _POOL = 50
 _TOKENS_PER_CANDIDATE = 40
+# An explanation names this many near misses or citations, and this many words.
+_CLOSEST = 3
+_MOST_WORDS = 8
 
 
 def prime(
     project: Project,
-    request: Request,
+    query: Query,
     *,
     budget: int,
     format: str = "markdown",
@@ -46,60 +43,42 @@ def prime(
 ) -> Briefing:
     """Under a tight budget the order is focus, pins, ranked memories, hubs, guide. A budget of 0 is no limit."""
     doubts = Doubts(project)
-    # No single match takes more than half of the room.
-    packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
-    focused = None
-    background = []
-    with project.index.open(up_to=request.last_tier) as catalog:
-        pinned = catalog.pinned(request.wanted)
-        if focus:
-            from ralph_mem.recall import links
+    with project.index.open(up_to=query.last_tier) as catalog:
+        pinned = catalog.pinned(query.wanted)
+        focused = links.details(catalog, [focus], within_sight(query.wanted.scope).scope)[0] if focus else None
+        background = links.most_linked(catalog, query.wanted.scope) if hubs else []
+        cited = catalog.cited_paths() if query.files else []
+    if query.files:
+        # A memory about a file that was renamed still has the old path.
+        query = query._replace(files=with_old_names(query.files, doubts.new_paths(cited)))
+    if query.has_subject and budget:
+        query = query._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
 
-            [focused] = links.details(catalog, [focus], within_sight(request.wanted.scope).scope)
-        if hubs:
-            background = most_linked(catalog, request.wanted.scope)
-    if focused:
-        packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
-
-    if request.files:
-        request = request._replace(files=_with_old_names(project, doubts, request.files))
-    if has_subject(request) and budget:
-        request = request._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
-    recalled = _recalled(project, request, budget)
-    pins = pin_hits(pinned, recalled.hits, project.today)
+    found = _find_candidates(project, query, budget)
+    pins = _rank_pins(pinned, found.hits, project.today)
     # The copy of a pin has the tag in `pinned` only, so the two are not equal.
     pinned_texts = {(memory.id, memory.content) for memory in pinned}
-    others = [hit for hit in recalled.hits if (hit.memory.id, hit.memory.content) not in pinned_texts]
+    others = [hit for hit in found.hits if (hit.memory.id, hit.memory.content) not in pinned_texts]
     in_order: Iterable[Hit]
-    if has_subject(request) or budget:
-        in_order = reconciled(chain(best_first(pins, doubts), best_first(others, doubts)), project.index)
+    if query.has_subject or budget:
+        in_order = reconcile(chain(best_first(pins, doubts), best_first(others, doubts)), project.index)
     else:
         checked = (Hit(memory, 1.0) for memory in doubts.checked_all(hit.memory for hit in others))
         in_order = chain(best_first(pins, doubts), checked)
-    packer.add_hits(in_order, among=pins + others, are_all=request.pool is None or len(recalled.hits) < request.pool)
 
+    # No single match takes more than half of the room.
+    packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
+    if focused:
+        packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
+    packer.add_hits(in_order, among=pins + others, are_all=query.pool is None or len(found.hits) < query.pool)
     packer.add_hubs(background)
     if guide:
         packer.add_guide()
     briefing = packer.finish()
-    if not explain:
-        return briefing
-
-    focus_memory = None
-    if focused:
-        focus_memory = focused.memory
-    why = explanation(briefing.memories, recalled, request.files, focus_memory)
-    return briefing._replace(explanation=why)
-
-
-def pin_hits(pinned: list[Memory], hits: list[Hit], today: date) -> list[Hit]:
-    """A hit for each pin. Those that are among `hits` too rank above the others."""
-    matched = {hit.memory.id: hit for hit in hits}
-    pins = []
-    for memory in pinned:
-        match = matched.get(memory.id, Hit(memory, 0.0))
-        pins.append(weighed(match._replace(memory=memory, relevance=1 + match.relevance), today))
-    return pins
+    if explain:
+        why = _explain(briefing.memories, found, query.files, focused.memory if focused else None)
+        return briefing._replace(explanation=why)
+    return briefing
 
 
 def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:
@@ -110,8 +89,6 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
     if project.checkout is None:
         project.notify(f"{project.root} is not in a git repository, so --changed adds no files.")
         return paths
-    from ralph_mem.git.queries import changed_files
-
     try:
         reported = changed_files(project.checkout)
     except GitError as error:
@@ -121,40 +98,29 @@ def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> lis
     return paths + [path for path in reported if not path.startswith((".ralph/", ".raise/"))]
 
 
-def _with_old_names(project: Project, doubts: Doubts, paths: Iterable[str]) -> list[str]:
-    """A memory about a file that was renamed still has the old path."""
-    from ralph_mem.model.globs import with_old_names
-
-    with project.index.open() as catalog:
-        cited = catalog.cited_paths()
-    return with_old_names(paths, doubts.new_paths(cited))
-
-
-def has_subject(request: Request) -> bool:
-    return bool(request.text.strip() or request.files)
-
-
-def _recalled(project: Project, request: Request, budget: int) -> Recalled:
-    if has_subject(request):
-        return recall(project, request._replace(floor=evidence.TASK))
-    memories = project.index.memories(request.wanted, up_to=request.last_tier)
-    memories = list(filter(request.is_news, memories))
+def _find_candidates(project: Project, query: Query, budget: int) -> Recall:
+    if query.has_subject:
+        return recall(project, query, evidence.TASK)
+    memories = list(filter(query.is_news, project.index.memories(query.wanted, up_to=query.last_tier)))
     if not budget:
-        return Recalled([Hit(memory, 1.0) for memory in render.in_sections(memories)])
-    from ralph_mem.recall.rank import worth_knowing
-
-    return Recalled(worth_knowing(memories, request.wanted.types, project.today))
+        return Recall([Hit(memory, 1.0) for memory in render.in_sections(memories)])
+    return Recall(worth_knowing(memories, query.wanted.types, project.today))
 
 
-_CLOSEST = 3
-_MOST_WORDS = 8
+def _rank_pins(pinned: list[Memory], hits: list[Hit], today: date) -> list[Hit]:
+    """A hit for each pin. Those that are among `hits` too rank above the others."""
+    matched = {hit.memory.id: hit for hit in hits}
+    pins = []
+    for memory in pinned:
+        match = matched.get(memory.id, Hit(memory, 0.0))
+        pins.append(weighed(match._replace(memory=memory, relevance=1 + match.relevance), today))
+    return pins
 
 
-def explanation(given: list[Memory], recalled: Recalled, files: Sequence[str], focus: Memory | None) -> str:
-    hits = {hit.memory.id: hit for hit in recalled.hits}
-    lines = ["Nothing was given."]
-    if given:
-        lines = ["Why these:"]
+def _explain(given: list[Memory], found: Recall, files: Sequence[str], focus: Memory | None) -> str:
+    """Why each memory was given, and which came closest without passing the floor."""
+    hits = {hit.memory.id: hit for hit in found.hits}
+    lines = ["Why these:" if given else "Nothing was given."]
     for memory in given:
         reasons = []
         if focus and memory.id == focus.id:
@@ -163,17 +129,17 @@ def explanation(given: list[Memory], recalled: Recalled, files: Sequence[str], f
             reasons.append("pinned")
         hit = hits.get(memory.id)
         if hit and hit.evidence:
-            reasons.append(_evidence(hit, files))
+            reasons.append(_describe_evidence(hit, files))
         lines.append(f"  {memory.id}: {'; '.join(reasons) or 'no task was named, so it ranks by its votes and age'}")
-    missed = [hit for hit in recalled.below_floor if not hit.memory.pinned]
+    missed = [hit for hit in found.below_floor if not hit.memory.pinned]
     if missed:
-        lines.append(f"Closest without passing the floor of {recalled.needed:.2f}:")
+        lines.append(f"Closest without passing the floor of {found.needed:.2f}:")
     for hit in sorted(missed, key=attrgetter("evidence"), reverse=True)[:_CLOSEST]:
-        lines.append(f"  {hit.memory.id} ({render.label(hit.memory)}): {_evidence(hit, files)}")
+        lines.append(f"  {hit.memory.id} ({render.label(hit.memory)}): {_describe_evidence(hit, files)}")
     return render.printable("\n".join(lines)) + "\n"
 
 
-def _evidence(hit: Hit, files: Sequence[str]) -> str:
+def _describe_evidence(hit: Hit, files: Sequence[str]) -> str:
     places = set(with_folders(files))
     grounds = [f"citing {path}" for path in cited_paths(masked(hit.memory)) if path in places][:_CLOSEST]
     if shared := _shared_words(hit):
@@ -186,6 +152,6 @@ def _shared_words(hit: Hit) -> list[str]:
     memory = masked(hit.memory)
     details = (value for value in memory.details.values() if isinstance(value, str))
     spelled = words(" ".join([memory.title or "", memory.content, *memory.tags, *memory.files, *details]))
-    spellings = dict(zip(Stemmer().stems(spelled), spelled, strict=True))
-    shared = [stem for stem in hit.stems if stem in spellings and rarity(stem)]
-    return [spellings[stem] for stem in sorted(shared, key=rarity, reverse=True)[:_MOST_WORDS]]
+    spellings = {stem(word): word for word in spelled}
+    shared = [each for each in hit.stems if each in spellings and evidence.rarity(each)]
+    return [spellings[each] for each in sorted(shared, key=evidence.rarity, reverse=True)[:_MOST_WORDS]]

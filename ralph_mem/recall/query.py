@@ -1,179 +1,165 @@
-"""The stems of a question, a prompt or a command's output, in the parts that could each call for a memory.
+"""What is asked, and the memories with enough evidence to be given to an agent that did not search for them.
 
-The lines of a command's output that tell what went wrong.
+`prime` and the hooks differ only in their `Query` and their floor, and in how they pack the hits.
 """
 
-import re
+from collections.abc import Callable, Container, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
-from ralph_mem.text.stems import Stemmer
-from ralph_mem.text.words import STOP_WORDS, words
+from ralph_mem.index import tiers
+from ralph_mem.index.filters import CURRENT, Filter
+from ralph_mem.index.query import Catalog
+from ralph_mem.model.citations import cited_paths
+from ralph_mem.model.errors import MissingExtraError, StorageError
+from ralph_mem.model.globs import globs_matching, with_folders
+from ralph_mem.model.memory import Memory
+from ralph_mem.project import Patience, Project
+from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence, Floor
+from ralph_mem.recall.parts import Part, distinct_stems, split_failure, split_names, split_prompt
+from ralph_mem.recall.rank import Hit, weighed
+from ralph_mem.text.logs import is_run_log
 
-# Of a longer text, half of this is read from each end.
-_MAX_CHARACTERS = 100_000
-# Up to this many words are taken for one request, which is judged as a whole.
-_SHORT_TEXT = 30
-# Past that, some memory shares a few words with the whole by chance, and so it does with one of many pasted lines.
-_PASTED_TRUST = 0.45
-_WITH_COMMAND_TRUST = 0.6
-_LINE_TRUST = 0.7
-# Past this many lines, those that complain are judged without the others too.
-_FEW_LINES = 8
-_MAX_COMMAND_CHARACTERS = 300
-_SENTENCE_END = r"(?<=[.?!])\s+|[。？！]"  # noqa: RUF001
-# The share of a sentence's chunks that are plain words, if a person wrote it.
-_PLAIN_SHARE = 0.7
-
-
-class Part:
-    def __init__(self, stems: list[str], trust: float) -> None:
-        #: In their order, without stop words.
-        self.stems = stems
-        #: What the evidence from this part is multiplied by.
-        self.trust = trust
-
-
-def parts_of_request(text: str) -> list[Part]:
-    """For what a person typed. Each of their sentences counts in full, wherever it stands among what they pasted."""
-    text = _bounded(text)
-    whole = _telling_words(text)
-    if len(text.split(maxsplit=_SHORT_TEXT)) <= _SHORT_TEXT and "\n" not in text.strip():
-        return _stemmed([(whole, 1.0)])
-    pieces = [(whole, _PASTED_TRUST)]
-    sentences = _sentences(text)
-    for number, sentence in enumerate(sentences):
-        # A question stands before or after what was pasted, and may be full of names from it.
-        is_at_an_end = number in (0, len(sentences) - 1) and not sentence[0].isspace()
-        for stretch in _stretches(sentence):
-            trust = _PASTED_TRUST
-            if is_at_an_end or _is_prose(stretch):
-                trust = 1.0
-            pieces.append((_telling_words(stretch), trust))
-    return _stemmed(pieces)
+# The log of one run is seldom what a task needs, though it may well explain a failure.
+_LOG_WEIGHT = 0.8
+# A cited folder adds this for each level that it lies below the root.
+_PER_LEVEL = 0.1
+_MOST_LEVELS = 5
+# Unrelated texts reach about this cosine, so only what is above it counts for a memory.
+_CHANCE_COSINE = 0.1
+_COSINE_WEIGHT = 1.8
+_WORDS_WEIGHT = 0.6
+#: A vector's last digits depend on the batch that it was made in, so what rests on one is rounded.
+COSINE_DIGITS = 4
 
 
-def parts_of_failure(command: str, output: str) -> list[Part]:
-    """For a command that failed. Its own words only support the output's, since one command fails in many ways."""
+class Query(NamedTuple):
+    #: A question, a task, a prompt, or the output of `command`.
+    text: str = ""
+    #: Paths from the root. A search ignores them.
+    files: Sequence[str] = ()
+    wanted: Filter = CURRENT
+    #: The command that failed.
+    command: str | None = None
+    #: Of the files, only citations count, and not the words of their names.
+    only_citing: bool = False
+    #: How many of the best matches compete; None for all.
+    pool: int | None = None
+    #: None for what the setting says.
+    semantic: bool | None = None
+    #: Leave out what other worktrees have added.
+    local: bool = False
+    #: Whether the agent that asks loads the document at a path by itself.
+    is_loaded: Callable[[str], bool] | None = None
 
-    complaining = complaints(output)
-    lines = list(dict.fromkeys([*ends(output), *complaining]))
-    whole = _telling_words("\n".join(lines))
-    pieces = [(whole, 1.0), (_telling_words(command[:_MAX_COMMAND_CHARACTERS]) + whole, _WITH_COMMAND_TRUST)]
-    if len(lines) > _FEW_LINES:
-        pieces.append((_telling_words("\n".join(complaining)), 1.0))
-    pieces += [(_telling_words(line), _LINE_TRUST) for line in lines]
-    return _stemmed(pieces)
+    @property
+    def has_subject(self) -> bool:
+        return bool(self.text.strip() or self.files)
 
+    @property
+    def last_tier(self) -> int:
+        return tiers.last_recalled(local=self.local)
 
-def parts_of_names(names: list[str]) -> list[Part]:
-    """For the names of files, each of which stands by itself."""
-    return _stemmed([(_telling_words(name), 1.0) for name in dict.fromkeys(names)])
+    def is_news(self, memory: Memory) -> bool:
+        return not (memory.path and self.is_loaded and self.is_loaded(memory.path))
 
+    def is_semantic(self, project: Project) -> bool:
+        return project.settings.is_on("semantic") if self.semantic is None else self.semantic
 
-def stems_of_query(text: str) -> tuple[str, ...]:
-    """The distinct stems of a search. Stop words count only where there is nothing else."""
-    text = _bounded(text)
-    return tuple(dict.fromkeys(Stemmer().stems(_telling_words(text) or words(text))))
+    def cosines(self, project: Project, matched: Container[Memory]) -> dict[Memory, float]:
+        """How close each memory is to the text in meaning. Those `matched` by their words get a vector first."""
+        from ralph_mem.recall import semantic  # Loads numpy.
 
-
-def distinct_stems(parts: list[Part]) -> list[str]:
-    return list(dict.fromkeys(stem for part in parts for stem in part.stems))
-
-
-def _bounded(text: str) -> str:
-    if len(text) <= _MAX_CHARACTERS:
-        return text
-    half = _MAX_CHARACTERS // 2
-    return f"{text[:half]}\n{text[-half:]}"
-
-
-def _sentences(text: str) -> list[str]:
-    sentences = []
-    for line in dict.fromkeys(text.splitlines()):
-        sentences += re.split(_SENTENCE_END, line)
-    return [sentence for sentence in sentences if sentence.strip()]
-
-
-def _stretches(sentence: str) -> list[str]:
-    """A short sentence itself, or else overlapping stretches of it that are short. The last ends where it does."""
-    chunks = sentence.split()
-    if len(chunks) <= _SHORT_TEXT:
-        return [sentence]
-    length = _SHORT_TEXT // 2
-    starts = [*range(0, len(chunks) - length, length // 2), len(chunks) - length]
-    return [" ".join(chunks[start : start + length]) for start in starts]
+        memories = project.index.memories(self.wanted, up_to=self.last_tier)
+        return semantic.cosines(project, self.text, sorted(memories, key=matched.__contains__, reverse=True))
 
 
-def _is_prose(sentence: str) -> bool:
-    chunks = [chunk.strip(",.;:?!\"'`()").replace("'", "") for chunk in sentence.split()]
-    plain = [chunk for chunk in chunks if chunk.isalpha()]
-    return not sentence[0].isspace() and len(plain) >= _PLAIN_SHARE * len(chunks)
+class Recall(NamedTuple):
+    #: In no order: `rank.best_first` sorts them.
+    hits: list[Hit]
+    below_floor: Sequence[Hit] = ()
+    #: The evidence that it took to pass.
+    needed: float = 0.0
 
 
-def _telling_words(text: str) -> list[str]:
-    return [word for word in words(text) if word not in STOP_WORDS]
+def recall(project: Project, query: Query, floor: Floor) -> Recall:
+    """The memories that the query's text and files speak for. Relevance is a hit's evidence over the best one's."""
+    parts = split_prompt(query.text) if query.command is None else split_failure(query.command, query.text)
+    with project.index.open(up_to=query.last_tier) as catalog:
+        evidence = _weigh_words(catalog, query, parts)
+        by_files = _weigh_files(catalog, query)
+    if parts and query.is_semantic(project):
+        evidence = _add_meaning(project, query, evidence)
+    for memory, more in by_files.items():
+        evidence[memory] = evidence.get(memory, 0.0) + more
+    if query.command is None:
+        for memory in filter(is_run_log, evidence):
+            evidence[memory] *= _LOG_WEIGHT
+
+    best = max(evidence.values(), default=0.0)
+    stems = tuple(distinct_stems(parts))
+    candidates = [
+        Hit(memory, amount / best, evidence=amount, stems=stems)
+        for memory, amount in evidence.items()
+        if amount and query.is_news(memory)
+    ]
+    needed = floor.needed(max((hit.evidence for hit in candidates), default=0.0))
+    hits = [weighed(hit, project.today) for hit in candidates if hit.evidence >= needed]
+    return Recall(hits, [hit for hit in candidates if hit.evidence < needed], needed)
 
 
-def _stemmed(pieces: list[tuple[list[str], float]]) -> list[Part]:
-    stemmer = Stemmer()
-    stemmer.learn(word for piece, _ in pieces for word in piece)
-    return [Part(stemmer.stems(piece), trust) for piece, trust in pieces if piece]
+def _weigh_words(catalog: Catalog, query: Query, parts: list[Part]) -> dict[Memory, float]:
+    if not parts:
+        return {}
+    scale = Evidence(parts, catalog.term_counts(distinct_stems(parts)), catalog.memory_count())
+    evidence: dict[Memory, float] = {}
+    for terms in scale.best_terms():
+        for match in catalog.matches(terms, query.wanted, query.pool):
+            evidence[match.memory] = max(evidence.get(match.memory, 0.0), *map(scale.weigh, match.rows))
+    return evidence
 
 
-# Of a long output, the lines that complain are kept, and this many others from each end.
-_EDGE_LINES = 8
-_MOST_COMPLAINTS = 12
-_LONGEST_LINE = 300
-# Of a longer one, half of this many lines are read from each end.
-_MOST_LINES = 8000
-_SIGNS_OF_FAILURE = (
-    *("error", "fail", "fatal", "panic", "exception", "traceback", "abort", "segmentation fault", "killed", "err!"),
-    *("cannot ", "can't ", "could not", "couldn't", "unable to", "not found", "no such ", "not allowed", "denied"),
-    *("refused", "rejected", "timed out", "out of memory", "already in use", "no space left", "undefined ", "***"),
-    *("invalid ", "unknown ", "unrecognized ", "unexpected ", "missing ", "exit code", "exit status"),
-)
-# Lines of a command that passed may have those words too.
-_SIGNS_OF_SUCCESS = (
-    " 0 fail",
-    " 0 error",
-    " no error",
-    "failures: 0",
-    "errors: 0",
-    "failed: 0",
-    "exit code: 0",
-    " warning",
-)
-_PASSING_ENDS = (" ok", " passed", "%]")
+def _weigh_files(catalog: Catalog, query: Query) -> dict[Memory, float]:
+    if not query.files:
+        return {}
+    evidence: dict[Memory, float] = {}
+    below: Sequence[str] = ()
+    if not query.only_citing:
+        names = [PurePosixPath(path).stem for path in query.files]
+        evidence = _weigh_words(catalog, query, split_names(names))
+        below = query.files
+    files = set(query.files)
+    globs = globs_matching(catalog.cited_globs(), list(query.files))
+    # A glob stands for many files, as a folder does.
+    folders = {*with_folders(query.files), *globs}
+    for memory in catalog.citing(list(folders), query.wanted, below=below):
+        # A log names whatever files its run happened to touch.
+        if not (query.only_citing and is_run_log(memory)):
+            evidence[memory] = evidence.get(memory, 0.0) + _weigh_citation(memory, files, folders)
+    return evidence
 
 
-def complaints(output: str) -> list[str]:
-    """The first few lines that speak of a failure."""
-    lines = _lines(output)
-    text = "\n".join(lines).lower()
-    # Few signs occur at all, and looking for those alone keeps a long output quick.
-    signs = [sign for sign in _SIGNS_OF_FAILURE if sign in text]
-    found = []
-    for line in lines:
-        if _complains(f" {line.lower().rstrip()}", signs):
-            found.append(line)
-            if len(found) == _MOST_COMPLAINTS:
-                break
-    return found
+def _weigh_citation(memory: Memory, files: set[str], folders: set[str]) -> float:
+    paths = cited_paths(memory)
+    if not files.isdisjoint(with_folders(paths)):
+        return CITES_FILE
+    is_rule_for_the_file = memory.path and not folders.isdisjoint(memory.files)
+    if is_rule_for_the_file:
+        return CITES_FILE
+    depth = max((path.count("/") for path in paths if path in folders), default=0)
+    return CITES_FOLDER + _PER_LEVEL * min(depth, _MOST_LEVELS)
 
 
-def ends(output: str) -> list[str]:
-    """The first and the last few lines."""
-    lines = _lines(output)
-    return lines[:_EDGE_LINES] + lines[_EDGE_LINES:][-_EDGE_LINES:]
-
-
-def _lines(output: str) -> list[str]:
-    lines = output.splitlines()
-    half = _MOST_LINES // 2
-    read = lines[:half] + lines[half:][-half:]
-    return list(dict.fromkeys(line[:_LONGEST_LINE] for line in read if line.strip()))
-
-
-def _complains(line: str, signs: list[str]) -> bool:
-    if not any(sign in line for sign in signs) or any(sign in line for sign in _SIGNS_OF_SUCCESS):
-        return False
-    return "fail" in line or not line.endswith(_PASSING_ENDS)
+def _add_meaning(project: Project, query: Query, by_words: dict[Memory, float]) -> dict[Memory, float]:
+    """Evidence on the scale of words alone, so that the same floors apply. A memory with no vector keeps its own."""
+    try:
+        cosines = query.cosines(project, by_words)
+    except (MissingExtraError, StorageError):
+        if project.patience is not Patience.HOOK:
+            raise
+        return by_words
+    evidence = dict(by_words)
+    for memory, cosine in cosines.items():
+        by_meaning = _COSINE_WEIGHT * max(0.0, cosine - _CHANCE_COSINE)
+        evidence[memory] = round(by_meaning + _WORDS_WEIGHT * by_words.get(memory, 0.0), COSINE_DIGITS)
+    return evidence

@@ -1,26 +1,43 @@
-"""From how well a memory matches to where it ranks: age, votes and staleness multiply the match.
-
-What is worth knowing when there is no task to go by.
-"""
+"""The order of hits: age, votes and doubts multiply the match, duplicates go, and contradictions stand together."""
 
 import heapq
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date
+from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.doubts.check import Doubts
+from ralph_mem.index.access import Index
 from ralph_mem.index.tiers import is_binding
+from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Votes, newest_first
 from ralph_mem.model.secrets import masked
+from ralph_mem.recall.excerpt import excerpt
+from ralph_mem.text.contradiction import disagree, is_duplicate
 from ralph_mem.text.logs import is_run_log
+from ralph_mem.text.similarity import NearDuplicates
 
 _HALF_LIFE_DAYS = 90
 # Age only settles near ties. A lesson that fits the question is no worse for being old.
 _AGE_WEIGHT = 0.1
 _STALE = 0.5
 _DOUBTED = 0.7
+
+# The relevance of the latest work session, and of a log or another signal, when there is no task to go by.
+_LATEST_SESSION = 10.0
+_LOG = 0.05
+# Each further memory of one type is worth a little less than the last, so that all types appear.
+_SAME_TYPE = 0.9
+
+# Similar texts score alike, so a hit's duplicate is among the next few.
+_LOOKAHEAD = 12
+# A longer line of corrections is a series of similar facts.
+_MOST_CONTRADICTIONS = 5
+# A longer document is slow to compare, and only a passage of it is given.
+_LONGEST_COMPARED_DOCUMENT = 2000
 
 
 class Hit(NamedTuple):
@@ -30,9 +47,9 @@ class Hit(NamedTuple):
     relevance: float
     recency: float = 1.0
     votes: float = 1.0
-    #: What speaks for it whatever else matched, where the request has a floor.
+    #: What speaks for it whatever else matched, where there is a floor.
     evidence: float = 0.0
-    #: Those of the request.
+    #: Those of the query.
     stems: tuple[str, ...] = ()
 
     @property
@@ -53,12 +70,7 @@ class Hit(NamedTuple):
 
     def shown(self, size: int) -> Memory:
         """The memory as an agent may see it: masked, and past `size` characters, only the passage that matched."""
-        memory = masked(self.memory)
-        if len(memory.content) <= size:
-            return memory
-        from ralph_mem.recall.excerpt import excerpt
-
-        return excerpt(memory, self.stems, size)
+        return excerpt(masked(self.memory), self.stems, size)
 
 
 def freshness(memory: Memory, today: date) -> float:
@@ -107,16 +119,17 @@ def _precedence(hit: Hit) -> tuple[object, ...]:
     return True, str(memory.path).endswith(".md"), memory.id
 
 
-_LATEST_SESSION = 10.0
-_LOG = 0.05
-# Each further memory of one type is worth a little less than the last, so that all types appear.
-_SAME_TYPE = 0.9
-
-
 def worth_knowing(memories: list[Memory], named_types: Sequence[MemoryType], today: date) -> list[Hit]:
-    """The latest work session, then what is validated and recent. Other signals come only if their type is named."""
-    latest = _latest_session(memories)
-    valued = [_valued(memory, today) for memory in newest_first(memories)]
+    """The hits when there is no task to go by: the latest work session, then what is validated and recent.
+
+    Age and votes weigh more than they do in a search. Other signals come only if their type is named.
+    """
+    memories = newest_first(memories)
+    latest = next((memory for memory in memories if memory.memory_type is MemoryType.SESSION), None)
+    valued = []
+    for memory in memories:
+        worth = _LOG if is_run_log(memory) or memory.memory_type in SIGNAL_TYPES else 1.0
+        valued.append(Hit(memory, worth, recency=(2 + freshness(memory, today)) / 3, votes=approval(memory.votes) ** 3))
     seen: Counter[MemoryType] = Counter()
     hits = []
     for hit in sorted(valued, key=attrgetter("score"), reverse=True):
@@ -130,14 +143,47 @@ def worth_knowing(memories: list[Memory], named_types: Sequence[MemoryType], tod
     return hits
 
 
-def _latest_session(memories: list[Memory]) -> Memory | None:
-    sessions = [memory for memory in memories if memory.memory_type is MemoryType.SESSION]
-    return next(iter(newest_first(sessions)), None)
+def reconcile(ranked: Iterable[Hit], index: Index) -> Iterator[Hit]:
+    """The hits without duplicates. Those that contradict each other name each other, and stand where the best would."""
+    seen = NearDuplicates()
+    contradictions: defaultdict[str, list[str]] = defaultdict(list)
+    distinct = (hit for hit in ranked if _says_something_new(hit.memory, seen, contradictions))
+    waiting: list[Hit] = []
+    while waiting := waiting + list(islice(distinct, _LOOKAHEAD - len(waiting))):
+        best = waiting[0]
+        group = [hit for hit in waiting if hit is best or hit.memory.id in contradictions[best.memory.id]]
+        waiting = [hit for hit in waiting if not any(hit is member for member in group)]
+        for hit in _newer_first(group, index):
+            if others := contradictions[hit.memory.id]:
+                hit = hit._replace(memory=replace(hit.memory, disagrees_with=tuple(others[:_MOST_CONTRADICTIONS])))
+            yield hit
 
 
-def _valued(memory: Memory, today: date) -> Hit:
-    """With no match to go by, age and votes weigh more than they do in a search."""
-    worth = 1.0
-    if is_run_log(memory) or memory.memory_type in SIGNAL_TYPES:
-        worth = _LOG
-    return Hit(memory, worth, recency=(2 + freshness(memory, today)) / 3, votes=approval(memory.votes) ** 3)
+def _says_something_new(memory: Memory, seen: NearDuplicates, contradictions: defaultdict[str, list[str]]) -> bool:
+    """Whether a memory duplicates none that was seen. Those that it contradicts are entered in `contradictions`."""
+    if memory.path and len(memory.content) > _LONGEST_COMPARED_DOCUMENT:
+        return True
+    alike = seen.alike(memory)
+    if not memory.pinned and any(is_duplicate(memory, other) for other in alike):
+        return False
+    for other in alike:
+        if disagree(memory, other):
+            contradictions[memory.id].append(other.id)
+            contradictions[other.id].append(memory.id)
+    seen.remember(memory)
+    return True
+
+
+def _newer_first(group: list[Hit], index: Index) -> list[Hit]:
+    if len(group) == 1:
+        return group
+    with index.open(wait=False) as catalog:
+        in_file_order = [memory.id for memory in catalog.with_any_id([hit.memory.id for hit in group])]
+
+    def newness(hit: Hit) -> tuple[object, ...]:
+        """Within one second, the place in the file tells: our entries go on top, and all else at the end."""
+        memory = hit.memory
+        position = in_file_order.index(memory.id) if memory.id in in_file_order else 0
+        return memory.age_order, -position if ids.seconds_in(memory.id) else position
+
+    return sorted(group, key=newness, reverse=True)

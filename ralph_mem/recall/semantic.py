@@ -1,14 +1,14 @@
 """Texts as vectors, by all-MiniLM-L6-v2. It needs the extra `semantic`."""
 
 import hashlib
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import cache
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cache, partial
 from pathlib import Path
 
-from ralph_mem.files.cache import Database
-from ralph_mem.model.errors import MissingExtraError, StorageError, Warn
+from ralph_mem.model.errors import MissingExtraError, StorageError
+from ralph_mem.model.memory import Memory
+from ralph_mem.project import Patience, Project
 
 try:
     import numpy as np
@@ -23,10 +23,34 @@ _MAX_TOKENS = 256
 _MAX_CHARACTERS = 20 * _MAX_TOKENS
 _BATCH = 16
 _TEXTS_PER_REPORT = 256
-_BUSY_SECONDS = 5.0
-_CREATE = "CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)"
+# A hook has seconds, so it makes no more vectors than this. The next one goes on from there.
+_NEW_VECTORS_PER_HOOK = 128
+_SCHEMA = "CREATE TABLE vectors (key BLOB PRIMARY KEY, vector BLOB)"
 
-Vectors = NDArray[np.float32]
+
+def cosines(project: Project, text: str, memories: Sequence[Memory]) -> dict[Memory, float]:
+    """Each memory's cosine with `text`. A hook may make vectors only for the first of those that lack one."""
+    if not memories:
+        return {}
+    is_hook = project.patience is Patience.HOOK
+    model = load_model(project.settings.text("semantic_model"), may_download=not is_hook)
+    texts = {memory: "\n".join(filter(None, [memory.title, memory.content])) for memory in memories}
+    keys = {each: hashlib.sha256(f"{model.name}\0{each}".encode()).digest() for each in texts.values()}
+    with closing(project.cache.open("vectors.db", _SCHEMA)) as database:
+        known = dict(database.retry(partial(database.query, "SELECT key, vector FROM vectors")))
+        missing = [each for each, key in keys.items() if key not in known]
+        # Texts of like length share a batch, so that little of it is padding.
+        missing = sorted(missing[:_NEW_VECTORS_PER_HOOK] if is_hook else missing, key=len)
+        for start in range(0, len(missing), _TEXTS_PER_REPORT):
+            if len(missing) > _TEXTS_PER_REPORT:
+                project.notify(f"Embedding memories: {start:,} of {len(missing):,}")
+            some = missing[start : start + _TEXTS_PER_REPORT]
+            made = {keys[each]: vector.tobytes() for each, vector in zip(some, model.embed(some), strict=True)}
+            database.retry(partial(database.write_many, "INSERT OR REPLACE INTO vectors VALUES (?, ?)", made.items()))
+            known |= made
+    ready = {memory: known[keys[each]] for memory, each in texts.items() if keys[each] in known}
+    vectors = np.frombuffer(b"".join(ready.values()), dtype=np.float32).reshape(len(ready), -1)
+    return dict(zip(ready, (vectors @ model.embed([text])[0]).tolist(), strict=True))
 
 
 class Model:
@@ -39,8 +63,12 @@ class Model:
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._tokenizer.enable_padding()
 
-    def embed(self, texts: Sequence[str]) -> Vectors:
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A vector of length 1 for each text."""
+        batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+        return np.concatenate([self._embed_batch(batch) for batch in batches])
+
+    def _embed_batch(self, texts: Sequence[str]) -> NDArray[np.float32]:
         readable = [text[:_MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]
         encoded = self._tokenizer.encode_batch(readable)
         tokens = np.array([each.ids for each in encoded], dtype=np.int64)
@@ -78,46 +106,3 @@ def _hub_file(name: str, may_download: bool) -> Path:
     if not may_download:
         raise FileNotFoundError("it has not been downloaded")
     return Path(hf_hub_download(_REPOSITORY, name))
-
-
-class VectorCache:
-    """Vectors by their text, kept in a database at `path`. Its failures cost only time."""
-
-    def __init__(self, model: Model, path: str | None, notify: Warn) -> None:
-        self._model = model
-        self._path = path
-        self._notify = notify
-
-    def cosines(self, query: str, texts: Sequence[str], most_new: int | None) -> dict[str, float]:
-        """Each text's cosine with `query`. Of the texts that have no vector yet, only the first `most_new` get one."""
-        keys = {text: hashlib.sha256(f"{self._model.name}\0{text}".encode()).digest() for text in texts}
-        known: dict[bytes, bytes] = {}
-        with self._database() as database:
-            known.update(database.execute("SELECT key, vector FROM vectors"))
-        missing = [text for text, key in keys.items() if key not in known][:most_new]
-        # Texts of like length share a batch, so that little of it is padding.
-        missing.sort(key=len)
-        for start in range(0, len(missing), _TEXTS_PER_REPORT):
-            if len(missing) > _TEXTS_PER_REPORT:
-                self._notify(f"Embedding memories: {start:,} of {len(missing):,}")
-            known |= self._embed_and_keep(missing[start : start + _TEXTS_PER_REPORT], keys)
-        ready = [text for text, key in keys.items() if key in known]
-        vectors = np.frombuffer(b"".join(known[keys[text]] for text in ready), dtype=np.float32)
-        cosines = vectors.reshape(len(ready), -1) @ self._model.embed([query])[0]
-        return dict(zip(ready, cosines.tolist(), strict=True))
-
-    def _embed_and_keep(self, texts: list[str], keys: dict[str, bytes]) -> dict[bytes, bytes]:
-        made = {}
-        for start in range(0, len(texts), _BATCH):
-            batch = texts[start : start + _BATCH]
-            for text, vector in zip(batch, self._model.embed(batch), strict=True):
-                made[keys[text]] = vector.tobytes()
-        with self._database() as database:
-            database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", made.items())
-        return made
-
-    @contextmanager
-    def _database(self) -> Iterator[sqlite3.Connection]:
-        database = Database(self._path, _CREATE, wait=_BUSY_SECONDS)
-        with suppress(sqlite3.DatabaseError), closing(database), database.transaction() as connection:
-            yield connection

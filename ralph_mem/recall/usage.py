@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
+from ralph_mem.files import read, write
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import timestamp
 from ralph_mem.project import Project
@@ -22,12 +24,10 @@ _APPEND = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) 
 _TOO_LARGE = 2**34
 
 
-class Usage:
-    """One memory's count. It is a plain class because a dataclass would slow every prompt."""
-
-    def __init__(self) -> None:
-        self.times = 0
-        self.last_second = 0
+class Usage(NamedTuple):
+    times: int = 0
+    #: In Unix time.
+    last_second: int = 0
 
     @property
     def last(self) -> datetime:
@@ -53,8 +53,6 @@ def count(project: Project, memory_ids: Iterable[str]) -> None:
 
 def by_id(project: Project) -> dict[str, Usage]:
     """The count of each memory that was ever given."""
-    from ralph_mem.files import read
-
     if checkout := project.checkout:
         paths = [locations.home(checkout, locations.COUNTS), *locations.in_stand_ins(checkout, locations.COUNTS)]
     else:
@@ -95,8 +93,6 @@ def _append(path: Path, data: bytes) -> int:
 
 def _compact(path: Path) -> None:
     """Leave one line for each id. Where that would fill over half the file, those given longest ago are forgotten."""
-    from ralph_mem.files import write
-
     with write.set_aside(path) as old_file:
         totals = _totals(old_file.read_bytes())
         latest_first = sorted(((usage.last_second, usage.times, id) for id, usage in totals.items()), reverse=True)
@@ -120,9 +116,6 @@ def _totals(data: bytes) -> dict[str, Usage]:
         if not (0 <= second < _TOO_LARGE and 0 < times < _TOO_LARGE):
             continue
         for memory_id in memory_ids:
-            if memory_id not in totals:
-                totals[memory_id] = Usage()
-            usage = totals[memory_id]
-            usage.times += times
-            usage.last_second = max(usage.last_second, second)
+            so_far = totals.get(memory_id, Usage())
+            totals[memory_id] = Usage(so_far.times + times, max(so_far.last_second, second))
     return totals

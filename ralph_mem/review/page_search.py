@@ -8,27 +8,9 @@ from typing import Any
 from ralph_mem.index.schema import BALLAST_ROWS, BALLAST_WORDS, ROWS_PER_MEMORY, TAG_WEIGHT
 from ralph_mem.index.tables import word_rows
 from ralph_mem.model.memory import Memory
-from ralph_mem.recall.pipeline import length_factor
 from ralph_mem.recall.rank import Hit, weighed
-from ralph_mem.text.stems import Stemmer
-from ralph_mem.text.words import STOP_WORDS
-
-
-class _RecordingStemmer(Stemmer):
-    """A stemmer that keeps the words it was asked about, since the page has no stemmer of its own."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._asked: set[str] = set()
-
-    def stems(self, words: list[str]) -> list[str]:
-        self._asked.update(words)
-        return super().stems(words)
-
-    def table(self) -> dict[str, str]:
-        """The stem of each word that is not its own stem."""
-        words = sorted(self._asked)
-        return {word: stem for word, stem in zip(words, self.stems(words), strict=True) if word != stem}
+from ralph_mem.recall.search import length_factor
+from ralph_mem.text.words import STOP_WORDS, stem
 
 
 def search_data(memories: Sequence[Memory], today: date) -> dict[str, Any]:
@@ -37,24 +19,29 @@ def search_data(memories: Sequence[Memory], today: date) -> dict[str, Any]:
     A stem's postings are one text, which the script reads only when that stem is sought. "4 7:2.5" says that row 4 has
     the stem once, and that it counts two and a half times in row 7.
     """
-    stemmer = _RecordingStemmer()
+    stems: dict[str, str] = {}
+
+    def record_stem(word: str) -> str:
+        """The page has no stemmer of its own."""
+        return stems.setdefault(word, stem(word))
+
     postings: dict[str, list[str]] = defaultdict(list)
     row_memories = []
     row_lengths = []
-    for row, (rowid, *columns) in enumerate(word_rows(dict(enumerate(memories)), stemmer)):
+    for row, (rowid, *columns) in enumerate(word_rows(dict(enumerate(memories)), record_stem)):
         title, tags, body = (column.split() for column in columns)
         row_memories.append(rowid // ROWS_PER_MEMORY)
         row_lengths.append(len(title) + len(tags) + len(body))
         once = str(row)
-        for stem, frequency in _frequencies(title + body, tags).items():
+        for term, frequency in _frequencies(title + body, tags).items():
             if frequency == 1:
-                postings[stem].append(once)
+                postings[term].append(once)
             else:
-                postings[stem].append(f"{row}:{frequency}")
+                postings[term].append(f"{row}:{frequency}")
     row_count = len(row_lengths) + BALLAST_ROWS
     return {
-        "postings": {stem: " ".join(rows) for stem, rows in postings.items()},
-        "stems": stemmer.table(),
+        "postings": {term: " ".join(rows) for term, rows in postings.items()},
+        "stems": {word: term for word, term in sorted(stems.items()) if word != term},
         "stop_words": sorted(STOP_WORDS),
         "row_memories": row_memories,
         "row_lengths": row_lengths,
@@ -66,8 +53,8 @@ def search_data(memories: Sequence[Memory], today: date) -> dict[str, Any]:
 
 def _frequencies(text: list[str], tags: list[str]) -> dict[str, float]:
     frequencies: dict[str, float] = dict(Counter(text))
-    for stem in tags:
-        frequencies[stem] = frequencies.get(stem, 0) + TAG_WEIGHT
+    for term in tags:
+        frequencies[term] = frequencies.get(term, 0) + TAG_WEIGHT
     return frequencies
 
 

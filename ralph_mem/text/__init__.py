@@ -1,1 +1,1 @@
-"""Tools for plain text: words, likeness, dates and Markdown."""
+"""Tools for plain text: words, similarity, dates and Markdown."""

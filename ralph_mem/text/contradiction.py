@@ -1,28 +1,35 @@
-"""Whether two memories that are alike say the same, or say opposite things. Many pairs do neither."""
+"""Whether two similar memories are duplicates, or contradict each other. Many pairs do neither.
+
+It splits words in its own way, since signs, operators and stop words can turn the advice around.
+"""
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import product
 
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, casefold
 from ralph_mem.text.logs import is_run_log
+from ralph_mem.text.similarity import common_ends, full_text
 from ralph_mem.text.words import STOP_WORDS
 
-# A repeat is dropped, so a word is here only if no advice can turn on it.
+# A duplicate is dropped, so a word is here only if no advice can turn on it.
 _MEANINGLESS = frozenset({"the", "an", "again", "also", "please", "really"})
 # "A" is also a name, as in "plan A" and "a or b".
-_ARTICLE = r"(?:(?<!\S)a|(?:^|(?<=[.:!?]\s))A)\s+(?=[^\s<>=+*/-])(?!(?:not|and|or|is|to|before|after|over)\b)"
-_PUNCTUATION = r"""(?x)
+_ARTICLE = re.compile(
+    r"(?:(?<!\S)a|(?:^|(?<=[.:!?]\s))A)\s+(?=[^\s<>=+*/-])(?!(?:not|and|or|is|to|before|after|over)\b)"
+)
+_PUNCTUATION = re.compile(r"""(?x)
     (?<![\s.])[.:!?]+(?=[\s"'`)*]|$)     # The end of a clause, but not of `cd ..`
     | (?<!\d),|,(?!\d)                   # A comma outside a number
     | (?<=\w)[-_](?=[^\W\d])             # What joins words
     | (?<=[^\d\s])\s+-+\s+(?=\D)         # A dash
     | (?<!\S)\*\*(?=\w)|(?<=\w)\*\*(?!\w)
     | ["'`;()\u00ab\u00bb\u2014\u2018\u201c\u201d\u0964\u3001\u3002]
-"""
+""")
 # Operators, and the characters of scripts that have no spaces, are words by themselves.
-_WORD = r"[<>=!]=|[<>=]|[-+]?\d+(?:[.,:/-]\d+)*|[^\s<>=\d]+"
+_WORD = re.compile(r"[<>=!]=|[<>=]|[-+]?\d+(?:[.,:/-]\d+)*|[^\s<>=\d]+")
 _UNSPACED_FROM = "\u3040"
 
 _NOT = "not"
@@ -39,7 +46,7 @@ _GRAMMAR = STOP_WORDS - _DECISIVE - _NEGATIONS
 # What may come or go with a negation, as in "must not" and "no longer".
 _BESIDE_NEGATION = frozenset("not always can ever longer anymore may must should".split())
 _JOINING = ("and", "or")
-_OPENING_CONDITION = r"(?i)(?:when|if)\b[^,]*,"
+_OPENING_CONDITION = re.compile(r"(?i)(?:when|if)\b[^,]*,")
 # A correction changes few places, and few words at each. A text that changes more is another text.
 _MOST_SWAPS = 2
 _LONGEST_SWAP = 2
@@ -48,19 +55,20 @@ _LONGEST_EXCHANGE = 4
 _LONGEST_DIFFERENCE = 1000
 
 
-def is_repeat(one: Memory, other: Memory) -> bool:
+def is_duplicate(one: Memory, other: Memory) -> bool:
     """Whether they have the same words in the same order, apart from case, punctuation and meaningless words."""
-    return _words(_text(one)) == _words(_text(other))
+    return _words(full_text(one)) == _words(full_text(other))
 
 
 def disagree(one: Memory, other: Memory) -> bool:
-    """Whether one of two alike memories negates the other, swaps a word or number, or has two things change places."""
+    """Whether one of two similar memories negates the other, swaps a word or number, or has two things change places."""
     if _records_an_event(one) or _records_an_event(other):
         return False
-    our_words, their_words = _words(_text(one)), _words(_text(other))
+    our_words, their_words = _words(full_text(one)), _words(full_text(other))
     # The order is fixed, since lining up can give another result the other way round.
     ours, theirs = sorted([_claim(our_words, their_words), _claim(their_words, our_words)])
-    ours, theirs = _without_common_ends(ours, theirs)
+    start, end = common_ends(ours, theirs)
+    ours, theirs = ours[start : len(ours) - end], theirs[start : len(theirs) - end]
     if max(len(ours), len(theirs)) > _LONGEST_DIFFERENCE:
         return False
     if sorted(ours) == sorted(theirs) and _have_changed_places(ours, theirs):
@@ -80,14 +88,10 @@ def _records_an_event(memory: Memory) -> bool:
 
 def _advise_the_same(one: Memory, other: Memory) -> bool:
     """Whether both are "When …, do this" with the same advice. Another name in the condition is only another case."""
-    ours, theirs = re.match(_OPENING_CONDITION, one.content), re.match(_OPENING_CONDITION, other.content)
+    ours, theirs = _OPENING_CONDITION.match(one.content), _OPENING_CONDITION.match(other.content)
     if ours is None or theirs is None:
         return False
     return _words(one.content[ours.end() :]) == _words(other.content[theirs.end() :])
-
-
-def _text(memory: Memory) -> str:
-    return f"{memory.title or ''}\n{memory.content}".strip()
 
 
 @lru_cache(maxsize=256)
@@ -95,11 +99,11 @@ def _words(text: str) -> tuple[str, ...]:
     """The words that carry meaning, in order, with their signs and symbols."""
     if text.isupper():
         text = text.lower()
-    text = casefold(re.sub(_ARTICLE, "", text)).replace("\u2019", "'")
+    text = casefold(_ARTICLE.sub("", text)).replace("\u2019", "'")
     text = text.replace("can't", "can not").replace("cannot", "can not").replace("won't", "will not")
-    text = re.sub(_PUNCTUATION, " ", text.replace("n't", " not"))
+    text = _PUNCTUATION.sub(" ", text.replace("n't", " not"))
     words: list[str] = []
-    for word in re.findall(_WORD, text):
+    for word in _WORD.findall(text):
         if max(word) >= _UNSPACED_FROM:
             words.extend(word)
         elif word not in _MEANINGLESS:
@@ -139,20 +143,6 @@ def _stem(word: str) -> str:
     return word
 
 
-def _without_common_ends(ours: list[str], theirs: list[str]) -> tuple[list[str], list[str]]:
-    start = _common_start(ours, theirs)
-    ours, theirs = ours[start:], theirs[start:]
-    end = _common_start(ours[::-1], theirs[::-1])
-    return ours[: len(ours) - end], theirs[: len(theirs) - end]
-
-
-def _common_start(ours: list[str], theirs: list[str]) -> int:
-    for position, (our_word, their_word) in enumerate(zip(ours, theirs, strict=False)):
-        if our_word != their_word:
-            return position
-    return min(len(ours), len(theirs))
-
-
 def _have_changed_places(ours: list[str], theirs: list[str]) -> bool:
     """Whether the first and last few words are exchanged around a middle that is more than "and" or "or"."""
     for head, tail in product(range(1, _LONGEST_EXCHANGE + 1), repeat=2):
@@ -167,8 +157,6 @@ def _changes(ours: list[str], theirs: list[str]) -> Iterator[tuple[list[str], li
     if set(ours).isdisjoint(theirs):
         yield ours, theirs
         return
-    from difflib import SequenceMatcher
-
     for kind, our_start, our_end, their_start, their_end in SequenceMatcher(None, ours, theirs).get_opcodes():
         if kind != "equal":
             yield ours[our_start:our_end], theirs[their_start:their_end]

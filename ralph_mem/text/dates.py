@@ -39,19 +39,20 @@ _SPELLINGS = (
     rf"{_DAY}[\s-]{_MONTH_NAME},?[\s-]{_SHORT_YEAR}",  # 02-Mar-26
     rf"(?P<first>\d\d?)[/-](?P<second>\d\d?)[/-]{_YEAR}",  # 13/3/2026 or 3/13/2026
 )
+_PATTERNS = [re.compile(rf"(?<![\d-]){spelling}(?!\d)", re.IGNORECASE) for spelling in _SPELLINGS]
 _SHORT_YEARS_START = 2000
 
 # The rest tells a date in a heading from prose and version numbers.
 _LIKELY_YEARS = range(1900, 2100)
 _ROUND_COUNTS = ("2000", "2048")
 # The ends of a text after which digits are a version or a serial number.
-_VERSION_LEAD = (
+_VERSION_LEAD = re.compile(
     r"(?i)(?:[a-z=@#]"  # v1.2.2026, pytz==2024.1.2, #20260302
     r"|\d\."  # 10.1.2.2026
     r"|\b(?:version|ver\.?|v|build):? )$"
 )
 # The start of a text that carries a version on: 1.2.2026.4, 2024.1.2rc1, 2024.1.2-beta.
-_VERSION_TAIL = r"\.\d|[-.]?(?:alpha|beta|rc|dev|post)(?![a-z])|[ab]\d"
+_VERSION_TAIL = re.compile(r"\.\d|[-.]?(?:alpha|beta|rc|dev|post)(?![a-z])|[ab]\d")
 # Words that own the number after them, as in "Sprint 2 March 30".
 _NUMBERED_THINGS = "day iteration part phase round sprint step week".split()
 
@@ -63,32 +64,26 @@ def parse_date(text: str) -> date:
     match = next(_candidates(text), None)
     if match is None:
         raise ValueError(f"{masked_text(text)[:40]!r} is not a date; write it as YYYY-MM-DD")
-    return _date_of(match)
+    return _to_date(match)
 
 
 def date_within(heading: str) -> date | None:
     """The date in a heading, if it has one. This is stricter than `parse_date`, since most headings are prose."""
     if not any(map(str.isdigit, heading)):
         return None
-    for found in _dates_in_prose(heading):
-        if found.year in _LIKELY_YEARS:
-            return found
-    return None
-
-
-def _dates_in_prose(text: str) -> Iterator[date]:
+    dates = []
     with suppress(ValueError):
-        yield date.fromisoformat(text)
-    for match in _candidates(text):
+        dates.append(date.fromisoformat(heading))
+    for match in _candidates(heading):
         if not _is_version(match) and not _is_counting(match):
             with suppress(ValueError):
-                yield _date_of(match)
+                dates.append(_to_date(match))
+    return next((found for found in dates if found.year in _LIKELY_YEARS), None)
 
 
 def _candidates(text: str) -> Iterator[re.Match[str]]:
     """Everything in `text` that is spelled like a date, in the order of `_SPELLINGS`."""
-    for spelling in _SPELLINGS:
-        pattern = re.compile(rf"(?<![\d-]){spelling}(?!\d)", re.IGNORECASE)
+    for pattern in _PATTERNS:
         match = pattern.search(text)
         while match:
             name = match.groupdict().get("month_name")
@@ -112,7 +107,7 @@ def _is_version(match: re.Match[str]) -> bool:
     if not match[0].replace(".", "").isdigit():
         return False
     before = _text_before(match)
-    if re.search(_VERSION_LEAD, before) or re.match(_VERSION_TAIL, _text_after(match)):
+    if _VERSION_LEAD.search(before) or _VERSION_TAIL.match(_text_after(match)):
         return True
     # A product's version has no leading zeros, as in "PyCharm 2024.1.2".
     is_year_first = match.start("year") == match.start()
@@ -140,7 +135,7 @@ def _is_counting(match: re.Match[str]) -> bool:
     return next_character.isupper()
 
 
-def _date_of(match: re.Match[str]) -> date:
+def _to_date(match: re.Match[str]) -> date:
     month, day = _month_and_day(match)
     year = int(match["year"])
     if len(match["year"]) == 2:

@@ -2,6 +2,8 @@
 
 from difflib import SequenceMatcher
 
+from ralph_mem.text.similarity import common_ends
+
 _CONTEXT_WORDS = 6
 # Matching takes quadratic time, so a longer stretch of changes is given as one replacement.
 _MAX_MATCHED_WORDS = 1000
@@ -13,8 +15,7 @@ def changed_words(old: str, new: str) -> str:
     old_words, new_words = old.split(), new.split()
     if old_words == new_words:
         return ""
-    start = _shared_length(old_words, new_words)
-    end = _shared_length(old_words[start:][::-1], new_words[start:][::-1])
+    start, end = common_ends(old_words, new_words)
     old_middle = old_words[start : len(old_words) - end]
     new_middle = new_words[start : len(new_words) - end]
 
@@ -27,13 +28,6 @@ def changed_words(old: str, new: str) -> str:
     if end > _CONTEXT_WORDS:
         parts.append("…")
     return " ".join(parts)
-
-
-def _shared_length(one: list[str], other: list[str]) -> int:
-    for count, (word, other_word) in enumerate(zip(one, other, strict=False)):
-        if word != other_word:
-            return count
-    return min(len(one), len(other))
 
 
 def _marked(old: list[str], new: list[str]) -> list[str]:

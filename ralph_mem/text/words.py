@@ -1,14 +1,14 @@
-"""From text to the words that are indexed, searched and compared. They are in lower case, and not yet stemmed.
+"""From text to the sentences, words and stems that are indexed, searched and compared.
 
-Making text that is not ASCII ready to be split into words at its spaces and its ASCII punctuation.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
 """
 
 import re
 import unicodedata
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
-from ralph_mem.model.memory import normalized
+from Stemmer import Stemmer
 
 STOP_WORDS = frozenset(
     """
@@ -24,17 +24,43 @@ STOP_WORDS = frozenset(
 _LETTER = r"[^\x00-/:-@\[-`{-\x7f]"
 # A version or an address such as 10.0.2.1, or else a word, with the signs of a name such as C++ or C#.
 _WORD = re.compile(rf"[vV]?[0-9]++(?:\.[0-9]++)++|{_LETTER}++(?:(?:\+\+|#)(?![\w#]))?")
-_OPTION = r"(?<![\w-])--?[A-Za-z][A-Za-z0-9-]*+"
-_DOT_NAME = r"(?<![\w.)\]])\.[A-Za-z]++"
-_JOINED_WORDS = r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_-][A-Za-z0-9]++)++"
+_OPTION = re.compile(r"(?<![\w-])--?[A-Za-z][A-Za-z0-9-]*+")
+_DOT_NAME = re.compile(r"(?<![\w.)\]])\.[A-Za-z]++")
+_JOINED_WORDS = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_-][A-Za-z0-9]++)++")
 # The capital that starts a new part of a camelCase word.
-_HUMP = r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))"
+_HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _DIGITS = "0123456789"
 _MOST_NUMBER_PARTS = 4
+_SENTENCE = re.compile(r"(?:[^\n.!?。！？]++|[.!?](?![ \t]))*+(?:[.!?][ \t]+|[。！？]|\n+|$)")  # noqa: RUF001
+
+# These scripts put no space between words, so their text is cut into overlapping pieces of this many characters.
+_SYLLABIC_PIECE = 2
+_ALPHABETIC_PIECE = 3
+_SYLLABIC = (("\u3040", "\ud7af"), ("\U00020000", "\U0003ffff"))  # Kana, Han, Hangul
+_ALPHABETIC = (("\u0e00", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff"))  # Thai, Lao, Myanmar, Khmer
+# Accents, and the vowel points that Hebrew and Arabic mostly leave out. Other marks are part of the spelling.
+_OPTIONAL_MARKS = (("\u0300", "\u036f"), ("\u0591", "\u05c7"), ("\u064b", "\u065f"), ("\ufe00", "\ufe0f"))
+# Letters whose stroke is no mark of its own, and the one whose mark makes another letter.
+_PLAIN_LETTERS = dict(zip("øØłŁđĐıħĦйЙ", "oOlLdDihHйЙ", strict=True))
+
+# The stemmer for each script, by the first word of its letters' Unicode names.
+_LANGUAGES = {
+    "ARABIC": "arabic",
+    "ARMENIAN": "armenian",
+    "CYRILLIC": "russian",
+    "DEVANAGARI": "hindi",
+    "GREEK": "greek",
+    "TAMIL": "tamil",
+}
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """The start and end of each sentence, with the white space after it. The end of a line ends a sentence too."""
+    return [sentence.span() for sentence in _SENTENCE.finditer(text) if sentence[0]]
 
 
 def words(text: str, *, for_index: bool = False) -> list[str]:
-    """The words in their order, followed by the other forms that its identifiers may be looked for under.
+    """The words in their order and in lower case, then the other forms that its identifiers may be looked for under.
 
     `parseHTTP` adds `parse` and `http`, `max_size` adds `maxsize`, and `--no-verify` adds itself. `for_index` adds
     the vaguer forms, which should find a text but not be sought for it: `oauth` for `OAuth2`, `3.11` for `3.11.7`,
@@ -42,9 +68,9 @@ def words(text: str, *, for_index: bool = False) -> list[str]:
     """
     characters: list[str] = []
     if not text.isascii():
-        text = spaced(text)
+        text = _separate_words(text)
         if for_index:
-            characters = single_characters(text)
+            characters = sorted(each for each in set(text) if piece_length(each) == _SYLLABIC_PIECE)
     found = _WORD.findall(text)
     forms = _punctuated_forms(text)
     for word in found:
@@ -59,22 +85,46 @@ def words(text: str, *, for_index: bool = False) -> list[str]:
 def plain_words(text: str) -> list[str]:
     """The words in their order, without other forms."""
     if not text.isascii():
-        text = spaced(text)
+        text = _separate_words(text)
     return _WORD.findall(text.casefold())
 
 
+@lru_cache(maxsize=1024)
 def word_set(text: str) -> frozenset[str]:
     return frozenset(plain_words(text))
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    """The form in which the index holds a word. Two-letter words are spared, or `js` and `os` would lose their s."""
+    if word.isascii():
+        is_stemmed = len(word) > 2 and word.isalpha() and word not in STOP_WORDS
+        language = "porter" if is_stemmed else None
+    else:
+        language = _LANGUAGES.get(unicodedata.name(word[0], "").partition(" ")[0])
+    if language is None:
+        return word
+    return _stemmer(language).stemWord(word) or word
+
+
+def telling_stems(text: str) -> list[str]:
+    """The stems of a text in their order, without stop words."""
+    return [stem(word) for word in words(text) if word not in STOP_WORDS]
+
+
+@cache
+def _stemmer(language: str) -> Stemmer:
+    return Stemmer(language, 0)
 
 
 def _punctuated_forms(text: str) -> list[str]:
     forms = []
     if "-" in text:
-        forms += re.findall(_OPTION, text)
+        forms += _OPTION.findall(text)
     if " ." in text or "`." in text or "/." in text or text.startswith("."):
-        forms += re.findall(_DOT_NAME, text)
+        forms += _DOT_NAME.findall(text)
     if "-" in text or "_" in text:
-        forms += (name.replace("-", "").replace("_", "") for name in re.findall(_JOINED_WORDS, text))
+        forms += (name.replace("-", "").replace("_", "") for name in _JOINED_WORDS.findall(text))
     return forms
 
 
@@ -84,7 +134,7 @@ def _parts(word: str) -> list[str]:
         return [word[1:]]
     if word[1:].islower() or word.isupper() or word[0].isdigit():
         return []
-    parts = re.sub(_HUMP, r" \g<0>", word).split()
+    parts = _HUMP.sub(r" \g<0>", word).split()
     if len(parts) == 1:
         return []
     return parts
@@ -100,22 +150,13 @@ def _vaguer_forms(word: str) -> list[str]:
     return []
 
 
-# These scripts put no space between words, so their text is cut into overlapping pieces of this many characters.
-_SYLLABIC_PIECE = 2
-_ALPHABETIC_PIECE = 3
-_SYLLABIC = (("\u3040", "\ud7af"), ("\U00020000", "\U0003ffff"))  # Kana, Han, Hangul
-_ALPHABETIC = (("\u0e00", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff"))  # Thai, Lao, Myanmar, Khmer
-# Accents, and the vowel points that Hebrew and Arabic mostly leave out. Other marks are part of the spelling.
-_OPTIONAL_MARKS = (("\u0300", "\u036f"), ("\u0591", "\u05c7"), ("\u064b", "\u065f"), ("\ufe00", "\ufe0f"))
-# Letters whose stroke is no mark of its own, and the one whose mark makes another letter.
-_PLAIN_LETTERS = dict(zip("øØłŁđĐıħĦйЙ", "oOlLdDihHйЙ", strict=True))
-
-
-def spaced(text: str) -> str:
+def _separate_words(text: str) -> str:
     """`text` without accents, with a space for each sign, and with the scripts that lack spaces cut into pieces."""
+    from ralph_mem.model.memory import normalized  # Loads `dataclasses`, which a hook does without for ASCII.
+
     text = normalized("NFKC", text)
     characters = [character for character in set(text) if not character.isascii()]
-    text = text.translate({ord(character): _plain(character) for character in characters})
+    text = text.translate({ord(character): _plain_form(character) for character in characters})
     if not any(map(piece_length, characters)):
         return text
     pieces = []
@@ -126,11 +167,6 @@ def spaced(text: str) -> str:
         for length, run in groupby(chunk, piece_length):
             pieces += _pieces("".join(run), length)
     return " ".join(pieces)
-
-
-def single_characters(spaced_text: str) -> list[str]:
-    """The distinct characters that can be a word by themselves."""
-    return sorted(character for character in set(spaced_text) if piece_length(character) == _SYLLABIC_PIECE)
 
 
 @cache
@@ -150,7 +186,7 @@ def _pieces(run: str, length: int) -> list[str]:
 
 
 @cache
-def _plain(character: str) -> str:
+def _plain_form(character: str) -> str:
     category = unicodedata.category(character)
     if category == "Cf" and character != "\u200b":
         # A joiner or a soft hyphen stands inside a word.

@@ -31,8 +31,9 @@ from ralph_mem.model.secrets import masked
 from ralph_mem.model.settings import Settings
 from ralph_mem.project import Project
 from ralph_mem.recall.links import link_counts
-from ralph_mem.recall.pipeline import Request, recall
+from ralph_mem.recall.query import Query
 from ralph_mem.recall.rank import approval, freshness
+from ralph_mem.recall.search import find_hits
 from ralph_mem.store.settings import are_all_read
 from ralph_mem.text.logs import is_run_log
 from ralph_mem.upkeep.tidy import compare_all, protected_ids
@@ -307,7 +308,7 @@ class Valuer:
         self._task = project.tasks.current
         self._relevance: dict[str, float] = {}
         if self._task:
-            hits = recall(project, Request(self._task.text, wanted=wanted, semantic=False, local=True)).hits
+            hits = find_hits(project, Query(self._task.text, wanted=wanted, semantic=False, local=True))
             self._relevance = {hit.memory.id: hit.relevance for hit in hits}
         self._better_twins = _better_twins(memories)
 

@@ -23,7 +23,7 @@ from ralph_mem.recall.links import link_counts
 from ralph_mem.store.base import repeat_key
 from ralph_mem.store.tasks import TaskStore
 from ralph_mem.text.logs import Worth, field, is_bare, is_failure_log, is_progress_report, is_run_log, worth_of
-from ralph_mem.text.similarity import NearDuplicates, share_most_words
+from ralph_mem.text.similarity import NEAR_DUPLICATE, NearDuplicates, full_text, similarity
 
 ARCHIVE = "archive"
 REVIEW = "review"
@@ -289,7 +289,7 @@ def _judged(memory: Memory, alike: list[Memory]) -> Likeness:
     for other in alike:
         if disagree(memory, other):
             opponent = opponent or other
-        elif twin is None and share_most_words(memory, other):
+        elif twin is None and similarity(full_text(memory), full_text(other)) >= NEAR_DUPLICATE:
             twin = other
     return Likeness(memory, twin, opponent)
 

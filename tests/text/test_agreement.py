@@ -3,7 +3,7 @@
 import pytest
 
 from ralph_mem.model.memory import Memory
-from ralph_mem.text.contradiction import disagree, is_repeat
+from ralph_mem.text.contradiction import disagree, is_duplicate
 from ralph_mem.text.similarity import NearDuplicates
 
 LONG = "The nightly export job copies every invoice from the {} cluster into cold storage and then mails finance"
@@ -69,7 +69,7 @@ def are_alike(one, other):
 def test_a_repeat(texts):
     one, other = memories(texts)
     assert are_alike(one, other)
-    assert is_repeat(one, other)
+    assert is_duplicate(one, other)
     assert not disagree(one, other)
 
 
@@ -80,13 +80,13 @@ def test_a_disagreement(texts):
     assert are_alike(other, one)
     assert disagree(one, other)
     assert disagree(other, one)
-    assert not is_repeat(one, other)
+    assert not is_duplicate(one, other)
 
 
 @pytest.mark.parametrize("texts", NEITHER)
 def test_more_detail_or_another_wording_is_neither(texts):
     one, other = memories(texts)
-    assert not is_repeat(one, other)
+    assert not is_duplicate(one, other)
     assert not disagree(one, other)
 
 

@@ -1,9 +1,5 @@
 """Identifiers and languages, as search finds them."""
 
-import re
-import subprocess
-import sys
-
 import pytest
 
 
@@ -43,13 +39,7 @@ def test_a_thai_prompt_reaches_its_memory_and_no_other(folder):
     assert folder.memory.hook("", prompt="ขอบคุณมากครับ") == ""
 
 
-def test_the_stemming_library_is_loaded_only_for_text_that_needs_it(repo):
-    repo.memory.add("Проверяйте миграции")
-    repo.found("warm")
-
-    def imports(query):
-        command = [sys.executable, "-X", "importtime", "-m", "ralph_mem", "search", query]
-        return re.findall(r"\| +(\w+)", subprocess.run(command, cwd=repo.root, capture_output=True, text=True).stderr)
-
-    assert "Stemmer" not in imports("migrations")
-    assert "Stemmer" in imports("миграция")
+def test_two_letter_words_keep_their_ending(folder):
+    folder.memory.add("The js bundle needs os support")
+    folder.memory.add("Press j, then o")
+    assert folder.found("js") == folder.found("os") == ["The js bundle needs os support"]

@@ -25,8 +25,7 @@ from ralph_mem.model.memory import Memory, MemoryType, Scope, concept
 from ralph_mem.project import Project
 from ralph_mem.recovery.archives import archived
 from ralph_mem.recovery.journals import stories
-from ralph_mem.text.similarity import overlap
-from ralph_mem.text.words import word_set
+from ralph_mem.text.similarity import best_match
 from ralph_mem.upkeep.findings import Finding
 
 _RAISE_MANIFEST = ".raise/manifest.yaml"
@@ -144,7 +143,6 @@ def _give_new_id(project: Project, memory: Memory, taken: set[str], relinked_sco
 
 _COMMITS_READ = 20
 # The best candidate needs this share of the words, and this lead over the next.
-_LEAST_OVERLAP = 0.4
 _LEAST_LEAD = 0.2
 
 
@@ -221,16 +219,8 @@ def _earlier_versions(project: Project, scope: Scope) -> Iterator[dict[str, Memo
 
 
 def _clearly_most_alike(old: Memory, candidates: list[Memory]) -> Memory | None:
-    words = word_set(old.content)
-    by_id = {memory.id: memory for memory in candidates}
-    ranked = sorted(((overlap(words, word_set(memory.content)), memory.id) for memory in by_id.values()), reverse=True)
-    if not ranked:
-        return None
-    best, memory_id = ranked[0]
-    is_close = len(ranked) > 1 and best - ranked[1][0] < _LEAST_LEAD
-    if best < _LEAST_OVERLAP or is_close:
-        return None
-    return by_id[memory_id]
+    latest = {memory.id: memory for memory in candidates}.values()
+    return best_match(old.content, {memory: memory.content for memory in latest}, lead=_LEAST_LEAD)
 
 
 def _reattach(project: Project, scope: Scope, old_id: str, new_id: str) -> None:
