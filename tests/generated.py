@@ -76,7 +76,7 @@ def usage(name, command):
 
 def command_reference():
     lines = [INTRODUCTION]
-    for title, names in SECTIONS.items():
+    for title, _, names in SECTIONS:
         lines.append(f"## {title}\n")
         for name, command in leaves(names):
             lines += command_section(name, command)
@@ -143,7 +143,7 @@ def public_methods(exported):
 
 
 def command_surface():
-    for name, command in leaves([name for names in SECTIONS.values() for name in names]):
+    for name, command in leaves([name for _, _, names in SECTIONS for name in names]):
         yield f"ralph-mem {usage(name, command)}"
         for option in own_parameters(command, click.Option):
             yield f"ralph-mem {name} {option_spelling(option)}"

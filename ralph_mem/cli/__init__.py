@@ -1,11 +1,4 @@
-"""The command line. Each command parses, calls `Workspace`, and hands a `Result` to `present`.
+"""The command line. Each command parses its arguments, calls `Workspace`, and hands the result to `output.show`.
 
-`app.SECTIONS` names the module of each command. They share these:
-
-- `base`: the command classes and their decorators
-- `options`, `completion`: common options, and the shell's completion of their values
-- `context`, `stdin`: the workspace, paths and text that a call refers to
-- `results`: `Result`, and `present`, which alone looks at --format
-- `tables`, `wording`, `findings`: parts of the text for people
-- `output`: the streams, and color
+`app.SECTIONS` names the file of each section of the help. To add a command, write it there and list it in `SECTIONS`.
 """

@@ -1,26 +1,32 @@
-"""Where a command runs: its workspace, and the paths that were typed in it."""
+"""What a command works on: its workspace, the paths that were typed, and the text that is piped in."""
 
+import glob
 import os
+import sys
+from codecs import BOM_UTF8
 from functools import partial
 from pathlib import Path
 
 import click
 
 from ralph_mem.cli import output
+from ralph_mem.formats.text import Text
 from ralph_mem.masked_workspace import MaskedWorkspace
-from ralph_mem.model.memory import Scope
+from ralph_mem.model.errors import InvalidInputError
+from ralph_mem.model.limits import MAX_TEXT_BYTES, MEBIBYTE
+
+# Twice the limit, since UTF-16 is accepted, and room for its byte order mark and a last line feed.
+_MAX_STDIN_BYTES = 2 * MAX_TEXT_BYTES + 4
 
 
 def given_root() -> Path | None:
     """The value of --root, whether it came before or after the command's name."""
     root = click.get_current_context().meta.get("root")
-    if root is None:
-        return None
-    return Path(root)
+    return None if root is None else Path(root)
 
 
 def open_workspace(memory_dir: str | None = None) -> MaskedWorkspace:
-    """The command's workspace, wiped first if --wipe-project-memory was given.
+    """Return the command's workspace, wiped first if --wipe-project-memory was given.
 
     The wipe waits until here because --root may come after the command's name.
     """
@@ -29,7 +35,11 @@ def open_workspace(memory_dir: str | None = None) -> MaskedWorkspace:
     if not os.path.exists(workspace.root):
         context.call_on_close(partial(_report_missing_root, workspace.root))
     if context.meta.pop("wipe", False):
-        _wipe_project_memory(workspace)
+        message = describe_wipe("project", len(workspace.wipe()))
+        if context.parent:  # The command that follows has stdout to itself.
+            output.notice(message)
+        else:
+            output.write(f"{message}\n")
     return workspace
 
 
@@ -41,31 +51,36 @@ def _report_missing_root(root: Path) -> None:
         output.warning(f"The folder {root} does not exist, so it has no memories. Check --root.")
 
 
-def _wipe_project_memory(workspace: MaskedWorkspace) -> None:
-    from ralph_mem.cli.wording import wiped_message
-
-    message = wiped_message(Scope.PROJECT, len(workspace.wipe()))
-    is_before_a_command = click.get_current_context().parent is not None
-    if is_before_a_command:
-        output.notice(message)
-    else:
-        output.write(output.line(message))
+def describe_wipe(scope: str, count: int) -> str:
+    if not count:
+        return f"No {scope} memory found to wipe."
+    return f"{scope.capitalize()} memory wiped: {output.counted(count)} archived. {output.UNDO}"
 
 
 def locate_citation(root: Path, citation: str) -> str:
-    """A cited path as it was meant: from the working directory if it is there, else from the project's root."""
+    """Return a cited path as it was meant: from the working directory if it is there, else from the project's root."""
     here = Path(os.path.realpath(os.getcwd()))
     if "://" in citation or not here.is_relative_to(root):
         return citation
     without_lines = citation.rpartition(":")[0] or citation
     if (here / citation).exists() or (here / without_lines).exists():
         return str(here / citation)
-    if here != root and _matches_any(here, citation):
+    if here != root and any(glob.iglob(citation, root_dir=here, recursive=True)):
         return str(here / citation)
     return citation
 
 
-def _matches_any(folder: Path, pattern: str) -> bool:
-    import glob
+def text_or_stdin(text: str) -> str:
+    return read_stdin() if text == "-" else text
 
-    return any(glob.iglob(pattern, root_dir=folder, recursive=True))
+
+def read_stdin() -> str:
+    """Return all of stdin, without its last line ending."""
+    raw = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
+    if len(raw) > _MAX_STDIN_BYTES:
+        raise InvalidInputError(f"The text is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB.")
+    decoded = Text(raw)
+    # `Text` takes the carriage returns of UTF-8 text with no line feed for line ends, and piped text keeps them.
+    data = raw.removeprefix(BOM_UTF8) if decoded.encoding == "utf-8" else decoded.data
+    text = data.decode(errors="surrogateescape")
+    return text.removesuffix("\r\n" if text.endswith("\r\n") else "\n")

@@ -1,32 +1,36 @@
-"""status, doctor, gc and wipe."""
+"""Look after memories: status, doctor, fold, tidy, gc and wipe."""
+
+from __future__ import annotations
 
 import sys
 from collections import Counter
+from collections.abc import Iterator
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from ralph_mem.cli import output
-from ralph_mem.cli.base import command
-from ralph_mem.cli.context import open_workspace
-from ralph_mem.cli.findings import Findings, finding_document, finding_line
-from ralph_mem.cli.options import format_option, scope_option, types_option
-from ralph_mem.cli.output import line
-from ralph_mem.cli.results import ChangedMemories, Result, present
-from ralph_mem.cli.tables import Row, summary, table
-from ralph_mem.cli.wording import UNDO, counted, wiped_message
-from ralph_mem.formats import render
+from ralph_mem.cli.context import describe_wipe, open_workspace
+from ralph_mem.cli.options import command, format_option, id_argument, scope_option, types_option
+from ralph_mem.cli.output import UNDO, Row, counted, cut, show, styled, summarize, table
+from ralph_mem.formats.fields import without_empty
 from ralph_mem.formats.jsonl.tasks import task_fields
+from ralph_mem.formats.render import memory_json, one_line, printable
+from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.memory import MemoryType, timestamp
+from ralph_mem.upkeep.findings import LOST, Finding
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.doctor import Status
-    from ralph_mem.upkeep.gc import Candidate
+    from ralph_mem.upkeep.tidy import Proposal
 
 _FINDINGS_IN_STATUS = 10
 _MOST_GIVEN_IN_STATUS = 3
 _RA_AID_TYPES = (MemoryType.FACT, MemoryType.SNIPPET, MemoryType.NOTE)
+_LEVEL_COLORS = {"fixed": "green", "fault": "red", "note": "yellow"}
+_ASKED_TEXT_WIDTH = 600
+
 _scope_option = scope_option(help="The scope to work on; project by default.")
 
 
@@ -34,92 +38,60 @@ _scope_option = scope_option(help="The scope to work on; project by default.")
 @format_option()
 def status(format: str) -> None:
     """Count the memories, and show the current task and any faults."""
-    present(_Overview(open_workspace().status()), format)
+    found = open_workspace().status()
+    last_given = max((usage.last for usage in found.given.values()), default=None)
+    most_given = list(found.given.items())[:_MOST_GIVEN_IN_STATUS]
+    document = {
+        "counts": found.counts,
+        "task": found.task and task_fields(found.task),
+        "findings": map(_finding_json, found.findings),
+        "given": {
+            "memories": len(found.given),
+            "times": sum(usage.times for usage in found.given.values()),
+            "last": last_given and timestamp(last_given),
+            "most": [{"id": memory_id, **usage.as_json()} for memory_id, usage in most_given],
+        },
+        "pending": found.pending,
+    }
+    show(format, table=_describe_status(found), json=document)
 
 
-class _Overview(Result):
-    def __init__(self, found: "Status") -> None:
-        self._counts = found.counts
-        self._totals: Counter[MemoryType] = sum(found.counts.values(), Counter())
-        self._task = found.task
-        self._findings = found.findings
-        self._pending = found.pending
-        self._given = found.given
-        self._times_given = sum(usage.times for usage in found.given.values())
-        self._last_given = max((usage.last for usage in found.given.values()), default=None)
-        self._most_given = list(found.given)[:_MOST_GIVEN_IN_STATUS]
+def _describe_status(found: Status) -> Iterator[str]:
+    totals: Counter[MemoryType] = sum(found.counts.values(), Counter())
+    if totals:
+        yield styled(counted(totals.total()), bold=True)
+    else:
+        yield output.no_memories('No memories yet. Store one with `ralph-mem add "TEXT"`.')
+    yield ""
 
-    def document(self) -> object:
-        by_scope = {}
-        for scope, counts in self._counts.items():
-            by_scope[scope.value] = {kind.value: count for kind, count in counts.items()}
-        return {
-            "counts": by_scope,
-            "task": self._task and task_fields(self._task),
-            "findings": [finding_document(finding) for finding in self._findings],
-            "given": self._given_document(),
-            "pending": self._pending,
-        }
+    if found.findings:
+        faults_first = sorted(found.findings, key=attrgetter("is_fault"), reverse=True)
+        yield from map(_finding_line, faults_first[:_FINDINGS_IN_STATUS])
+        yield f"`ralph-mem doctor` has {counted(len(found.findings), 'finding')}."
+    if found.pending:
+        yield f"{counted(found.pending, 'change')} waiting for `ralph-mem fold` on the main branch"
+    if found.findings or found.pending:
+        yield ""
 
-    def _given_document(self) -> object:
-        return {
-            "memories": len(self._given),
-            "times": self._times_given,
-            "last": self._last_given and timestamp(self._last_given),
-            "most": [{"id": memory_id, **self._given[memory_id].as_json()} for memory_id in self._most_given],
-        }
+    if totals:
+        rows = []
+        for kind in filter(totals.get, MemoryType):
+            by_scope = {scope.upper(): counts[kind] for scope, counts in found.counts.items()}
+            rows.append({"TYPE": kind, **by_scope, "TOTAL": totals[kind]})
+        yield from table(rows)
+        yield ""
 
-    def text(self) -> str:
-        sections = (
-            self._headline(),
-            self._findings_text() + self._pending_text(),
-            self._counts_table(),
-            self._given_text() + self._task_text() + self._ra_aid_line(),
-        )
-        return "\n".join(filter(None, sections))
-
-    def _pending_text(self) -> str:
-        if not self._pending:
-            return ""
-        return line(f"{counted(self._pending, 'change')} waiting for `ralph-mem fold` on the main branch")
-
-    def _headline(self) -> str:
-        if not self._totals:
-            return output.no_memories('No memories yet. Store one with `ralph-mem add "TEXT"`.')
-        return line(counted(self._totals.total()), bold=True)
-
-    def _counts_table(self) -> str:
-        return table(self._type_row(kind, self._totals[kind]) for kind in MemoryType if self._totals[kind])
-
-    def _ra_aid_line(self) -> str:
-        """The line that RA.Aid prints, for a store that has any of its types."""
-        if not any(self._totals[kind] for kind in _RA_AID_TYPES):
-            return ""
-        counts = ", ".join(f"{self._totals[kind]} {kind}s" for kind in _RA_AID_TYPES)
-        return line(f"💾 Memory: {counts} (use `ralph-mem wipe` or --wipe-project-memory to reset)")
-
-    def _type_row(self, kind: MemoryType, total: int) -> Row:
-        by_scope = {scope.upper(): counts[kind] for scope, counts in self._counts.items()}
-        return {"TYPE": kind, **by_scope, "TOTAL": total}
-
-    def _given_text(self) -> str:
-        if self._last_given is None:
-            return ""
-        totals = f"{counted(len(self._given))}, {counted(self._times_given, 'time')} in all"
-        most = ", ".join(f"{memory_id} ({self._given[memory_id].times})" for memory_id in self._most_given)
-        return line(f"Given to agents: {totals}, last on {self._last_given.date()}") + line(f"Most given: {most}")
-
-    def _task_text(self) -> str:
-        if not self._task:
-            return line("No current task")
-        return line(f"Task: {render.one_line(self._task.text)} ({self._task.id})")
-
-    def _findings_text(self) -> str:
-        if not self._findings:
-            return ""
-        faults_first = sorted(self._findings, key=attrgetter("is_fault"), reverse=True)
-        listed = "".join(map(finding_line, faults_first[:_FINDINGS_IN_STATUS]))
-        return listed + line(f"`ralph-mem doctor` has {counted(len(self._findings), 'finding')}.")
+    if found.given:
+        times = counted(sum(usage.times for usage in found.given.values()), "time")
+        last = max(usage.last for usage in found.given.values())
+        most = [f"{memory_id} ({usage.times})" for memory_id, usage in found.given.items()]
+        yield f"Given to agents: {counted(len(found.given))}, {times} in all, last on {last.date()}"
+        yield f"Most given: {', '.join(most[:_MOST_GIVEN_IN_STATUS])}"
+    yield f"Task: {one_line(found.task.text)} ({found.task.id})" if found.task else "No current task"
+    if any(totals[kind] for kind in _RA_AID_TYPES):
+        # This is the line that RA.Aid prints.
+        ra_aid_counts = ", ".join(f"{totals[kind]} {kind}s" for kind in _RA_AID_TYPES)
+        yield f"💾 Memory: {ra_aid_counts} (use `ralph-mem wipe` or --wipe-project-memory to reset)"
 
 
 @command("doctor", "doctor", "doctor --fix")
@@ -128,12 +100,128 @@ class _Overview(Result):
 def doctor(fix: bool, format: str) -> int:
     """Check the memory files. Exit 1 while a fault remains."""
     findings = open_workspace().doctor(fix=fix)
-    result = Findings(findings, all_clear="No faults found")
-    present(result, format)
+    exit_status = show_findings(format, findings, all_clear="No faults found")
     mendable = [finding for finding in findings if finding.fix and not finding.is_fixed]
     if mendable and not fix:
         output.notice(f"`ralph-mem doctor --fix` can mend {counted(len(mendable), 'finding')}.")
-    return result.exit_status()
+    return exit_status
+
+
+def show_findings(format: str, findings: list[Finding], all_clear: str) -> int:
+    """Print findings, and return the exit status. `all_clear` is the last line where no fault remains."""
+    faults = [finding for finding in findings if _level(finding) == "fault"]
+    if faults:
+        verdict = f"{counted(len(faults), 'fault')} found"
+    elif any(finding.kind == LOST for finding in findings):
+        verdict = "The files are sound, but something is lost"
+    else:
+        verdict = all_clear
+    show(format, table=[*map(_finding_line, findings), verdict], json=map(_finding_json, findings))
+    return 1 if faults else 0
+
+
+def _finding_line(finding: Finding) -> str:
+    level = _level(finding)
+    # An id or a file's name can hold a line feed, which would start what looks like another finding.
+    text = printable(str(finding)).replace("\n", "\\n")
+    return styled(level, f": {text}", fg=_LEVEL_COLORS[level])
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    place = without_empty({"path": finding.path and str(finding.path), "line": finding.line})
+    return {"level": _level(finding), "kind": finding.kind, "message": finding.message, **place}
+
+
+def _level(finding: Finding) -> str:
+    if finding.is_fixed:
+        return "fixed"
+    return "fault" if finding.is_fault else "note"
+
+
+@command("fold", "fold")
+@format_option()
+def fold(format: str) -> None:
+    """Move pending changes into the files that Ralph and rai read.
+
+    Run it on the main branch, and commit the result. See `setup pull-requests`.
+    """
+    folded = open_workspace().fold()
+    groups = {"added": folded.added, "changed": folded.changed, "removed": folded.removed}
+    counts = ", ".join(f"{len(memories)} {name}" for name, memories in groups.items())
+    message = f"Folded {counted(folded.changes, 'change')}. Memories: {counts}" if folded.changes else "Nothing to fold"
+    show(format, table=message, json={"changes": folded.changes, **groups})
+
+
+@command("tidy", "tidy", "tidy --apply", "tidy --apply a101 a102", "tidy --interactive")
+@id_argument("ids", nargs=-1)
+@click.option("--apply", is_flag=True, help="Archive all that is proposed, except what is for review.")
+@click.option("-i", "--interactive", is_flag=True, help="Go through the proposals one by one, in a terminal.")
+@types_option
+@_scope_option
+@format_option()
+def tidy(apply: bool, interactive: bool, format: str, **options: Any) -> None:
+    """Propose a clean-up of repeats, logs and stale memories.
+
+    With IDs, only the proposals for those memories are listed or applied.
+    """
+    if interactive and not sys.stdin.isatty():
+        raise click.UsageError("--interactive needs a terminal. To apply some proposals, pass --apply and their ids.")
+    workspace = open_workspace()
+    interview = _Interview(workspace)
+    proposals = workspace.tidy(apply=apply, approve=interview.approve if interactive else None, **options)
+    to_archive = sum(proposal.action == "archive" for proposal in proposals)
+    if apply or interactive:
+        outcome = f"Archived {counted(to_archive)}. {UNDO}"
+    else:
+        outcome = f"Nothing was changed. `ralph-mem tidy --apply` archives {to_archive} of these."
+    show(
+        format,
+        table=table(map(_proposal_row, proposals), "Nothing was archived" if interview.answer else "Nothing to tidy"),
+        json=map(_proposal_json, proposals),
+        hint=outcome if to_archive else None,
+    )
+
+
+def _proposal_row(proposal: Proposal) -> Row:
+    text = summarize(proposal.memory, with_doubts=False)  # The reason has them.
+    return {"ID": proposal.memory.id, "ACTION": proposal.action, "REASON": proposal.reason, "TEXT": text}
+
+
+def _proposal_json(proposal: Proposal) -> dict[str, object]:
+    return memory_json(proposal.memory) | {"action": proposal.action, "kind": proposal.kind, "reason": proposal.reason}
+
+
+class _Interview:
+    """Asks on stderr about one proposal at a time."""
+
+    def __init__(self, workspace: MaskedWorkspace) -> None:
+        self._workspace = workspace
+        #: The latest one, if anything was asked.
+        self.answer: str | None = None
+
+    def approve(self, proposal: Proposal) -> bool:
+        if self.answer == "quit":
+            return False
+        memory = proposal.memory
+        text = cut(one_line(summarize(memory, with_doubts=False)), _ASKED_TEXT_WIDTH)
+        output.notice(f"\n{memory.id} ({proposal.action}): {proposal.reason}\n  {text}")
+        choices = [] if proposal.is_protected else ["archive"]
+        if memory.doubts:
+            choices.append("verify")
+        self.answer = _ask([*choices, "keep", "quit"])
+        if self.answer == "verify":
+            self._workspace.verify(memory.id, scope=memory.scope)
+        return self.answer == "archive"
+
+
+def _ask(choices: list[str]) -> str:
+    """Ask for one of `choices`, of which the start is enough. No answer keeps the memory."""
+    question = ", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices)
+    while True:
+        answer = click.prompt(question, default="k", err=True).strip().lower() or "k"
+        for choice in choices:
+            if choice.startswith(answer):
+                return choice
 
 
 @command("gc", "gc --dry-run", "gc --keep 20 -t fact", "gc --judge \"llm -s 'Name the least useful ids'\"")
@@ -151,32 +239,14 @@ def doctor(fix: bool, format: str) -> int:
 def gc(dry_run: bool, format: str, **options: Any) -> None:
     """Archive the least valuable memories beyond the limits."""
     chosen = open_workspace().gc(dry_run=dry_run, **options)
-    present(_Collected(chosen, dry_run=dry_run), format)
-
-
-class _Collected(Result):
-    def __init__(self, chosen: "list[Candidate]", *, dry_run: bool) -> None:
-        self._chosen = chosen
-        self._dry_run = dry_run
-
-    def document(self) -> object:
-        return [render.memory_json(candidate.memory) | {"reason": candidate.reason} for candidate in self._chosen]
-
-    def text(self) -> str:
-        if not self._chosen:
-            return line("Nothing to collect")
-        return table(map(_candidate_row, self._chosen))
-
-    def hint(self) -> str | None:
-        if not self._chosen:
-            return None
-        if self._dry_run:
-            return f"Would archive {counted(len(self._chosen))}."
-        return f"Archived {counted(len(self._chosen))}. {UNDO}"
-
-
-def _candidate_row(candidate: "Candidate") -> Row:
-    return {"ID": candidate.memory.id, "REASON": candidate.reason, "TEXT": summary(candidate.memory)}
+    rows = ({"ID": each.memory.id, "REASON": each.reason, "TEXT": summarize(each.memory)} for each in chosen)
+    outcome = f"Would archive {counted(len(chosen))}." if dry_run else f"Archived {counted(len(chosen))}. {UNDO}"
+    show(
+        format,
+        table=table(rows, empty="Nothing to collect"),
+        json=(memory_json(each.memory) | {"reason": each.reason} for each in chosen),
+        hint=outcome if chosen else None,
+    )
 
 
 @command("wipe", "wipe --yes", "wipe --scope personal")
@@ -191,4 +261,4 @@ def wipe(yes: bool, scope: str | None, format: str) -> None:
             raise click.UsageError(f"This archives all {scope} memory. Pass --yes to go ahead.")
         click.confirm(f"Archive all {scope} memory?", abort=True, err=True)
     removed = open_workspace().wipe(scope=scope)
-    present(ChangedMemories(wiped_message(scope, len(removed)), removed), format)
+    show(format, table=describe_wipe(scope, len(removed)), json=removed)
