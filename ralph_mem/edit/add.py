@@ -19,12 +19,12 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.formats import render, repairs
-from ralph_mem.formats.changes.patch import Patch
-from ralph_mem.formats.changes.pending import Action, text_digest
 from ralph_mem.formats.fields import as_texts, side_fields, with_extras
+from ralph_mem.formats.items import Action, text_digest
 from ralph_mem.formats.kinds import kind_of
 from ralph_mem.formats.memories_md import edit
 from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.patch import Patch
 from ralph_mem.formats.text import Splice
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
@@ -240,7 +240,7 @@ def _is_committed(checkout: Checkout, path: Path, memory: Memory) -> bool:
     if memory.id.encode() in data:
         return True
     # The id of what was written by hand is not in the file.
-    return any(each.id == memory.id for _, each in kind_of(path).examine(data, path.stem).memories)
+    return any(each.id == memory.id for _, each in kind_of(path).examine(data, path.stem).items)
 
 
 def _add_amendment(project: Project, store: PendingStore, memory: Memory, mark: str) -> None:

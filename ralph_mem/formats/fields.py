@@ -33,7 +33,7 @@ def extras(memory: Memory) -> Fields:
 
 
 def stand_in(memory_id: str, scope: Scope = Scope.PROJECT) -> Memory:
-    """A stand-in for the memory that a side file's line is about."""
+    """A memory with nothing but its id, for a patch or extras to be applied to."""
     return Memory(memory_id, MemoryType.CONTEXT, "", scope=scope)
 
 

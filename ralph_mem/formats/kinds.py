@@ -12,12 +12,13 @@ import os
 import re
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from ralph_mem.files import read
+from ralph_mem.formats.items import Item, NewMemory
 from ralph_mem.formats.text import Text
 from ralph_mem.model.errors import LimitError, StorageError, Warn, ignore
 from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
@@ -32,11 +33,11 @@ if TYPE_CHECKING:
 
 
 class Examined:
-    """A file read whole: all that is wrong with it, and each memory with the offset at which it starts."""
+    """A file read whole: all that is wrong with it, and each item with the offset at which it starts."""
 
-    def __init__(self, text: Text, memories: list[tuple[int, Memory]], warnings: list[ParseWarning]) -> None:
+    def __init__(self, text: Text, items: Sequence[tuple[int, Item]], warnings: list[ParseWarning]) -> None:
         self.text = text
-        self.memories = memories
+        self.items = items
         self.warnings = warnings
 
 
@@ -209,11 +210,11 @@ class _JsonLines(FileKind):
 
         table = MemoryTable(data)
         read_row = self._row_reader()
-        memories = []
+        items = []
         for row in table.rows:
-            if memory := read_row(row, table.warnings):
-                memories.append((row.span.start, memory))
-        return Examined(table, memories, table.warnings)
+            if item := read_row(row, table.warnings):
+                items.append((row.span.start, item))
+        return Examined(table, items, table.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.jsonl.merge import merge_records
@@ -302,14 +303,14 @@ class _Arrivals(_Pending):
         from ralph_mem.formats.text import Page, Parsed
 
         file = self.examine(data, name)
-        memories = [memory for _, memory in file.memories]
-        return Parsed(file.text, file.warnings, [Page(f"{len(data)}:{zlib.crc32(data)}", lambda _warnings: memories)])
+        items = [item for _, item in file.items]
+        return Parsed(file.text, file.warnings, [Page(f"{len(data)}:{zlib.crc32(data)}", lambda _warnings: items)])
 
     def examine(self, data: bytes, name: str) -> Examined:
         from ralph_mem.formats.changes.pending import Arrivals
 
         file = Arrivals(data, name)
-        return Examined(file.text, file.memories, file.warnings)
+        return Examined(file.text, [(start, NewMemory(each.id, each)) for start, each in file.memories], file.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         from ralph_mem.formats.memories_md.outline import front_matter

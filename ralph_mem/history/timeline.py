@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import side_fields, stand_in, with_extras
+from ralph_mem.formats.items import Item, as_memory
 from ralph_mem.formats.kinds import ARRIVALS, MARKDOWN, NOTES
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.text import Text
@@ -32,7 +33,7 @@ from ralph_mem.model.errors import NotFoundError
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.store.assemble import FileVersion, Fragment, assembled, memories_in
+from ralph_mem.store.assemble import FileVersion, assemble, memories_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
@@ -255,7 +256,7 @@ class Lives:
                 if (file.name, page.key) not in seen_pages:
                     seen_pages.add((file.name, page.key))
                     for memory in page.read([]):
-                        by_id.setdefault(memory.id, memory)
+                        by_id.setdefault(memory.id, as_memory(memory))
             if typed in by_id:
                 break
         return by_id[resolve_id(name, by_id)]
@@ -368,7 +369,7 @@ def _step(commit: Commit, parents: dict[str, _State], memory: Memory | None) -> 
 
 
 # One page's fragments about the memories in question, by id.
-_Page = dict[str, list[Fragment]]
+_Page = dict[str, list[Item]]
 
 
 class Version(NamedTuple):
@@ -385,8 +386,8 @@ class Pages(NamedTuple):
     #: Pages with the same key say the same.
     by_key: dict[object, _Page]
 
-    def about(self, memory_id: str) -> list[Fragment]:
-        fragments: list[Fragment] = []
+    def about(self, memory_id: str) -> list[Item]:
+        fragments: list[Item] = []
         for page in self.by_key.values():
             fragments += page.get(memory_id, ())
         return fragments
@@ -421,13 +422,13 @@ class Fragments:
                 self._pages[key] = defaultdict(list)
                 for memory in page.read([]):
                     if memory.id in self._memory_ids:
-                        self._pages[key][memory.id].append(Fragment(file.kind, memory))
+                        self._pages[key][memory.id].append(memory)
             if self._pages[key]:
                 found[key] = self._pages[key]
         return Pages(found)
 
     def versions_in(self, files: Iterable[FileVersion]) -> dict[str, Version]:
-        by_id: dict[str, list[Fragment]] = defaultdict(list)
+        by_id: dict[str, list[Item]] = defaultdict(list)
         for file in files:
             for page in self.of(file).by_key.values():
                 for memory_id, fragments in page.items():
@@ -435,10 +436,10 @@ class Fragments:
         return {memory_id: version_of(memory_id, fragments) for memory_id, fragments in by_id.items()}
 
 
-def version_of(memory_id: str, fragments: list[Fragment]) -> Version:
+def version_of(memory_id: str, fragments: list[Item]) -> Version:
     """The memory that the fragments add up to. Where a merge has left two with the id, the first stands for both."""
-    whole = [memory for memory in assembled(fragments) if memory.id == memory_id]
-    memory, *others = whole or [stand_in(memory_id), *(fragment.memory for fragment in fragments)]
+    whole = [memory for memory in assemble(fragments) if memory.id == memory_id]
+    memory, *others = whole or [stand_in(memory_id), *map(as_memory, fragments)]
     for other in others:
         memory = with_extras(memory, side_fields(other))
     return Version(memory, is_there=bool(whole))
@@ -558,7 +559,7 @@ class Committed:
             if fragments != self._fragments_in(before, memory_id):
                 self._written[memory_id].append(_Written(version_of(memory_id, fragments), bit))
 
-    def _fragments_in(self, tree: _Tree, memory_id: str) -> list[Fragment]:
+    def _fragments_in(self, tree: _Tree, memory_id: str) -> list[Item]:
         fragments = []
         for path in sorted(self._paths_by_id[memory_id]):
             fragments += tree.get(path, NO_PAGES).about(memory_id)

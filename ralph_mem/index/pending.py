@@ -12,11 +12,12 @@ import orjson
 
 from ralph_mem.formats.changes.pending import from_line
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, stand_in, with_extras
+from ralph_mem.formats.items import NewMemory, PendingItem
 from ralph_mem.index import rows
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.index.tiers import scope_of
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.store.pending.overlay import Item, Overlay, Waiting, id_in, rival_id
+from ralph_mem.store.pending.overlay import Overlay, Waiting, rival_id
 
 _HERE = Scope.PROJECT.rank
 _ONE_OF_THE_IDS = "id IN (SELECT value FROM json_each(?))"
@@ -60,20 +61,20 @@ class _Row(NamedTuple):
         return from_fields(orjson.loads(self.fields))
 
     @property
-    def item(self) -> Item:
+    def item(self) -> PendingItem:
         if self.role == _Role.ARRIVAL:
-            return self.memory
+            return NewMemory(self.id, self.memory)
         return from_line(orjson.loads(self.fields))
 
 
-def add_items(tables: Tables, place: Place, items: Iterable[Item]) -> None:
+def add_items(tables: Tables, place: Place, items: Iterable[PendingItem]) -> None:
     new = []
     for item in items:
-        if isinstance(item, Memory):
-            role, fields = _Role.ARRIVAL, all_fields(item)
+        if isinstance(item, NewMemory):
+            role, fields = _Role.ARRIVAL, all_fields(item.memory)
         else:
             role, fields = _Role.LINE, item.as_fields()
-        row = _Row(place.page, place.tier, place.branch, id_in(item), rival_id(item), role)
+        row = _Row(place.page, place.tier, place.branch, item.id, rival_id(item), role)
         new.append(row._replace(fields=orjson.dumps(fields)))
     tables.insert("pending", new)
     tables.touched.update(row.id for row in new)

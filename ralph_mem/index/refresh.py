@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 
+from ralph_mem.formats.items import Item, PendingItem, as_memory
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index.files import Source
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
-from ralph_mem.model.memory import Memory
 
 
 class Refresh:
@@ -74,26 +74,25 @@ class Refresh:
                     self._execute("UPDATE pages SET position = ? WHERE id = ?", (position, page_id))
                 continue
             warnings_before = len(parsed.warnings)
-            memories = page.read(parsed.warnings)
+            items = page.read(parsed.warnings)
             is_sound = len(parsed.warnings) == warnings_before
             cursor = self._execute(
                 "INSERT INTO pages VALUES (NULL, ?, ?, ?, ?)", (number, page.key, position, is_sound)
             )
-            self._insert(cursor.lastrowid or 0, source, memories)
+            self._insert(cursor.lastrowid or 0, source, items)
         for left_over in old_pages.values():
             self._drop(page_id for page_id, _ in left_over)
 
-    def _insert(self, page: int, source: Source, memories: list[Memory]) -> None:
+    def _insert(self, page: int, source: Source, items: Sequence[Item]) -> None:
         place = Place(page, source.tier, source.scope, source.branch and _storable(source.branch))
         if source.kind and source.kind.is_pending:
             from ralph_mem.index import pending
-            from ralph_mem.store.assemble import item_of
 
-            pending.add_items(self._tables, place, (item_of(source.kind, memory) for memory in memories))
+            pending.add_items(self._tables, place, [item for item in items if isinstance(item, PendingItem)])
         elif source.kind and source.kind.is_extras:
-            self._tables.add_extras(page, source.tier, memories)
+            self._tables.add_extras(page, source.tier, list(map(as_memory, items)))
         else:
-            self._tables.add_page(place, memories)
+            self._tables.add_page(place, list(map(as_memory, items)))
 
     def _pages_of(self, number: int) -> list[int]:
         return [page for (page,) in self._execute("SELECT id FROM pages WHERE source = ?", (number,))]

@@ -1,6 +1,6 @@
 """A change to one memory: its version before and after, and what differs between the two.
 
-`formats.changes.patch` derives the form of a change that can be stored and applied.
+`formats.patch` derives the form of a change that can be stored and applied.
 """
 
 from collections.abc import Iterable, Iterator, Mapping

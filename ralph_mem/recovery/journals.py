@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ralph_mem.formats.changes.journal import Deed, Record
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, make_patch
 from ralph_mem.formats.fields import as_list, stand_in
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, make_patch
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import locations

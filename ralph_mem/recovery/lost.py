@@ -15,10 +15,10 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from ralph_mem.files import read
-from ralph_mem.formats.changes.patch import Patch
 from ralph_mem.formats.jsonl.records import read_record
 from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.kinds import KINDS, FileKind, memory_files
+from ralph_mem.formats.patch import Patch
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import Blob
 from ralph_mem.git.repo import Checkout

@@ -9,8 +9,8 @@ from contextlib import suppress
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import edit
 from ralph_mem.formats.changes.journal import Deed
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch
 from ralph_mem.formats.fields import EXTRA_KEYS, side_fields, stand_in
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.errors import ConflictError, NotFoundError, Warn

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph_mem.files.signature import stamp
+from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
 from ralph_mem.formats.kinds import FileKind, memory_files
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source, read_file
@@ -45,11 +46,19 @@ def cited_from(page: Page, base: str | Path, root: Path) -> Page:
     if Path(base) == root:
         return page
 
-    def read(warnings: list[ParseWarning]) -> list[Memory]:
-        return [
-            replace(memory, files=tuple(_seen_from(root, base, citation) for citation in memory.files))
-            for memory in page.read(warnings)
-        ]
+    def move_citations(item: Item) -> Item:
+        files = [_seen_from(root, base, citation) for citation in as_memory(item).files]
+        match item:
+            case Memory():
+                return replace(item, files=tuple(files))
+            case NewMemory():
+                return item._replace(memory=replace(item.memory, files=tuple(files)))
+            case Extras():
+                return item._replace(fields=item.fields | {"files": files})
+        return item
+
+    def read(warnings: list[ParseWarning]) -> list[Item]:
+        return [move_citations(item) for item in page.read(warnings)]
 
     return page._replace(read=read)
 

@@ -8,7 +8,7 @@ commits are read, once for all worktrees. The file has ids and paths, never a te
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import pairwise
@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 from ralph_mem.files import read as reading
 from ralph_mem.files import signature
+from ralph_mem.formats.items import Item
 from ralph_mem.formats.kinds import KINDS, FileKind, kind_at, memory_files
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import queries
@@ -25,7 +26,7 @@ from ralph_mem.index import tiers
 from ralph_mem.index.files import Source, read_file
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, LockTimeoutError, StorageError, Warn, ignore
-from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.model.memory import Scope
 from ralph_mem.store.layout import ScopeFiles
 
 _SUFFIX = "-held-1.json"
@@ -317,10 +318,10 @@ class _Sibling:
         return [Page(page.key + suffix, partial(_unknown_memories, page, known)) for page in changed]
 
 
-def _memories_on(page: Page, _warnings: list[ParseWarning]) -> list[Memory]:
+def _memories_on(page: Page, _warnings: list[ParseWarning]) -> Sequence[Item]:
     # What is wrong with a sibling's file is for that sibling to hear about.
     return page.read([])
 
 
-def _unknown_memories(page: Page, known: set[str], warnings: list[ParseWarning]) -> list[Memory]:
+def _unknown_memories(page: Page, known: set[str], warnings: list[ParseWarning]) -> Sequence[Item]:
     return [memory for memory in page.read(warnings) if memory.id not in known]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph_mem.files import lock, read, write
 from ralph_mem.formats.changes.journal import Deed, Record, records_in
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, identity_of, make_patch, whole
+from ralph_mem.formats.patch import EMPTY_PATCH, identity_of, make_patch, whole
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.formats.fields import Fields, as_texts, stand_in
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.model.memory import Memory, Scope
 
 

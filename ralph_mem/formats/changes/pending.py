@@ -11,12 +11,9 @@ import re
 from bisect import bisect_right
 from dataclasses import replace
 from datetime import MAXYEAR, UTC, datetime
-from enum import StrEnum
-from typing import NamedTuple
 
 import orjson
 
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.formats.fields import (
     VOTE_KEYS,
     Fields,
@@ -25,18 +22,18 @@ from ralph_mem.formats.fields import (
     as_texts,
     from_fields,
     side_fields,
-    stand_in,
     unreadable_counts,
     without_empty,
 )
+from ralph_mem.formats.items import Action, PendingChange, Receipt, as_memory
 from ralph_mem.formats.jsonl import table
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID
 from ralph_mem.formats.memories_md.merge import blocks_of
 from ralph_mem.formats.memories_md.outline import front_matter
+from ralph_mem.formats.patch import read_patch
 from ralph_mem.formats.text import ParseWarning, Text, join_lines, readable
-from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 
 _FIELDS_COMMENT = rb"(?m)^[ \t]*<!--[ \t]*fields:(?P<json>.*)-->[ \t\r]*$"
@@ -168,69 +165,10 @@ def _without_id_as_title(memory: Memory, memory_id: str) -> Memory:
     return memory
 
 
-_LINE = "line"
 _SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
 
 
-class Action(StrEnum):
-    CHANGE = "change"
-    DELETE = "delete"
-    #: Bring back a memory that was deleted. The patch holds all of it.
-    RESTORE = "restore"
-    #: The entry was deleted in place, so its line in the side file can go too.
-    FORGET = "forget"
-
-
-class Amendment(NamedTuple):
-    memory_id: str
-    #: The amendment's own id.
-    name: str
-    at: datetime
-    action: Action = Action.CHANGE
-    patch: Patch = EMPTY_PATCH
-    #: The digest of the text that it replaces or deletes.
-    replaces: str | None = None
-    #: With a new text, enough of the memory to keep that text if the memory is gone.
-    was: Patch = EMPTY_PATCH
-    #: For a deletion, the names of the repeats that it knew of. It gives way to any other.
-    despite: tuple[str, ...] = ()
-
-    @property
-    def is_repeat(self) -> bool:
-        """Whether it sets the very text that it replaces, to record that a branch added that text again."""
-        return self.is_rewording and self.replaces == text_digest(self.patch.text or "")
-
-    @property
-    def is_rewording(self) -> bool:
-        return self.action is Action.CHANGE and self.patch.text is not None
-
-    def as_fields(self) -> Fields:
-        fields: Fields = {"id": self.memory_id, "action": self.action.value}
-        fields |= self.patch.as_fields()
-        fields |= {"replaces": self.replaces, "was": self.was.as_fields(), "despite": [*self.despite]}
-        fields |= {"at": self.at.isoformat(timespec="microseconds"), "change": self.name}
-        return without_empty(fields)
-
-
-class Receipt(NamedTuple):
-    """What one fold took in about one memory."""
-
-    memory_id: str
-    #: If it took in the memory's own file, the digests of the text and of all else in it.
-    text: str | None = None
-    rest: str | None = None
-    #: The names of the amendments.
-    changes: tuple[str, ...] = ()
-
-    def as_fields(self) -> Fields:
-        return without_empty({"id": self.memory_id, "text": self.text, "rest": self.rest, "changes": [*self.changes]})
-
-
-def text_digest(text: str) -> str:
-    return f"{ids.digest(text):012x}"
-
-
-def from_line(fields: Fields) -> Amendment | Receipt:
+def from_line(fields: Fields) -> PendingChange | Receipt:
     """Raises KeyError, TypeError or ValueError if the line is neither."""
     memory_id = as_text(fields["id"])
     if memory_id is None:
@@ -240,7 +178,7 @@ def from_line(fields: Fields) -> Amendment | Receipt:
     at = datetime.fromisoformat(fields["at"])
     if at.year == MAXYEAR:
         raise ValueError("no later change could follow its time")
-    return Amendment(
+    return PendingChange(
         memory_id,
         str(fields["change"]),
         at.replace(tzinfo=at.tzinfo or UTC),
@@ -252,29 +190,26 @@ def from_line(fields: Fields) -> Amendment | Receipt:
     )
 
 
-def read_line(row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
-    """A stand-in for the memory that a line is about, from which `line_in` gives the line."""
+def read_line(row: table.JsonRow, warnings: list[ParseWarning]) -> PendingChange | Receipt | None:
     try:
         line = from_line(row.fields)
-        memory = stand_in(line.memory_id)
-        if isinstance(line, Amendment):
-            memory = checked_outcome(line)
+        if isinstance(line, PendingChange):
+            checked_outcome(line)
             warnings += (ParseWarning(row.span.start, damage) for damage in _damaged_votes(line))
+        return line
     except KeyError as error:
         warnings.append(ParseWarning(row.span.start, f"skipped: a change without {error}"))
-        return None
     except (TypeError, ValueError) as error:
         warnings.append(ParseWarning(row.span.start, f"skipped: not a change that can be applied ({error})"))
-        return None
-    return replace(memory, details={_LINE: row.fields})
+    return None
 
 
-def checked_outcome(amendment: Amendment) -> Memory:
+def checked_outcome(amendment: PendingChange) -> Memory:
     """What the amendment alone tells of its memory. Raises KeyError, TypeError or ValueError if it is unfit."""
     patch = amendment.patch
     if single := _SINGLE_VALUES.intersection([*patch.add, *patch.drop]):
         raise ValueError(f"{min(single)} is not a list")
-    memory = patch.applied_to(amendment.was.applied_to(stand_in(amendment.memory_id)))
+    memory = as_memory(amendment)
     check_labels(memory)
     brings_text = amendment.is_rewording or amendment.action is Action.RESTORE
     if brings_text and is_entry(memory) and not memory.content.strip():
@@ -282,11 +217,7 @@ def checked_outcome(amendment: Amendment) -> Memory:
     return memory
 
 
-def line_in(memory: Memory) -> Amendment | Receipt:
-    return from_line(memory.details[_LINE])
-
-
-def _damaged_votes(amendment: Amendment) -> list[str]:
+def _damaged_votes(amendment: PendingChange) -> list[str]:
     """Raises ValueError if the amendment is only a damaged vote. No fold then takes it in, so it can be mended."""
     patch = amendment.patch
     # Here None is no damage: it clears a counter.

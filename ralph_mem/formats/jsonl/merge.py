@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ralph_mem.formats import repairs
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, Fields, as_text, changes_between, without_empty
+from ralph_mem.formats.items import as_memory
 from ralph_mem.formats.jsonl.records import ID_PREFIXES, read_extras, read_record
 from ralph_mem.formats.jsonl.table import JsonRow, Table, patch
 from ralph_mem.formats.merge import Outcome, merge_fields, merge_order, numbered
@@ -92,7 +93,8 @@ def _lines(table: Table, memory_type: MemoryType | None, newline: bytes) -> Iter
 
 def _read(row: JsonRow, memory_type: MemoryType | None) -> Memory | None:
     if memory_type is None:
-        return read_extras(row, warnings=[])
+        extras = read_extras(row, warnings=[])
+        return extras and as_memory(extras)
     return read_record(memory_type, row, warnings=[])
 
 

@@ -14,11 +14,11 @@ from ralph_mem.formats.fields import (
     extras,
     is_namesake,
     is_true,
-    stand_in,
     unreadable_counts,
     with_extras,
     without_empty,
 )
+from ralph_mem.formats.items import Extras
 from ralph_mem.formats.jsonl import table
 from ralph_mem.formats.text import ParseWarning
 from ralph_mem.model import ids
@@ -67,10 +67,10 @@ def read_record(memory_type: MemoryType, row: table.JsonRow, warnings: list[Pars
     return with_extras(memory, fields)
 
 
-def read_extras(row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
+def read_extras(row: table.JsonRow, warnings: list[ParseWarning]) -> Extras | None:
     if memory_id := as_text(row.fields.get("id")):
         warnings += (ParseWarning(row.span.start, remark) for remark in unreadable_counts(row.fields))
-        return with_extras(stand_in(memory_id), row.fields)
+        return Extras(memory_id, row.fields)
     warnings.append(ParseWarning(row.span.start, "skipped: a line without an id"))
     return None
 

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import orjson
 
 from ralph_mem.formats.fields import Fields, lower_keys
+from ralph_mem.formats.items import Item
 from ralph_mem.formats.text import (
     CONFLICT_MESSAGE,
     OVERSIZED_MESSAGE,
@@ -29,7 +30,6 @@ from ralph_mem.formats.text import (
     line_start,
 )
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_NESTING
-from ralph_mem.model.memory import Memory
 
 _DECODER = json.JSONDecoder()
 _SPACE = re.compile(r"[ \t\r\n]*")
@@ -192,8 +192,8 @@ class JsonRow(NamedTuple):
     fields: Fields
 
 
-#: Makes a row into a memory, and adds what is wrong with it to the warnings.
-RowReader = Callable[[JsonRow, list[ParseWarning]], Memory | None]
+#: Makes a row into an item, and adds what is wrong with it to the warnings.
+RowReader = Callable[[JsonRow, list[ParseWarning]], Item | None]
 
 
 class Table(Text):
@@ -216,7 +216,7 @@ class Table(Text):
             if ends_page and end > start:
                 # What a page inside a conflict holds depends on markers outside it.
                 key = f"{end - start}:{checksum}:{self.conflict_at(start)}:{self.conflict_at(end)}"
-                yield Page(key, partial(self._memories, Span(start, end), reader))
+                yield Page(key, partial(self._items, Span(start, end), reader))
                 start, checksum = end, 0
 
     def source(self, row: JsonRow) -> bytes:
@@ -251,12 +251,12 @@ class Table(Text):
             return False
         return conflict.base.start <= offset < conflict.base.end
 
-    def _memories(self, span: Span, reader: RowReader, warnings: list[ParseWarning]) -> list[Memory]:
-        memories = []
+    def _items(self, span: Span, reader: RowReader, warnings: list[ParseWarning]) -> list[Item]:
+        items = []
         for row in self._rows(span, warnings):
-            if memory := reader(row, warnings):
-                memories.append(memory)
-        return memories
+            if item := reader(row, warnings):
+                items.append(item)
+        return items
 
     def _rows(self, span: Span, warnings: list[ParseWarning]) -> Iterator[JsonRow]:
         start = span.start

@@ -7,9 +7,9 @@ left gives the same memories, and the next fold finishes the job.
 from collections import defaultdict
 from operator import attrgetter
 
-from ralph_mem.formats.changes.patch import make_patch
-from ralph_mem.formats.changes.pending import Action, Amendment
 from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
+from ralph_mem.formats.items import Action, PendingChange
+from ralph_mem.formats.patch import make_patch
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
@@ -72,7 +72,7 @@ def _put(view: View, main: Store, memories: list[Memory]) -> None:
 def _remove_outdated(view: View, main: Store) -> None:
     """Remove what was deleted, and what a new type has put in another file."""
     outcomes = view.overlay.outcomes
-    retyped = {each.memory_id for each in view.waiting.amendments if each.patch.keys & {"memory_type", "subtype"}}
+    retyped = {each.id for each in view.waiting.amendments if each.patch.keys & {"memory_type", "subtype"}}
     deleted = []
     moved_from: dict[MemoryFile, set[str]] = defaultdict(set)
     for memory in view.in_main:
@@ -92,9 +92,9 @@ def _keep_strays(view: View, main: Store) -> None:
 
     One for a memory that was folded here, and so has been deleted since, is dropped.
     """
-    strays: dict[str, list[Amendment]] = {}
+    strays: dict[str, list[PendingChange]] = {}
     for amendment in view.overlay.strays:
-        strays.setdefault(amendment.memory_id, []).append(amendment)
+        strays.setdefault(amendment.id, []).append(amendment)
     gone = []
     kept = {}
     for memory_id, amendments in strays.items():
@@ -106,7 +106,7 @@ def _keep_strays(view: View, main: Store) -> None:
     main.markdown.drop_extras(gone)
 
 
-def _annotate(main: Store, amendments_by_id: dict[str, list[Amendment]]) -> None:
+def _annotate(main: Store, amendments_by_id: dict[str, list[PendingChange]]) -> None:
     """Apply the amendments to the side file's lines, in one write."""
     if not amendments_by_id:
         return

@@ -8,16 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.formats.changes.pending import (
-    Amendment,
-    Arrivals,
-    Receipt,
-    checked_outcome,
-    line_in,
-    read_line,
-    text_digest,
-    write_arrival,
-)
+from ralph_mem.formats.changes.pending import Arrivals, checked_outcome, read_line, write_arrival
+from ralph_mem.formats.items import NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
 from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS, FileKind
 from ralph_mem.formats.memories_md import edit
@@ -29,9 +21,8 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
-from ralph_mem.store.assemble import item_of
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.pending.overlay import Item, Waiting, id_in, rival_id
+from ralph_mem.store.pending.overlay import Waiting, rival_id
 from ralph_mem.store.write import Writer
 
 _CHANGES_PREFIX = "changes-"
@@ -40,7 +31,7 @@ _CHANGES_PREFIX = "changes-"
 class PendingFile(NamedTuple):
     path: Path
     data: bytes
-    items: list[Item]
+    items: list[PendingItem]
     #: What could not be read, each with its file and line.
     damage: list[str]
 
@@ -100,7 +91,7 @@ class PendingFolder:
 
         self._writer.update(file.path, transform)
 
-    def append(self, amendments: Sequence[Amendment], now: datetime) -> None:
+    def append(self, amendments: Sequence[PendingChange], now: datetime) -> None:
         """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
         if not amendments:
             return
@@ -114,7 +105,7 @@ class PendingFolder:
         """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
         self._writer.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
 
-    def withdraw(self, is_unwanted: Callable[[Amendment], bool]) -> None:
+    def withdraw(self, is_unwanted: Callable[[PendingChange], bool]) -> None:
         """Take amendments out of the files that are not yet committed."""
         for path in self._uncommitted_change_files():
             self._writer.update(path, partial(_without_lines, is_unwanted))
@@ -122,14 +113,14 @@ class PendingFolder:
     def purge(self, memory_ids: Collection[str]) -> None:
         """Take these memories, and all amendments to them, out of every file."""
 
-        def is_unwanted(item: Item) -> bool:
+        def is_unwanted(item: PendingItem) -> bool:
             # The second of two clashing texts has an id of its own, but is stored under that of the first.
-            return id_in(item) in memory_ids or rival_id(item) in memory_ids
+            return item.id in memory_ids or rival_id(item) in memory_ids
 
         for file in self.read():
-            if any(isinstance(item, Memory) and is_unwanted(item) for item in file.items):
+            if any(isinstance(item, NewMemory) and is_unwanted(item) for item in file.items):
                 self.replace(file, _without_memories(file, is_unwanted))
-            elif any(isinstance(item, Amendment) and is_unwanted(item) for item in file.items):
+            elif any(isinstance(item, PendingChange) and is_unwanted(item) for item in file.items):
                 self._writer.update(file.path, partial(_without_lines, is_unwanted))
 
     def _uncommitted_change_files(self) -> list[Path]:
@@ -146,46 +137,47 @@ class PendingFolder:
     def _read(self, kind: FileKind, path: Path) -> PendingFile:
         data = kind.read(path, self._writer.lock_timeout)
         file = kind.examine(data, path.stem)
-        items = [item_of(kind, memory) for _, memory in file.memories]
+        items = [item for _, item in file.items if isinstance(item, PendingItem)]
         return PendingFile(path, data, items, file.text.describe(path, file.warnings))
 
 
 def waiting_in(files: Iterable[PendingFile]) -> Waiting:
-    items: list[Item] = []
+    items: list[PendingItem] = []
     for file in files:
         items += file.items
     return Waiting(items)
 
 
-def _refuse_unreadable(amendment: Amendment) -> None:
+def _refuse_unreadable(amendment: PendingChange) -> None:
     """Raise for an amendment that every reader would skip, since it would be acknowledged and lost."""
     try:
         checked_outcome(amendment)
     except ValueError as error:
-        raise InvalidInputError(f"Cannot change {amendment.memory_id}: {error}. Mend that by hand first.") from None
+        raise InvalidInputError(f"Cannot change {amendment.id}: {error}. Mend that by hand first.") from None
 
 
-def _with_lines(lines: Sequence[Amendment] | Sequence[Receipt], data: bytes | None) -> bytes:
+def _with_lines(lines: Sequence[PendingChange] | Sequence[Receipt], data: bytes | None) -> bytes:
     table = Table(data or b"")
     return table.spliced([table.addition(dump(line.as_fields()) for line in lines)])
 
 
-def _without_lines(is_unwanted: Callable[[Amendment], bool], data: bytes | None) -> bytes | None:
+def _without_lines(is_unwanted: Callable[[PendingChange], bool], data: bytes | None) -> bytes | None:
     """The file without the unwanted amendments. None if nothing is left, which removes the file."""
     table = Table(data or b"")
     cuts = []
     for row in table.rows:
-        if holder := read_line(row, warnings=[]):
-            line = line_in(holder)
-            if isinstance(line, Amendment) and is_unwanted(line):
-                cuts.append(table.removal(row))
+        line = read_line(row, warnings=[])
+        if isinstance(line, PendingChange) and is_unwanted(line):
+            cuts.append(table.removal(row))
     return table.spliced(cuts) or None
 
 
-def _without_memories(file: PendingFile, is_unwanted: Callable[[Memory], bool]) -> bytes | None:
+def _without_memories(file: PendingFile, is_unwanted: Callable[[NewMemory], bool]) -> bytes | None:
     """The file without the unwanted memories. None if no memory is left."""
     document = Document(file.data)
-    starts = {start for start, memory in Arrivals(file.data, file.path.stem).memories if is_unwanted(memory)}
+    starts = {
+        start for start, each in Arrivals(file.data, file.path.stem).memories if is_unwanted(NewMemory(each.id, each))
+    }
     unwanted = [entry for entry in document.entries if entry.span.start in starts]
     is_note = front_matter(document.data)
     if is_note or len(unwanted) == len(document.entries):

@@ -5,15 +5,16 @@ changes nothing more, which is what makes a fold safe to kill.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from ralph_mem.formats.changes.patch import identity_of, make_patch
-from ralph_mem.formats.changes.pending import Action, Amendment, Receipt, is_entry, text_digest, with_fit_tags
+from ralph_mem.formats.changes.pending import is_entry, with_fit_tags
 from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras
+from ralph_mem.formats.items import Action, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
+from ralph_mem.formats.patch import identity_of, make_patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NO_VOTES, Memory
 
@@ -21,24 +22,22 @@ from ralph_mem.model.memory import NO_VOTES, Memory
 OTHER_TEXT_OF = "other_text_of"
 _BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
 
-Item = Memory | Amendment | Receipt
-
 
 class Waiting:
     """What the pending files hold, less what a fold has already taken in."""
 
-    def __init__(self, items: Iterable[Item]) -> None:
+    def __init__(self, items: Iterable[PendingItem]) -> None:
         items = list(items)
         self._receipts: dict[str, list[Receipt]] = defaultdict(list)
         taken: set[str] = set()
         for item in items:
             if isinstance(item, Receipt):
-                self._receipts[item.memory_id].append(item)
+                self._receipts[item.id].append(item)
                 taken.update(item.changes)
-        arrivals = [item for item in items if isinstance(item, Memory) and not self._has_taken(item)]
+        arrivals = [item.memory for item in items if isinstance(item, NewMemory) and not self._has_taken(item.memory)]
         #: Sorted, so that of two files with one id the same one keeps it for every reader.
         self.arrivals = sorted(arrivals, key=attrgetter("id", "content", "tags"))
-        by_name = {item.name: item for item in items if isinstance(item, Amendment) and item.name not in taken}
+        by_name = {item.name: item for item in items if isinstance(item, PendingChange) and item.name not in taken}
         #: In the order in which they apply.
         self.amendments = sorted(by_name.values(), key=_order)
 
@@ -49,9 +48,9 @@ class Waiting:
     def ids(self) -> set[str]:
         """Those of the memories that it may add, change or delete."""
         found: set[str] = set()
-        items: list[Item] = [*self.arrivals, *self.amendments]
+        items: list[PendingItem] = [*(NewMemory(each.id, each) for each in self.arrivals), *self.amendments]
         for item in items:
-            found.update(filter(None, (id_in(item), rival_id(item))))
+            found.update(filter(None, (item.id, rival_id(item))))
         return found
 
     def was_folded(self, memory_id: str) -> bool:
@@ -61,7 +60,7 @@ class Waiting:
         latest_first = reversed(self._receipts.get(memory_id, []))
         return next((receipt for receipt in latest_first if receipt.text), None)
 
-    def as_edit(self, arrival: Memory) -> Amendment:
+    def as_edit(self, arrival: Memory) -> PendingChange:
         """What a file means if its memory is there already: the edit that someone made in the file."""
         receipt = self.last_folded_file(arrival.id) or Receipt(arrival.id, text="")
         now = _receipt_for(arrival)
@@ -71,7 +70,7 @@ class Waiting:
             patch = whole.only({"content"})
         elif now.text == receipt.text:
             patch = whole.without({"content"})
-        return Amendment(
+        return PendingChange(
             arrival.id, _edit_name(arrival), _BEFORE_ALL, patch=patch, replaces=receipt.text, was=identity_of(arrival)
         )
 
@@ -79,7 +78,7 @@ class Waiting:
         """What a fold of all this records."""
         names = defaultdict(list)
         for amendment in self.amendments:
-            names[amendment.memory_id].append(amendment.name)
+            names[amendment.id].append(amendment.name)
         receipts = []
         for arrival in self.arrivals:
             receipts.append(_receipt_for(arrival)._replace(changes=tuple(names.pop(arrival.id, ()))))
@@ -104,14 +103,14 @@ class Overlay:
         self._known: dict[str, Memory] = {}
         self._deleted: set[str] = set()
         #: Amendments to memories that are not here, such as a vote on one of another branch.
-        self.strays: list[Amendment] = []
+        self.strays: list[PendingChange] = []
         #: In plain words, each deletion that gave way to an edit.
         self.remarks: list[str] = []
         amendments = [*self._take_arrivals(), *waiting.amendments]
-        self._repeats: dict[str, list[Amendment]] = defaultdict(list)
+        self._repeats: dict[str, list[PendingChange]] = defaultdict(list)
         for amendment in waiting.amendments:
             if amendment.is_repeat:
-                self._repeats[amendment.memory_id].append(amendment)
+                self._repeats[amendment.id].append(amendment)
         in_effect = self._rewordings_in_effect(amendments)
         for amendment in amendments:
             if amendment.name in in_effect:
@@ -130,9 +129,9 @@ class Overlay:
         now = [outcomes.pop(memory.id, memory) for memory in memories]
         return [memory for memory in (*now, *outcomes.values()) if memory]
 
-    def _take_arrivals(self) -> list[Amendment]:
+    def _take_arrivals(self) -> list[PendingChange]:
         """Take in the new memories, and return the edits that the other files amount to."""
-        replaced = {(amendment.memory_id, amendment.replaces) for amendment in self._waiting.amendments}
+        replaced = {(amendment.id, amendment.replaces) for amendment in self._waiting.amendments}
         edits = []
         for arrival in self._waiting.arrivals:
             there = self._get(arrival.id)
@@ -144,12 +143,12 @@ class Overlay:
                 edits.append(self._waiting.as_edit(arrival))
         return edits
 
-    def _rewordings_in_effect(self, amendments: list[Amendment]) -> set[str]:
+    def _rewordings_in_effect(self, amendments: list[PendingChange]) -> set[str]:
         """The names of the edits that lead up to a memory's present text, as after a fold that was killed."""
         names = set()
         digests: dict[str, str | None] = {}
         for amendment in reversed(amendments):
-            memory = self._main.get(amendment.memory_id)
+            memory = self._main.get(amendment.id)
             if memory is None or not amendment.is_rewording or self._is_repeat(amendment):
                 continue
             digest = digests.setdefault(memory.id, text_digest(memory.content))
@@ -172,8 +171,8 @@ class Overlay:
     def _with_side_line(self, memory: Memory) -> Memory:
         return with_extras(memory, self._side_lines.get(memory.id, {}))
 
-    def _apply(self, amendment: Amendment) -> None:
-        memory = self._get(amendment.memory_id)
+    def _apply(self, amendment: PendingChange) -> None:
+        memory = self._get(amendment.id)
         if amendment.action is Action.RESTORE:
             self._restore(amendment, memory)
         elif self._is_repeat(amendment) and memory is not None:
@@ -188,12 +187,12 @@ class Overlay:
         elif amendment.action is Action.CHANGE:
             self._known[memory.id] = amendment.patch.applied_to(memory)
 
-    def _restore(self, amendment: Amendment, memory: Memory | None) -> None:
+    def _restore(self, amendment: PendingChange, memory: Memory | None) -> None:
         if memory is None or memory.id in self._deleted:
-            self._known[amendment.memory_id] = amendment.patch.applied_to(stand_in(amendment.memory_id))
-            self._deleted.discard(amendment.memory_id)
+            self._known[amendment.id] = amendment.patch.applied_to(stand_in(amendment.id))
+            self._deleted.discard(amendment.id)
 
-    def _delete(self, amendment: Amendment, memory: Memory) -> None:
+    def _delete(self, amendment: PendingChange, memory: Memory) -> None:
         if amendment.replaces not in (None, text_digest(memory.content)):
             self._tell_of_kept_edit(memory.id)
         elif self._missed_a_repeat(amendment):
@@ -201,16 +200,16 @@ class Overlay:
         else:
             self._deleted.add(memory.id)
 
-    def _is_repeat(self, amendment: Amendment) -> bool:
+    def _is_repeat(self, amendment: PendingChange) -> bool:
         """A file that arrives again can amount to an edit that keeps the text, which is no repeat."""
-        return amendment in self._repeats.get(amendment.memory_id, ())
+        return amendment in self._repeats.get(amendment.id, ())
 
-    def _missed_a_repeat(self, deletion: Amendment) -> bool:
-        unseen = [each for each in self._repeats.get(deletion.memory_id, ()) if each.name not in deletion.despite]
+    def _missed_a_repeat(self, deletion: PendingChange) -> bool:
+        unseen = [each for each in self._repeats.get(deletion.id, ()) if each.name not in deletion.despite]
         return any(repeat.replaces == deletion.replaces for repeat in unseen)
 
-    def _reword(self, amendment: Amendment, memory: Memory | None) -> None:
-        memory_id = amendment.memory_id
+    def _reword(self, amendment: PendingChange, memory: Memory | None) -> None:
+        memory_id = amendment.id
         if memory is None or memory_id in self._deleted:
             self._tell_of_kept_edit(memory_id)
             self._deleted.discard(memory_id)
@@ -220,7 +219,7 @@ class Overlay:
             return
         self._known[memory_id] = amendment.patch.applied_to(memory)
 
-    def _keep_rival(self, amendment: Amendment, memory: Memory) -> None:
+    def _keep_rival(self, amendment: PendingChange, memory: Memory) -> None:
         new_id = rival_id(amendment) or ""
         if self._get(new_id) is None:
             edited = amendment.patch.applied_to(memory)
@@ -231,25 +230,18 @@ class Overlay:
         self.remarks.append(f"{memory_id} was deleted on one branch and edited on another; the edit is kept")
 
 
-def id_in(item: Item) -> str:
-    """The id of the memory that an item is about."""
-    if isinstance(item, Memory):
-        return item.id
-    return item.memory_id
-
-
-def rival_id(item: Item) -> str | None:
+def rival_id(item: PendingItem) -> str | None:
     """The id under which an item's text is kept, if another edit got there first. None if it brings no text."""
-    if isinstance(item, Memory):
-        name = _edit_name(item)
-    elif isinstance(item, Amendment) and item.is_rewording:
+    if isinstance(item, NewMemory):
+        name = _edit_name(item.memory)
+    elif isinstance(item, PendingChange) and item.is_rewording:
         name = item.name
     else:
         return None
-    prefix, _, _ = id_in(item).partition("-")
+    prefix, _, _ = item.id.partition("-")
     if prefix in ID_PREFIXES.values():
         return ids.derived_record_id(prefix, name)
-    return ids.derived_entry_id(name, seconds=ids.seconds_in(id_in(item)))
+    return ids.derived_entry_id(name, seconds=ids.seconds_in(item.id))
 
 
 def _edit_name(arrival: Memory) -> str:
@@ -262,5 +254,9 @@ def _receipt_for(arrival: Memory) -> Receipt:
     return Receipt(arrival.id, text_digest(arrival.content), text_digest(repr(rest)))
 
 
-def _order(amendment: Amendment) -> tuple[datetime, str]:
+def _order(amendment: PendingChange) -> tuple[datetime, str]:
     return amendment.at, amendment.name
+
+
+def first_by_id(memories: Sequence[Memory]) -> dict[str, Memory]:
+    return {memory.id: memory for memory in reversed(memories)}

@@ -9,10 +9,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from ralph_mem.formats import kinds
-from ralph_mem.formats.changes.patch import make_patch
-from ralph_mem.formats.changes.pending import Action, Amendment, write_arrival
+from ralph_mem.formats.changes.pending import write_arrival
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
+from ralph_mem.formats.items import Action, NewMemory, PendingChange
 from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.patch import make_patch
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model.errors import GitError, Warn
@@ -122,7 +123,7 @@ class PendingStore(Store):
                 return
             line = with_extras(stand_in(memory.id), view.side_lines.get(memory.id, {}))
             for stray in view.overlay.strays:
-                if stray.memory_id == memory.id:
+                if stray.id == memory.id:
                     line = stray.patch.applied_to(line)
             changed = change(line)
             patch = make_patch(line, changed)
@@ -189,8 +190,8 @@ class PendingStore(Store):
         if not removed:
             return set()
 
-        def is_removal(amendment: Amendment) -> bool:
-            return amendment.memory_id in removed and amendment.action in (Action.DELETE, Action.FORGET)
+        def is_removal(amendment: PendingChange) -> bool:
+            return amendment.id in removed and amendment.action in (Action.DELETE, Action.FORGET)
 
         self.folder.withdraw(is_removal)
         return {memory.id for memory in self.find(removed)}
@@ -216,7 +217,7 @@ class PendingStore(Store):
 
     # Changing
 
-    def _revise(self, view: View, old: Memory, new: Memory) -> list[Amendment]:
+    def _revise(self, view: View, old: Memory, new: Memory) -> list[PendingChange]:
         """Make in place what can be, and return the amendments for the rest."""
         patch = make_patch(old, new)
         fitted = self._fitted(new)
@@ -228,8 +229,8 @@ class PendingStore(Store):
             return []
         if file := view.own_file(old.id):
             [arrival] = file.items
-            assert isinstance(arrival, Memory)
-            self.folder.replace(file, write_arrival(patch.without(_OPINIONS).applied_to(arrival)))
+            assert isinstance(arrival, NewMemory)
+            self.folder.replace(file, write_arrival(patch.without(_OPINIONS).applied_to(arrival.memory)))
             patch = patch.only(_OPINIONS)
         elif patch.keys & WORDING and view.can_edit_in_place(old, patch.only(WORDING)):
             self._main.file_for(old).update({old.id}, patch.only(WORDING).applied_to)
@@ -266,8 +267,8 @@ class PendingStore(Store):
             else:
                 deletions.append(view.amendment(memory, self._now, Action.DELETE))
 
-        def is_about_never_shared(amendment: Amendment) -> bool:
-            return amendment.memory_id in never_shared
+        def is_about_never_shared(amendment: PendingChange) -> bool:
+            return amendment.id in never_shared
 
         if never_shared:
             self.folder.withdraw(is_about_never_shared)

@@ -5,16 +5,16 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 
-from ralph_mem.formats.changes.patch import EMPTY_PATCH, Patch, identity_of, make_patch, whole
-from ralph_mem.formats.changes.pending import Action, Amendment, text_digest, write_arrival
+from ralph_mem.formats.changes.pending import write_arrival
+from ralph_mem.formats.items import Action, NewMemory, PendingChange, text_digest
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import Entry
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_of, make_patch, whole
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory
-from ralph_mem.store.assemble import first_by_id
 from ralph_mem.store.pending.folder import PendingFile, PendingFolder, waiting_in
-from ralph_mem.store.pending.overlay import Overlay
+from ralph_mem.store.pending.overlay import Overlay, first_by_id
 from ralph_mem.store.store import Store
 
 #: What the main files hold of a memory apart from its side fields. A change to these may be made in place.
@@ -41,9 +41,9 @@ class View:
         self.overlay = Overlay(self.main, self.side_lines, self.waiting)
         self.memories = self.overlay.laid_over(self.in_main)
         self.by_id = first_by_id(self.memories)
-        self._amendments: dict[str, list[Amendment]] = {}
+        self._amendments: dict[str, list[PendingChange]] = {}
         for amendment in self.waiting.amendments:
-            self._amendments.setdefault(amendment.memory_id, []).append(amendment)
+            self._amendments.setdefault(amendment.id, []).append(amendment)
         self._arriving = {arrival.id for arrival in self.waiting.arrivals}
 
     def is_touched(self, memory_id: str) -> bool:
@@ -67,10 +67,10 @@ class View:
         """An entry of the main file, with its pending votes and links."""
         return make_patch(self.main[entry.id], self.by_id[entry.id]).applied_to(entry)
 
-    def amendment(self, memory: Memory, now: datetime, action: Action, patch: Patch = EMPTY_PATCH) -> Amendment:
+    def amendment(self, memory: Memory, now: datetime, action: Action, patch: Patch = EMPTY_PATCH) -> PendingChange:
         """A new amendment to `memory`. It comes after all that are here, whatever other machines' clocks said."""
         at = max([now, *(earlier.at + _TICK for earlier in self._amendments.get(memory.id, ()))])
-        amendment = Amendment(memory.id, ids.token(), at, action, patch)
+        amendment = PendingChange(memory.id, ids.token(), at, action, patch)
         if amendment.is_rewording:
             return amendment._replace(replaces=text_digest(memory.content), was=identity_of(memory))
         if action is Action.DELETE:
@@ -81,7 +81,7 @@ class View:
         """The names of the amendments that record a repeat of this memory."""
         return tuple(each.name for each in self._amendments.get(memory_id, ()) if each.is_repeat)
 
-    def restoration(self, memory: Memory, now: datetime) -> Amendment:
+    def restoration(self, memory: Memory, now: datetime) -> PendingChange:
         return self.amendment(memory, now, Action.RESTORE, whole(memory))
 
     def own_file(self, memory_id: str) -> PendingFile | None:
@@ -92,7 +92,7 @@ class View:
         if file is None or file.path not in self._uncommitted:
             return None
         [arrival] = file.items
-        if isinstance(arrival, Memory) and write_arrival(arrival) == file.data:
+        if isinstance(arrival, NewMemory) and write_arrival(arrival.memory) == file.data:
             return file
         return None
 
@@ -131,7 +131,7 @@ class View:
         """The files that hold one new memory and nothing else, by its id."""
         files = {}
         for file in self.files:
-            if len(file.items) == 1 and isinstance(file.items[0], Memory):
+            if len(file.items) == 1 and isinstance(file.items[0], NewMemory):
                 files[file.items[0].id] = file
         return files
 

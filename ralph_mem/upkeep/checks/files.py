@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.formats import repairs
+from ralph_mem.formats.items import PendingChange, as_memory
 from ralph_mem.formats.kinds import KINDS, MARKDOWN, Examined, FileKind
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import FEWEST_WORDS_OF_STATEMENT
@@ -64,13 +65,17 @@ def check_credentials(store: Store, path: Path, file: Examined) -> list[Finding]
 def _holders(store: Store, path: Path, file: Examined, last_line: int) -> list[tuple[Memory, range]]:
     """Each memory that holds a credential, with its extras, and the numbers of its lines up to the next memory."""
     holders = []
-    for position, (offset, memory) in enumerate(file.memories):
+    for position, (offset, item) in enumerate(file.items):
+        memory = as_memory(item)
+        if isinstance(item, PendingChange):
+            # The values that it drops are committed too.
+            memory = replace(memory, details=item.as_fields())
         if not secrets.credentials_in(memory):
             continue
         first = file.text.line_number(offset)
         end = last_line + 1
-        if position + 1 < len(file.memories):
-            next_offset, _ = file.memories[position + 1]
+        if position + 1 < len(file.items):
+            next_offset, _ = file.items[position + 1]
             end = file.text.line_number(next_offset)
         holders.append((memory, range(first, max(end, first + 1))))
     if holders and path == store.markdown.path:
@@ -231,7 +236,7 @@ def _in_files_of_kind(store: Store, checkout: Checkout | None, kind: FileKind) -
             line = file.text.line_number(len(file.text.data))
             yield Finding("no-final-newline", message, path, line, is_fault=False, fix=fix)
         if _should_have_distinct_ids(kind, file):
-            located += (_Located(path, file.text.line_number(offset), memory) for offset, memory in file.memories)
+            located += (_Located(path, file.text.line_number(offset), as_memory(item)) for offset, item in file.items)
             id_fixes[path] = rewriting_fix(store, kind, path, partial(kind.with_distinct_ids, name=path.stem))
     yield from _shared_ids(located, id_fixes)
 
