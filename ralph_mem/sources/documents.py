@@ -1,18 +1,17 @@
-"""The documents that the setting `sources` names, and RaiSE's governance, as sources for the index.
+"""Documents as sources for the index: finding those that a path or a glob names, and reading them.
 
-Finding the files that a path or a glob names. It runs before every answer, and follows no symlink.
+The search for them runs before every answer, and follows no symlink.
 """
 
-from __future__ import annotations
-
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
 
 from ralph_mem.files import read
 from ralph_mem.files.signature import stamp
+from ralph_mem.formats.text import Page, Parsed, Text
+from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source
@@ -20,12 +19,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, StorageError
 from ralph_mem.model.globs import is_glob, matches, with_folders
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
-from ralph_mem.model.memory import Memory
 from ralph_mem.sources.projects import cited_from
-
-if TYPE_CHECKING:
-    from ralph_mem.formats.text import Parsed, ParseWarning
-
 
 _DOCUMENT_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 _NEVER_ENTERED = (".git", ".ralph", ".raise")
@@ -34,147 +28,117 @@ _PASSED_OVER = "node_modules"
 
 
 class Walk:
+    """Finds files, and remembers where it looked."""
+
     def __init__(self) -> None:
         #: The stamp of each folder that was listed and each name that was tried. A new match changes one of them.
         self.stamps: dict[str, str | None] = {}
 
+    def watch(self, path: str | Path) -> str | None:
+        found = self.stamps[os.fspath(path)] = stamp(os.fspath(path))
+        return found
+
     def files(self, base: str, pattern: str) -> list[str]:
         """The regular files that match, by their path from `base`. A folder stands for the documents below it."""
         parts = [part for part in pattern.split("/") if part not in ("", ".")]
-        return self._matches(os.path.join(base, ""), "", parts)
+        return self._match(os.path.join(base, ""), "", parts)
 
-    def exact_files(self, base: str, names: Iterable[str]) -> list[str]:
-        """Those of the paths from `base` that are regular files, even in a folder that no pattern enters."""
-        found = []
-        for name in names:
-            path = os.path.join(base, name)
-            self.stamps[path] = stamp(path)
-            if self.stamps[path] is None or not os.path.isfile(path):
-                continue
-            if os.path.realpath(path) == os.path.normpath(os.path.join(os.path.realpath(base), name)):
-                found.append(name)
-        return found
+    def has_file(self, base: Path, name: str) -> bool:
+        """Whether it is a regular file with no symlink on the way, even in a folder that no pattern enters."""
+        path = base / name
+        return self.watch(path) is not None and os.path.isfile(path) and path.resolve() == base.resolve() / name
 
-    def _matches(self, base: str, folder: str, parts: list[str]) -> list[str]:
+    def _match(self, base: str, folder: str, parts: list[str]) -> list[str]:
         """`folder` is empty, or ends in a slash."""
         if parts in ([], ["**"]):
-            return self._documents_below(base, folder)
-        part, *rest = parts
-        found = []
-        files, folders = self._fitting(base + folder, part)
-        if part == "**":
-            found += self._matches(base, folder, rest)
+            files, folders = self._list(base + folder, with_hidden=False)
+            found = [folder + name for name in files if name.lower().endswith(_DOCUMENT_SUFFIXES)]
             rest = parts
-        elif not rest:
-            found += [folder + name for name in files]
+        else:
+            part, *rest = parts
+            files, folders = self._match_names(base + folder, part)
+            found = [] if rest else [folder + name for name in files]
+            if part == "**":
+                found = self._match(base, folder, rest)
+                rest = parts
         for name in folders:
-            found += self._matches(base, f"{folder}{name}/", rest)
+            found += self._match(base, f"{folder}{name}/", rest)
         return found
 
-    def _documents_below(self, base: str, folder: str) -> list[str]:
-        files, folders = self._listing(base + folder)
-        found = [folder + name for name in files if name.lower().endswith(_DOCUMENT_SUFFIXES)]
-        for name in folders:
-            found += self._documents_below(base, f"{folder}{name}/")
-        return found
-
-    def _fitting(self, folder: str, part: str) -> tuple[list[str], list[str]]:
+    def _match_names(self, folder: str, part: str) -> tuple[list[str], list[str]]:
         """The names of the files and of the folders that one part of a pattern fits."""
         if is_glob(part) or "{" in part:
-            files, folders = self._listing(folder, with_hidden=part.startswith((".", "{")))
+            files, folders = self._list(folder, with_hidden=part.startswith((".", "{")))
             return [name for name in files if matches(part, name)], [name for name in folders if matches(part, name)]
         path = folder + part
-        self.stamps[path] = stamp(path)
+        self.watch(path)
         if part.lower() in _NEVER_ENTERED or os.path.islink(path):
             return [], []
-        if os.path.isdir(path):
-            return [], [part]
-        if os.path.isfile(path):
-            return [part], []
-        return [], []
+        return [part] if os.path.isfile(path) else [], [part] if os.path.isdir(path) else []
 
-    def _listing(self, folder: str, *, with_hidden: bool = False) -> tuple[list[str], list[str]]:
-        self.stamps[folder] = stamp(folder)
+    def _list(self, folder: str, *, with_hidden: bool) -> tuple[list[str], list[str]]:
+        self.watch(folder)
         try:
             with os.scandir(folder) as listing:
                 items = [item for item in listing if with_hidden or item.name[0] != "."]
-            files = [item.name for item in items if item.is_file(follow_symlinks=False)]
+            files = [item.name for item in items if item.is_file(follow_symlinks=False) and item.name != ".git"]
             folders = [item.name for item in items if item.is_dir(follow_symlinks=False)]
         except OSError:
             return [], []
-        files = [name for name in files if name != ".git"]
         return files, [name for name in folders if name.lower() not in (*_NEVER_ENTERED, _PASSED_OVER)]
 
 
-class Shelf:
-    """The documents below one folder."""
+class DocumentFolder:
+    """Documents of one tier, named by their paths from `base`. `root` and `checkout` are the project's."""
 
-    def __init__(self, root: Path, checkout: Checkout | None, base: str, tier: int) -> None:
-        """`root` and `checkout` are the project's. What git ignores is left out of the tier `DOCUMENTS`."""
-        self._root = root
-        self._checkout = checkout
-        self._base = os.path.join(base, "")
-        self._tier = tier
-        self._heeds_git = tier == tiers.DOCUMENTS
-        self._names: list[str] = []
-        # What stands before a name to make the path that is shown.
-        self._prefix = self._base
-        if Path(base).is_relative_to(self._top):
-            self._prefix = _as_prefix(os.path.relpath(base, root))
-
-    def sources(self, names: Iterable[str], walk: Walk) -> list[Source]:
+    def __init__(self, base: Path, names: Iterable[str], tier: int, root: Path, checkout: Checkout | None) -> None:
+        self._base = base
         self._names = list(dict.fromkeys(names))
-        tier = self._tier
-        scope = tiers.scope_of(tier)
-        rules = self._stamp_of_ignore_rules(walk)
+        self._tier = tier
+        self._root = root
+        self._top = checkout.top if checkout else root
+        #: Where a committed setting names them, what this checkout ignores is left out.
+        self._checkout = checkout if tier == tiers.DOCUMENTS else None
+
+    def list_sources(self, walk: Walk) -> list[Source]:
+        base = shown = os.path.join(self._base, "")
+        if self._base.is_relative_to(self._top):
+            shown = f"{Path(os.path.relpath(base, self._root)).as_posix()}/".removeprefix("./")
+        rules = self._watch_ignore_rules(walk)
+        scope = tiers.scope_of(self._tier)
         sources = []
         for name in self._names:
-            path = self._base + name
-            own = walk.stamps[path] = stamp(path)
+            own = walk.watch(base + name)
             if own is not None:
                 # An empty stamp proves nothing, and so neither does one that it is part of.
-                whole = ""
-                if own and rules:
-                    whole = own + rules
-                sources.append(Source(path, None, scope, tier, whole, partial(self._read, name), self._prefix + name))
+                whole = f"{own} {rules}" if own and rules else ""
+                reader = partial(self._read, name)
+                sources.append(Source(base + name, None, scope, self._tier, whole, reader, shown + name))
         return sources
 
-    @property
-    def _top(self) -> Path:
-        if self._checkout:
-            return self._checkout.top
-        return self._root
-
-    def _stamp_of_ignore_rules(self, walk: Walk) -> str:
-        """It differs after a change that could make git ignore a document. Empty if none can be given."""
-        if not self._heeds_git or self._checkout is None:
-            return " "
-        from_top = _as_prefix(os.path.relpath(self._base, self._top))
-        folders = {(from_top + name).rpartition("/")[0] for name in self._names}
-        paths = [os.path.join(self._top, folder, ".gitignore") for folder in with_folders(["", *sorted(folders)])]
-        paths.append(os.path.join(self._checkout.common_dir, "info", "exclude"))
-        found = {path: stamp(path) for path in paths}
-        walk.stamps |= found
-        if "" in found.values():
-            return ""
-        return f" {ids.digest(*filter(None, found.values()))}"
+    def _watch_ignore_rules(self, walk: Walk) -> str:
+        """A stamp that differs after a change that could make git ignore a document. Empty if none can be given."""
+        if self._checkout is None:
+            return "no rules"
+        from_top = Path(os.path.relpath(self._base, self._top))
+        folders = sorted({name.rpartition("/")[0] for name in self._names})
+        folders = with_folders([".", *((from_top / folder).as_posix() for folder in folders)])
+        stamps = [walk.watch(self._top / folder / ".gitignore") for folder in folders]
+        stamps.append(walk.watch(os.path.join(self._checkout.common_dir, "info", "exclude")))
+        return "" if "" in stamps else str(ids.digest(*filter(None, stamps)))
 
     @cached_property
     def _ignored(self) -> set[str]:
-        from ralph_mem.git import queries
-
-        checkout = Checkout.around(Path(self._base))
-        if not self._heeds_git or checkout is None:
+        checkout = self._checkout and Checkout.around(self._base)
+        if checkout is None:
             return set()
         ignored = queries.ignored(checkout, self._names, by_rules_alone=True)
-        if ignored:
-            ignored -= set(queries.tracked(checkout))
-        return ignored
+        return ignored - set(queries.tracked(checkout)) if ignored else ignored
 
     def _read(self, name: str) -> Parsed:
-        from ralph_mem.formats.text import Page, Parsed, Text
+        from ralph_mem.formats.documents.read import memories_in, read_governance  # Loads yaml.
 
-        path = Path(self._base + name)
+        path = self._base / name
         try:
             if name in self._ignored:
                 return Parsed(Text(b""), [], [])
@@ -182,33 +146,16 @@ class Shelf:
         except (GitError, LimitError) as error:
             raise StorageError(f"The document {path} is left out. {error}") from None
         # The path from the repository's top is the same in every clone, worktree and package.
-        lasting = path
-        if path.is_relative_to(self._top):
-            lasting = path.relative_to(self._top)
+        lasting = path.relative_to(self._top) if path.is_relative_to(self._top) else path
         memory_id = f"doc-{ids.digest(lasting.as_posix()):012x}"
-        read_memories = self._reader(data, memory_id, name)
-
-        def read_page(_warnings: list[ParseWarning]) -> list[Memory]:
-            return read_memories()
-
-        page = Page(f"{len(data)}:{ids.digest(data.decode('latin-1'))}", read_page)
+        key = f"{len(data)}:{ids.digest(data.decode('latin-1'))}"
+        if self._tier == tiers.GOVERNANCE:
+            # It is read at once, since only here can a fault leave out the file with a warning.
+            try:
+                memories = read_governance(data, memory_id, PurePosixPath(name))
+            except ValueError as error:
+                raise StorageError(f"The document {path} is left out. It is {error}.") from None
+            page = Page(key, lambda _warnings: memories)
+        else:
+            page = Page(key, lambda _warnings: memories_in(data, memory_id, PurePosixPath(name)))
         return Parsed(Text(b""), [], [cited_from(page, self._base, self._root)])
-
-    def _reader(self, data: bytes, memory_id: str, name: str) -> Callable[[], list[Memory]]:
-        if self._tier != tiers.GOVERNANCE:
-            from ralph_mem.formats.documents.read import memories_in
-
-            return partial(memories_in, data, memory_id, PurePosixPath(name))
-        from ralph_mem.formats.documents.read import read_governance
-
-        # It is read at once, since only here can a fault leave out the file with a warning.
-        try:
-            return read_governance(data, memory_id, PurePosixPath(name)).copy
-        except ValueError as error:
-            raise StorageError(f"The document {self._base}{name} is left out. It is {error}.") from None
-
-
-def _as_prefix(relative: str) -> str:
-    if relative == os.curdir:
-        return ""
-    return relative.replace(os.sep, "/") + "/"

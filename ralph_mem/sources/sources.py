@@ -1,10 +1,10 @@
 """What a project reads besides its own memory: documents, other projects, and the store at the repository's top."""
 
 import os
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
-from ralph_mem.files.signature import stamp
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source
@@ -12,8 +12,9 @@ from ralph_mem.model.errors import GitError, StorageError, Warn
 from ralph_mem.model.globs import folder_of, leaves_root
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
-from ralph_mem.sources.documents import Shelf, Walk
+from ralph_mem.sources.documents import DocumentFolder, Walk
 from ralph_mem.sources.projects import neighbour_sources
+from ralph_mem.store import privacy
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.root import has_memory_folder
@@ -39,8 +40,10 @@ class Sources:
         self._walk = Walk()
         self._projects: set[Path] = set()
         #: The private patterns, by the folder that they start from.
-        self._private: dict[str, list[str]] = {}
+        self._private: defaultdict[Path, list[str]] = defaultdict(list)
         self._listed: list[Source] = []
+        #: While these stay as they are, no source has come, gone or changed.
+        self.stamps = self._walk.stamps
 
         committed = []
         for scope, patterns in settings.by_scope(SOURCES).items():
@@ -48,9 +51,9 @@ class Sources:
                 for pattern in patterns:
                     self._take_private(pattern)
             else:
-                committed += self._inside(patterns, files[scope])
-        self._add_governance(os.fspath(root))
-        self._add_documents(os.fspath(root), committed, tiers.DOCUMENTS)
+                committed += self._keep_inside(patterns, files[scope])
+        self._add_governance(root)
+        self._add_documents(root, committed, tiers.DOCUMENTS)
         for base, patterns in self._private.items():
             self._add_documents(base, patterns, tiers.PRIVATE_DOCUMENTS)
         for tier, other in zip(tiers.OTHER_PROJECTS, sorted(self._projects), strict=False):
@@ -63,12 +66,7 @@ class Sources:
         """Each once, though two settings may name it."""
         return list({(source.tier, source.path): source for source in self._listed}.values())
 
-    @property
-    def stamps(self) -> dict[str, str | None]:
-        """While these stay as they are, no source has come, gone or changed."""
-        return self._walk.stamps
-
-    def _inside(self, patterns: list[str], files: ScopeFiles) -> list[str]:
+    def _keep_inside(self, patterns: list[str], files: ScopeFiles) -> list[str]:
         for pattern in filter(leaves_root, patterns):
             self._warn(
                 f"{files.settings}: the source {pattern} is left out, since a committed setting reaches only "
@@ -89,25 +87,24 @@ class Sources:
             if place not in (self._root, start):
                 self._projects.add(place)
         elif not leaves_root(pattern):
-            self._private.setdefault(os.fspath(self._root), []).append(pattern)
+            self._private[self._root].append(pattern)
         elif not os.path.exists(place):
-            self.stamps[os.fspath(place)] = None
+            self._walk.watch(place)
             self._warn(f"The source {pattern} is left out, since {place} does not exist.")
         else:
-            self._private.setdefault(os.fspath(place.parent), []).append(place.name + pattern.removeprefix(fixed))
+            self._private[place.parent].append(place.name + pattern.removeprefix(fixed))
 
-    def _add_governance(self, base: str) -> None:
-        self._shelve(base, self._walk.exact_files(base, tiers.GOVERNANCE_FILES), tiers.GOVERNANCE)
+    def _add_governance(self, base: Path) -> None:
+        self._add_files(
+            base, [name for name in tiers.GOVERNANCE_FILES if self._walk.has_file(base, name)], tiers.GOVERNANCE
+        )
 
-    def _add_documents(self, base: str, patterns: list[str], tier: int) -> None:
-        names = []
-        for pattern in patterns:
-            names += self._walk.files(base, pattern)
-        self._shelve(base, names, tier)
+    def _add_documents(self, base: Path, patterns: list[str], tier: int) -> None:
+        self._add_files(base, [name for each in patterns for name in self._walk.files(os.fspath(base), each)], tier)
 
-    def _shelve(self, base: str, names: list[str], tier: int) -> None:
+    def _add_files(self, base: Path, names: list[str], tier: int) -> None:
         if names:
-            self._listed += Shelf(self._root, self._checkout, base, tier).sources(names, self._walk)
+            self._listed += DocumentFolder(base, names, tier, self._root, self._checkout).list_sources(self._walk)
 
     def _add_project(self, other: Path, label: str, tier: int) -> None:
         try:
@@ -118,22 +115,20 @@ class Sources:
     def _add_top(self, checkout: Checkout, global_files: ScopeFiles) -> None:
         """A package in a monorepo recalls the top's memory and documents too."""
         top = checkout.top
-        self._add_governance(os.fspath(top))
+        self._add_governance(top)
         self._add_project(top, "the repository's top", tiers.REPOSITORY)
         try:
             files = ScopeFiles.project(top.joinpath)
         except StorageError:
             return
-        self.stamps[os.fspath(files.settings)] = stamp(os.fspath(files.settings))
+        self._walk.watch(files.settings)
         cache = Cache(str(top), str(checkout.git_dir), str(global_files.folder))
         patterns = layered_settings([files], cache, self._warn).by_scope(SOURCES).get(Scope.PROJECT, [])
-        self._add_documents(os.fspath(top), self._inside(patterns, files), tiers.DOCUMENTS)
+        self._add_documents(top, self._keep_inside(patterns, files), tiers.DOCUMENTS)
 
 
 def _is_users_own(files: ScopeFiles) -> bool:
     """A personal settings file that came with a clone counts as committed."""
-    from ralph_mem.store import privacy
-
     try:
         return not privacy.came_with_clone(files)
     except GitError:

@@ -1,7 +1,7 @@
-"""The receipts of imports: which piece of which source became which memory.
+"""The receipts of imports: which text of which file became which memory.
 
 Each import writes a file of its own and never changes another, so branches cannot conflict. A receipt holds digests
-alone, since a source's path or a deleted text must not reach a committed file.
+alone, since an imported file's path or a deleted text must not reach a committed file.
 """
 
 from collections.abc import Sequence
@@ -22,10 +22,11 @@ _FOLDER = "imports"
 
 class Receipt(NamedTuple):
     id: str
+    #: The imported file's path.
     source: str
-    #: Where in the source the piece stood. Empty if a change there is not followed.
+    #: Where in that file the text stood. Empty if a change there is not followed.
     place: str
-    #: The piece as the source last had it.
+    #: The text as the file last had it.
     text: str
     #: The memory as an import last wrote it. Empty if it was here before any import.
     written: str
@@ -56,17 +57,13 @@ def write(files: ScopeFiles, writer: Writer, receipts: Sequence[Receipt]) -> Non
     """The file's name sorts after those that are here, whatever the clocks of other clones say."""
     folder = _folder(files)
     data = b"".join(dump(receipt._asdict()) + b"\n" for receipt in receipts)
-
-    def create(_old: bytes | None) -> bytes:
-        return data
-
     with writer.locked(folder):
         numbers = [Path(path).name.partition("-")[0] for path in files_in(folder, ".jsonl")]
         last = max((int(number) for number in numbers if number.isdecimal()), default=0)
         path = folder / f"{last + 1:06}-{digest(data.decode())}.jsonl"
         with as_storage_error("write", folder):
             folder.mkdir(exist_ok=True)
-        writer.rewrite(path, create, lock=folder)
+        writer.rewrite(path, lambda _old: data, lock=folder)
 
 
 def _folder(files: ScopeFiles) -> Path:
