@@ -9,9 +9,6 @@ def main() -> None:
     # Start-up makes many objects and no garbage, so collections would only cost time.
     gc.disable()
     arguments = sys.argv[1:]
-    if sys.getfilesystemencoding() == "ascii":
-        # In a C locale Python cannot decode arguments or paths, unless it is told at start to use UTF-8.
-        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "ralph_mem", *arguments])
     if _is_installed_hook(arguments):
         from ralph_mem import hook
 

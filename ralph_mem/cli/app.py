@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from ralph_mem.cli import output
+from ralph_mem.cli import output, streams
 from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import Command, Group
 from ralph_mem.model.errors import RalphMemError
@@ -73,7 +73,7 @@ def app(context: click.Context, wipe_project_memory: bool) -> None:
 
 
 def run(arguments: list[str]) -> None:
-    output.prepare_streams()
+    streams.prepare()
     if arguments[:1] == ["hook"] and arguments[-2:] == ["exit", "0"]:
         # A hook's command ends in `; exit 0`. cmd.exe knows no semicolon, and passes that on as arguments.
         arguments = [*arguments[:-3], arguments[-3].removesuffix(";")]
@@ -86,6 +86,8 @@ def run(arguments: list[str]) -> None:
 def _run_command(arguments: list[str]) -> int:
     """Run the command, report any error on stderr, and return the exit status."""
     try:
+        if sys.getfilesystemencoding() == "ascii" and not all(map(str.isascii, arguments)):
+            raise click.ClickException("Python is set to read arguments as ASCII. Set PYTHONUTF8=1.")
         status = app.main(arguments, prog_name="ralph-mem", standalone_mode=False)
         sys.stdout.flush()
         return status or 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ralph_mem.cli.context import locate_citation, open_workspace, text_or_stdin
+from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
     SCOPE,
     STORED_TYPE,
@@ -19,6 +19,7 @@ from ralph_mem.cli.options import (
     secret_option,
 )
 from ralph_mem.cli.output import counted, show_each_memory, show_memories, show_memory
+from ralph_mem.cli.streams import text_or_stdin
 
 
 @command(

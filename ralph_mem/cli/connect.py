@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from ralph_mem.cli.context import open_workspace, text_or_stdin
+from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import (
     command,
     format_option,
@@ -27,6 +27,7 @@ from ralph_mem.cli.output import (
     styled,
     table,
 )
+from ralph_mem.cli.streams import text_or_stdin
 from ralph_mem.formats.jsonl.tasks import Task, task_fields
 from ralph_mem.formats.render import memory_json
 from ralph_mem.model.memory import Memory

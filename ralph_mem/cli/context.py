@@ -1,22 +1,14 @@
-"""What a command works on: its workspace, the paths that were typed, and the text that is piped in."""
+"""What a command works on: its workspace, and the paths that were typed in it."""
 
 import glob
 import os
-import sys
-from codecs import BOM_UTF8
 from functools import partial
 from pathlib import Path
 
 import click
 
 from ralph_mem.cli import output
-from ralph_mem.formats.text import Text
 from ralph_mem.masked_workspace import MaskedWorkspace
-from ralph_mem.model.errors import InvalidInputError
-from ralph_mem.model.limits import MAX_TEXT_BYTES, MEBIBYTE
-
-# Twice the limit, since UTF-16 is accepted, and room for its byte order mark and a last line feed.
-_MAX_STDIN_BYTES = 2 * MAX_TEXT_BYTES + 4
 
 
 def given_root() -> Path | None:
@@ -68,19 +60,3 @@ def locate_citation(root: Path, citation: str) -> str:
     if here != root and any(glob.iglob(citation, root_dir=here, recursive=True)):
         return str(here / citation)
     return citation
-
-
-def text_or_stdin(text: str) -> str:
-    return read_stdin() if text == "-" else text
-
-
-def read_stdin() -> str:
-    """Return all of stdin, without its last line ending."""
-    raw = sys.stdin.buffer.read(_MAX_STDIN_BYTES + 1)
-    if len(raw) > _MAX_STDIN_BYTES:
-        raise InvalidInputError(f"The text is over the limit of {MAX_TEXT_BYTES // MEBIBYTE} MiB.")
-    decoded = Text(raw)
-    # `Text` takes the carriage returns of UTF-8 text with no line feed for line ends, and piped text keeps them.
-    data = raw.removeprefix(BOM_UTF8) if decoded.encoding == "utf-8" else decoded.data
-    text = data.decode(errors="surrogateescape")
-    return text.removesuffix("\r\n" if text.endswith("\r\n") else "\n")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from ralph_mem.cli import output, streams
-from ralph_mem.cli.context import locate_citation, open_workspace, read_stdin, text_or_stdin
+from ralph_mem.cli import output
+from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
     STORED_TYPE,
     citations_option,
@@ -28,6 +27,7 @@ from ralph_mem.cli.options import (
     types_option,
 )
 from ralph_mem.cli.output import Row, counted, memory_row, show_memories, show_memory, styled, table
+from ralph_mem.cli.streams import has_unread_input, read_stdin, text_or_stdin
 from ralph_mem.formats.render import ballot_text, label, memory_json, one_line, reasons_json
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory
@@ -79,7 +79,7 @@ def add(text: str | None, memory_type: str, files: tuple[str, ...], format: str,
         code = read_stdin() or None
         text = None if text == "-" else text
     memory = workspace.add(text_or_stdin(text or ""), memory_type, files=files, code=code, **options)
-    if copies_lines and text != "-" and _has_unread_input():
+    if copies_lines and text != "-" and has_unread_input():
         output.warning(
             "The text on stdin was not stored, because the snippet copies the lines that --file names. "
             "To store piped code, give --file without lines."
@@ -90,13 +90,6 @@ def add(text: str | None, memory_type: str, files: tuple[str, ...], format: str,
 def _cites_lines(root: Path, file: str) -> bool:
     citation = Citation.parse(file)
     return bool(citation.first) and (root / citation.path).exists()
-
-
-def _has_unread_input() -> bool:
-    """Whether text is waiting on stdin. None is taken, since it may be meant for the loop that runs this command."""
-    with suppress(OSError):
-        return streams.has_input(sys.stdin.fileno())
-    return False
 
 
 @command("search", 'search "why does the login test time out"', "search ECONNRESET --exact --all")

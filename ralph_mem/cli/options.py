@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from ralph_mem.cli import output
+from ralph_mem.cli import output, streams
 from ralph_mem.cli.context import given_root
 from ralph_mem.formats.render import label, one_line, printable
 from ralph_mem.masked_workspace import MaskedWorkspace
@@ -222,7 +222,7 @@ def shown_scope_option(help: str = "Look in this scope only.") -> Decorator:
     """--scope for a command that prints memories. Where they go to a file that git would commit, it is project."""
 
     def narrow(context: click.Context, _parameter: click.Parameter, scope: str | None) -> str | None:
-        path = context.params.get("path") or output.stdout_file()
+        path = context.params.get("path") or streams.stdout_file()
         if path is None or context.resilient_parsing:
             return scope
         return MaskedWorkspace(given_root(), on_notice=output.notice).shareable_scope(path, scope)

@@ -3,20 +3,16 @@
 Results come from `MaskedWorkspace`, so their credentials are masked. Here their text is made printable.
 """
 
-import io
 import os
-import stat
 import sys
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 
-from ralph_mem.cli import streams
 from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
 from ralph_mem.formats.render import one_line, printable
@@ -218,7 +214,7 @@ def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in ("W", "F") else 1 for character in spacing)
 
 
-# Streams
+# Writing
 
 
 def write(text: str, path: str | None = None) -> None:
@@ -238,40 +234,3 @@ def notice(text: str) -> None:
 def warning(text: str) -> None:
     click.get_current_context().meta["has_warned"] = True
     notice(f"Warning: {text}")
-
-
-def stdout_file() -> str | None:
-    """The path of the file that stdout is redirected to, if it is."""
-    with suppress(OSError):
-        descriptor = sys.stdout.fileno()
-        if stat.S_ISREG(os.fstat(descriptor).st_mode):
-            return streams.path_of(descriptor)
-    return None
-
-
-def prepare_streams() -> None:
-    """Use UTF-8 whatever the locale, and never write a line feed as two bytes, which would break prime's budget."""
-    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
-        # Python has no object for a stream that the shell closed.
-        stream = getattr(sys, name) or open(os.devnull, mode)  # noqa: SIM115 (open until exit)
-        if _poses_as_terminal(stream):
-            stream = _PlainFile(open(stream.fileno(), f"{mode}b", closefd=False), encoding="utf-8")  # noqa: SIM115
-        if mode == "w" and isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-        setattr(sys, name, stream)
-
-
-def _poses_as_terminal(stream: TextIO) -> bool:
-    """Windows calls every character device a terminal, NUL among them. Only a console has a console mode."""
-    if sys.platform == "win32" and stream.isatty():
-        import ctypes
-        import msvcrt
-
-        handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
-        return not ctypes.windll.kernel32.GetConsoleMode(handle, ctypes.byref(ctypes.c_ulong()))
-    return False
-
-
-class _PlainFile(io.TextIOWrapper):
-    def isatty(self) -> bool:
-        return False

@@ -12,7 +12,7 @@ import click
 
 from ralph_mem.cli import output
 from ralph_mem.cli.connect import show_votes
-from ralph_mem.cli.context import open_workspace, text_or_stdin
+from ralph_mem.cli.context import open_workspace
 from ralph_mem.cli.options import (
     command,
     format_option,
@@ -28,6 +28,7 @@ from ralph_mem.cli.options import (
     subcommand,
 )
 from ralph_mem.cli.output import counted, cut, show, show_memory, table
+from ralph_mem.cli.streams import text_or_stdin
 from ralph_mem.cli.upkeep import show_findings
 from ralph_mem.formats.render import one_line
 from ralph_mem.rai.records import figures, story_velocity

@@ -3,6 +3,7 @@
 import os
 import pty
 import subprocess
+import sys
 
 import pytest
 
@@ -35,9 +36,17 @@ def test_control_characters_never_reach_the_terminal(folder, command):
 
 def test_a_c_locale_and_an_unusual_path(folder):
     root = str(folder.root / "мой проект 寸法")
+    c_locale = {"LC_ALL": "C"}
+    folder.run("--root", root, "add", "Größe 🌱", env=c_locale)
+    assert "Größe 🌱" in folder.run("--root", root, "search", "größe", env=c_locale).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere arguments are never read as ASCII")
+def test_where_utf_8_is_switched_off_other_text_than_ascii_is_refused_with_the_way_out(folder):
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
-    folder.run("--root", root, "add", "Größe 🌱", env=ascii_only)
-    assert "Größe 🌱" in folder.run("--root", root, "search", "größe", env=ascii_only).stdout
+    folder.memory.add("Größe 🌱")
+    assert "Größe 🌱" in folder.run("list", env=ascii_only).stdout
+    assert "PYTHONUTF8=1" in folder.run("search", "größe", env=ascii_only, status=1).stderr
 
 
 def test_a_closed_pipe_is_no_error_message(folder):
