@@ -5,7 +5,7 @@ italics or quotes. Nor are there reference links, whose every use would repeat a
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from html import escape
 from itertools import groupby, pairwise
 
@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ralph_mem.index.rows import REFERENCE
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, concept
 
 _LONGEST_MARKDOWN = 50_000
 # Once a page has this many characters of Markdown, further texts are shown as typed.
@@ -32,6 +32,34 @@ _SPAN = re.compile(
 )
 
 
+class References:
+    """Finds the ids and [[titles]] in a text that name a memory on the page."""
+
+    def __init__(self, memories: Iterable[Memory]) -> None:
+        self._ids: set[str] = set()
+        self._ids_by_title: dict[str, str] = {}
+        for memory in sorted(memories, key=_precedence):
+            self._ids.add(memory.id)
+            if memory.title:
+                self._ids_by_title.setdefault(concept(memory.title), memory.id)
+
+    def resolve(self, text: str) -> dict[str, str]:
+        """The id that each reference names, by the reference as it is written."""
+        found = {}
+        for match in re.finditer(REFERENCE, text):
+            memory_id, title = match.groups()
+            if title:
+                memory_id = self._ids_by_title.get(concept(title))
+            if memory_id in self._ids:
+                found[match[0]] = memory_id
+        return found
+
+
+def _precedence(memory: Memory) -> tuple[bool, int, str]:
+    """Where several have one title, it means the first in this order, as it does in the index."""
+    return bool(memory.elsewhere), memory.scope.rank, memory.id
+
+
 class Renderer:
     """Make one for each page."""
 
@@ -44,7 +72,7 @@ class Renderer:
         """None for a text that is best shown as typed."""
         text = memory.content
         if not _is_markdown(memory):
-            return _with_fences(text, references)
+            return _render_fenced(text, references)
         if len(text) > min(_LONGEST_MARKDOWN, self._characters_left):
             return None
         self._characters_left -= len(text)
@@ -56,7 +84,7 @@ class Renderer:
             return None
         for token in tokens:
             if token.type == "inline":
-                token.children = [Token("html_inline", "", 0, content=_spans(token.content, references))]
+                token.children = [Token("html_inline", "", 0, content=_render_spans(token.content, references))]
             elif token.type == "list_item_open" and token.info:
                 token.attrSet("value", token.info)
         html: str = parser.renderer.render(tokens, parser.options, {})
@@ -99,24 +127,24 @@ def _cell_count(row: str) -> int:
     return row.strip().removeprefix("|").removesuffix("|").count("|") + 1
 
 
-def _spans(text: str, references: Mapping[str, str]) -> str:
+def _render_spans(text: str, references: Mapping[str, str]) -> str:
     """A paragraph's code, bold text and web links."""
     parts = []
     position = 0
     for match in _SPAN.finditer(text):
-        parts.append(_as_typed(text[position : match.start()], references))
+        parts.append(_render_as_typed(text[position : match.start()], references))
         if match["code"]:
-            parts.append(f"<code>{_as_typed(match['code'], references)}</code>")
+            parts.append(f"<code>{_render_as_typed(match['code'], references)}</code>")
         elif match["bold"]:
-            parts.append(f"<strong>{_spans(match['bold'], references)}</strong>")
+            parts.append(f"<strong>{_render_spans(match['bold'], references)}</strong>")
         else:
-            parts.append(f'<a href="{escape(match["url"])}">{_spans(match["label"], {})}</a>')
+            parts.append(f'<a href="{escape(match["url"])}">{_render_spans(match["label"], {})}</a>')
         position = match.end()
-    parts.append(_as_typed(text[position:], references))
+    parts.append(_render_as_typed(text[position:], references))
     return "".join(parts).replace("\n", "<br>\n")
 
 
-def _as_typed(text: str, references: Mapping[str, str]) -> str:
+def _render_as_typed(text: str, references: Mapping[str, str]) -> str:
     """The text, in which only the references that resolve become links."""
     parts = []
     position = 0
@@ -134,23 +162,23 @@ def _label(reference: str) -> str:
     return label.strip() or title
 
 
-def _with_fences(text: str, references: Mapping[str, str]) -> str | None:
+def _render_fenced(text: str, references: Mapping[str, str]) -> str | None:
     """Plain text with its fenced code set apart, or None if it has none."""
     lines = text.split("\n")
     parts = []
     position = 0
-    for opening, closing in _fences(lines):
-        parts.append(_plain_paragraph(lines[position:opening], references))
+    for opening, closing in _find_fences(lines):
+        parts.append(_render_paragraph(lines[position:opening], references))
         code = "\n".join(lines[opening + 1 : closing])
         parts.append(f"<pre><code>{escape(code)}</code></pre>")
         position = closing + 1
     if not parts:
         return None
-    parts.append(_plain_paragraph(lines[position:], references))
+    parts.append(_render_paragraph(lines[position:], references))
     return "".join(parts)
 
 
-def _fences(lines: list[str]) -> Iterator[tuple[int, int]]:
+def _find_fences(lines: list[str]) -> Iterator[tuple[int, int]]:
     """The numbers of the lines that open and close each fence."""
     fence = ""
     opening = 0
@@ -164,8 +192,8 @@ def _fences(lines: list[str]) -> Iterator[tuple[int, int]]:
             fence = ""
 
 
-def _plain_paragraph(lines: list[str], references: Mapping[str, str]) -> str:
+def _render_paragraph(lines: list[str], references: Mapping[str, str]) -> str:
     text = "\n".join(lines).strip("\n")
     if not text:
         return ""
-    return f'<p style="white-space: pre-wrap">{_as_typed(text, references)}</p>'
+    return f'<p style="white-space: pre-wrap">{_render_as_typed(text, references)}</p>'
