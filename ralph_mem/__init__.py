@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 # Loaded on first use, since every command pays for what this file imports.
-_HOMES = {
+_MODULES = {
     "MarkdownMemoryStore": "memory_store",
     "Memory": "model.memory",
     "MemoryType": "model.memory",
@@ -50,9 +50,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
-        if name not in _HOMES:
+        if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -18,17 +18,17 @@ class MaskedWorkspace(Workspace):
     def __init__(
         self, root: StrPath | None = None, *, on_warning: Warn = ignore, on_notice: Warn = ignore, **options: Any
     ) -> None:
-        super().__init__(root, on_warning=_given_masked(on_warning), on_notice=_given_masked(on_notice), **options)
+        super().__init__(root, on_warning=_mask_argument(on_warning), on_notice=_mask_argument(on_notice), **options)
 
 
-def _given_masked(callback: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _mask_argument(callback: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda value: callback(masked(value))
 
 
-def _masking(method: Callable[..., Any]) -> Callable[..., Any]:
+def _mask_method(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def call(*arguments: Any, **options: Any) -> Any:
-        callbacks = {name: _given_masked(value) for name, value in options.items() if callable(value)}
+        callbacks = {name: _mask_argument(value) for name, value in options.items() if callable(value)}
         try:
             return masked(method(*arguments, **options | callbacks))
         except RalphMemError as error:
@@ -41,4 +41,4 @@ def _masking(method: Callable[..., Any]) -> Callable[..., Any]:
 # Every public method is wrapped, so that a new one cannot be forgotten.
 for _name, _method in vars(Workspace).items():
     if not _name.startswith("_") and _name not in _UNMASKED:
-        setattr(MaskedWorkspace, _name, _masking(_method))
+        setattr(MaskedWorkspace, _name, _mask_method(_method))

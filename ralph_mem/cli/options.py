@@ -1,12 +1,12 @@
 """How commands are declared and parsed, the options that several share, and the shell's completion of their values."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
-from difflib import get_close_matches
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from ralph_mem.cli import output, streams
 from ralph_mem.cli.context import given_root
@@ -14,6 +14,9 @@ from ralph_mem.formats.render import label, one_line, printable
 from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.errors import InvalidInputError, RalphMemError
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, distinct_tags
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 Decorator = Callable[[Any], Any]
 
@@ -115,6 +118,8 @@ class Group(Command, click.Group):
         name = args[0]
         if ctx.resilient_parsing or name.startswith("-") or self.get_command(ctx, name):
             return super().resolve_command(ctx, args)
+        from difflib import get_close_matches
+
         message = f"No such command {name!r}."
         if close := get_close_matches(name.lower(), self.list_commands(ctx), n=1):
             message += f" Did you mean {close[0]!r}?"
@@ -168,16 +173,22 @@ class _Names(click.ParamType):  # type: ignore[type-arg]  # Older versions of cl
     def shell_complete(self, ctx: click.Context, param: click.Parameter, incomplete: str) -> list[CompletionItem]:
         known = self._choices or sorted({tag for memory in _read_memories(ctx) for tag in memory.tags})
         before, comma, start = incomplete.rpartition(",")
-        return [CompletionItem(before + comma + printable(name)) for name in known if name.startswith(start)]
+        return [_offer(before + comma + printable(name)) for name in known if name.startswith(start)]
+
+
+def _offer(value: str, **options: Any) -> CompletionItem:
+    from click.shell_completion import CompletionItem
+
+    return CompletionItem(value, **options)
 
 
 def _folders(_context: click.Context, _parameter: click.Parameter, incomplete: str) -> list[CompletionItem]:
-    return [CompletionItem(incomplete, type="dir")]
+    return [_offer(incomplete, type="dir")]
 
 
 def _ids(context: click.Context, _parameter: click.Parameter, incomplete: str) -> list[CompletionItem]:
     fitting = (memory for memory in _read_memories(context) if memory.id.startswith(incomplete))
-    return [CompletionItem(one_line(memory.id), help=label(memory)) for memory in fitting]
+    return [_offer(one_line(memory.id), help=label(memory)) for memory in fitting]
 
 
 def _read_memories(context: click.Context) -> list[Memory]:

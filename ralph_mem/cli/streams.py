@@ -7,7 +7,7 @@ import stat
 import sys
 from codecs import BOM_UTF8
 from contextlib import suppress
-from typing import TextIO
+from typing import IO
 
 from ralph_mem.formats.text import Text
 from ralph_mem.model.errors import InvalidInputError
@@ -17,9 +17,6 @@ if sys.platform == "win32":
     import _winapi
     import ctypes
     import msvcrt
-else:
-    import fcntl
-    import termios
 
 # Twice the limit, since UTF-16 is accepted, and room for its byte order mark and a last line feed.
 _MAX_STDIN_BYTES = 2 * MAX_TEXT_BYTES + 4
@@ -41,7 +38,7 @@ def prepare() -> None:
         setattr(sys, name, stream)
 
 
-def _poses_as_terminal(stream: TextIO) -> bool:
+def _poses_as_terminal(stream: IO[str]) -> bool:
     """Windows calls every character device a terminal, NUL among them. Only a console has a console mode."""
     if sys.platform == "win32" and stream.isatty():
         handle = ctypes.c_void_p(msvcrt.get_osfhandle(stream.fileno()))
@@ -77,14 +74,19 @@ def has_unread_input() -> bool:
         status = os.fstat(descriptor)
         if stat.S_ISREG(status.st_mode):
             return status.st_size > os.lseek(descriptor, 0, os.SEEK_CUR)
-        if stat.S_ISCHR(status.st_mode):
-            return False
-        if sys.platform == "win32":
-            return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0])
-        select.select([descriptor], [], [], _PIPE_WAIT_SECONDS)
-        bytes_waiting = fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))
-        return any(bytes_waiting)
+        return not stat.S_ISCHR(status.st_mode) and _pipe_has_input(descriptor)
     return False
+
+
+def _pipe_has_input(descriptor: int) -> bool:
+    if sys.platform == "win32":
+        return bool(_winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0])
+    import fcntl
+    import termios
+
+    select.select([descriptor], [], [], _PIPE_WAIT_SECONDS)
+    bytes_waiting = fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4))
+    return any(bytes_waiting)
 
 
 def stdout_file() -> str | None:
@@ -99,6 +101,8 @@ def stdout_file() -> str | None:
             ctypes.windll.kernel32.GetFinalPathNameByHandleW(handle, name, len(name), 0)
             return name.value.removeprefix("\\\\?\\") or None
         if sys.platform == "darwin":
+            import fcntl
+
             return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(_LONGEST_PATH)).rstrip(b"\0"))
         return os.readlink(f"/proc/self/fd/{descriptor}")
     return None

@@ -69,3 +69,8 @@ def test_ids_and_tags_are_completed(folder):
 def test_a_closed_stream_is_no_failure(folder, descriptor):
     folder.run("add", "Text", preexec_fn=lambda: os.close(descriptor))
     assert folder.texts() == ["Text"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a file's name must be Unicode")
+def test_json_parses_when_a_path_is_not_utf_8(folder):
+    assert "caf\\udce9" in folder.json("--root", "caf\udce9", "init")["path"]
