@@ -81,3 +81,13 @@ def test_a_line_feed_in_an_id_starts_no_line_of_doctor(folder):
     output = folder.run("doctor", status=1).stdout
     assert "a\\nfixed: all" in output
     assert "\nfixed" not in output
+
+
+def test_a_document_of_a_million_list_items_is_read_and_such_guardrails_are_named(repo):
+    items = "- a\n" * 1_000_000
+    repo.write("doc/adr/0001-a.md", f"# Deploys\n\n## Decision\n\nOn Fridays\n\n## Options\n\n{items}")
+    repo.write("governance/guardrails.md", items)
+    repo.memory.config_set("sources", "doc/adr")
+    done = capped(repo, "search", "deploys")
+    assert "On Fridays" in done.stdout
+    assert "guardrails.md is left out. It is longer than 250,000 characters" in done.stderr

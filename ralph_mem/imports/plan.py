@@ -9,8 +9,9 @@ from ralph_mem.imports.contents import Contents, Tally, tally_key
 from ralph_mem.imports.renames import Renames
 from ralph_mem.model import ids
 from ralph_mem.model.errors import Warn
-from ralph_mem.model.memory import MOMENT, SIGNAL_TYPES, Link, Memory, Scope, concept
+from ralph_mem.model.memory import MOMENT, SIGNAL_TYPES, Link, Memory, Scope
 from ralph_mem.store.base import repeat_key
+from ralph_mem.text.similarity import same_text
 
 
 class MemoriesHere:
@@ -110,7 +111,7 @@ class Plan:
             tally = contents.tallies.get(tally_key(incoming))
             if tally and tally.applied_to(ours) != ours:
                 self.votes[ours] = tally
-            if concept(ours.content) != concept(renamed.content):
+            if not same_text(ours.content, renamed.content):
                 self.notify(f"{ours.id} reads differently here and in {contents.path}. It stays as it is here.")
         return placed
 

@@ -16,8 +16,11 @@ from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType,
 from ralph_mem.project import Project
 from ralph_mem.store.base import repeat_key
 from ralph_mem.store.receipts import Receipt, digest, read, write
+from ralph_mem.text.similarity import overlap
+from ralph_mem.text.words import word_set
 
-_LEAST_SHARED_WORDS = 0.6
+# Higher than for other rewordings, since the lessons under one heading all begin with the same words.
+_LEAST_SIMILARITY = 0.5
 # A word that more new texts have than this tells none of them apart, and comparing them all would be slow.
 _MOST_TEXTS_PER_WORD = 50
 
@@ -156,18 +159,18 @@ class Receipts:
 
 def _pair_up(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]) -> dict[Receipt, Memory]:
     """Pair the most alike first, and then an old and a new text that are the only ones left at their place."""
-    words = {memory: set(words_in(memory)) for memory in places}
+    words = {memory: word_set(memory.content) for memory in places}
     by_word = defaultdict(list)
     for memory in places:
         for word in words[memory]:
             by_word[word].append(memory)
     alike = []
     for receipt, old in olds.items():
-        old_words = set(words_in(old)) if old else set()
+        old_words = word_set(old.content if old else "")
         telling = [by_word[word] for word in sorted(old_words) if len(by_word[word]) <= _MOST_TEXTS_PER_WORD]
         for memory in dict.fromkeys(memory for memories in telling for memory in memories):
-            share = len(old_words & words[memory]) / max(len(old_words), len(words[memory]))
-            if share >= _LEAST_SHARED_WORDS:
+            share = overlap(old_words, words[memory])
+            if share >= _LEAST_SIMILARITY:
                 alike.append((share, receipt, memory))
 
     pairs: dict[Receipt, Memory] = {}
@@ -176,12 +179,11 @@ def _pair_up(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]
         if receipt not in pairs and memory in unpaired:
             pairs[receipt] = memory
             del unpaired[memory]
-    olds_at = Counter(receipt.place for receipt in olds if receipt not in pairs)
+    left = [receipt for receipt in olds if receipt not in pairs]
+    olds_at = Counter(receipt.place for receipt in left)
     news_at = Counter(unpaired.values())
     only_new = {place: memory for memory, place in unpaired.items() if olds_at[place] == news_at[place] == 1}
-    return {
-        receipt: only_new[receipt.place] for receipt in olds if receipt.place in only_new and receipt not in pairs
-    } | pairs
+    return pairs | {receipt: only_new[receipt.place] for receipt in left if receipt.place in only_new}
 
 
 def words_in(memory: Memory) -> list[str]:

@@ -47,6 +47,8 @@ PLACES = {
 }
 #: The instructions that `setup` writes into an agent's file.
 OUR_BLOCK = r"(?ms)^<!-- ralph-mem:begin -->(?:(?!<!-- ralph-mem:begin).)*?<!-- ralph-mem:end -->"
+#: Sections are sought only this far into a document. markdown-it can take 500 bytes of memory for each character.
+MAX_PARSED_CHARACTERS = 250_000
 
 _GLOB_KEYS = ("globs", "applyto", "paths")
 _INDEX_NAMES = ("readme", "index", "_index", "toc", "summary")
@@ -82,7 +84,7 @@ class DocumentText:
 
     @cached_property
     def sections(self) -> list[Section]:
-        return parse_sections(self.body)
+        return parse_sections(self.body[:MAX_PARSED_CHARACTERS])
 
     @property
     def heading(self) -> str:

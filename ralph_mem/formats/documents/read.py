@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.formats.documents.kinds import (
+    MAX_PARSED_CHARACTERS,
     OUR_BLOCK,
     DocumentText,
     Genre,
@@ -145,7 +146,7 @@ def boundaries_in(identity: Fields) -> Iterator[Boundary]:
 
 
 def read_governance(data: bytes, file_id: str, path: PurePosixPath) -> list[Memory]:
-    """A pinned memory for each thing that must always hold in a RaiSE project. Raises ValueError for broken YAML."""
+    """A pinned memory for each thing that must always hold in a RaiSE project. Raises ValueError with the fault."""
     read = _read_boundaries if path.suffix == ".yaml" else _read_guardrails
     seen: Counter[str] = Counter()
     memories = []
@@ -163,6 +164,8 @@ def _read_boundaries(data: bytes) -> Iterator[tuple[str, str]]:
 
 def _read_guardrails(data: bytes) -> Iterator[tuple[str, str]]:
     _, body = split_front_matter(data)
+    if len(body) > MAX_PARSED_CHARACTERS:
+        raise ValueError(f"longer than {MAX_PARSED_CHARACTERS:,} characters")
     for section in parse_sections(body):
         in_force = [block.text for block in section.blocks if block.kind != "fence" and block.text[:4] != "<!--"]
         for guardrail in map(Guardrail.from_row, table_rows("\n".join(in_force))):
