@@ -7,8 +7,11 @@ from typing import Any
 
 import orjson
 
+from ralph_mem.formats.fields import ballot_fields, core_fields, link_fields, without_empty
 from ralph_mem.formats.memories_md import ralph
-from ralph_mem.model.memory import Ballot, Memory, MemoryType
+from ralph_mem.model.memory import EXTRA_FIELDS, Ballot, Memory, MemoryType
+from ralph_mem.model.secrets import masked
+from ralph_mem.text.printable import escaped
 
 _SECTIONS = ralph.SECTIONS | {
     MemoryType.SNIPPET: "## Snippets",
@@ -19,46 +22,21 @@ _SECTIONS = ralph.SECTIONS | {
 }
 # Controls other than tab and line feed, and the marks that reorder text or break a line unseen.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
-# How the invisible characters that `str.isprintable` passes begin in UTF-8: selectors, fillers and the like.
-_INVISIBLE_HINTS = (
-    b"\xcd\x8f",
-    b"\xe1\x85",
-    b"\xe1\x9e",
-    b"\xe1\xa0",
-    b"\xe3\x85",
-    b"\xef\xb8",
-    b"\xef\xbe",
-    b"\xf3\xa0",
-)
 
 
 def printable(text: str) -> str:
     """The text with escapes for what a terminal would obey, and for what a reader would not see."""
-    if _is_plain(text):
-        return text
-    return _escaped(text.replace("\r\n", "\n"), _python_escape)
+    return text if _is_plain(text) else _escaped(text.replace("\r\n", "\n"), _python_escape)
 
 
 def _is_plain(text: str) -> bool:
-    """Whether the text surely needs no escape. It spares most texts the compiling of an expression."""
-    if not text.replace("\n", "").isprintable():
-        return False
-    if text.isascii():
-        return True
-    data = text.encode()
-    return not any(hint in data for hint in _INVISIBLE_HINTS)
+    """Whether the text surely needs no escape, as most do not."""
+    return text.isascii() and text.replace("\n", "").isprintable()
 
 
 def _escaped(text: str, escape: Callable[[str], str]) -> str:
-    def escape_match(match: re.Match[str]) -> str:
-        return escape(match[0])
-
-    text = re.sub(_UNPRINTABLE, escape_match, text)
-    if text.isascii():
-        return text
-    from ralph_mem.text.printable import escaped
-
-    return escaped(text, escape)
+    text = re.sub(_UNPRINTABLE, lambda match: escape(match[0]), text)
+    return text if text.isascii() else escaped(text, escape)
 
 
 def _python_escape(character: str) -> str:
@@ -89,8 +67,6 @@ def label(memory: Memory, width: int = 60) -> str:
 
     Credentials are masked before the text is cut, since the start of one cannot be recognised afterwards.
     """
-    from ralph_mem.model.secrets import masked
-
     memory = masked(memory)
     text = one_line(memory.title or memory.content[: 10 * width])
     if memory.title or len(text) <= width:
@@ -99,40 +75,33 @@ def label(memory: Memory, width: int = 60) -> str:
 
 
 def memory_json(memory: Memory, score: float | None = None) -> dict[str, Any]:
-    from ralph_mem.formats.fields import core_fields, link_fields, without_empty
-
-    return core_fields(memory) | without_empty(
-        {
-            "subtype": memory.subtype,
-            "title": memory.title,
-            "votes": _vote_counts(memory),
-            "links": [link_fields(link) for link in memory.links],
-            "files": list(memory.files),
-            "task": memory.task,
-            "score": score and round(score, 4),
-            "stale": memory.stale or None,
-            "branch": memory.branch,
-            "path": memory.path,
-            "origin": memory.origin,
-            "url": memory.url,
-            "updated": memory.updated,
-            "supersedes": list(memory.supersedes),
-            "overrides": list(memory.overrides),
-            "details": dict(memory.details),
-            "excerpt": memory.excerpt or None,
-            "disagrees_with": list(memory.disagrees_with),
-            "superseded_by": list(memory.superseded_by),
-            "doubts": list(memory.doubts),
-            "moved": dict(memory.moved),
-            "verified": memory.verified,
-        }
-    )
+    votes = memory.votes
+    counts = {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
+    fields: dict[str, Any] = {"subtype": memory.subtype}
+    for extra in EXTRA_FIELDS:
+        if extra.label:
+            value = getattr(memory, extra.name)
+            fields[extra.name] = list(value) if extra.is_list else value
+    fields |= {
+        "votes": counts if any(counts.values()) else None,
+        "links": [link_fields(link) for link in memory.links],
+        "score": score and round(score, 4),
+        "stale": memory.stale or None,
+        "branch": memory.branch,
+        "path": memory.path,
+        "origin": memory.origin,
+        "details": dict(memory.details),
+        "excerpt": memory.excerpt or None,
+        "disagrees_with": list(memory.disagrees_with),
+        "superseded_by": list(memory.superseded_by),
+        "doubts": list(memory.doubts),
+        "moved": dict(memory.moved),
+    }
+    return core_fields(memory) | without_empty(fields)
 
 
 def reasons_json(memory: Memory) -> dict[str, Any]:
     """The votes that have a reason, for where a memory is shown in full."""
-    from ralph_mem.formats.fields import ballot_fields, without_empty
-
     return without_empty({"ballots": [ballot_fields(ballot) for ballot in memory.votes.ballots if ballot.why]})
 
 
@@ -144,13 +113,6 @@ def ballot_text(ballot: Ballot) -> str:
     if ballot.why:
         text += f": {ballot.why}"
     return text
-
-
-def _vote_counts(memory: Memory) -> dict[str, int]:
-    votes = memory.votes
-    if not (votes.positives or votes.negatives or votes.evaluations):
-        return {}
-    return {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
 
 
 def _encodable(text: str) -> str:
@@ -184,9 +146,7 @@ def to_json(value: Any, escape: Callable[[str], str] = _encodable) -> Any:
 def json_text(value: object, *, indent: bool = False) -> str:
     """Any result as JSON that is safe to print."""
     text = orjson.dumps(to_json(value), default=str, option=orjson.OPT_INDENT_2 if indent else None).decode()
-    if _is_plain(text):
-        return text
-    return _escaped(text, _json_escape)
+    return text if _is_plain(text) else _escaped(text, _json_escape)
 
 
 def section_heading(memory: Memory) -> str:
@@ -242,11 +202,7 @@ def warnings(memory: Memory) -> list[str]:
 
 def in_sections(memories: Iterable[Memory]) -> list[Memory]:
     order = list(_SECTIONS.values())
-
-    def position(memory: Memory) -> int:
-        return order.index(section_heading(memory))
-
-    return sorted(memories, key=position)
+    return sorted(memories, key=lambda memory: order.index(section_heading(memory)))
 
 
 def markdown(memories: Iterable[Memory]) -> str:
@@ -255,6 +211,4 @@ def markdown(memories: Iterable[Memory]) -> str:
     for heading, group in groupby(memories, section_heading):
         parts.append(f"{heading}\n")
         parts += map(entry_markdown, group)
-    if not parts:
-        return ""
-    return "\n".join([f"{ralph.TITLE}\n", *parts])
+    return "\n".join([f"{ralph.TITLE}\n", *parts]) if parts else ""

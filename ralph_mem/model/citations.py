@@ -1,7 +1,4 @@
-"""How a memory names a file: as a citation, or as a path in its text.
-
-The names from code that a memory's text mentions, and what it says of them.
-"""
+"""What a memory names in the repository: cited files, paths and code names in its text, and what it says of them."""
 
 import re
 from typing import NamedTuple
@@ -16,54 +13,6 @@ _PATH_LIKE = re.compile(
     r"|(?<=\w)(?![\w.-]*://))"  # or none, unless the name is a URL's scheme
 )
 _PATH_WITH_LINES = r"(?P<path>.+):(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?"
-
-
-class Citation(NamedTuple):
-    """A file, or some of its lines: PATH, PATH:LINE or PATH:FIRST-LAST."""
-
-    path: str
-    first: int | None = None
-    last: int | None = None
-
-    @classmethod
-    def parse(cls, text: str) -> "Citation":
-        match = re.fullmatch(_PATH_WITH_LINES, text)
-        if not match:
-            return cls(text)
-        if not match["last"]:
-            return cls(match["path"], int(match["first"]))
-        return cls(match["path"], int(match["first"]), int(match["last"]))
-
-    def __str__(self) -> str:
-        text = self.path
-        if self.first:
-            text += f":{self.first}"
-        if self.last:
-            text += f"-{self.last}"
-        return text
-
-
-def cited_paths(memory: Memory) -> list[str]:
-    """The paths that a memory cites, then those in its text, each once."""
-    named = [Citation.parse(citation).path.removeprefix("./").rstrip("/") for citation in memory.files]
-    return list(dict.fromkeys([*named, *paths_in(memory.content)]))
-
-
-def paths_in(text: str) -> list[str]:
-    """The words that could be paths. Only the repository's history can say which of them are."""
-    paths = []
-    for word in text.split():
-        # A dot at the end of a word only ends a sentence.
-        has_separator = "/" in word or "." in word[:-1]
-        if not has_separator or "://" in word:
-            continue
-        for match in _PATH_LIKE.findall(word):
-            path = match.rstrip(".").removeprefix("./")
-            is_folder = word.partition(f"{match}/")[1] != ""
-            if "/" in path or "." in path or (path and is_folder):
-                paths.append(path)
-    return list(dict.fromkeys(paths))
-
 
 SHORTEST_NAME = 4
 _NAME = r"""(?x)
@@ -104,6 +53,46 @@ _UNWANTED_FILE = r"""(?ix)
 _FORBIDDEN_CALL = r"(?i)(?:never|not|n't|avoid) call(?:ing)? \W*$"
 _END_OF_CLAUSE = r"(?i)[`()]*\s*(?:$|[,.:;]|again|any ?more)"
 _MARGIN = " \t\r>-*+•"
+
+
+class Citation(NamedTuple):
+    """A file, or some of its lines: PATH, PATH:LINE or PATH:FIRST-LAST."""
+
+    path: str
+    first: int | None = None
+    last: int | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Citation":
+        match = re.fullmatch(_PATH_WITH_LINES, text)
+        if not match:
+            return cls(text)
+        return cls(match["path"], int(match["first"]), int(match["last"]) if match["last"] else None)
+
+    def __str__(self) -> str:
+        return self.path + (f":{self.first}" if self.first else "") + (f"-{self.last}" if self.last else "")
+
+
+def cited_paths(memory: Memory) -> list[str]:
+    """The paths that a memory cites, then those in its text, each once."""
+    named = [Citation.parse(citation).path.removeprefix("./").rstrip("/") for citation in memory.files]
+    return list(dict.fromkeys([*named, *paths_in(memory.content)]))
+
+
+def paths_in(text: str) -> list[str]:
+    """The words that could be paths. Only the repository's history can say which of them are."""
+    paths = []
+    for word in text.split():
+        # A dot at the end of a word only ends a sentence.
+        has_separator = "/" in word or "." in word[:-1]
+        if not has_separator or "://" in word:
+            continue
+        for match in _PATH_LIKE.findall(word):
+            path = match.rstrip(".").removeprefix("./")
+            is_folder = word.partition(f"{match}/")[1] != ""
+            if "/" in path or "." in path or (path and is_folder):
+                paths.append(path)
+    return list(dict.fromkeys(paths))
 
 
 def names_in(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Everything the package raises, under one root, and the one warning that it gives."""
 
+import warnings
 from collections.abc import Callable
 
 Warn = Callable[[str], None]
@@ -68,8 +69,6 @@ class MemoryWarning(UserWarning):
 
 
 def warn_by_default(message: str) -> None:
-    import warnings
-
     warnings.warn(message, MemoryWarning, stacklevel=2)
 
 

@@ -1,6 +1,7 @@
 """Paths from a project's root, written with slashes, and globs for them."""
 
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from itertools import takewhile
 
 
@@ -41,11 +42,7 @@ def is_glob(path: str) -> bool:
 
 def folder_of(glob: str) -> str:
     """The folder that holds all of its matches. Empty for the root."""
-    return "/".join(takewhile(_is_literal, glob.split("/")))
-
-
-def _is_literal(name: str) -> bool:
-    return not is_glob(name) and "{" not in name
+    return "/".join(takewhile(lambda name: not is_glob(name) and "{" not in name, glob.split("/")))
 
 
 def matches(glob: str, path: str) -> bool:
@@ -69,8 +66,6 @@ def matches(glob: str, path: str) -> bool:
 
 
 def _matches_name(pattern: str, name: str) -> bool:
-    from fnmatch import fnmatchcase
-
     before, _, rest = pattern.partition("{")
     choices, closing, after = rest.partition("}")
     if not closing or "," not in choices:

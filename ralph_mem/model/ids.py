@@ -103,7 +103,7 @@ def derived_record_id(prefix: str, *parts: str) -> str:
 
 
 def digest(*parts: str) -> int:
-    """48 bits that stand for `parts`, made without hashlib, whose import would slow every read."""
+    """48 bits that stand for `parts`. Stored ids rest on it, so it must never change."""
     data = "\0".join(parts).encode(errors="replace")
     forwards = zlib.crc32(data)
     backwards = zlib.crc32(data[::-1])
@@ -136,37 +136,25 @@ def _random_id_like(memory_id: str, seconds_later: int) -> str:
 
 def seconds_in(memory_id: str) -> int | None:
     """The Unix time in an id, if it has one."""
-    if match := _STAMPED.match(memory_id):
-        return int(match[1])
-    return None
+    match = _STAMPED.match(memory_id)
+    return int(match[1]) if match else None
 
 
 def date_in(memory_id: str) -> date | None:
     seconds = seconds_in(memory_id)
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).date()
+    return datetime.fromtimestamp(seconds, UTC).date() if seconds else None
 
 
 def resolve_id(name: str, known: Iterable[str]) -> str:
     """The id that `name` is, in any letter case, or else the only one that begins or ends with it."""
-    fitting = _best_fitting(name, known)
-    if not fitting:
-        raise NotFoundError(f"Memory not found: {name}")
-    if len(fitting) > 1:
-        listed = ", ".join(sorted(fitting)[:_MAX_IDS_LISTED])
-        if len(fitting) > _MAX_IDS_LISTED:
-            listed += " and more"
-        raise ConflictError(f"{name} is ambiguous: it fits {listed}. Give more of the id.")
-    return fitting.pop()
-
-
-def _best_fitting(name: str, known: Iterable[str]) -> set[str]:
     lowered = name.strip().lower()
-    if not lowered:
-        return set()
     fitting = {each for each in known if each.lower().startswith(lowered) or each.lower().endswith(lowered)}
+    if not lowered or not fitting:
+        raise NotFoundError(f"Memory not found: {name}")
     if name in fitting:
-        return {name}
-    equal_but_for_case = {each for each in fitting if each.lower() == lowered}
-    return equal_but_for_case or fitting
+        return name
+    best = sorted({each for each in fitting if each.lower() == lowered} or fitting)
+    if len(best) > 1:
+        listed = ", ".join(best[:_MAX_IDS_LISTED]) + (" and more" if len(best) > _MAX_IDS_LISTED else "")
+        raise ConflictError(f"{name} is ambiguous: it fits {listed}. Give more of the id.")
+    return best[0]

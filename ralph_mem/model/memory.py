@@ -1,12 +1,9 @@
-"""The one memory model that every store, feature and front end shares.
-
-The votes on a memory.
-"""
+"""The one memory model that every store, feature and front end shares."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import KW_ONLY, dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from enum import StrEnum
 from operator import itemgetter
@@ -15,8 +12,61 @@ from typing import Any, Literal, NamedTuple, Self
 from ralph_mem.model import ids
 from ralph_mem.model.errors import InvalidInputError
 
+PIN_TAG = "foundational"
+FACT_TAG = "fact"
+DEFAULT_PATTERN_TYPE = "process"
+#: Keys of a document's details: text that finds it but is never shown, and why it is marked stale.
+BACKGROUND = "document background"
+STALE_REASON = "stale_reason"
+#: The key of a session's or a signal's details that says when it was made.
+MOMENT = "timestamp"
+# Thirty signs in a row that could all be combining marks. Unicode holds that no real text has more on one letter.
+_RUN_OF_MARKS = r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})"
+_SHORT_TEXT = 200
 # The standard score of a 95% confidence interval.
 _Z = 1.96
+
+
+class _Name(StrEnum):
+    """A name that people type, in any letter case."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self:
+        for member in cls:
+            if member == str(value).strip().lower():
+                return member
+        raise InvalidInputError(f"{value!r} is not one of {', '.join(cls)}")
+
+
+class MemoryType(_Name):
+    """What a memory is. The first four are Ralph's."""
+
+    PATTERN = "pattern"
+    DECISION = "decision"
+    FIX = "fix"
+    CONTEXT = "context"
+    FACT = "fact"
+    SNIPPET = "snippet"
+    NOTE = "note"
+    NODE = "node"
+    CALIBRATION = "calibration"
+    SESSION = "session"
+
+
+NOTE_TYPES = frozenset({MemoryType.SNIPPET, MemoryType.NOTE, MemoryType.NODE})
+SIGNAL_TYPES = frozenset({MemoryType.CALIBRATION, MemoryType.SESSION})
+
+
+class Scope(_Name):
+    """Whose memory it is. Each member overrides those after it."""
+
+    PERSONAL = "personal"
+    PROJECT = "project"
+    GLOBAL = "global"
+
+    @property
+    def rank(self) -> int:
+        return list(Scope).index(self)
 
 
 class Ballot(NamedTuple):
@@ -88,8 +138,8 @@ class Votes(NamedTuple):
 
     def _counting(self, ballots: tuple[Ballot, ...], sign: int) -> "Votes":
         """The counters with these ballots added, or with a `sign` of -1 taken away."""
-        up = len([ballot for ballot in ballots if ballot.value > 0])
-        down = len([ballot for ballot in ballots if ballot.value < 0])
+        up = sum(ballot.value > 0 for ballot in ballots)
+        down = sum(ballot.value < 0 for ballot in ballots)
         return self._replace(
             positives=max(0, self.positives + sign * up),
             negatives=max(0, self.negatives + sign * down),
@@ -105,61 +155,6 @@ def latest_evaluation(first: Votes, second: Votes) -> str | None:
     return max(days, default=None)
 
 
-PIN_TAG = "foundational"
-FACT_TAG = "fact"
-DEFAULT_PATTERN_TYPE = "process"
-#: Keys of a document's details: text that finds it but is never shown, and why it is marked stale.
-BACKGROUND = "document background"
-STALE_REASON = "stale_reason"
-#: The key of a session's or a signal's details that says when it was made.
-MOMENT = "timestamp"
-# Thirty signs in a row that could all be combining marks. Unicode holds that no real text has more on one letter.
-_RUN_OF_MARKS = r"((?:[^\w\x00-\x7f]|[\uff9e\uff9f]){30})"
-_SHORT_TEXT = 200
-
-
-class _Name(StrEnum):
-    """A name that people type, in any letter case."""
-
-    @classmethod
-    def _missing_(cls, value: object) -> Self:
-        for member in cls:
-            if member == str(value).strip().lower():
-                return member
-        raise InvalidInputError(f"{value!r} is not one of {', '.join(cls)}")
-
-
-class MemoryType(_Name):
-    """What a memory is. The first four are Ralph's."""
-
-    PATTERN = "pattern"
-    DECISION = "decision"
-    FIX = "fix"
-    CONTEXT = "context"
-    FACT = "fact"
-    SNIPPET = "snippet"
-    NOTE = "note"
-    NODE = "node"
-    CALIBRATION = "calibration"
-    SESSION = "session"
-
-
-NOTE_TYPES = frozenset({MemoryType.SNIPPET, MemoryType.NOTE, MemoryType.NODE})
-SIGNAL_TYPES = frozenset({MemoryType.CALIBRATION, MemoryType.SESSION})
-
-
-class Scope(_Name):
-    """Whose memory it is. Each member overrides those after it."""
-
-    PERSONAL = "personal"
-    PROJECT = "project"
-    GLOBAL = "global"
-
-    @property
-    def rank(self) -> int:
-        return list(Scope).index(self)
-
-
 class Link(NamedTuple):
     """A link to the memory with the id `other`, or from it if `inbound`."""
 
@@ -168,8 +163,21 @@ class Link(NamedTuple):
     inbound: bool = False
 
 
-# Generating `__eq__`, `__hash__` and `__repr__` for so many fields would cost every command over a millisecond.
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class ExtraField(NamedTuple):
+    """A field of `Memory` that Ralph's format has no place for, and that holds a line of text or a list of them."""
+
+    name: str
+    is_list: bool
+    #: What messages call one of its texts. None for our own bookkeeping, which is neither checked nor shown.
+    label: str | None
+
+
+def _extra(default: tuple[()] | None, label: str | None) -> Any:
+    """Declare an `ExtraField`. Every format then parses, writes, merges, exports and checks it, under its name."""
+    return field(default=default, metadata={"label": label})
+
+
+@dataclass(frozen=True, slots=True)
 class Memory:
     """One thing worth remembering. `created` is None where no file gives a date."""
 
@@ -182,56 +190,50 @@ class Memory:
     scope: Scope = Scope.PROJECT
     #: RaiSE's kind of pattern or session. A pattern that has one lives in patterns.jsonl.
     subtype: str | None = None
-    title: str | None = None
     votes: Votes = NO_VOTES
     links: tuple[Link, ...] = ()
-    #: Cited files, each as PATH, PATH:LINE or PATH:FIRST-LAST.
-    files: tuple[str, ...] = ()
-    task: str | None = None
-    url: str | None = None
+    title: str | None = _extra(None, "title")
+    url: str | None = _extra(None, "URL")
+    task: str | None = _extra(None, "task")
     #: UTC, in ISO 8601. Only snippets, notes and nodes have it.
-    updated: str | None = None
-    supersedes: tuple[str, ...] = ()
-    overrides: tuple[str, ...] = ()
+    updated: str | None = _extra(None, "time")
+    #: Cited files, each as PATH, PATH:LINE or PATH:FIRST-LAST.
+    files: tuple[str, ...] = _extra((), "path")
+    supersedes: tuple[str, ...] = _extra((), "id")
+    overrides: tuple[str, ...] = _extra((), "id")
     #: A short digest of each credential that was stored with --allow-secret. Any other is masked for agents.
-    allowed_secrets: tuple[str, ...] = ()
+    allowed_secrets: tuple[str, ...] = _extra((), None)
+    #: What the cited lines held when they were cited or last verified.
+    fingerprints: tuple[str, ...] = _extra((), None)
+    #: The doubts that a verification has settled.
+    accepted: tuple[str, ...] = _extra((), None)
     #: When it was last said to be still true. UTC, in ISO 8601.
-    verified: str | None = None
-    #: What the cited lines held when they were cited or last verified. Only `project.doubts` reads them.
-    fingerprints: tuple[str, ...] = ()
-    #: The doubts that a verification has settled. Only `project.doubts` reads them.
-    accepted: tuple[str, ...] = ()
+    verified: str | None = _extra(None, "time")
     #: The fields of a RaiSE record, or the keys of a note, that have no other name here.
     details: Mapping[str, Any] = field(default_factory=dict)
-    #: Never stored: a cited file is gone.
-    stale: bool = False
-    #: Never stored: the branch of the other worktree that holds this memory.
-    branch: str | None = None
-    #: Never stored: the document or signal file that holds it, relative to the root if it is in the repository.
-    path: str | None = None
-    #: Never stored: the name of the other project that holds this memory.
-    origin: str | None = None
-    #: Never stored: `content` is only the passage of a longer text that matched.
-    excerpt: bool = False
-    #: Never stored: the ids of the memories given with this one that are alike but say something else.
-    disagrees_with: tuple[str, ...] = ()
-    #: Never stored: the ids of the memories that supersede this one.
-    superseded_by: tuple[str, ...] = ()
-    #: Never stored: the reasons, in plain words, why it may be out of date.
-    doubts: tuple[str, ...] = ()
-    #: Never stored: the old and the new path of each file that it names and that has been renamed.
-    moved: tuple[tuple[str, str], ...] = ()
 
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Memory):
-            return NotImplemented
-        return all(getattr(self, name) == getattr(other, name) for name in self.__slots__)
+    # The rest is never stored. It is found out when a memory is read.
+    #: A cited file is gone.
+    stale: bool = False
+    #: The branch of the other worktree that holds this memory.
+    branch: str | None = None
+    #: The document or signal file that holds it, relative to the root if it is in the repository.
+    path: str | None = None
+    #: The name of the other project that holds this memory.
+    origin: str | None = None
+    #: `content` is only the passage of a longer text that matched.
+    excerpt: bool = False
+    #: The ids of the memories given with this one that are alike but say something else.
+    disagrees_with: tuple[str, ...] = ()
+    #: The ids of the memories that supersede this one.
+    superseded_by: tuple[str, ...] = ()
+    #: The reasons, in plain words, why it may be out of date.
+    doubts: tuple[str, ...] = ()
+    #: The old and the new path of each file that it names and that has been renamed.
+    moved: tuple[tuple[str, str], ...] = ()
 
     def __hash__(self) -> int:
         return hash((self.id, self.content))
-
-    def __repr__(self) -> str:
-        return f"Memory({', '.join(f'{name}={getattr(self, name)!r}' for name in self.__slots__)})"
 
     @classmethod
     def new(
@@ -261,11 +263,23 @@ class Memory:
             return day, ids.session_number(self.id) or _seconds_of(self)
         return day, ids.seconds_in(self.id) or 0
 
+    def texts(self) -> Iterator[tuple[str, str]]:
+        """Every text that a person may have written, after the name that messages give to its part."""
+        yield "text", self.content
+        parts: list[tuple[str, object]] = [("tag", self.tags), ("subtype", self.subtype), ("text", self.details)]
+        parts += ((extra.label, getattr(self, extra.name)) for extra in EXTRA_FIELDS if extra.label)
+        for link in self.links:
+            parts += (("id", link.other), ("link's reason", link.why))
+        for ballot in self.votes.ballots:
+            parts += (("vote's source", ballot.source), ("vote's reason", ballot.why))
+        for label, value in parts:
+            if value:
+                yield from ((label, text) for text in _strings_in(value))
+
     def is_a(self, memory_type: MemoryType) -> bool:
         """Whether it is of this type. A fact is also context, since that is what Ralph takes it for."""
-        if self.memory_type is MemoryType.FACT and memory_type is MemoryType.CONTEXT:
-            return True
-        return self.memory_type is memory_type
+        is_fact = self.memory_type is MemoryType.FACT
+        return self.memory_type is memory_type or (is_fact and memory_type is MemoryType.CONTEXT)
 
     def has_any_tag(self, folded_tags: set[str] | frozenset[str]) -> bool:
         return any(casefold(tag) in folded_tags for tag in self.tags)
@@ -292,30 +306,33 @@ class Memory:
         memory_type: MemoryType | str | None = None,
     ) -> "Memory":
         """A copy with the given parts changed."""
-        memory = self
-        if content is not None:
-            memory = replace(memory, content=content)
-        if memory_type is not None:
-            memory = memory._with_type(MemoryType(memory_type))
-        if tags is None:
-            tags = memory.tags
-        return memory.with_tags(tags)
+        memory = self if content is None else replace(self, content=content)
+        if memory_type is not None and MemoryType(memory_type) is not self.memory_type:
+            # What belonged to the old type goes: its subtype, and a fact's tag.
+            was_fact = self.memory_type is MemoryType.FACT
+            kept = tuple(tag for tag in self.tags if not (was_fact and casefold(tag) == FACT_TAG))
+            memory = replace(memory, memory_type=MemoryType(memory_type), subtype=None, tags=kept)
+        return memory.with_tags(memory.tags if tags is None else tags)
 
-    def _with_type(self, memory_type: MemoryType) -> "Memory":
-        """A copy of this type, without what belonged to the old one: its subtype, and a fact's tag."""
-        if memory_type is self.memory_type:
-            return self
-        tags = self.tags
-        if self.memory_type is MemoryType.FACT:
-            tags = tuple(tag for tag in tags if casefold(tag) != FACT_TAG)
-        return replace(self, memory_type=memory_type, subtype=None, tags=tags)
+
+EXTRA_FIELDS = tuple(
+    ExtraField(each.name, each.default == (), each.metadata["label"]) for each in fields(Memory) if each.metadata
+)
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        yield from _strings_in([*value, *value.values()])
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _strings_in(item)
 
 
 def casefold(text: str) -> str:
     """The form in which text is compared without regard to case or to how accents are encoded."""
-    if text.isascii():
-        return text.lower()
-    return normalized("NFKC", text).casefold()
+    return text.lower() if text.isascii() else normalized("NFKC", text).casefold()
 
 
 def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:

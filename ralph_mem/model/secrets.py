@@ -1,6 +1,6 @@
-"""Putting stars in place of credentials, except those that were stored with --allow-secret.
+"""Finding credentials, and masking those that were not stored with --allow-secret.
 
-Spotting credentials by their published shapes. Entropy is no guide: hashes and UUIDs must pass.
+They are known by their published shapes. Entropy is no guide: hashes and UUIDs must pass.
 """
 
 import re
@@ -89,6 +89,12 @@ _NOT_A_PASSWORD = (
     r"|(?i:argon2|pbkdf2|sha-?[0-9]|md5|base(?:32|64)|utf-?[0-9]|aes-?[0-9])"
 )
 
+_Value = TypeVar("_Value")
+# Enough digests to tell one credential from another, and too few to confirm a guess at one.
+_DIGESTS = 1 << 16
+# A row of stars, or the few that stand for a short password in a URL.
+_STARS = r"\*{3,}|:\*+@"
+
 
 def found_in(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """The kind and the match of each credential that `text` seems to hold. Two may overlap."""
@@ -102,9 +108,7 @@ def found_in(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 def kind_in(text: str) -> str | None:
     """Name the first kind of credential that `text` seems to hold."""
-    for kind, _ in found_in(text):
-        return kind
-    return None
+    return next((kind for kind, _ in found_in(text)), None)
 
 
 def seems_to_state_password(text: str) -> bool:
@@ -117,13 +121,6 @@ def seems_to_state_password(text: str) -> bool:
         if is_mixed and not re.match(_NOT_A_PASSWORD, value):
             return True
     return False
-
-
-_Value = TypeVar("_Value")
-# Enough digests to tell one credential from another, and too few to confirm a guess at one.
-_DIGESTS = 1 << 16
-# A row of stars, or the few that stand for a short password in a URL.
-_STARS = r"\*{3,}|:\*+@"
 
 
 def masked(value: _Value, allowed: Collection[str] = ()) -> _Value:
@@ -152,7 +149,7 @@ def masked(value: _Value, allowed: Collection[str] = ()) -> _Value:
 
 
 def _has_any_to_mask(memory: Memory) -> bool:
-    text = "\0 ".join([memory.id, *memory.doubts, *texts_of(memory)])
+    text = "\0 ".join([memory.id, *memory.doubts, *(text for _, text in memory.texts())])
     return masked_text(text, memory.allowed_secrets) is not text
 
 
@@ -189,16 +186,15 @@ def has_stars_for_credential(before: Memory, after: Memory) -> bool:
     was_held, is_held = (Counter(digest(match) for _, match in credentials_in(memory)) for memory in (before, after))
     if set(was_held - is_held) <= set(before.allowed_secrets):
         return False
-    old_stars, new_stars = (re.findall(_STARS, "\n".join(texts_of(memory))) for memory in (before, after))
-    return bool(Counter(new_stars) - Counter(old_stars))
+    old_stars, new_stars = (
+        Counter(stars for _, text in memory.texts() for stars in re.findall(_STARS, text)) for memory in (before, after)
+    )
+    return bool(new_stars - old_stars)
 
 
 def credentials_in(memory: Memory) -> list[tuple[str, re.Match[str]]]:
     """The kind and the match of each credential in any text of a memory, allowed or not."""
-    found: list[tuple[str, re.Match[str]]] = []
-    for text in texts_of(memory):
-        found += found_in(text)
-    return found
+    return [found for _, text in memory.texts() for found in found_in(text)]
 
 
 def _digests_in(memory: Memory) -> tuple[str, ...]:
@@ -209,28 +205,3 @@ def digest(credential: re.Match[str]) -> str:
     """What `Memory.allowed_secrets` holds for a credential. White space is left out, since editors change it."""
     secret = "".join(credential["secret"].split())
     return f"{ids.digest(secret) % _DIGESTS:04x}"
-
-
-def texts_of(memory: Memory) -> list[str]:
-    """Every text in a memory that a person may have written."""
-    labels = (memory.title, memory.url, memory.subtype, memory.task)
-    texts = [memory.content, *memory.tags, *memory.files, *filter(None, labels)]
-    for link in memory.links:
-        texts += _texts_in([link.other, link.why])
-    for ballot in memory.votes.ballots:
-        texts += _texts_in([ballot.source, ballot.why])
-    if memory.details:
-        texts += _texts_in(dict(memory.details))
-    return texts
-
-
-def _texts_in(value: object) -> list[str]:
-    if isinstance(value, str):
-        return [value]
-    if isinstance(value, dict):
-        value = [*value, *value.values()]
-    texts = []
-    if isinstance(value, list):
-        for item in value:
-            texts += _texts_in(item)
-    return texts

@@ -13,12 +13,11 @@ Value = bool | int | float | str | list[str]
 SOURCES = "sources"
 
 
-class Definition:
-    def __init__(self, default: Value, meaning: str, *, is_private: bool = False) -> None:
-        self.default = default
-        self.meaning = meaning
-        #: It runs a command or uses the network, so a file that came with a clone may not set it.
-        self.is_private = is_private
+class Definition(NamedTuple):
+    default: Value
+    meaning: str
+    #: It runs a command or uses the network, so a file that came with a clone may not set it.
+    is_private: bool = False
 
 
 _LIMITS = {MemoryType.FACT: 50, MemoryType.SNIPPET: 35, MemoryType.NOTE: 30}
@@ -87,11 +86,9 @@ class Settings:
 
 def spelled(value: Value) -> str:
     """A value as it is typed."""
-    if isinstance(value, str):
-        return value
     if isinstance(value, list):
         return ", ".join(value)
-    return str(value).lower().removesuffix(".0")
+    return value if isinstance(value, str) else str(value).lower().removesuffix(".0")
 
 
 def definition_of(key: str) -> Definition:

@@ -1,35 +1,31 @@
 """What may be stored: text that the formats can hold, within the limits, and no credentials."""
 
 import re
-from collections.abc import Iterator
 
 from ralph_mem.model import secrets
 from ralph_mem.model.errors import InvalidInputError, SecretError, Warn
 from ralph_mem.model.limits import MAX_LABEL_CHARACTERS, MAX_TAG_CHARACTERS, MAX_TAGS, MAX_TEXT_BYTES, MEBIBYTE
-from ralph_mem.model.memory import Memory, MemoryType, Scope
+from ralph_mem.model.memory import EXTRA_FIELDS, Memory, MemoryType, Scope
 
 _LINE_BREAK_OR_CONTROL = r"[\x00-\x1f\x7f-\x9f\u2028\u2029]"
 #: What would end a tag, or the comment that holds it, in a memories.md.
 UNFIT_FOR_TAG = rf"[,|]|-->|{_LINE_BREAK_OR_CONTROL}"
 # Any other part is a label.
 _MAX_CHARACTERS = {"tag": MAX_TAG_CHARACTERS, "text": MAX_TEXT_BYTES}
+_ONE_LINE_PARTS = {extra.label for extra in EXTRA_FIELDS}
 
 
 def check(memory: Memory, *, before: Memory | None = None, allow_secret: bool = False) -> Memory:
     """Return `memory` if it may be stored. What it already held `before` is not judged again."""
-    already_held = set()
-    most_tags = MAX_TAGS
-    if before:
-        already_held = set(_texts(before))
-        most_tags = max(MAX_TAGS, len(before.tags))
-    for part, text in _texts(memory):
+    already_held = set(before.texts() if before else ())
+    for part, text in memory.texts():
         if (part, text) not in already_held:
             check_text(part, text, allow_secret=allow_secret)
     if before:
         refuse_stars(before, memory)
     if not memory.content.strip() and not _may_be_empty(memory, before):
         raise InvalidInputError("The text is empty. Give the text to remember, or - to read it from stdin.")
-    if len(memory.tags) > most_tags:
+    if len(memory.tags) > max(MAX_TAGS, len(before.tags) if before else 0):
         raise InvalidInputError(f"{len(memory.tags)} tags are over the limit of {MAX_TAGS}.")
     return memory
 
@@ -71,7 +67,7 @@ def warn_of_password(stored: Memory, warn: Warn) -> None:
 
 
 def _states_password(memory: Memory) -> bool:
-    return any(secrets.seems_to_state_password(text) for _, text in _texts(memory))
+    return any(secrets.seems_to_state_password(text) for _, text in memory.texts())
 
 
 def _may_be_empty(memory: Memory, before: Memory | None) -> bool:
@@ -101,23 +97,5 @@ def check_text(part: str, text: str, *, allow_secret: bool = False) -> None:
         raise InvalidInputError(f"The {part} is over the limit of {longest} characters.")
     if part == "tag" and (unfit := re.search(UNFIT_FOR_TAG, text)):
         raise InvalidInputError(f"The tag {text!r} contains {unfit[0]!r}, which the file format cannot hold.")
-    if part in {"title", "URL", "path"} and re.search(_LINE_BREAK_OR_CONTROL, text):
+    if part in _ONE_LINE_PARTS and re.search(_LINE_BREAK_OR_CONTROL, text):
         raise InvalidInputError(f"The {part} must be one line, without control characters.")
-
-
-def _texts(memory: Memory) -> Iterator[tuple[str, str]]:
-    """Every text in a memory, after the name that messages give to its part."""
-    yield "text", memory.content
-    yield from (("tag", tag) for tag in memory.tags)
-    yield from (("path", path) for path in memory.files)
-    yield from (("link's reason", link.why) for link in memory.links if link.why)
-    yield from (("vote's source", ballot.source) for ballot in memory.votes.ballots if ballot.source)
-    yield from (("vote's reason", ballot.why) for ballot in memory.votes.ballots if ballot.why)
-    for part, text in (("title", memory.title), ("URL", memory.url), ("subtype", memory.subtype)):
-        if text:
-            yield part, text
-    for value in memory.details.values():
-        if isinstance(value, str):
-            yield "text", value
-        elif isinstance(value, list):
-            yield from (("text", item) for item in value if isinstance(item, str))

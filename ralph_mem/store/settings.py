@@ -1,89 +1,39 @@
-"""The settings in force: each scope's file laid over those below it.
-
-One scope's memory.toml.
-"""
+"""Reading and editing each scope's memory.toml. The settings themselves are defined in `model.settings`."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from contextlib import suppress
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ralph_mem.files import read as reading
-from ralph_mem.files import signature
 from ralph_mem.formats.text import Text, encoding_warnings, readable
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.limits import MAX_NESTING, MAX_SMALL_FILE_BYTES
-from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, Value, parse_value, spelled
-from ralph_mem.store.cache import Cache
+from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, Value, parse_value
+from ralph_mem.store import privacy
 from ralph_mem.store.layout import ScopeFiles
 
-if TYPE_CHECKING:
-    from ralph_mem.store.write import Transform
+_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
+_TOO_MANY_PARTS = rf"(?:\.[ \t\xa0]*+(?:{_KEY_PART})[ \t\xa0]*+){{{MAX_NESTING}}}"
 
 
-def layered_settings(highest_first: Iterable[ScopeFiles], cache: Cache, warn: Warn) -> Settings:
-    chosen: list[Setting] = []
+def layered_settings(highest_first: Iterable[ScopeFiles], warn: Warn) -> Settings:
+    """The settings in force: each scope's file laid over those below it."""
+    chosen = []
     for files in reversed(list(highest_first)):
-        if os.path.lexists(files.settings):
-            chosen += _settings_in(files, cache, warn).values()
-    return Settings(chosen)
-
-
-def are_all_read(scopes: Iterable[ScopeFiles]) -> bool:
-    """Whether every settings file can be read, with no line skipped."""
-
-    warnings: list[str] = []
-    for files in scopes:
-        if os.path.islink(files.settings) and not os.path.exists(files.settings):
-            return False
-        read(files.settings, warnings.append)
-    return not warnings
-
-
-def _settings_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Setting]:
-    settings = {}
-    for key, value in _values_in(files, cache, warn).items():
-        if DEFINITIONS[key].is_private and value and not _may_set_private(files, key, warn):
+        if not os.path.lexists(files.settings):
             continue
-        settings[key] = Setting(key, value, files.scope)
-    return settings
-
-
-def _values_in(files: ScopeFiles, cache: Cache, warn: Warn) -> dict[str, Value]:
-    """A sound file's values are cached by its stamp, since loading TOML's parser would slow every command by 7%."""
-    stamp = signature.stamp(os.fspath(files.settings))
-    cached = cache.file(f"settings-{files.scope}")
-    if stamp and cached:
-        with suppress(StorageError, ValueError):
-            cached_stamp, *pairs, _end = (reading.read(cached) or b"").decode().split("\0")
-            if cached_stamp == stamp:
-                return {key: parse_value(key, text) for key, text in zip(pairs[::2], pairs[1::2], strict=True)}
-    from ralph_mem.files import write
-
-    warnings: list[str] = []
-    values = read(files.settings, warnings.append)
-    for warning in warnings:
-        warn(warning)
-    if stamp and cached and not warnings:
-        written = "".join(f"{key}\0{_cached_text(value)}\0" for key, value in values.items())
-        with suppress(StorageError):
-            write.overwrite(cached, f"{stamp}\0{written}".encode())
-    return values
-
-
-def _cached_text(value: Value) -> str:
-    if isinstance(value, list):
-        # An item may have a comma in it.
-        return "".join(f"{item}\n" for item in value)
-    return spelled(value)
+        for key, value in read(files.settings, warn).items():
+            is_private = DEFINITIONS[key].is_private and value
+            if not is_private or _may_set_private(files, key, warn):
+                chosen.append(Setting(key, value, files.scope))
+    return Settings(chosen)
 
 
 def _may_set_private(files: ScopeFiles, key: str, warn: Warn) -> bool:
     """Whether the file is known to be the user's own. One that came with a clone must not name a command."""
-    from ralph_mem.store import privacy
-
     try:
         if not privacy.came_with_clone(files):
             return True
@@ -93,30 +43,50 @@ def _may_set_private(files: ScopeFiles, key: str, warn: Warn) -> bool:
     return False
 
 
-_KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
-_TOO_MANY_PARTS = rf"(?:\.[ \t\xa0]*+(?:{_KEY_PART})[ \t\xa0]*+){{{MAX_NESTING}}}"
+def are_all_read(scopes: Iterable[ScopeFiles]) -> bool:
+    """Whether every settings file can be read, with no line skipped."""
+    warnings: list[str] = []
+    for files in scopes:
+        if os.path.islink(files.settings) and not os.path.exists(files.settings):
+            return False
+        read(files.settings, warnings.append)
+    return not warnings
 
 
 def read(path: Path, warn: Warn) -> dict[str, Value]:
     """The valid settings in a file. Anything else is skipped with a warning."""
-    values = {}
     try:
         text = Text(reading.read(path, MAX_SMALL_FILE_BYTES) or b"")
-        written = list(_flattened(_parsed(path, text)))
+        document = _parse(path, readable(text.data).replace("\xa0", " "))
     except StorageError as error:
         warn(f"{error} Its settings are not used.")
         return {}
     for warning in text.describe(path, encoding_warnings(text.data)):
         warn(warning)
-    for key, value in written:
-        try:
-            values[key] = parse_value(key, value)
-        except InvalidInputError as error:
-            warn(f"{path}:{_line_of(key, text)}: skipped: {error}")
+    values = {}
+    for name, item in document.items():
+        dotted = {f"{name}.{key}": inner for key, inner in item.items()} if isinstance(item, dict) else {name: item}
+        for key, written in dotted.items():
+            try:
+                values[key.lower()] = parse_value(key.lower(), written)
+            except InvalidInputError as error:
+                # TOML's parser gives no positions, so this is the first line that has the key's last part.
+                offset = text.data.lower().find(key.lower().rpartition(".")[2].encode())
+                warn(f"{path}:{text.line_number(max(0, offset))}: skipped: {error}")
     return values
 
 
-def with_value(path: Path, key: str, value: Value | None) -> "Transform":
+def _parse(path: Path, source: str) -> dict[str, Any]:
+    _check_key_depth(path, source)
+    try:
+        return tomllib.loads(source)
+    except ValueError as error:
+        raise StorageError(f"{path} is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise StorageError(f"{path} is nested too deeply.") from None
+
+
+def with_value(path: Path, key: str, value: Value | None) -> Callable[[bytes | None], bytes | None]:
     """The change that sets one key, or for None removes it. Comments, order and other keys stay."""
     import tomlkit
 
@@ -155,35 +125,6 @@ def has_too_deep_key(source: str) -> bool:
 def _check_key_depth(path: Path, source: str) -> None:
     if has_too_deep_key(source):
         raise StorageError(f"{path} has a key of more than {MAX_NESTING} dotted parts.")
-
-
-def _parsed(path: Path, text: Text) -> dict[str, Any]:
-    if not text.data:
-        return {}
-    import tomllib
-
-    source = readable(text.data).replace("\xa0", " ")
-    _check_key_depth(path, source)
-    try:
-        return tomllib.loads(source)
-    except ValueError as error:
-        raise StorageError(f"{path} is not valid TOML: {error}.") from None
-    except RecursionError:
-        raise StorageError(f"{path} is nested too deeply.") from None
-
-
-def _line_of(key: str, text: Text) -> int:
-    """The first line that has the key's last part."""
-    name = key.rpartition(".")[2]
-    return text.line_number(max(0, text.data.lower().find(name.encode())))
-
-
-def _flattened(document: Mapping[str, Any]) -> Iterator[tuple[str, object]]:
-    for name, value in document.items():
-        if isinstance(value, dict):
-            yield from ((f"{name}.{key}".lower(), inner) for key, inner in value.items())
-        else:
-            yield name.lower(), value
 
 
 def _spelling(table: Mapping[str, Any], name: str) -> str:
