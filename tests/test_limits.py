@@ -44,7 +44,9 @@ def test_a_merge_keeps_an_oversized_entry():
     def version(fixes):
         return memory_file(SMALL + entry("bbbb", HUGE), fixes=fixes).encode()
 
-    merged = MARKDOWN.merge("memories", version(""), version(entry("cccc", "Ours")), version(entry("dddd", "Theirs")))
+    merged = MARKDOWN.format.merge(
+        "memories", version(""), version(entry("cccc", "Ours")), version(entry("dddd", "Theirs"))
+    )
     assert [merged.data.count(text.encode()) for text in (HUGE, "Ours", "Theirs")] == [1, 1, 1]
 
 

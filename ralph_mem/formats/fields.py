@@ -20,6 +20,8 @@ _LIST_KEYS = ("files", "supersedes", "overrides", "allowed_secrets", "fingerprin
 VERIFICATION_KEYS = ("verified", "fingerprints", "accepted")
 #: What a memory may have beyond Ralph's format.
 EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "verified", "links", "details", *VOTE_KEYS)
+#: The mark that a branch leaves on a memory whose text it added again. A merge counts a new mark as an edit.
+REPEAT_KEY = "repeated_on"
 _MAX_COUNT = 10**9
 
 

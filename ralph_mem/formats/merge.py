@@ -8,8 +8,16 @@ from itertools import pairwise, takewhile
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
-from ralph_mem.formats import repairs
-from ralph_mem.formats.fields import VOTE_KEYS, Fields, as_list, as_texts, later_time, read_votes, vote_fields
+from ralph_mem.formats.fields import (
+    REPEAT_KEY,
+    VOTE_KEYS,
+    Fields,
+    as_list,
+    as_texts,
+    later_time,
+    read_votes,
+    vote_fields,
+)
 from ralph_mem.formats.text import terminated
 from ralph_mem.model.memory import Votes, casefold, latest_evaluation
 
@@ -108,7 +116,7 @@ def merge_fields(base: Mapping[str, Any] | None, ours: Mapping[str, Any], theirs
             merged[key] = their
         else:
             merged[key] = our
-            if their is not None and key not in (*VOTE_KEYS, repairs.KEY):
+            if their is not None and key not in (*VOTE_KEYS, REPEAT_KEY):
                 overruled.append(key)
     merged |= _merge_votes(base, ours, theirs)
     return MergedFields(ours=merged, theirs=merged | their_disputed_texts, overruled=overruled)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ralph_mem.formats.items import Item
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MEBIBYTE
+from ralph_mem.model.memory import normalized
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # A line of seven <, | or >, which a label may follow, or of seven = alone.
@@ -289,3 +290,14 @@ def terminated(data: bytes, newline: bytes) -> bytes:
     if data and not data.endswith(b"\n"):
         return data + newline
     return data
+
+
+def add_final_newline(raw: bytes) -> bytes:
+    text = Text(raw)
+    return text.encode(terminated(text.data, text.newline))
+
+
+def literal_part(text: str) -> bytes:
+    """The longest part of a text that every format writes as it is. A file that lacks it does not hold the text."""
+    runs: list[str] = re.findall(r"[A-Za-z0-9][A-Za-z0-9 ,.]*[A-Za-z0-9]", normalized("NFC", text))
+    return max(runs, key=len, default="").encode()

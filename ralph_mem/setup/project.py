@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_mem.files import read
-from ralph_mem.formats.kinds import MERGE_PATTERNS
+from ralph_mem.formats.kinds import AGENT_FOLDER, MERGE_PATTERNS, PENDING_FOLDER
 from ralph_mem.git import queries
 from ralph_mem.git.repo import NONE_FOUND
 from ralph_mem.model.errors import GitError, NotFoundError, StorageError
@@ -98,7 +98,7 @@ def set_up_pull_requests(project: Project, *, remove: bool, dry_run: bool) -> li
     steps = [change_setting(project, "pull_requests", None if remove else True, dry_run=dry_run)]
     # Git would take a fold that emptied the folder for a rename of it, and every open branch would conflict.
     # Once the record has lines it stays, since a branch that is still open may bring what they are for again.
-    name = f"{layout.AGENT_FOLDER}/{layout.PENDING_FOLDER}/{layout.FOLD_RECORD}"
+    name = f"{AGENT_FOLDER}/{PENDING_FOLDER}/{layout.FOLD_RECORD}"
     folder = store.files.pending
     steps.append(_set_up_empty_file(project, name, folder / layout.FOLD_RECORD, folder, remove=remove, dry_run=dry_run))
     if not remove:

@@ -15,6 +15,7 @@ from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, Scope
 from ralph_mem.store.layout import ScopeFiles, subfolders
+from ralph_mem.store.memory_files import list_files
 
 
 class PrivateFolder:
@@ -157,5 +158,5 @@ def _holds_memory(files: ScopeFiles, path: Path) -> bool:
     ours = [os.fspath(files.settings), os.fspath(files.tasks)]
     for kind in KINDS:
         if not kind.is_one_of_many:
-            ours += kind.paths(files)
+            ours += list_files(kind, files)
     return real in map(os.path.realpath, ours)

@@ -22,7 +22,7 @@ CONFLICT_EXIT = 65
 
 def merge_file(path: PurePath, base: bytes, ours: bytes, theirs: bytes) -> Outcome:
     """Merge three versions of the memory file at `path`."""
-    return kind_of(path).merge(path.stem, base, ours, theirs)
+    return kind_of(path).format.merge(path.stem, base, ours, theirs)
 
 
 def run(base: Path, ours: Path, theirs: Path, path: PurePath, environ: Mapping[str, str] | None = None) -> Outcome:

@@ -4,8 +4,15 @@ from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Mapping
 from typing import NamedTuple
 
-from ralph_mem.formats import repairs
-from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, Fields, as_text, changes_between, without_empty
+from ralph_mem.formats.fields import (
+    REPEAT_KEY,
+    VERIFICATION_KEYS,
+    VOTE_KEYS,
+    Fields,
+    as_text,
+    changes_between,
+    without_empty,
+)
 from ralph_mem.formats.items import as_memory
 from ralph_mem.formats.jsonl.records import ID_PREFIXES, read_extras, read_record
 from ralph_mem.formats.jsonl.table import JsonRow, Table, patch
@@ -186,7 +193,7 @@ class _LineMerger:
         changed_keys = set(changes_between(base.fields, kept.fields))
         if changed_keys.issubset(VOTE_KEYS + VERIFICATION_KEYS):
             return None
-        if changed_keys == {repairs.KEY}:
+        if changed_keys == {REPEAT_KEY}:
             self._outcome.kept_repeat(kept.id)
         else:
             self._outcome.kept_edit(kept.id)

@@ -4,19 +4,19 @@ Each version is cut into blocks, and the same block gets the same key in all thr
 itself, and those that survive are put in order and joined.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import Fields
+from ralph_mem.formats.fields import REPEAT_KEY, Fields
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.edit import revised_block
 from ralph_mem.formats.memories_md.entries import SEPARATOR, Entry
 from ralph_mem.formats.memories_md.outline import Masked, Section
 from ralph_mem.formats.merge import Outcome, merge_fields, merge_order, numbered, pick
-from ralph_mem.formats.repairs import mark_in, with_mark
 from ralph_mem.formats.text import join_lines, line_end, past_blank_lines, readable, terminated
 from ralph_mem.model.errors import ConflictError
 from ralph_mem.model.memory import Memory, MemoryType
@@ -242,7 +242,7 @@ def _outlives_deletion(base: _Part, kept: _Part, outcome: Outcome) -> bool:
         is_edited = base.source.strip() != kept.source.strip()
     if is_edited:
         outcome.kept_edit(kept.label)
-    elif mark_in(kept.source) not in (None, mark_in(base.source)):
+    elif read_repeat_mark(kept.source) not in (None, read_repeat_mark(base.source)):
         outcome.kept_repeat(kept.label)
     else:
         return False
@@ -255,9 +255,9 @@ def _merge_entries(base: _Part | None, ours: _Part, theirs: _Part, outcome: Outc
     assert theirs.entry
     base_fields = base_mark = None
     if base and base.entry:
-        base_fields, base_mark = _fields(base.entry.memory), mark_in(base.source)
+        base_fields, base_mark = _fields(base.entry.memory), read_repeat_mark(base.source)
     merged = merge_fields(base_fields, _fields(ours.entry.memory), _fields(theirs.entry.memory))
-    mark = pick(base_mark, mark_in(ours.source), mark_in(theirs.source))
+    mark = pick(base_mark, read_repeat_mark(ours.source), read_repeat_mark(theirs.source))
 
     # The merged fields are written into our block, unless only theirs has its id written down.
     template, entry = ours, ours.entry
@@ -267,7 +267,7 @@ def _merge_entries(base: _Part | None, ours: _Part, theirs: _Part, outcome: Outc
 
     def write(memory: Memory) -> bytes:
         source = terminated(revised_block(template.document, entry, memory), newline)
-        return with_mark(source, mark, newline) if mark else source
+        return set_repeat_mark(source, mark, newline) if mark else source
 
     our_way, their_way = _set_fields(entry.memory, merged.ours), _set_fields(entry.memory, merged.theirs)
     source = write(our_way)
@@ -316,3 +316,19 @@ def _gap(above: _Part, part: _Part, newline: bytes) -> bytes:
     if could_lead_in or (above.entry.is_open_ended and part.is_prose_or_item):
         return join_lines([SEPARATOR], newline) + lead
     return lead
+
+
+# The repeat mark is a comment between the heading and the text, which Ralph skips.
+_MARK_BELOW_HEADING = re.compile(rb"(.*\n)(?:<!-- %b: (\w+) -->\s*?\n)?" % REPEAT_KEY.encode())
+
+
+def read_repeat_mark(entry: bytes) -> str | None:
+    found = _MARK_BELOW_HEADING.match(entry)
+    return found[2].decode() if found and found[2] else None
+
+
+def set_repeat_mark(entry: bytes, mark: str, newline: bytes) -> bytes:
+    """The bytes of an entry that has a heading, with this mark in place of any other."""
+    found = _MARK_BELOW_HEADING.match(entry)
+    assert found
+    return found[1] + f"<!-- {REPEAT_KEY}: {mark} -->".encode() + newline + entry[found.end() :]

@@ -16,14 +16,13 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.formats import repairs
 from ralph_mem.formats.items import PendingChange, as_memory
 from ralph_mem.formats.kinds import KINDS, MARKDOWN, Examined, FileKind
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import FEWEST_WORDS_OF_STATEMENT
 from ralph_mem.formats.memories_md.merge import Block, blocks_of, merge_markdown
 from ralph_mem.formats.memories_md.outline import Masked
-from ralph_mem.formats.text import CONFLICT_MESSAGE, Text, readable
+from ralph_mem.formats.text import CONFLICT_MESSAGE, Text, add_final_newline, readable
 from ralph_mem.git.queries import file_at
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids, secrets
@@ -33,6 +32,7 @@ from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.store import settings
 from ralph_mem.store.base import same_memory
+from ralph_mem.store.memory_files import list_files, locked_path, read_memory_file
 from ralph_mem.store.store import Store
 from ralph_mem.upkeep.checks import git
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
@@ -131,7 +131,7 @@ def resolved(checkout: Checkout | None, kind: FileKind, path: Path, data: bytes)
         if kind is MARKDOWN and in_git.is_unmerged and as_left.conflicts:
             ours = _branchs_file(_side(as_left, "ours"), ours, in_git.ours)
             theirs = _branchs_file(_side(as_left, "theirs"), theirs, in_git.theirs)
-        outcome = kind.merge(path.stem, base, ours, theirs, partly_merged=True)
+        outcome = kind.format.merge(path.stem, base, ours, theirs, partly_merged=True)
     except ConflictError:
         return data
     if outcome.conflicts and any(marked_bases) and not in_git.base:
@@ -214,7 +214,7 @@ def rewriting_fix(store: Store, kind: FileKind, path: Path, mend: Callable[[byte
         return mend(data)
 
     def fix() -> None:
-        store.writer.rewrite(path, transform, lock=kind.locked_path(path, store.files))
+        store.writer.rewrite(path, transform, lock=locked_path(kind, path, store.files))
 
     return fix
 
@@ -222,9 +222,9 @@ def rewriting_fix(store: Store, kind: FileKind, path: Path, mend: Callable[[byte
 def _in_files_of_kind(store: Store, checkout: Checkout | None, kind: FileKind) -> Iterator[Finding]:
     located: list[_Located] = []
     id_fixes: dict[Path, Fix] = {}
-    for path in map(Path, kind.paths(store.files)):
+    for path in map(Path, list_files(kind, store.files)):
         try:
-            file = kind.examine(kind.read(path, store.writer.lock_timeout), path.stem)
+            file = kind.examine(read_memory_file(kind, path, store.writer.lock_timeout), path.stem)
         except StorageError as error:
             yield Finding("unreadable", str(error))
             continue
@@ -232,12 +232,12 @@ def _in_files_of_kind(store: Store, checkout: Checkout | None, kind: FileKind) -
         yield from check_credentials(store, path, file)
         if kind.needs_final_newline and file.text.lacks_final_newline:
             message = "no final newline, so `rai` would join its next record to this one"
-            fix = rewriting_fix(store, kind, path, repairs.with_final_newline)
+            fix = rewriting_fix(store, kind, path, add_final_newline)
             line = file.text.line_number(len(file.text.data))
             yield Finding("no-final-newline", message, path, line, is_fault=False, fix=fix)
         if _should_have_distinct_ids(kind, file):
             located += (_Located(path, file.text.line_number(offset), as_memory(item)) for offset, item in file.items)
-            id_fixes[path] = rewriting_fix(store, kind, path, partial(kind.with_distinct_ids, name=path.stem))
+            id_fixes[path] = rewriting_fix(store, kind, path, partial(kind.format.separate_ids, name=path.stem))
     yield from _shared_ids(located, id_fixes)
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph_mem.files import lock, write
 from ralph_mem.files.paths import real_target
-from ralph_mem.formats.kinds import MERGE_PATTERNS
+from ralph_mem.formats.kinds import MERGE_PATTERNS, RAISE_FOLDER
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ignore
@@ -38,7 +38,7 @@ def findings(markdown: MemoriesFile, checkout: Checkout | None, *, needs_driver:
         yield Finding("unshared-lock", message, markdown.path, fix=partial(share_lock, markdown))
     if checkout is None:
         return
-    tracked = checkout.paths("ls-files", "--stage", "--", layout.MEMORIES, layout.RAISE_FOLDER, layout.PERSONAL_FOLDER)
+    tracked = checkout.paths("ls-files", "--stage", "--", layout.MEMORIES, RAISE_FOLDER, layout.PERSONAL_FOLDER)
     yield from _wrongly_tracked(checkout.root, tracked)
     yield from _left_out(checkout)
     if needs_driver:
