@@ -3,23 +3,32 @@
 Reading is lenient, since people edit these by hand. A field that does not apply is left out.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from datetime import date
 from typing import Any
 
-from ralph_mem.model.memory import NO_VOTES, Ballot, Link, Memory, MemoryType, Scope, Votes, latest_evaluation
+from ralph_mem.model.memory import (
+    EXTRA_FIELDS,
+    NO_VOTES,
+    Ballot,
+    Link,
+    Memory,
+    MemoryType,
+    Scope,
+    Votes,
+    latest_evaluation,
+)
 
 Fields = dict[str, Any]
 
 _COUNT_KEYS = ("positives", "negatives", "evaluations")
 VOTE_KEYS = (*_COUNT_KEYS, "last_evaluated", "votes")
-_TEXT_KEYS = ("title", "url", "task", "updated")
-_LIST_KEYS = ("files", "supersedes", "overrides", "allowed_secrets", "fingerprints", "accepted")
 #: What a verification writes.
 VERIFICATION_KEYS = ("verified", "fingerprints", "accepted")
 #: What a memory may have beyond Ralph's format.
-EXTRA_KEYS = (*_TEXT_KEYS, *_LIST_KEYS, "verified", "links", "details", *VOTE_KEYS)
+EXTRA_KEYS = (*(extra.name for extra in EXTRA_FIELDS), "links", "details", *VOTE_KEYS)
 #: The mark that a branch leaves on a memory whose text it added again. A merge counts a new mark as an edit.
 REPEAT_KEY = "repeated_on"
 _MAX_COUNT = 10**9
@@ -27,9 +36,10 @@ _MAX_COUNT = 10**9
 
 def extras(memory: Memory) -> Fields:
     """The fields that a memory has beyond Ralph's format, except its details."""
-    fields: Fields = {key: getattr(memory, key) for key in _TEXT_KEYS}
-    fields |= {key: list(getattr(memory, key)) for key in _LIST_KEYS}
-    fields["verified"] = memory.verified
+    fields: Fields = {}
+    for extra in EXTRA_FIELDS:
+        value = getattr(memory, extra.name)
+        fields[extra.name] = list(value) if extra.is_list else value
     fields["links"] = [link_fields(link) for link in memory.links]
     return without_empty(fields) | vote_fields(memory.votes)
 
@@ -57,15 +67,9 @@ def ballot_fields(ballot: Ballot) -> Fields:
 def vote_fields(votes: Votes) -> Fields:
     if not (votes.positives or votes.negatives or votes.evaluations or votes.ballots):
         return {}
-    return without_empty(
-        {
-            "positives": votes.positives,
-            "negatives": votes.negatives,
-            "evaluations": votes.evaluations,
-            "last_evaluated": votes.last_evaluated,
-            "votes": [ballot_fields(ballot) for ballot in votes.ballots],
-        }
-    )
+    counts = {"positives": votes.positives, "negatives": votes.negatives, "evaluations": votes.evaluations}
+    ballots = [ballot_fields(ballot) for ballot in votes.ballots]
+    return counts | without_empty({"last_evaluated": votes.last_evaluated, "votes": ballots})
 
 
 def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
@@ -73,11 +77,10 @@ def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     if not any(key in fields for key in EXTRA_KEYS):
         return memory
     changes: Fields = {}
-    for key in _TEXT_KEYS:
-        changes[key] = getattr(memory, key) or as_text(fields.get(key))
-    for key in _LIST_KEYS:
-        if key in fields and not is_namesake(key, fields[key]):
-            changes[key] = _union(getattr(memory, key), as_texts(fields[key]))
+    for key, is_list, _ in EXTRA_FIELDS:
+        if key in fields and not _is_foreign(key, fields[key]):
+            own = getattr(memory, key)
+            changes[key] = _union(own, as_texts(fields[key])) if is_list else own or as_text(fields[key])
     changes["verified"] = later_time(memory.verified, fields.get("verified"))
     details = fields.get("details")
     if isinstance(details, dict):
@@ -87,7 +90,16 @@ def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     return replace(memory, links=links, votes=votes, **changes)
 
 
-def is_namesake(key: str, value: object) -> bool:
+def details_in(fields: Mapping[str, Any], core_keys: Container[str]) -> Fields:
+    """The fields of a record or a note that `Memory` has no name for. `core_keys` are those that its format reads."""
+    return {
+        key: value
+        for key, value in fields.items()
+        if (key not in core_keys and key not in EXTRA_KEYS) or _is_foreign(key, value)
+    }
+
+
+def _is_foreign(key: str, value: object) -> bool:
     """Whether a field only has the name of one that a verification writes, as a note's own `accepted: yes` has."""
     if key == "verified":
         return later_time(value, None) is None
@@ -127,9 +139,7 @@ def unreadable_counts(fields: Mapping[str, Any]) -> list[str]:
 
 def created_text(memory: Memory) -> str | None:
     """The day of a memory's making, as YYYY-MM-DD."""
-    if memory.created is None:
-        return None
-    return memory.created.isoformat()
+    return memory.created.isoformat() if memory.created else None
 
 
 def core_fields(memory: Memory) -> Fields:
@@ -195,23 +205,16 @@ def as_texts(value: object) -> list[str]:
 def as_list(value: object) -> list[Any]:
     if isinstance(value, list):
         return value
-    if value is None:
-        return []
-    return [value]
+    return [] if value is None else [value]
 
 
 def as_number(value: object) -> float | None:
     """A finite number, which may be written as text and with a decimal comma."""
-    text = as_text(value)
-    if text is None:
-        return None
     try:
-        number = float(text.replace(",", "."))
+        number = float((as_text(value) or "").replace(",", "."))
     except ValueError:
         return None
-    if abs(number) < float("inf"):
-        return number
-    return None
+    return number if math.isfinite(number) else None
 
 
 def is_true(value: object) -> bool:
@@ -227,25 +230,20 @@ def _as_count(value: object) -> int | None:
 
 
 def _read_ballots(value: object) -> tuple[Ballot, ...]:
-    return tuple(_read_ballot(item) for item in as_list(value) if isinstance(item, dict) and item.get("id"))
-
-
-def _read_ballot(fields: Mapping[str, Any]) -> Ballot:
-    written = fields.get("vote")
-    ballot = Ballot(str(fields["id"]), _as_vote(written), as_text(fields.get("from")), as_text(fields.get("why")))
-    if not ballot.value and isinstance(written, str | int | float):
-        return ballot._replace(damaged_value=written)
-    return ballot
-
-
-def _as_vote(value: object) -> int:
-    """1 or -1, which may be written as a word. 0 for anything else."""
-    word = str(value).strip().lower()
-    if as_number(value) == 1 or word.startswith("up"):
-        return 1
-    if as_number(value) == -1 or word.startswith("down"):
-        return -1
-    return 0
+    ballots = []
+    for item in as_list(value):
+        if not (isinstance(item, dict) and item.get("id")):
+            continue
+        written = item.get("vote")
+        word = str(written).strip().lower()
+        vote = 1 if word.startswith("up") else -1 if word.startswith("down") else as_number(written)
+        ballot = Ballot(str(item["id"]), 0, as_text(item.get("from")), as_text(item.get("why")))
+        if vote in (1, -1):
+            ballot = ballot._replace(value=int(vote))
+        elif isinstance(written, str | int | float):
+            ballot = ballot._replace(damaged_value=written)
+        ballots.append(ballot)
+    return tuple(ballots)
 
 
 def _read_links(value: object) -> list[Link]:
@@ -264,7 +262,7 @@ def _read_links(value: object) -> list[Link]:
     return links
 
 
-def _union(own: tuple[Any, ...], others: list[Any]) -> tuple[Any, ...]:
+def _union(own: tuple[Any, ...], others: Iterable[Any]) -> tuple[Any, ...]:
     known = set(own)
     return own + tuple(item for item in others if item not in known)
 

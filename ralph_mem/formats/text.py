@@ -6,6 +6,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from ralph_mem.model.memory import normalized
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # A line of seven <, | or >, which a label may follow, or of seven = alone.
 _CONFLICT_MARKER = rb"(?m)^(?:(?:<{7}|\|{7}|>{7})(?: [^\n]*)?|={7})\r?$\n?"
-_CONFLICT_START = attrgetter("whole.start")
+_SPACE = re.compile(rb"\s*+")
 # Lines are counted ahead for each chunk of this size, and within a chunk when asked.
 _CHUNK_BYTES = 4096
 CONFLICT_MESSAGE = "merge conflict markers; both sides are read. Run `ralph-mem doctor --fix`"
@@ -79,7 +80,7 @@ class Text:
     """A file's content as UTF-8 `data` with line feeds, and the way back to its own encoding."""
 
     def __init__(self, raw: bytes) -> None:
-        self._mark = _byte_order_mark(raw)
+        self._mark = next(filter(raw.startswith, _BYTE_ORDER_MARKS), b"")
         self.encoding = _BYTE_ORDER_MARKS.get(self._mark, "utf-8")
         data = raw.removeprefix(self._mark)
         # The half character at the end of a UTF-16 file that was cut short.
@@ -152,33 +153,28 @@ class Text:
     def describe(self, name: object, warnings: Iterable[ParseWarning]) -> list[str]:
         return [f"{name}:{self.line_number(offset)}: {message}" for offset, message in sorted(warnings)]
 
+    def conflict_warnings(self) -> list[ParseWarning]:
+        return [ParseWarning(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts]
+
     def conflict_at(self, offset: int) -> Conflict | None:
         """The conflict that `offset` lies inside of, past its first byte."""
-        index = bisect_left(self.conflicts, offset, key=_CONFLICT_START) - 1
+        index = bisect_left(self.conflicts, offset, key=attrgetter("whole.start")) - 1
         if index >= 0 and offset < self.conflicts[index].whole.end:
             return self.conflicts[index]
         return None
 
     def resolved(self, side: Callable[[Conflict], Span | None]) -> bytes:
         """The file's bytes with one side of each conflict in place of the whole."""
-        splices = []
-        for conflict in self.conflicts:
-            kept = side(conflict) or Span(0, 0)
-            splices.append(Splice(*conflict.whole, self.at(kept)))
-        return self.spliced(splices)
+        return self.spliced(Splice(*each.whole, self.at(side(each) or Span(0, 0))) for each in self.conflicts)
 
     @cached_property
     def _lines_above_chunks(self) -> list[int]:
-        totals = [0]
-        for start in range(0, len(self.data), _CHUNK_BYTES):
-            totals.append(totals[-1] + self.data.count(b"\n", start, start + _CHUNK_BYTES))
-        return totals
+        starts = range(0, len(self.data), _CHUNK_BYTES)
+        return list(accumulate((self.data.count(b"\n", start, start + _CHUNK_BYTES) for start in starts), initial=0))
 
     @cached_property
     def conflicts(self) -> list[Conflict]:
-        if b"<<<<<<<" not in self.data:
-            return []
-        return list(_conflicts(self.data))
+        return list(_conflicts(self.data)) if b"<<<<<<<" in self.data else []
 
 
 class Parsed(NamedTuple):
@@ -186,13 +182,6 @@ class Parsed(NamedTuple):
     #: Those found without reading any page.
     warnings: list[ParseWarning]
     pages: Iterable[Page]
-
-
-def _byte_order_mark(raw: bytes) -> bytes:
-    for mark in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return mark
-    return b""
 
 
 def _conflicts(data: bytes) -> Iterator[Conflict]:
@@ -243,11 +232,7 @@ def with_stray_bytes(new: bytes, old: bytes) -> bytes:
         return new
     word = re.compile(rb"[^\s,|>]+")
     originals: dict[bytes, bytes] = {readable(each).encode(): each for each in word.findall(old)}
-
-    def original(match: re.Match[bytes]) -> bytes:
-        return originals.get(match[0], match[0])
-
-    return word.sub(original, new)
+    return word.sub(lambda match: originals.get(match[0], match[0]), new)
 
 
 def encoding_warnings(data: bytes, offset: int = 0) -> list[ParseWarning]:
@@ -269,27 +254,19 @@ def line_start(data: bytes, offset: int) -> int:
 
 def past_blank_lines(data: bytes, start: int, end: int) -> int:
     """The start of the first line from `start` on that is not blank, or of the line at `end`."""
-    space = re.compile(rb"\s*+").match(data, start, end)
+    space = _SPACE.match(data, start, end)
     assert space
     return max(start, data.rfind(b"\n", start, space.end()) + 1)
 
 
 def join_lines(lines: Iterable[str], newline: bytes) -> bytes:
     """End each line. Readers drop one CR before an LF, so a line's own final CR needs a second."""
-    ended = []
-    for line in lines:
-        if line.endswith("\r"):
-            ended.append(line.encode() + b"\r\n")
-        else:
-            ended.append(line.encode() + newline)
-    return b"".join(ended)
+    return b"".join(line.encode() + (b"\r\n" if line.endswith("\r") else newline) for line in lines)
 
 
 def terminated(data: bytes, newline: bytes) -> bytes:
     """`data` with a final line end, unless it is empty."""
-    if data and not data.endswith(b"\n"):
-        return data + newline
-    return data
+    return data + newline if data and not data.endswith(b"\n") else data
 
 
 def add_final_newline(raw: bytes) -> bytes:

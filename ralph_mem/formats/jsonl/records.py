@@ -1,18 +1,16 @@
 """JSONL records as memories: RaiSE's patterns, calibrations and sessions, and the side file's lines."""
 
 from collections.abc import Mapping
-from datetime import date
 from typing import Any
 
 from ralph_mem.formats.fields import (
-    EXTRA_KEYS,
     Fields,
     as_text,
     as_texts,
     changes_between,
     created_text,
+    details_in,
     extras,
-    is_namesake,
     is_true,
     unreadable_counts,
     with_extras,
@@ -40,8 +38,7 @@ _LAYOUTS = {
     MemoryType.CALIBRATION: "id story name size sp estimated_min actual_min ratio kata_cycle notes created",
     MemoryType.SESSION: "id date type topic outcomes log_path",
 }
-# The keys that a `Memory` has a field for. All others are its details.
-_MODELLED = {"id", "type", "content", "topic", "story", "name", "context", "created", PIN_TAG, *EXTRA_KEYS}
+_CORE_KEYS = {"id", "type", "content", "topic", "story", "name", "context", "created", PIN_TAG}
 
 
 def read_record(memory_type: MemoryType, row: table.JsonRow, warnings: list[ParseWarning]) -> Memory | None:
@@ -57,13 +54,23 @@ def read_record(memory_type: MemoryType, row: table.JsonRow, warnings: list[Pars
     if not content:
         warnings.append(ParseWarning(offset, "this record has no text"))
 
-    created = _created(fields, offset, warnings)
-    details = without_empty(_unmodelled(fields))
+    created = None
+    if written_date := as_text(fields.get("created")):
+        try:
+            created = parse_date(written_date)
+        except ValueError as error:
+            warnings.append(ParseWarning(offset, str(error)))
+    tags = as_texts(fields.get("context"))
+    if is_true(fields.get(PIN_TAG)):
+        tags.append(PIN_TAG)
+    # A pattern needs a subtype, since one without is taken to live in memories.md.
+    default_subtype = "pattern" if memory_type is MemoryType.PATTERN else None
+    subtype = casefold(as_text(fields.get("type")) or "") or default_subtype
+    details = without_empty(details_in(fields, _CORE_KEYS))
     if not memory_id:
         prefix = ID_PREFIXES[memory_type]
         memory_id = ids.derived_record_id(prefix, content, str(created), repr(sorted(details.items())))
-    subtype = _subtype(memory_type, fields)
-    memory = Memory(memory_id, memory_type, content, _tags(fields), created, subtype=subtype, details=details)
+    memory = Memory(memory_id, memory_type, content, distinct_tags(tags), created, subtype=subtype, details=details)
     return with_extras(memory, fields)
 
 
@@ -87,7 +94,7 @@ def record_fields(memory: Memory) -> Fields:
     else:
         fields |= {"content": memory.content, "created": created}
     fields["context"] = [tag for tag in memory.tags if casefold(tag) != PIN_TAG]
-    fields |= _unmodelled(memory.details)
+    fields |= details_in(memory.details, _CORE_KEYS)
     if memory.pinned:
         fields[PIN_TAG] = True
     layout = {key: fields.get(key) for key in _LAYOUTS[memory.memory_type].split()}
@@ -100,23 +107,18 @@ def record_fields(memory: Memory) -> Fields:
 def write_record(memory: Memory, source: bytes | None = None) -> bytes:
     """The JSON for a memory. Given the record's earlier `source`, only what differs is changed."""
     new = record_fields(memory)
-    if not source:
-        return table.dump(new)
-    rows = table.Table(source).rows
-    if not rows:
-        return table.dump(new)
-    row = rows[0]
-    old = read_record(memory.memory_type, row, [])
-    if old is None:
+    rows = table.Table(source or b"").rows
+    old = read_record(memory.memory_type, rows[0], []) if rows else None
+    if source is None or old is None:
         return table.dump(new)
 
     changes = changes_between(record_fields(old), new)
     if old.pinned and not memory.pinned:
         # The pin may have been written as one of the tags.
         changes["context"] = new.get("context")
-    if changes and not as_text(row.fields.get("id")):
+    if changes and not as_text(rows[0].fields.get("id")):
         changes["id"] = memory.id
-    spellings = _spellings(memory.memory_type, row.fields)
+    spellings = _spellings(memory.memory_type, rows[0].fields)
     return table.patch(source, {spellings.get(name, name): value for name, value in changes.items()})
 
 
@@ -133,39 +135,6 @@ def _content(memory_type: MemoryType, fields: Mapping[str, Any]) -> str:
     if memory_type is MemoryType.CALIBRATION:
         parts = (as_text(fields.get("story")), as_text(fields.get("name")))
         return ": ".join(part for part in parts if part)
-    key = "topic" if memory_type is MemoryType.SESSION else "content"
-    value = fields.get(key)
-    if isinstance(value, str):
-        return value  # Not trimmed, as `as_text` would.
-    return as_text(value) or ""
-
-
-def _created(fields: Mapping[str, Any], offset: int, warnings: list[ParseWarning]) -> date | None:
-    written = as_text(fields.get("created"))
-    if not written:
-        return None
-    try:
-        return parse_date(written)
-    except ValueError as error:
-        warnings.append(ParseWarning(offset, str(error)))
-        return None
-
-
-def _tags(fields: Mapping[str, Any]) -> tuple[str, ...]:
-    tags = as_texts(fields.get("context"))
-    if is_true(fields.get(PIN_TAG)):
-        tags.append(PIN_TAG)
-    return distinct_tags(tags)
-
-
-def _subtype(memory_type: MemoryType, fields: Mapping[str, Any]) -> str | None:
-    if written := as_text(fields.get("type")):
-        return casefold(written)
-    # A pattern needs a subtype, since one without is taken to live in memories.md.
-    if memory_type is MemoryType.PATTERN:
-        return "pattern"
-    return None
-
-
-def _unmodelled(fields: Mapping[str, Any]) -> Fields:
-    return {key: value for key, value in fields.items() if key not in _MODELLED or is_namesake(key, value)}
+    value = fields.get("topic" if memory_type is MemoryType.SESSION else "content")
+    # A string is not trimmed, as `as_text` would.
+    return value if isinstance(value, str) else as_text(value) or ""

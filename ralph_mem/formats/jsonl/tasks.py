@@ -46,20 +46,18 @@ def read_task(fields: Fields) -> Task | None:
 
 class TaskFile(table.Table):
     def tasks(self) -> list[Task]:
-        return [task for _, task in self._rows_with_tasks()]
+        return [task for row in self.rows if (task := read_task(row.fields))]
 
     def revised(self, change: Callable[[Task], Task] | None, new: Iterable[Task]) -> bytes:
         """The file with `change` made to every task, and with those of `new` that are not yet there."""
         additions = {task.id: task for task in new}
         splices = []
-        for row, old in self._rows_with_tasks():
+        for row in self.rows:
+            if not (old := read_task(row.fields)):
+                continue
             additions.pop(old.id, None)
             if change is not None and change(old) != old:
                 changes = changes_between(task_fields(old), task_fields(change(old)))
                 splices.append(Splice(*row.span, table.patch(self.source(row), changes)))
         lines = [table.dump(task_fields(task)) for task in additions.values()]
         return self.spliced([*splices, self.addition(lines)])
-
-    def _rows_with_tasks(self) -> list[tuple[table.JsonRow, Task]]:
-        rows = ((row, read_task(row.fields)) for row in self.rows)
-        return [(row, task) for row, task in rows if task]

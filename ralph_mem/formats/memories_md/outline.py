@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.text import (
-    CONFLICT_MESSAGE,
     ParseWarning,
     Span,
     Text,
@@ -159,16 +158,13 @@ class Outline:
         # For each fence character, the shortest fence that is known to have no end.
         self._shortest_unclosed: dict[int, int] = {}
         self._last_fence_line = 0
-        self.warnings: list[ParseWarning] = []
+        self.warnings = text.conflict_warnings()
         self.cuts: list[int] = []
-        self.masks: list[Mask] = []
+        self.masks = [Mask(*span, Masked.MARKER) for conflict in text.conflicts for span in conflict.markers]
         #: A `<!--` that only a later entry or comment keeps from hiding what follows.
         self.has_open_comment = False
         _, body = front_matter(self._data) or (None, 0)
         self.sections = [Section(0, body, len(self._data), is_introduction=True)]
-        for conflict in text.conflicts:
-            self.warnings.append(ParseWarning(conflict.whole.start, CONFLICT_MESSAGE))
-            self.masks += (Mask(*span, Masked.MARKER) for span in conflict.markers)
         self._scan(body)
 
     def mask_at(self, offset: int) -> Mask | None:

@@ -3,29 +3,27 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
 from ralph_mem.formats.fields import (
-    EXTRA_KEYS,
     Fields,
     as_text,
     as_texts,
     changes_between,
     created_text,
+    details_in,
     extras,
-    is_namesake,
     is_true,
     unreadable_counts,
     with_extras,
     without_empty,
 )
 from ralph_mem.formats.memories_md.entries import OWN_ID
-from ralph_mem.formats.memories_md.outline import front_matter as front_matter_outline
+from ralph_mem.formats.memories_md.outline import front_matter as find_front_matter
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import (
-    CONFLICT_MESSAGE,
     ParseWarning,
     Span,
     Splice,
@@ -41,9 +39,8 @@ from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, distinct_tags, timestamp
 from ralph_mem.text.dates import parse_date
 
-# The keys that a `Memory` has a field for. All others are its details.
-_MODELLED = {"id", "type", "subtype", "tags", "created", "date", "verbatim", *EXTRA_KEYS}
-_TITLE_LINE = r"\s*#\s+(?P<title>\S.*)"
+_CORE_KEYS = {"id", "type", "subtype", "tags", "created", "date", "verbatim"}
+_TITLE_LINE = re.compile(r"\s*#\s+(?P<title>\S.*)")
 
 
 class Note(Text):
@@ -59,12 +56,12 @@ class Note(Text):
         #: Why the front matter cannot be edited, and what to do about it.
         self.damage: str | None = None
         self.fields: Fields = {}
-        if found := front_matter_outline(self.data):
+        if found := find_front_matter(self.data):
             self.header, self.body = found
             self.fields = self._fields(self.header)
         if is_true(self.fields.get("verbatim")):
             self.conflicts = [conflict for conflict in self.conflicts if conflict.whole.start < self.body]
-        self.warnings += (ParseWarning(conflict.whole.start, CONFLICT_MESSAGE) for conflict in self.conflicts)
+        self.warnings += self.conflict_warnings()
         self.content = self._content()
         self.memory = self._memory()
 
@@ -95,51 +92,33 @@ class Note(Text):
     def _memory(self) -> Memory:
         fields = self.fields
         memory_id = as_text(fields.get("id")) or self.name
-        memory = Memory(
-            memory_id,
-            self._memory_type(),
-            self.content,
-            distinct_tags(as_texts(fields.get("tags"))),
-            self._created(memory_id),
-            title=self._title(memory_id),
-            subtype=as_text(fields.get("subtype")),
-            details=without_empty(_unmodelled(fields)),
-        )
-        self.warnings += (ParseWarning(0, remark) for remark in unreadable_counts(fields))
-        return with_extras(memory, fields)
-
-    def _memory_type(self) -> MemoryType:
-        written = (as_text(self.fields.get("type")) or "").lower()
-        if written in NOTE_TYPES:
-            return MemoryType(written)
-        return MemoryType.NOTE
-
-    def _created(self, memory_id: str) -> date | None:
-        written = as_text(self.fields.get("created")) or as_text(self.fields.get("date"))
-        if written:
+        written_type = (as_text(fields.get("type")) or "").lower()
+        created = ids.date_in(memory_id)
+        if written_date := as_text(fields.get("created")) or as_text(fields.get("date")):
             try:
-                return parse_date(written)
+                created = parse_date(written_date)
             except ValueError as error:
                 self.warnings.append(ParseWarning(0, str(error)))
-        return ids.date_in(memory_id)
-
-    def _title(self, memory_id: str) -> str | None:
-        title = as_text(self.fields.get("title")) or self._heading(memory_id)
-        if title is None and "id" not in self.fields:
-            return self.name
-        return title
+        self.warnings += (ParseWarning(0, message) for message in unreadable_counts(fields))
+        memory = Memory(
+            memory_id,
+            MemoryType(written_type) if written_type in NOTE_TYPES else MemoryType.NOTE,
+            self.content,
+            distinct_tags(as_texts(fields.get("tags"))),
+            created,
+            title=as_text(fields.get("title")) or self._heading(memory_id) or (None if "id" in fields else self.name),
+            subtype=as_text(fields.get("subtype")),
+            details=without_empty(details_in(fields, _CORE_KEYS)),
+        )
+        return with_extras(memory, fields)
 
     def _heading(self, memory_id: str) -> str | None:
         """The title above the front matter, or the one that opens a note that we did not write."""
-        heading = None
-        if self.header:
-            heading = re.match(_TITLE_LINE, readable(self.data[: self.header.start]))
+        heading = _TITLE_LINE.match(readable(self.data[: self.header.start])) if self.header else None
         is_ours = "id" in self.fields and OWN_ID.match(memory_id)
         if heading is None and not is_ours:
-            heading = re.match(_TITLE_LINE, self.content)
-        if heading is None:
-            return None
-        return heading["title"].strip()
+            heading = _TITLE_LINE.match(self.content)
+        return heading["title"].strip() if heading else None
 
     def revised(self, memory: Memory) -> bytes:
         """The file with only what differs in `memory` written anew."""
@@ -147,14 +126,10 @@ class Note(Text):
             return self.encode(self.data)
         changes = changes_between(_header_fields(self.memory), _header_fields(memory))
         if "id" not in self.fields and (changes or self.header is None):
-            changes = self._identity_fields(memory) | changes
+            # The file's name stops standing in for the title once the id is written, but a heading may still give it.
+            keeps_title = self._heading(memory.id) and not OWN_ID.match(memory.id)
+            changes = {"id": memory.id} | ({} if keeps_title else {"title": memory.title}) | changes
         return self.changed(changes, memory.content)
-
-    def _identity_fields(self, memory: Memory) -> Fields:
-        """The id for a note that had none written, and the title, unless a heading will still give that."""
-        if self._heading(memory.id) and not OWN_ID.match(memory.id):
-            return {"id": memory.id}
-        return {"id": memory.id, "title": memory.title}
 
     def changed(self, changes: Mapping[str, Any], content: str) -> bytes:
         """The file with this text, and with these keys set, or removed where the value is None."""
@@ -205,41 +180,25 @@ def _trimmed(content: str) -> str:
 
 
 def _body(content: str, newline: bytes) -> bytes:
-    if not content:
-        return b""
-    return join_lines(content.split("\n"), newline)
+    return join_lines(content.split("\n"), newline) if content else b""
 
 
 def _header_fields(memory: Memory) -> Fields:
+    # The time in the id says more than the day alone, if it falls on that day.
+    seconds = ids.seconds_in(memory.id) if ids.date_in(memory.id) == memory.created else None
     fields: Fields = {
         "id": memory.id,
         "type": memory.memory_type.value,
         "subtype": memory.subtype,
         "title": memory.title,
         "tags": list(memory.tags),
-        "created": _created_field(memory),
+        "created": timestamp(datetime.fromtimestamp(seconds, UTC)) if seconds else created_text(memory),
         "updated": memory.updated,
     }
     fields |= extras(memory)
-    for key, value in _unmodelled(memory.details).items():
+    for key, value in details_in(memory.details, _CORE_KEYS).items():
         fields.setdefault(key, value)
-    if _needs_verbatim(memory.content):
+    # An ordinary reading would trim such a text, or take part of it for a merge conflict.
+    if memory.content != _trimmed(memory.content) or Text(memory.content.encode() + b"\n").conflicts:
         fields["verbatim"] = True
     return without_empty(fields)
-
-
-def _unmodelled(fields: Mapping[str, Any]) -> Fields:
-    return {key: value for key, value in fields.items() if key not in _MODELLED or is_namesake(key, value)}
-
-
-def _created_field(memory: Memory) -> str | None:
-    """The time in the id if that falls on the memory's day, or else the day alone."""
-    seconds = ids.seconds_in(memory.id)
-    if seconds and ids.date_in(memory.id) == memory.created:
-        return timestamp(datetime.fromtimestamp(seconds, UTC))
-    return created_text(memory)
-
-
-def _needs_verbatim(content: str) -> bool:
-    """Whether an ordinary reading would trim this text, or take part of it for a merge conflict."""
-    return content != _trimmed(content) or bool(Text(content.encode() + b"\n").conflicts)
