@@ -10,7 +10,7 @@ from hypothesis import assume, example, given
 from hypothesis import strategies as st
 
 from ralph_mem import ConflictError, Memory, MemoryType
-from ralph_mem.formats.jsonl import table
+from ralph_mem.formats.jsonl.edit import patch_object
 from ralph_mem.formats.jsonl.records import read_record, write_record
 from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.kinds import KINDS
@@ -127,8 +127,8 @@ def test_a_pattern_reads_back_equal_from_one_ascii_line(text):
 @given(json_values, json_values, st.sampled_from([None, 2, "\t"]))
 def test_a_json_patch_holds_the_new_value(old, new, indent):
     source = json.dumps(old, indent=indent)
-    assert json.loads(table.patch_object(source, lambda _: new)) == new
-    assert table.patch_object(source, lambda same: same) == source
+    assert json.loads(patch_object(source, lambda _: new)) == new
+    assert patch_object(source, lambda same: same) == source
 
 
 @given(

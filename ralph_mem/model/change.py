@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem.model.memory import NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, casefold, concept
+from ralph_mem.model.memory import EXTRA_FIELDS, NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, casefold, concept
 from ralph_mem.model.secrets import masked
 
+_EDITABLE = [extra for extra in EXTRA_FIELDS if extra.label not in (None, "time")]
 # The attributes that hold one value, and those that hold several, by the name of their part.
 _SINGLE_PARTS = {
     "id": "id",
@@ -17,14 +18,11 @@ _SINGLE_PARTS = {
     "subtype": "subtype",
     "title": "title",
     "text": "content",
-    "url": "url",
     "date": "created",
-    "task": "task",
+    **{extra.name: extra.name for extra in _EDITABLE if not extra.is_list},
 }
 _LIST_PARTS = {
-    "supersedes": "supersedes",
-    "overrides": "overrides",
-    "file": "files",
+    **{"file" if extra.name == "files" else extra.name: extra.name for extra in _EDITABLE if extra.is_list},
     "allowed credentials": "allowed_secrets",
 }
 #: The parts whose values are the ids of other memories.
