@@ -96,7 +96,7 @@ class Project:
     @cached_property
     def settings(self) -> Settings:
         files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
-        return layered_settings(files, self.warn)
+        return layered_settings(files, self.cache, self.warn)
 
     @cached_property
     def sources(self) -> "Sources | None":

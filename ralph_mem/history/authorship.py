@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from ralph_mem.doubts import code_history
 from ralph_mem.doubts.code_history import FOREVER, History, baseline_of
-from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
 from ralph_mem.git import log
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
@@ -28,8 +27,8 @@ _SECONDS = 2.0
 _COMMITS_PER_BATCH = 50
 # The JSONL files in Ralph's folder hold votes and changes, which name a memory without adding it.
 _PATHSPECS = (
-    f":(glob){AGENT_FOLDER}/**/*.md",
-    f":(glob){RAISE_FOLDER}/**/*.jsonl",
+    f":(glob){layout.AGENT_FOLDER}/**/*.md",
+    f":(glob){layout.RAISE_FOLDER}/**/*.jsonl",
     layout.OLD_MEMORIES,
 )
 # An entry's heading, a line of front matter, or a record.

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from ralph_mem.formats.kinds import KINDS, MARKDOWN, FileKind, kind_at
+from ralph_mem.formats.kinds import KINDS, MARKDOWN, FileKind, kind_at, memory_files
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import Blob, Commit
 from ralph_mem.git.repo import Checkout
@@ -13,7 +13,6 @@ from ralph_mem.model.limits import MEBIBYTE
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.assemble import FileVersion, memories_in
-from ralph_mem.store.memory_files import memory_files, read_memory_file
 
 # How a file starts when the filter that makes it readable has not run.
 _UNFILTERED_STARTS = {b"\0GITCRYPT": "git-crypt", b"version https://git-lfs": "Git LFS"}
@@ -102,7 +101,7 @@ class Versions:
                 self._warn_of_leaving_out(path, kind, "is ignored by git")
                 continue
             try:
-                files.append(FileVersion(kind, path.stem, read_memory_file(kind, path, lock_timeout)))
+                files.append(FileVersion(kind, path.stem, kind.read(path, lock_timeout)))
             except StorageError as error:
                 if not kind.is_one_of_many:
                     raise

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ralph_mem.edit.add import merge_repeat_into
-from ralph_mem.formats.kinds import RAISE_FOLDER, RECORD_FILES
 from ralph_mem.git import queries
 from ralph_mem.imports.contents import Contents, Tally, tally_key
 from ralph_mem.imports.plan import MemoriesHere
@@ -16,10 +15,11 @@ from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, c
 from ralph_mem.project import Project
 from ralph_mem.recovery import lost
 from ralph_mem.recovery.journals import stories
+from ralph_mem.store import layout
 
 # The ids that `pattern add` gives. RaiSE's own count up, and start again in a new file.
 _RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
-_PATTERNS_FILE = f"{RAISE_FOLDER}/{RECORD_FILES[MemoryType.PATTERN]}"
+_PATTERNS_FILE = f"{layout.RAISE_FOLDER}/{layout.RECORD_FILES[MemoryType.PATTERN]}"
 
 
 def completed(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:

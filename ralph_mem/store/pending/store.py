@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from ralph_mem.formats import kinds
 from ralph_mem.formats.changes.pending import write_arrival
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
 from ralph_mem.formats.items import Action, NewMemory, PendingChange
@@ -19,7 +20,6 @@ from ralph_mem.model.errors import GitError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.base import Added, Change, Folded, Keep, MemoryFile, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memory_files import may_hold
 from ralph_mem.store.pending.folder import PendingFolder, waiting_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.view import WORDING, View
@@ -158,7 +158,7 @@ class PendingStore(Store):
 
     def _create_if_surely_new(self, incoming: Sequence[StoredEntry]) -> bool:
         """Give a single memory its file, if it is plain without parsing that it is new. Returns whether it did."""
-        if len(incoming) != 1 or may_hold(self.files, incoming[0].memory):
+        if len(incoming) != 1 or kinds.may_hold(self.files, incoming[0].memory):
             return False
         return self.folder.create(incoming[0].memory)
 
