@@ -1,15 +1,4 @@
-"""Adding a memory.
-
-Repeats: when a text is stored a second time, the memory that already holds it gains what is new.
-
-Recording that a branch added a text again, so that the memory outlives a deletion on another branch.
-
-Git runs the merge driver only on a file that both sides changed, so the mark goes in the memory's own file.
-
-Numbering personal sessions as `rai session start` expects: SES-001, SES-002 and so on.
-
-It checks no other scope. Sessions there keep random ids, which two branches cannot both take.
-"""
+"""Adding a memory. A text that is stored a second time makes no new one: the memory that holds it gains what is new."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -18,20 +7,20 @@ from datetime import UTC
 from functools import partial
 from pathlib import Path
 
+from ralph_mem.edit import cite
 from ralph_mem.formats import render, repairs
 from ralph_mem.formats.fields import as_texts, side_fields, with_extras
-from ralph_mem.formats.items import Action, text_digest
+from ralph_mem.formats.items import text_digest
 from ralph_mem.formats.kinds import kind_of
 from ralph_mem.formats.memories_md import edit
 from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.patch import Patch
 from ralph_mem.formats.text import Splice
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model import ids, validation
-from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, LockTimeoutError, NotFoundError, Warn
+from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, LockTimeoutError, NotFoundError
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES
 from ralph_mem.model.memory import (
     DEFAULT_PATTERN_TYPE,
@@ -45,11 +34,8 @@ from ralph_mem.model.memory import (
 )
 from ralph_mem.project import Project
 from ralph_mem.recall.parts import search_stems
-from ralph_mem.recovery.archives import archived
 from ralph_mem.store import privacy
 from ralph_mem.store.base import Added, StoredEntry
-from ralph_mem.store.pending.store import PendingStore
-from ralph_mem.store.store import Store
 from ralph_mem.text.similarity import best_match, full_text
 
 _CLOSE_OVERLAP = 0.5
@@ -72,17 +58,11 @@ def new_memory(
     """The memory that the options of `add` describe, not yet stored."""
     if memory_type in SIGNAL_TYPES:
         raise InvalidInputError(f"A {memory_type} is recorded with `ralph-mem signal emit-{memory_type}`.")
-    if isinstance(files, str):
-        files = [files]
     memory = replace(Memory.new(memory_type, content, tags, now=project.now), title=title, url=url)
-    if not files and memory_type is not MemoryType.SNIPPET:
-        return memory
-    from ralph_mem.edit import cite
-
-    citations = cite.citations_of(project.root, files, project.notify)
+    memory = cite.cite(project, memory, files)
     if memory_type is MemoryType.SNIPPET:
-        memory = replace(memory, content=cite.snippet_text(project.root, content, citations, code))
-    return cite.with_citations(project.root, memory, citations)
+        memory = replace(memory, content=cite.compose_snippet(project.root, content, memory.files, code))
+    return memory
 
 
 def add(
@@ -102,13 +82,13 @@ def add(
         memory = replace(memory, updated=timestamp(project.now))
     memory = validation.admitted(memory, allow_secret=allow_secret)
     if overrides:
-        memory = _overriding(memory, [_find_target(project.index, name) for name in overrides], scope)
+        memory = _override(memory, [_find_target(project.index, name) for name in overrides], scope)
     for name in supersedes:
-        memory = _superseding(project.index, memory, _find_target(project.index, name))
+        memory = _supersede(project.index, memory, _find_target(project.index, name))
     privacy.refuse_ignored_snippet(project.root, memory)
     close = None
     if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES or _is_nearly_full(project, memory.scope)):
-        close = _closest(project.index, memory, within_sight(scope).scope)
+        close = _find_closest(project.index, memory, within_sight(scope).scope)
     added = _store(project, memory)
     if not allow_secret:
         validation.warn_of_password(added.memory, project.warn)
@@ -137,20 +117,20 @@ def _store(project: Project, memory: Memory) -> Added:
             return added
 
         # If the earlier one was deleted just now, there is nothing to update and the text is new after all.
-        if updated := add_repeat(project, added.memory, memory):
+        if updated := _add_repeat(project, added.memory, memory):
             return Added(updated, is_new=False)
 
 
 def _find_target(index: Index, name: str) -> Memory:
     """The memory to override or supersede. A locked file is waited for only if the memory is not known without it."""
     try:
-        with index.open(wait=False) as catalog:
-            return catalog.find(name)
+        with index.open(wait=False) as tables:
+            return tables.find(name)
     except NotFoundError:
         return index.find(name)
 
 
-def _overriding(memory: Memory, targets: list[Memory], chosen_scope: Scope | None) -> Memory:
+def _override(memory: Memory, targets: list[Memory], chosen_scope: Scope | None) -> Memory:
     if chosen_scope is None and any(target.scope is not Scope.GLOBAL for target in targets):
         memory = replace(memory, scope=Scope.PERSONAL)
     for target in targets:
@@ -166,23 +146,23 @@ def _overriding(memory: Memory, targets: list[Memory], chosen_scope: Scope | Non
     return replace(memory, overrides=tuple(dict.fromkeys(target.id for target in targets)))
 
 
-def _superseding(index: Index, memory: Memory, target: Memory) -> Memory:
+def _supersede(index: Index, memory: Memory, target: Memory) -> Memory:
     if memory.scope is Scope.PROJECT and target.scope is not Scope.PROJECT:
         raise InvalidInputError(
             f"{target.id} is {target.scope}, and a committed file must not name it. Pass --scope {target.scope}."
         )
     validation.refuse_stars(target, memory)
     # It also supersedes what the target did, which would otherwise come back when the target is collected.
-    with index.open(wait=False) as catalog:
-        older = [name for name in target.supersedes if catalog.with_id(name)]
+    with index.open(wait=False) as tables:
+        older = [name for name in target.supersedes if tables.with_id(name)]
     return replace(memory, supersedes=tuple(dict.fromkeys([*memory.supersedes, target.id, *older])))
 
 
-def _closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None:
+def _find_closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None:
     """The current memory that is most like this one, if it is close enough to mention."""
     probe = sorted(search_stems(memory.content), key=len, reverse=True)[:_PROBE_WORDS]
-    with index.open(wait=False) as catalog:
-        matches = catalog.matches(probe, Filter(scope=scope, superseded=False), _PROBE_MATCHES)
+    with index.open(wait=False) as tables:
+        matches = tables.matches(probe, Filter(scope=scope, superseded=False), _PROBE_MATCHES)
     # No one would supersede a document, and a long one is slow to compare.
     others = sorted(
         (match.memory for match in matches if not match.memory.path), key=lambda each: each.id, reverse=True
@@ -190,47 +170,70 @@ def _closest(index: Index, memory: Memory, scope: Scope | None) -> Memory | None
     return best_match(full_text(memory), {other: full_text(other) for other in others}, _CLOSE_OVERLAP)
 
 
-def mark_repeat(project: Project, memory: Memory) -> None:
-    """Only a committed memory is marked, and only off the default branch. A second call changes nothing."""
-    if memory.scope is not Scope.PROJECT:
-        return
+def merge_repeat_into(memory: Memory, repeat: Memory) -> Memory:
+    """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
+    merged = with_extras(memory, side_fields(repeat))
+    merged = _stop_superseding(merged, memory.id).with_tags([*memory.tags, *repeat.tags])
+    if merged.tags == memory.tags:
+        return merged
+    # Ralph ignores the tags of an entry that has no date.
+    return replace(merged, created=memory.created or repeat.created)
+
+
+def _add_repeat(project: Project, stored: Memory, repeat: Memory) -> Memory | None:
+    """Give `stored` what is new in a repeat of its text. None if that memory is gone by now."""
+    before = stored
+
+    def revise(old: Memory) -> Memory:
+        """Options given with a repeat replace the old, except that a pattern gains a story and keeps a chosen type."""
+        nonlocal before
+        before = old
+        new = replace(merge_repeat_into(old, repeat), title=repeat.title or old.title, url=repeat.url or old.url)
+        if repeat.subtype not in (None, DEFAULT_PATTERN_TYPE):
+            new = replace(new, subtype=repeat.subtype)
+        if "learned_from" in repeat.details:
+            stories = as_texts(old.details.get("learned_from")) + as_texts(repeat.details["learned_from"])
+            new = replace(new, details={**new.details, "learned_from": ", ".join(dict.fromkeys(stories))})
+        return validation.check(new, before=old, allow_secret=True)
+
+    memory = next(iter(project.store(stored.scope).update([stored], revise)), None)
+    if memory is None:
+        return None
+    project.notify(f"{memory.id} already holds this text, so no second memory was made.")
+    for field in ("title", "url", "subtype"):
+        was, now = getattr(before, field), getattr(memory, field)
+        if was not in (None, now):
+            project.notify(f"Its {field} was {was!r}, and is now {now!r}.")
+    _make_current(project, memory)
     try:
-        _mark(project, memory)
+        _mark_repeat(project, memory)
     except (ConflictError, GitError) as error:
         project.warn(f"A deletion of {memory.id} on another branch would still take this text. {error}")
+    return memory
 
 
-def _mark(project: Project, memory: Memory) -> None:
-    store = project.store(Scope.PROJECT)
-    path = _file_of(store, memory)
-    checkout = Checkout.around(next(folder for folder in path.parents if folder.is_dir()))
-    if checkout is None:
+def _mark_repeat(project: Project, memory: Memory) -> None:
+    """Record that this branch added a text again, so that the memory outlives a deletion on another branch.
+
+    Git runs the merge driver only on a file that both sides changed, so the mark goes in the memory's own file.
+    Only a committed memory is marked, and only off the default branch. A second call changes nothing.
+    """
+    if memory.scope is not Scope.PROJECT:
         return
-    fork = queries.fork_point(checkout)
-    if not fork:
+    store = project.store(Scope.PROJECT)
+    file = store.file_for(memory)
+    path = Path(os.path.realpath(store.notes.locate(memory.id) if memory.memory_type in NOTE_TYPES else file.path))
+    checkout = Checkout.around(next(folder for folder in path.parents if folder.is_dir()))
+    if checkout is None or not (fork := queries.fork_point(checkout)):
         return
     # The fork is part of the mark, since a branch may go on after it was merged, and a name may be used again.
     mark = text_digest(f"{checkout.branch} {fork} {memory.id}")
-    if isinstance(store, PendingStore) and _is_deferred(project, store, memory):
-        _add_amendment(project, store, memory, mark)
-    elif not _is_committed(checkout, path, memory):
+    if store.defer_repeat(memory, mark) or not _is_committed(checkout, path, memory):
         return
-    elif store.file_for(memory) is store.markdown:
-        store.markdown.rewrite(partial(_with_marked_entry, memory.id, mark))
+    if file is store.markdown:
+        store.markdown.rewrite(partial(_mark_entry, memory.id, mark))
     else:
-        store.update([memory], partial(_with_marked_details, mark))
-
-
-def _file_of(store: Store, memory: Memory) -> Path:
-    if memory.memory_type in NOTE_TYPES:
-        path = store.notes.file_of(memory.id)
-    else:
-        path = store.file_for(memory).path
-    return Path(os.path.realpath(path))
-
-
-def _is_deferred(project: Project, store: PendingStore, memory: Memory) -> bool:
-    return project.settings.is_on("pull_requests") or store.view([memory.id]).is_touched(memory.id)
+        store.update([memory], lambda old: replace(old, details={**old.details, repairs.KEY: mark}))
 
 
 def _is_committed(checkout: Checkout, path: Path, memory: Memory) -> bool:
@@ -243,90 +246,22 @@ def _is_committed(checkout: Checkout, path: Path, memory: Memory) -> bool:
     return any(each.id == memory.id for _, each in kind_of(path).examine(data, path.stem).items)
 
 
-def _add_amendment(project: Project, store: PendingStore, memory: Memory, mark: str) -> None:
-    with store.folder.locked():
-        view = store.view([memory.id])
-        present = view.by_id.get(memory.id)
-        if present is None or view.own_file(memory.id) or mark in view.repeats_of(memory.id):
-            return
-        same_text = Patch({"content": present.content}, {}, {})
-        amendment = view.amendment(present, project.now, Action.CHANGE, same_text)
-        store.folder.append([amendment._replace(name=mark)], project.now)
-
-
-def _with_marked_entry(memory_id: str, mark: str, data: bytes | None) -> bytes | None:
+def _mark_entry(memory_id: str, mark: str, data: bytes | None) -> bytes | None:
     document = Document(data or b"")
     entry = next((entry for entry in document.entries if entry.memory.id == memory_id), None)
     if entry is None:
         return data
     if entry.lacks_heading:
         # It has no place for a mark until it is in Ralph's form, which any edit would give it too.
-        return _with_marked_entry(memory_id, mark, edit.revise(document, {entry.span: entry.memory}))
+        return _mark_entry(memory_id, mark, edit.revise(document, {entry.span: entry.memory}))
     marked = repairs.with_mark(document.at(entry.span), mark, document.newline)
     return document.spliced([Splice(*entry.span, marked)])
 
 
-def _with_marked_details(mark: str, memory: Memory) -> Memory:
-    return replace(memory, details={**memory.details, repairs.KEY: mark})
-
-
-def merge_repeat_into(memory: Memory, repeat: Memory) -> Memory:
-    """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
-    merged = with_extras(memory, side_fields(repeat))
-    merged = _not_superseding(merged, memory.id).with_tags([*memory.tags, *repeat.tags])
-    if merged.tags == memory.tags:
-        return merged
-    # Ralph ignores the tags of an entry that has no date.
-    return replace(merged, created=memory.created or repeat.created)
-
-
-def add_repeat(project: Project, stored: Memory, repeat: Memory) -> Memory | None:
-    """What `add` does with a text that `stored` already holds. None if that memory is gone by now."""
-    before = stored
-
-    def change(old: Memory) -> Memory:
-        nonlocal before
-        before = old
-        return _with_options_of(old, repeat)
-
-    updated = project.store(stored.scope).update([stored], change)
-    if not updated:
-        return None
-    _report(before, updated[0], project.notify)
-    _make_current(project, updated[0])
-    mark_repeat(project, updated[0])
-    return updated[0]
-
-
-def _with_options_of(old: Memory, repeat: Memory) -> Memory:
-    """Options given with a repeat replace the old, except that a pattern gains a story and keeps a chosen type."""
-    merged = merge_repeat_into(old, repeat)
-    merged = replace(merged, title=repeat.title or old.title, url=repeat.url or old.url)
-    if repeat.subtype not in (None, DEFAULT_PATTERN_TYPE):
-        merged = replace(merged, subtype=repeat.subtype)
-    if "learned_from" in repeat.details:
-        stories = as_texts(old.details.get("learned_from")) + as_texts(repeat.details["learned_from"])
-        merged = replace(merged, details={**merged.details, "learned_from": ", ".join(dict.fromkeys(stories))})
-    return validation.check(merged, before=old, allow_secret=True)
-
-
-def _report(old: Memory, new: Memory, notify: Warn) -> None:
-    notify(f"{new.id} already holds this text, so no second memory was made.")
-    for field in ("title", "url", "subtype"):
-        was = getattr(old, field)
-        now = getattr(new, field)
-        if was is not None and was != now:
-            notify(f"Its {field} was {was!r}, and is now {now!r}.")
-
-
 def _make_current(project: Project, memory: Memory) -> None:
     """Adding a superseded text again makes it current. Another scope's lock must not fail the add, or hold it up."""
-
-    def release(newer: Memory) -> Memory:
-        return _not_superseding(newer, memory.id)
-
-    with project.index.open(local=True, wait=False) as catalog:
-        superseding = [other for other in catalog.pointing_at(memory.id) if memory.id in other.supersedes]
+    with project.index.open(local=True, wait=False) as tables:
+        superseding = [other for other in tables.pointing_at(memory.id) if memory.id in other.supersedes]
     for other in superseding:
         store = project.store(other.scope)
         if other.scope is not memory.scope:
@@ -335,16 +270,20 @@ def _make_current(project: Project, memory: Memory) -> None:
             except LockTimeoutError as error:
                 project.warn(f"{memory.id} is still superseded by {other.id}. {error}")
                 continue
-        store.update([other], release)
+        store.update([other], lambda newer: _stop_superseding(newer, memory.id))
         project.notify(f"It is no longer superseded by {other.id}.")
 
 
-def _not_superseding(memory: Memory, memory_id: str) -> Memory:
+def _stop_superseding(memory: Memory, memory_id: str) -> Memory:
     return replace(memory, supersedes=tuple(name for name in memory.supersedes if name != memory_id))
 
 
 def _add_session(project: Project, session: Memory) -> Added:
-    """Store a new session with its time, which orders it among the signals and the other scopes' sessions."""
+    """Store a new session with its time, which orders it among the signals and the other scopes' sessions.
+
+    Personal ones are numbered as `rai session start` expects: SES-001, SES-002 and so on. It checks no other scope,
+    and sessions there keep random ids, which two branches cannot both take.
+    """
     moment = project.now.astimezone(UTC).isoformat().replace("+00:00", "Z")
     session = replace(session, details={**session.details, MOMENT: moment})
     store = project.store(session.scope)
@@ -364,12 +303,12 @@ def next_id(project: Project, reserved: set[str]) -> str:
 
 def reserved_ids(project: Project) -> set[str]:
     """Those of sessions that may be restored, that a personal one would hide, or that `rai` has a folder for."""
-    reserved = {each.memory.id for each in archived(project, _is_session)}
-    with project.index.open(local=True, wait=False) as catalog:
-        reserved.update(session.id for session in catalog.memories(Filter(types=[MemoryType.SESSION], hidden=True)))
+    reserved = set()
+    for archive in map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)):
+        archived = [item.held for removal in archive.removals() for item in archive.items(removal)]
+        memories = [entry.memory for entry in archived if isinstance(entry, StoredEntry)]
+        reserved |= {memory.id for memory in memories if memory.memory_type is MemoryType.SESSION}
+    with project.index.open(local=True, wait=False) as tables:
+        reserved.update(session.id for session in tables.memories(Filter(types=[MemoryType.SESSION], hidden=True)))
     reserved.update(project.files[Scope.PERSONAL].session_folders())
     return reserved
-
-
-def _is_session(memory: Memory) -> bool:
-    return memory.memory_type is MemoryType.SESSION

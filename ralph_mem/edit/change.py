@@ -1,11 +1,4 @@
-"""Changing one memory: its text, tags, type and votes.
-
-What the options of `edit` make of a memory.
-
-Saying that memories are still true, which settles the doubts that they have now.
-
-Making and removing links.
-"""
+"""Changing a memory: its text, tags, type, scope, votes and links, and saying that it is still true."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,6 +6,7 @@ from datetime import datetime
 from functools import partial
 
 from ralph_mem.doubts.check import Doubts
+from ralph_mem.edit.cite import cite
 from ralph_mem.edit.move import move, relink
 from ralph_mem.formats.fields import stand_in
 from ralph_mem.formats.notes import snippet
@@ -22,21 +16,25 @@ from ralph_mem.model.errors import ConflictError, InvalidInputError, NotFoundErr
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Ballot, Link, Memory, MemoryType, Scope, timestamp
 from ralph_mem.project import Project
-from ralph_mem.store.base import Change
+from ralph_mem.store import privacy
+from ralph_mem.store.base import Revise, StoredEntry
 from ralph_mem.store.store import Store
+
+_PRIVACY = {Scope.PROJECT: 0, Scope.GLOBAL: 1, Scope.PERSONAL: 2}
+_NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
     """A memory whose file is ours to write."""
-    with project.index.open() as catalog:
-        memory = catalog.find(name, scope)
-        namesakes = catalog.namesakes(memory)
+    with project.index.open() as tables:
+        memory = tables.find(name, scope)
+        with_same_id = tables.namesakes(memory)
     refuse_read_only(memory)
     if memory.branch:
         raise ConflictError(f"{memory.id} belongs to another worktree. Change it there, on the branch {memory.branch}.")
     # A store guards only against the ids that it holds twice itself.
     store = project.store(memory.scope)
-    if any(store.file_for(other) is not store.file_for(memory) for other in namesakes):
+    if any(store.file_for(other) is not store.file_for(memory) for other in with_same_id):
         raise ConflictError(
             f"Memories in different files share the id {memory.id}, so nothing was changed. "
             "Run `ralph-mem doctor --fix` to give each its own."
@@ -65,24 +63,24 @@ def by_scope(memories: Iterable[Memory]) -> dict[Scope, list[Memory]]:
     return groups
 
 
-def update(project: Project, memory: Memory, change: Change) -> Memory:
+def update(project: Project, memory: Memory, revise: Revise) -> Memory:
     """Store a change to one memory, and return it as it now is.
 
-    For a memory that lives elsewhere, `change` may only touch votes, links and verifications, which are kept by id.
+    For a memory that lives elsewhere, `revise` may only touch votes, links and verifications, which are kept by id.
     """
-    return update_all(project, [memory], change)[0]
+    return update_all(project, [memory], revise)[0]
 
 
-def update_all(project: Project, memories: Sequence[Memory], change: Change) -> list[Memory]:
+def update_all(project: Project, memories: Sequence[Memory], revise: Revise) -> list[Memory]:
     """As `update`, with one write to each file."""
     updated: dict[tuple[Scope, str], Memory] = {}
     for scope, in_scope in by_scope(memories).items():
         store = project.store(scope)
-        for memory in store.update([memory for memory in in_scope if not memory.elsewhere], change):
+        for memory in store.update([memory for memory in in_scope if not memory.elsewhere], revise):
             updated.setdefault((scope, memory.id), memory)
         for memory in in_scope:
             if memory.elsewhere:
-                store.annotate(memory, change)
+                store.annotate(memory, revise)
                 updated[scope, memory.id] = project.index.find(memory.id, scope)
     for memory in memories:
         if (memory.scope, memory.id) not in updated:
@@ -90,18 +88,14 @@ def update_all(project: Project, memories: Sequence[Memory], change: Change) -> 
     return [updated[memory.scope, memory.id] for memory in memories]
 
 
-def edited(store: Store, now: datetime, revise: Change, old: Memory, *, allow_secret: bool) -> Memory:
+def apply_edit(store: Store, now: datetime, revise: Revise, old: Memory, *, allow_secret: bool) -> Memory:
     """What an edit makes of a memory: revised, dated and checked, but not yet stored."""
     new = revise(old)
-    if new == old and allow_secret:
-        return secrets.allowing_all(old)
     if new == old:
-        return old
+        return secrets.allowing_all(old) if allow_secret else old
     if old.memory_type is new.memory_type is MemoryType.SNIPPET:
-        new = replace(new, content=_keeping_code(old.content, new.content))
-    updated = None
-    if new.memory_type in NOTE_TYPES:
-        updated = timestamp(now)
+        new = replace(new, content=_keep_code(old.content, new.content))
+    updated = timestamp(now) if new.memory_type in NOTE_TYPES else None
     created = new.created
     if created is None and store.file_for(new) is store.markdown:
         # Ralph ignores the tags of an entry that has no date.
@@ -110,10 +104,10 @@ def edited(store: Store, now: datetime, revise: Change, old: Memory, *, allow_se
     return validation.admitted(dated, before=old, allow_secret=allow_secret)
 
 
-def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool) -> Memory:
+def edit(project: Project, memory: Memory, revise: Revise, *, allow_secret: bool) -> Memory:
     """Store an edit. A new type may move the memory to another file, where it may get another id."""
     store = project.store(memory.scope)
-    change = partial(edited, store, project.now, revise, allow_secret=allow_secret)
+    change = partial(apply_edit, store, project.now, revise, allow_secret=allow_secret)
     preview = change(memory)
     if store.file_for(preview) is store.file_for(memory):
         return update(project, memory, change)
@@ -122,8 +116,8 @@ def edit(project: Project, memory: Memory, revise: Change, *, allow_secret: bool
     moved = move(project, memory, memory.scope, change)
     if moved.id != memory.id:
         # In a scope that has its own memory with the old id, links to that id mean that memory.
-        with project.index.open(local=True) as catalog:
-            scopes_with_old_id = {other.scope for other in catalog.with_id(memory.id)}
+        with project.index.open(local=True) as tables:
+            scopes_with_old_id = {other.scope for other in tables.with_id(memory.id)}
         relink(project, memory.id, moved.id, set(Scope) - scopes_with_old_id)
     return moved
 
@@ -139,15 +133,15 @@ def vote(project: Project, memory: Memory, value: int, source: str | None, why: 
         validation.check_remark("vote's reason", why)
     ballot = Ballot(ids.token(), value, source or None, why or None)
 
-    def with_vote(old: Memory) -> Memory:
+    def cast_vote(old: Memory) -> Memory:
         return replace(old, votes=old.votes.cast(ballot, project.today))
 
-    if with_vote(memory).votes == memory.votes:
+    if cast_vote(memory).votes == memory.votes:
         return memory
-    return update(project, memory, with_vote)
+    return update(project, memory, cast_vote)
 
 
-def _keeping_code(old_text: str, new_text: str) -> str:
+def _keep_code(old_text: str, new_text: str) -> str:
     """A snippet's text after an edit. New text without code is a new description for the old code."""
     _, new_code = snippet.split(new_text)
     if new_code is not None:
@@ -167,17 +161,15 @@ def revision(
     title: str | None,
     files: Iterable[str] | str | None,
     supersedes: tuple[str, ...] | None,
-) -> Change:
+) -> Revise:
     """The change to `memory`. A part that is None stays as it is, and an empty one is cleared.
 
     Files and other memories are read here, so that the change itself does nothing slow under the lock.
     """
-    cited = None
-    if files is not None:
-        cited = _citing(project, memory.revised(memory_type=memory_type), files)
+    cited = None if files is None else cite(project, memory.revised(memory_type=memory_type), files)
     retired: tuple[str, ...] = ()
     for name in supersedes or ():
-        retired += _retired_by(project.index, memory, project.index.find(name))
+        retired += _ids_to_supersede(project.index, memory, project.index.find(name))
 
     def revise(old: Memory) -> Memory:
         new = old.revised(content=content, tags=tags, memory_type=memory_type)
@@ -194,22 +186,13 @@ def revision(
     return revise
 
 
-def _citing(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory:
-    from ralph_mem.edit import cite
-
-    if isinstance(files, str):
-        files = [files]
-    citations = cite.citations_of(project.root, filter(None, files), project.notify)
-    return cite.with_citations(project.root, memory, citations)
-
-
-def _retired_by(index: Index, memory: Memory, target: Memory) -> tuple[str, ...]:
+def _ids_to_supersede(index: Index, memory: Memory, target: Memory) -> tuple[str, ...]:
     """The ids that `memory` names once it supersedes `target`."""
     if target.id == memory.id:
         raise InvalidInputError(f"{memory.id} cannot supersede itself.")
     if memory.scope is Scope.PROJECT and target.scope is not Scope.PROJECT:
         raise InvalidInputError(f"{target.id} is {target.scope}, and a committed file must not name it.")
-    retired = _line_from(index, target)
+    retired = _find_superseded(index, target)
     if memory.id in retired:
         raise InvalidInputError(
             f"{target.id} supersedes {memory.id}, so neither would be left. "
@@ -220,18 +203,18 @@ def _retired_by(index: Index, memory: Memory, target: Memory) -> tuple[str, ...]
     return tuple(retired)
 
 
-def _line_from(index: Index, newest: Memory) -> dict[str, Scope]:
+def _find_superseded(index: Index, newest: Memory) -> dict[str, Scope]:
     """The id and scope of a memory, and of all that it supersedes, however indirectly."""
     line: dict[str, Scope] = {}
     waiting = [newest]
-    with index.open() as catalog:
+    with index.open() as tables:
         while waiting:
             memory = waiting.pop()
             if memory.id in line:
                 continue
             line[memory.id] = memory.scope
             for name in memory.supersedes:
-                waiting += catalog.with_id(name)
+                waiting += tables.with_id(name)
     return line
 
 
@@ -248,9 +231,6 @@ def verify(project: Project, memories: list[Memory]) -> list[Memory]:
     return update_all(project, memories, change)
 
 
-_PRIVACY = {Scope.PROJECT: 0, Scope.GLOBAL: 1, Scope.PERSONAL: 2}
-
-
 def link(project: Project, source: Memory, target: Memory, why: str | None) -> None:
     if source.id == target.id:
         raise InvalidInputError("A memory cannot be linked to itself.")
@@ -259,14 +239,21 @@ def link(project: Project, source: Memory, target: Memory, why: str | None) -> N
         validation.check_remark("link's reason", why)
     # The more private end holds the link, so that no committed file names a private memory.
     if _PRIVACY[target.scope] > _PRIVACY[source.scope]:
-        attach(project, target, Link(source.id, why, inbound=True))
+        _attach(project, target, Link(source.id, why, inbound=True))
     else:
-        attach(project, source, Link(target.id, why))
+        _attach(project, source, Link(target.id, why))
 
 
-def attach(project: Project, holder: Memory, new: Link) -> None:
+def _attach(project: Project, holder: Memory, new: Link) -> None:
     """Store a link with `holder`. If it has that link already, only a new reason is taken."""
-    update(project, holder, partial(_with_link, new))
+
+    def revise(memory: Memory) -> Memory:
+        matching = _matching_links(memory, new)
+        if not matching:
+            return replace(memory, links=(*memory.links, new))
+        return replace(memory, links=tuple(new if new.why and old == matching[0] else old for old in memory.links))
+
+    update(project, holder, revise)
 
 
 def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory]:
@@ -288,7 +275,12 @@ def _detach(project: Project, holder: Memory, unwanted: Link) -> bool:
     """Remove a link from `holder`, and return whether it had one."""
     if not _matching_links(holder, unwanted):
         return False
-    after = update(project, holder, partial(_without_link, unwanted))
+
+    def revise(memory: Memory) -> Memory:
+        matching = _matching_links(memory, unwanted)
+        return replace(memory, links=tuple(link for link in memory.links if link not in matching))
+
+    after = update(project, holder, revise)
     if _matching_links(after, unwanted):
         if holder.origin:
             raise ConflictError(f"This link was made in {holder.origin}. Remove it there.")
@@ -296,21 +288,69 @@ def _detach(project: Project, holder: Memory, unwanted: Link) -> bool:
     return True
 
 
-def _with_link(new: Link, memory: Memory) -> Memory:
-    matching = _matching_links(memory, new)
-    if not matching:
-        return replace(memory, links=(*memory.links, new))
-    if not new.why:
-        return memory
-    replacements = {matching[0]: new}
-    return replace(memory, links=tuple(replacements.get(old, old) for old in memory.links))
-
-
-def _without_link(unwanted: Link, memory: Memory) -> Memory:
-    matching = _matching_links(memory, unwanted)
-    return replace(memory, links=tuple(link for link in memory.links if link not in matching))
-
-
 def _matching_links(memory: Memory, wanted: Link) -> list[Link]:
     """The memory's links with the same other end and direction, whatever their reason."""
     return [link for link in memory.links if link.other == wanted.other and link.inbound == wanted.inbound]
+
+
+def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
+    """Move a memory to another scope, without letting a committed file name a private one."""
+    if to is memory.scope:
+        raise InvalidInputError(f"{memory.id} is already in the {to} scope.")
+    scope = to or _NEXT_SCOPE.get(memory.scope)
+    if scope is None:
+        raise InvalidInputError(f"{memory.id} is already global. Name the scope to move it to with --to.")
+    if scope is Scope.PERSONAL:
+        # No one new gets to see it, so what it already holds is not held against it.
+        admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
+    else:
+        admitted = validation.admitted(replace(memory, scope=scope), allow_secret=allow_secret)
+
+    privacy.refuse_ignored_snippet(project.root, replace(memory, scope=scope))
+    in_destination: set[str] = set()
+    private: dict[str, Memory] = {}
+    names = (*(link.other for link in memory.links), *memory.supersedes, *memory.overrides)
+    with project.index.open() as tables:
+        named = {name: tables.with_id(name) for name in names}
+    for name, others in named.items():
+        if any(other.scope is scope for other in others):
+            in_destination.add(name)
+        elif others and scope is Scope.PROJECT:
+            private[name] = others[0]
+
+    def change(old: Memory) -> Memory:
+        # Within one scope nothing is hidden, so there an override can only supersede.
+        retired = [name for name in old.overrides if name in in_destination]
+        return replace(
+            _drop_session_number(old, scope),
+            links=tuple(link for link in old.links if link.other not in private),
+            supersedes=tuple(name for name in (*old.supersedes, *retired) if name not in private),
+            overrides=tuple(name for name in old.overrides if name not in retired),
+            allowed_secrets=admitted.allowed_secrets,
+        )
+
+    # A link with a private memory is handed over to that end.
+    for link in memory.links:
+        if link.other in private:
+            _attach(project, private[link.other], Link(memory.id, link.why, not link.inbound))
+    moved = move(project, memory, scope, change)
+    if moved.id != memory.id and memory.scope is not Scope.PROJECT:
+        relink(project, memory.id, moved.id, [memory.scope])
+    return moved
+
+
+def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
+    """Keep another worktree's memory. It has the same id, so that a merge of that branch makes one of the two."""
+    admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
+    copy = replace(admitted, branch=None, scope=to or Scope.PROJECT)
+    [added] = project.store(copy.scope).add([StoredEntry(copy)])
+    project.notify(f"{added.memory.id} was copied from the branch {memory.branch}, which still has it.")
+    return added.memory
+
+
+def _drop_session_number(memory: Memory, scope: Scope) -> Memory:
+    """A session that leaves the personal scope gets a new id, since everyone's own SES-001 would hide a shared one."""
+    if scope is Scope.PERSONAL or ids.session_number(memory.id) is None:
+        return memory
+    new_id = ids.derived_record_id("SES", memory.id, memory.content, str(memory.created), repr(memory.details))
+    return replace(memory, id=new_id, details={**memory.details, "original_id": memory.id})

@@ -5,39 +5,34 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from ralph_mem.doubts.code import lines_of
+from ralph_mem.doubts.lines import fingerprints_of
 from ralph_mem.formats.notes import snippet
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
 from ralph_mem.model.globs import is_glob
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.project import Project
 
 
-def citations_of(root: Path, files: Iterable[str], notify: Warn) -> tuple[str, ...]:
-    """Each file as a citation relative to the root, so that it holds in every clone."""
-    citations = [_citation_of(root, str(written), notify) for written in files]
-    return tuple(dict.fromkeys(citations))
+def cite(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory:
+    """Return the memory with these citations in place of its own, and the fingerprints of the lines that they name."""
+    written = [files] if isinstance(files, str) else map(str, files)
+    citations = tuple(dict.fromkeys(_parse_citation(project.root, each, project.notify) for each in written if each))
+    # The lines of a snippet's first citation are in its text.
+    fingerprinted = citations[1:] if memory.memory_type is MemoryType.SNIPPET else citations
+    return replace(memory, files=citations, fingerprints=fingerprints_of(project.root, fingerprinted))
 
 
-def with_citations(root: Path, memory: Memory, citations: tuple[str, ...]) -> Memory:
-    """`memory` with these citations in place of its own, and with the fingerprints of the lines that they name."""
-    from ralph_mem.doubts.lines import fingerprints_of
-
-    fingerprinted = citations
-    if memory.memory_type is MemoryType.SNIPPET:
-        # The lines of the first are in the snippet's text.
-        fingerprinted = citations[1:]
-    return replace(memory, files=citations, fingerprints=fingerprints_of(root, fingerprinted))
-
-
-def snippet_text(root: Path, description: str, citations: tuple[str, ...], code: str | None) -> str:
+def compose_snippet(root: Path, description: str, citations: tuple[str, ...], code: str | None) -> str:
     """The description and the code, which is copied from the first cited file unless it is given."""
     path = None
     if citations:
         first = Citation.parse(citations[0])
         path = first.path
         if code is None:
-            code = _cited_code(root, first)
+            code = _copy_code(root, first)
     _, code_in_description = snippet.split(description)
     if code is None and code_in_description is not None:
         return description
@@ -46,7 +41,8 @@ def snippet_text(root: Path, description: str, citations: tuple[str, ...], code:
     return snippet.compose(description, code, path)
 
 
-def _citation_of(root: Path, written: str, notify: Warn) -> str:
+def _parse_citation(root: Path, written: str, notify: Warn) -> str:
+    """Return a citation relative to the root, so that it holds in every clone."""
     if "://" in written:
         raise InvalidInputError(f"{written} is a URL, not a file. Give it with --url.")
     citation = Citation.parse(written)
@@ -60,22 +56,12 @@ def _citation_of(root: Path, written: str, notify: Warn) -> str:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
     if not os.path.exists(full) and not is_glob(citation.path):
         notify(f"{citation.path} does not exist, so the memory will show as stale.")
-    elif citation.first:
-        _mention_missing_lines(root, citation, notify)
+    elif citation.first and (lines := lines_of(root, citation.path)) is not None and citation.first > len(lines):
+        notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
     return str(citation._replace(path=full.relative_to(root).as_posix()))
 
 
-def _mention_missing_lines(root: Path, citation: Citation, notify: Warn) -> None:
-    from ralph_mem.doubts.code import lines_of
-
-    lines = lines_of(root, citation.path)
-    if lines is not None and (citation.first or 1) > len(lines):
-        notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
-
-
-def _cited_code(root: Path, citation: Citation) -> str:
-    from ralph_mem.doubts.code import lines_of
-
+def _copy_code(root: Path, citation: Citation) -> str:
     lines = lines_of(root, citation.path)
     file = root / citation.path
     if lines is None and file.is_file() and file.stat().st_size > MAX_SMALL_FILE_BYTES:

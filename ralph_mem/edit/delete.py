@@ -1,10 +1,6 @@
-"""Moving memories to the archive.
+"""Moving memories to the archive: some, all of a scope, or a whole memories.md when it is started afresh."""
 
-Starting a scope's memories.md.
-"""
-
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,8 +10,6 @@ from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import AlreadyExistsError, ConflictError, NotFoundError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.recovery import restore
-from ralph_mem.recovery.lost import Lost
 from ralph_mem.store.archive import Removal, Snapshot, next_removal_name
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.memories_md import MemoriesFile
@@ -39,30 +33,45 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
     return project.store(scope).remove(reasons, keep)
 
 
-def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Archive memories of any scopes, even lost ones, as one removal. If a name fits none, none is removed."""
-    found = []
-    lost = []
+def delete(
+    project: Project, names: Sequence[str], scope: Scope | None, find_lost: Callable[[str], list[Memory]] | None = None
+) -> list[Memory]:
+    """Archive memories of any scopes as one removal. If a name fits none, none is removed.
+
+    A name that no file has may be that of a lost memory, which is then archived and no longer reported as lost.
+    """
+    if find_lost is None:
+        from ralph_mem.recovery import restore
+
+        def find_lost(name):
+            try:
+                return [loss.memory for loss in restore.lost_named(project, [name], scope) if loss.is_whole]
+            except NotFoundError:
+                return []
+
+    found, lost = [], []
     for name in names:
         try:
             found.append(find_own(project, name, scope))
-        except NotFoundError as error:
-            lost += _lost_whole(project, name, scope, error)
-    memories = list(dict.fromkeys([*found, *(loss.memory for loss in lost)]))
+        except NotFoundError:
+            if not (matches := find_lost(name)):
+                raise
+            lost += matches
+    memories = list(dict.fromkeys([*found, *lost]))
     # Project and personal memories share an archive.
     local = new_removal(project, Scope.PERSONAL)
     removed: dict[tuple[Scope, str], Memory] = {}
-    for home, group in by_scope(memories).items():
+    for its_scope, group in by_scope(memories).items():
         removal = local
-        if home is Scope.GLOBAL:
-            removal = Removal(project.archive(home), project.root, project.now, local.name)
+        if its_scope is Scope.GLOBAL:
+            removal = Removal(project.archive(its_scope), project.root, project.now, local.name)
         present = [memory for memory in group if memory in found]
-        gone = project.store(home).remove(present, partial(removal.keep, reason="deleted"))
-        if dismissed := [loss for loss in lost if loss.memory.scope is home]:
-            removal.keep([StoredEntry(loss.memory) for loss in dismissed], "lost, and dismissed")
-            gone += restore.dismiss(project, dismissed)
-        for memory in gone:
-            removed.setdefault((home, memory.id), memory)
+        gone = project.store(its_scope).remove(present, partial(removal.keep, reason="deleted"))
+        if dismissed := [memory for memory in group if memory in lost]:
+            removal.keep([StoredEntry(memory) for memory in dismissed], "lost, and dismissed")
+            project.journal(its_scope).dismiss(dismissed)
+        for memory in gone + dismissed:
+            removed.setdefault((its_scope, memory.id), memory)
     if names and not removed:
         raise NotFoundError(f"Memory not found: {', '.join(names)}")
     in_order = [removed[memory.scope, memory.id] for memory in memories if (memory.scope, memory.id) in removed]
@@ -70,26 +79,17 @@ def delete(project: Project, names: Sequence[str], scope: Scope | None) -> list[
     return in_order
 
 
-def _lost_whole(project: Project, name: str, scope: Scope | None, not_found: NotFoundError) -> list[Lost]:
-    """The memories of this name that were lost altogether. Raises `not_found` if there is none."""
-    with suppress(NotFoundError):
-        if lost := [loss for loss in restore.lost_named(project, [name], scope) if loss.is_whole]:
-            return lost
-    raise not_found
-
-
 def wipe(project: Project, scope: Scope) -> list[Memory]:
     """Archive every memory of a scope. The prose in memories.md stays."""
-    reason = "wiped"
     removal = new_removal(project, scope)
-    scope_store = project.store(scope)
-    scope_store.fold()
+    store = project.store(scope)
+    store.fold()
     removed = []
-    for store in scope_store.existing():
-        if store is scope_store.markdown:
-            removed += _clear(scope_store.markdown, removal, reason, afresh=False)
+    for file in store.existing():
+        if file is store.markdown:
+            removed += _clear(store.markdown, removal, "wiped", afresh=False)
         else:
-            removed += store.remove(None, partial(removal.keep, reason=reason))
+            removed += (change.memory for change in file.remove(None, partial(removal.keep, reason="wiped")))
     if scope is Scope.PERSONAL:
         tell_of_signals(project, project.index.memories(Filter(scope=scope), local=True))
     return removed
@@ -102,13 +102,6 @@ def tell_of_signals(project: Project, memories: Sequence[Memory]) -> None:
         project.notify(f"The signals in {', '.join(paths)} stay, since they belong to `rai` and are only read.")
 
 
-def start_afresh(project: Project, scope: Scope, reason: str) -> None:
-    """Archive all of a scope's memories.md, prose included, and leave a blank file."""
-    store = project.store(scope)
-    store.fold()
-    _clear(store.markdown, new_removal(project, scope), reason, afresh=True)
-
-
 def _clear(markdown: MemoriesFile, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
     def keep_file(before: bytes, after: bytes) -> None:
         removal.keep_file(Snapshot(markdown.scope, before, after), reason)
@@ -118,22 +111,22 @@ def _clear(markdown: MemoriesFile, removal: Removal, reason: str, *, afresh: boo
 
 def report_current_again(index: Index, removed: list[Memory], notify: Warn) -> None:
     """Name the memories that only the `removed` ones had superseded."""
-    superseded: list[str] = []
-    for memory in removed:
-        superseded += memory.supersedes
+    superseded = [name for memory in removed for name in memory.supersedes]
     if not superseded:
         return
-    with index.open(local=True) as catalog:
-        current = [name for name in dict.fromkeys(superseded) if catalog.with_id(name, Filter(superseded=False))]
+    with index.open(local=True) as tables:
+        current = [name for name in dict.fromkeys(superseded) if tables.with_id(name, Filter(superseded=False))]
     for name in current:
         notify(f"{name}, which it superseded, is current again.")
 
 
 def create_file(project: Project, scope: Scope, *, force: bool) -> Path:
     """Write a blank memories.md and return its path. With `force`, what an existing one holds is archived."""
-    markdown = project.store(scope).markdown
+    store = project.store(scope)
+    markdown = store.markdown
     if force:
-        start_afresh(project, scope, "init --force")
+        store.fold()
+        _clear(markdown, new_removal(project, scope), "init --force", afresh=True)
         return markdown.path
     try:
         markdown.create()

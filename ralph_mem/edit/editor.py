@@ -29,24 +29,28 @@ def edit_file(project: Project, editor: str, scope: Scope, *, allow_secret: bool
     markdown = project.store(scope).markdown
     base = markdown.read() or ralph.BLANK_FILE
     removal = delete.new_removal(project, scope)
-    with _saved_in_editor(editor, base, project.files[Scope.PERSONAL]) as saved:
+    with _open_in_editor(editor, base, project.files[Scope.PERSONAL]) as saved:
         if saved == base:
             return
-        _check_entries(base, saved, allow_secret=allow_secret)
+        before = {entry.memory.id: entry.memory for entry in Document(base).entries}
+        after = [entry.memory for entry in Document(saved).entries]
+        for memory in after:
+            validation.check(memory, before=before.get(memory.id), allow_secret=allow_secret)
 
         def transform(current: bytes | None) -> bytes:
-            merged = _merged(base, saved, current, project.warn)
+            merged = _merge(base, saved, current, project.warn)
             if removed := _removed_entries(markdown, current or b"", merged):
                 removal.keep(removed, "removed in the editor")
             return merged
 
         markdown.rewrite(transform)
-    _record_allowed_secrets(markdown, _changed_entries(base, saved), allow_secret=allow_secret)
+    changed = [memory for memory in after if memory != before.get(memory.id)]
+    _record_allowed_secrets(markdown, changed, allow_secret=allow_secret)
 
 
 def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bool) -> Memory:
     """Edit one memory's text."""
-    with _saved_in_editor(editor, f"{memory.content}\n".encode(), project.files[Scope.PERSONAL]) as saved:
+    with _open_in_editor(editor, f"{memory.content}\n".encode(), project.files[Scope.PERSONAL]) as saved:
         text = readable(Text(saved).data)
         if "\r" not in memory.content:
             text = text.replace("\r\n", "\n")
@@ -64,21 +68,10 @@ def edit_text(project: Project, editor: str, memory: Memory, *, allow_secret: bo
             if text == memory.content:
                 raise
         store = project.store(memory.scope)
-        kept = change.edited(store, project.now, revise, memory, allow_secret=allow_secret)
+        kept = change.apply_edit(store, project.now, revise, memory, allow_secret=allow_secret)
         project.warn(f"{memory.id} was deleted while you were editing it; the edit is kept")
         [added] = store.add([StoredEntry(kept)])
         return added.memory
-
-
-def _check_entries(base: bytes, saved: bytes, *, allow_secret: bool) -> None:
-    before = {entry.memory.id: entry.memory for entry in Document(base).entries}
-    for entry in Document(saved).entries:
-        validation.check(entry.memory, before=before.get(entry.memory.id), allow_secret=allow_secret)
-
-
-def _changed_entries(base: bytes, saved: bytes) -> list[Memory]:
-    before = {entry.memory for entry in Document(base).entries}
-    return [entry.memory for entry in Document(saved).entries if entry.memory not in before]
 
 
 def _record_allowed_secrets(markdown: MemoriesFile, changed: list[Memory], *, allow_secret: bool) -> None:
@@ -99,7 +92,7 @@ def _record_allowed_secrets(markdown: MemoriesFile, changed: list[Memory], *, al
         markdown.update(set(allowed), record)
 
 
-def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> bytes:
+def _merge(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> bytes:
     """What the user saved, with what others have written since `base`."""
     if current is None or current == base:
         return saved
@@ -114,15 +107,11 @@ def _merged(base: bytes, saved: bytes, current: bytes | None, warn: Warn) -> byt
 def _removed_entries(markdown: MemoriesFile, before: bytes, after: bytes) -> list[StoredEntry]:
     kept = {entry.memory.id for entry in Document(after).entries}
     document = Document(before)
-    removed = [entry for entry in document.entries if entry.memory.id not in kept]
-    if not removed:
-        return []
-    side = markdown.side_file()
-    return [markdown.stored(document, entry, side) for entry in removed]
+    return markdown.stored_entries(document, [entry for entry in document.entries if entry.memory.id not in kept])
 
 
 @contextmanager
-def _saved_in_editor(editor: str, data: bytes, personal: ScopeFiles) -> Iterator[bytes]:
+def _open_in_editor(editor: str, data: bytes, personal: ScopeFiles) -> Iterator[bytes]:
     """Open a draft of `data`, and give what the user saved. If the block fails, a changed draft is kept."""
     personal.make_private()
     draft = personal.folder / f"draft-{ids.token()}.md"
@@ -139,13 +128,7 @@ def _saved_in_editor(editor: str, data: bytes, personal: ScopeFiles) -> Iterator
 
 
 def _run(editor: str, draft: Path) -> None:
+    quoted = subprocess.list2cmdline([draft]) if os.name == "nt" else shlex.quote(str(draft))
     # It runs through the shell, as it does for git, since the variable may hold arguments.
-    status = subprocess.call(f"{editor} {_quoted(draft)}", shell=True)
-    if status:
+    if status := subprocess.call(f"{editor} {quoted}", shell=True):
         raise InvalidInputError(f"The editor ({editor}) ended with status {status}.")
-
-
-def _quoted(path: Path) -> str:
-    if os.name == "nt":
-        return subprocess.list2cmdline([path])
-    return shlex.quote(str(path))

@@ -30,13 +30,13 @@ def start(tasks: TaskStore, text: str, now: datetime) -> Task:
     # A credential is allowed: the file is personal, and what the human asked may well quote one.
     validation.check_text("text", text, allow_secret=True)
     task = Task(f"task-{ids.token()}", text, timestamp(now), checkout=str(tasks.root))
-    tasks.revise(partial(_ended_if_current, tasks.root, now), new=[task])
+    tasks.revise(partial(_end_if_current, tasks.root, now), new=[task])
     return task
 
 
 def end(tasks: TaskStore, now: datetime) -> Task:
     task = _current(tasks)
-    change = partial(_ended_if_current, tasks.root, now)
+    change = partial(_end_if_current, tasks.root, now)
     tasks.revise(change)
     return change(task)
 
@@ -89,7 +89,7 @@ def _current(tasks: TaskStore) -> Task:
     return tasks.current
 
 
-def _ended_if_current(root: Path, now: datetime, task: Task) -> Task:
+def _end_if_current(root: Path, now: datetime, task: Task) -> Task:
     if task.is_current_in(root):
         return replace(task, ended=timestamp(now))
     return task

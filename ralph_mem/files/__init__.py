@@ -1,1 +1,1 @@
-"""The only code that locks and replaces files."""
+"""Safe I/O: reading, locking and replacing files, and opening caches."""

@@ -1,19 +1,11 @@
-"""Which symlinks may be followed, so that a cloned repository cannot aim us at other files.
+"""Which symlinks may be followed, and what we say when the operating system refuses a file.
 
-Also what becomes of the operating system's refusals.
-
-What to tell an agent whose sandbox forbids a write.
-
-Codex's shell may write only under the folder that it was started in. That leaves out the home folder, a linked
-worktree's main checkout and, from a subfolder, the project's own memory.
-
-What to say of a symlink that leads back to itself, as a worktree's link does once it is committed and merged.
-
-Any read or write may be the first to meet one, so git is asked here, below the part that asks all other questions.
+A cloned repository must not be able to aim us at other files, so a link is followed only to a file of its own name.
 """
 
 import errno
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -36,8 +28,11 @@ def real_target(path: Path) -> Path:
     """Follow a symlink, but only to a file of the same name."""
     if not os.path.islink(path):
         return path
-    if _is_loop(path):
-        raise StorageError(explanation(path))
+    try:
+        path.stat()
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise StorageError(_explain_loop(path)) from None
     target = Path(os.path.realpath(path))
     if target.name != path.name:
         raise StorageError(
@@ -45,14 +40,6 @@ def real_target(path: Path) -> Path:
             "Remove the link, or point it at a file of the same name."
         )
     return target
-
-
-def _is_loop(link: Path) -> bool:
-    try:
-        link.stat()
-    except OSError as error:
-        return error.errno == errno.ELOOP
-    return False
 
 
 @contextmanager
@@ -64,8 +51,9 @@ def as_storage_error(action: str, path: Path) -> Iterator[None]:
         raise
     except OSError as error:
         message = f"Cannot {action} {path}: {error.strerror or error}."
-        if action != "read" and may_have_caused(error):
-            raise WriteForbiddenError(f"{message} {advice(path)}") from error
+        # A sandbox mounts folders read-only on Linux, and denies the operation on macOS. File modes do neither.
+        if action != "read" and error.errno in (errno.EROFS, errno.EPERM):
+            raise WriteForbiddenError(f"{message} {_sandbox_advice(path)}") from error
         raise StorageError(message) from error
 
 
@@ -84,30 +72,23 @@ def retry_while_busy(action: Callable[[], _Result], seconds: float = _BUSY_SECON
         time.sleep(_POLL_SECONDS)
 
 
-def may_have_caused(error: OSError) -> bool:
-    """A sandbox mounts folders read-only on Linux, and denies the operation on macOS. File modes give neither error."""
-    return error.errno in (errno.EROFS, errno.EPERM)
+def _sandbox_advice(path: Path) -> str:
+    """Codex's shell may write only under the folder that it was started in.
 
-
-def advice(path: Path) -> str:
-    """How to make this file writable."""
-    folder = _folder_to_allow(path)
-    sentences = [
+    That leaves out the home folder, a linked worktree's main checkout and, from a subfolder, the project's own memory.
+    """
+    folder = Path(os.path.realpath(path.parent))
+    if _is_private(folder.parent) and not _is_private(folder):
+        # One permission then serves the archive and the rest.
+        folder = folder.parent
+    advice = (
         "If an agent's sandbox is the cause, use ralph-mem's MCP tools, which run outside it, or have the user allow "
         f"the folder: start Codex with `--add-dir {shlex.quote(str(folder))}`, or add that folder to "
         "`sandbox_workspace_write.writable_roots` in ~/.codex/config.toml."
-    ]
+    )
     if not os.path.isdir(folder):
-        sentences.append("Create the folder first, outside the sandbox, since Codex ignores one that is missing.")
-    return " ".join(sentences)
-
-
-def _folder_to_allow(path: Path) -> Path:
-    """The file's folder, or the private folder around that, so that one permission serves the archive and the rest."""
-    folder = Path(os.path.realpath(path.parent))
-    if _is_private(folder.parent) and not _is_private(folder):
-        return folder.parent
-    return folder
+        advice += " Create the folder first, outside the sandbox, since Codex ignores one that is missing."
+    return advice
 
 
 def _is_private(folder: Path) -> bool:
@@ -118,30 +99,19 @@ def _is_private(folder: Path) -> bool:
     return False
 
 
-# The modes of plain files start so. Symlinks and deleted files have others.
-_FILE_MODE = "100"
+def _explain_loop(link: Path) -> str:
+    """A worktree's link to the main checkout's file leads back to itself once it is committed and merged.
 
-
-def explanation(link: Path) -> str:
+    Any read or write may be the first to meet one, so git is asked here, below the package that asks it all else.
+    """
     fault = f"{link} is a symlink that leads back to itself, so it can be neither read nor changed."
-    commit = _last_commit_with_file(link)
-    if commit is None:
-        return f"{fault} Git names no commit that has the file. Remove the link."
-    return f"{fault} Commit {commit} has the file: run `git checkout {commit} -- {shlex.quote(str(link))}`, and commit."
-
-
-def _last_commit_with_file(link: Path) -> str | None:
     options = ("--raw", "--diff-merges=first-parent", "--no-renames", "--no-color", "--no-show-signature")
     command = ["git", "log", *options, "--format=%h", "--", link.name]
-    try:
-        done = subprocess.run(command, cwd=link.parent, stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError:
-        return None
-    commit = None
-    # Below each commit is a line that starts with a colon, the old mode and the new.
-    for line in filter(None, done.stdout.decode(errors="replace").splitlines()):
-        if not line.startswith(":"):
-            commit = line
-        elif line.split()[1].startswith(_FILE_MODE):
-            return commit
-    return None
+    with suppress(OSError):
+        log = subprocess.run(command, cwd=link.parent, stdin=subprocess.DEVNULL, capture_output=True).stdout
+        # Below each commit is a line with a colon, the old mode and the new. The mode of a plain file starts with 100.
+        if found := re.search(rb"(?m)^(\w+)\s+:\d+ 100", log):
+            commit = found[1].decode()
+            cure = f"git checkout {commit} -- {shlex.quote(str(link))}"
+            return f"{fault} Commit {commit} has the file: run `{cure}`, and commit."
+    return f"{fault} Git names no commit that has the file. Remove the link."

@@ -1,4 +1,4 @@
-"""What every store can do, and the rules that they share."""
+"""What every kind of memory file can do, and the rules for ids and duplicates that they share."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -9,16 +9,14 @@ from typing import NamedTuple
 
 from ralph_mem.formats.text import Undo
 from ralph_mem.model import ids
+from ralph_mem.model.change import Change
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import MOMENT, NOTE_TYPES, Memory, Scope, normalized
 from ralph_mem.store.write import Writer
 
-#: Runs under the lock, on the memory as it then is, and perhaps more than once.
-Change = Callable[[Memory], Memory]
-
 
 class StoredEntry(NamedTuple):
-    """A memory and the bytes it had in a store, so that what we do not model can travel with it."""
+    """A memory and the bytes it had in its file, so that what we do not model can travel with it."""
 
     memory: Memory
     source: bytes | None = None
@@ -26,7 +24,9 @@ class StoredEntry(NamedTuple):
     undo: Undo | None = None
 
 
-#: Runs under the lock, before memories go. If it raises, they stay.
+#: From a memory to its new version. It runs under the lock, on the memory as it then is, and perhaps more than once.
+Revise = Callable[[Memory], Memory]
+#: Runs under the lock, before entries are removed. If it raises, they stay.
 Keep = Callable[[list[StoredEntry]], None]
 
 
@@ -46,6 +46,8 @@ class Folded(NamedTuple):
 
 
 class MemoryFile(ABC):
+    """A file of memories, or a folder of them under one lock. For `memory_ids`, None means all."""
+
     def __init__(self, path: Path, scope: Scope, writer: Writer, warn: Warn) -> None:
         self.path = path
         self.scope = scope
@@ -53,98 +55,75 @@ class MemoryFile(ABC):
         self._warn = warn
 
     @abstractmethod
-    def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
-        """The memories with these ids, or all for None."""
+    def find(self, memory_ids: Collection[str] | None) -> list[Memory]: ...
 
-    def with_fit_id(self, memory: Memory) -> Memory:
-        """The memory with an id that this store can hold."""
+    @abstractmethod
+    def add(self, entries: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Change]:
+        """Store memories whose ids are fit for this file, with the outcomes that `plan_additions` gives."""
+
+    @abstractmethod
+    def update(self, memory_ids: Collection[str], revise: Revise) -> list[Change]: ...
+
+    @abstractmethod
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Change]: ...
+
+    def fit_id(self, memory: Memory) -> Memory:
+        """Return the memory with an id that this file can hold."""
         return memory
 
-    @abstractmethod
-    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
-        """Store memories in one write. One whose id is taken by another gets a new id.
-
-        One that is already there is left alone. With `unless_repeated`, the same text is enough for that.
-        """
-
-    @abstractmethod
-    def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
-        """Change the memories with these ids, and return those that were there as they now are."""
-
-    @abstractmethod
-    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
-        """Remove the memories with these ids, or all for None, and return those that were there."""
-
-    def admit(
+    def plan_additions(
         self,
-        incoming: Sequence[StoredEntry],
+        entries: Sequence[StoredEntry],
         existing: Iterable[Memory],
         is_taken: Callable[[str], bool],
         unless_repeated: bool,
-    ) -> list[Added]:
-        """For each incoming memory, the one that is already there, or itself with an id that is free."""
-        held = _HeldMemories(existing, by_text_alone=unless_repeated)
+    ) -> list[Change]:
+        """Return a change for each entry: its addition under a free id, or an empty one to its duplicate.
+
+        A duplicate has the same text, id and title. With `unless_repeated`, the text is enough.
+        """
+
+        def key(memory: Memory) -> object:
+            if unless_repeated:
+                return repeat_key(memory)
+            # Two sessions may have had one number and one topic, as on two machines.
+            return repeat_key(memory), memory.id, str(memory.details.get(MOMENT))
+
+        by_key = defaultdict(list)
+        for memory in existing:
+            by_key[key(memory)].append(memory)
         new_ids: set[str] = set()
-
-        def is_used(candidate: str) -> bool:
-            return candidate in new_ids or is_taken(candidate)
-
-        outcomes = []
-        for item in incoming:
-            if twin := held.twin_of(item.memory):
-                outcomes.append(Added(replace(twin, scope=self.scope), is_new=False))
+        changes = []
+        for memory, _, _ in entries:
+            duplicates = by_key[key(memory)]
+            if not unless_repeated and memory.title is not None:
+                # One list item under two headings is two memories, told apart by their titles alone.
+                duplicates = [other for other in duplicates if other.title in (None, memory.title)]
+            if duplicates:
+                duplicate = replace(duplicates[-1], scope=self.scope)
+                changes.append(Change(duplicate, duplicate))
                 continue
-            stored = replace(item.memory, id=ids.unused(item.memory.id, is_used), scope=self.scope)
-            held.note(item.memory, stored)
-            new_ids.add(stored.id)
-            outcomes.append(Added(stored, is_new=True))
-        return outcomes
-
-    def _acknowledge_added(self, outcomes: Iterable[Added]) -> None:
-        self._writer.acknowledge((None, added.memory) for added in outcomes if added.is_new)
-
-    def _acknowledge_removed(self, removed: Iterable[StoredEntry]) -> None:
-        self._writer.acknowledge((item.memory, None) for item in removed)
-
-    def _new_among(self, outcomes: list[Added], incoming: Sequence[StoredEntry]) -> list[StoredEntry]:
-        pairs = zip(outcomes, incoming, strict=True)
-        return [item._replace(memory=added.memory) for added, item in pairs if added.is_new]
+            free_id = ids.unused(memory.id, lambda name: name in new_ids or is_taken(name))
+            new = replace(memory, id=free_id, scope=self.scope)
+            by_key[key(memory)].append(new)
+            new_ids.add(free_id)
+            changes.append(Change(None, new))
+        return changes
 
     def refuse_shared_ids(self, memories: Iterable[Memory]) -> None:
         first_with_id: dict[str, Memory] = {}
         for memory in memories:
-            first = first_with_id.setdefault(memory.id, memory)
-            if not same_memory(first, memory):
+            if not same_memory(first_with_id.setdefault(memory.id, memory), memory):
                 raise ConflictError(
                     f"Different memories in {self.path} share the id {memory.id}, so nothing was changed. "
                     "Run `ralph-mem doctor --fix` to give each its own, or to see a merge conflict to resolve."
                 )
 
 
-class _HeldMemories:
-    """Finds the memory that an incoming one would repeat: by its text alone, or by its text, id and title."""
-
-    def __init__(self, existing: Iterable[Memory], *, by_text_alone: bool) -> None:
-        self._by_text_alone = by_text_alone
-        self._by_key: defaultdict[object, list[Memory]] = defaultdict(list)
-        for memory in existing:
-            self.note(memory, memory)
-
-    def note(self, incoming: Memory, stored: Memory) -> None:
-        self._by_key[self._key(incoming)].append(stored)
-
-    def twin_of(self, memory: Memory) -> Memory | None:
-        for other in reversed(self._by_key[self._key(memory)]):
-            # One list item under two headings is two memories, told apart by their titles alone.
-            if self._by_text_alone or None in (memory.title, other.title) or memory.title == other.title:
-                return other
-        return None
-
-    def _key(self, memory: Memory) -> object:
-        if self._by_text_alone:
-            return repeat_key(memory)
-        # Two sessions may have had one number and one topic, as on two machines.
-        return repeat_key(memory), memory.id, str(memory.details.get(MOMENT))
+def select_new(entries: Sequence[StoredEntry], plan: list[Change]) -> list[StoredEntry]:
+    """Return the entries that `plan_additions` found new, under the ids that it gave them."""
+    pairs = zip(entries, plan, strict=True)
+    return [entry._replace(memory=change.memory) for entry, change in pairs if change.before is None]
 
 
 def same_memory(one: Memory, other: Memory) -> bool:
@@ -152,7 +131,7 @@ def same_memory(one: Memory, other: Memory) -> bool:
 
 
 def repeat_key(memory: Memory) -> tuple[str, ...]:
-    """What two memories share when one is an exact repeat of the other."""
+    """What two memories share when one is an exact duplicate of the other."""
     key = (memory.memory_type, normalized("NFC", memory.content.strip()))
     if memory.memory_type in NOTE_TYPES:
         return (*key, memory.title or "", *memory.files)

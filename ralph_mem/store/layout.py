@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 
+from ralph_mem.files import write
 from ralph_mem.files.paths import as_storage_error, real_target
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import MemoryType, Scope
@@ -83,11 +84,7 @@ class ScopeFiles:
 
     def session_folders(self) -> list[str]:
         """The names of the folders that `rai` has made for its sessions."""
-        try:
-            with os.scandir(os.path.join(self.folder, SESSIONS_FOLDER)) as listing:
-                return [item.name for item in listing if item.is_dir(follow_symlinks=False)]
-        except OSError:
-            return []
+        return [os.path.basename(folder) for folder in reversed(_list_folders(self.folder / SESSIONS_FOLDER))]
 
     def signal_files(self) -> list[str]:
         """Where `rai` may keep signals, relative to the folder. It writes them in the personal scope alone."""
@@ -102,8 +99,6 @@ class ScopeFiles:
 
     def make_private(self) -> None:
         """Create the folder, hidden from git."""
-        from ralph_mem.files import write
-
         write.hide_from_git(self.folder, write.EVERYTHING)
 
 
@@ -127,19 +122,19 @@ def note_files(notes: Path) -> list[str]:
     return paths
 
 
-def subfolders(top: Path) -> Iterator[str]:
+def subfolders(top: str | Path) -> Iterator[str]:
     """The folders at any depth, each given before it is listed. Symlinks and hidden folders do not count."""
-    waiting = _folders_in(os.fspath(top))
+    waiting = _list_folders(top)
     while waiting:
         folder = waiting.pop()
         yield folder
-        waiting += _folders_in(folder)
+        waiting += _list_folders(folder)
 
 
-def _folders_in(folder: str) -> list[str]:
+def _list_folders(parent: str | Path) -> list[str]:
     """The last by name comes first."""
     try:
-        with os.scandir(folder) as listing:
+        with os.scandir(parent) as listing:
             found = [item.path for item in listing if item.is_dir(follow_symlinks=False) and item.name[0] != "."]
     except OSError:
         return []

@@ -1,11 +1,7 @@
-"""Which files a project's scopes use, where worktrees have some in common.
+"""Which files each scope uses in a worktree, and where a clone keeps a project's journal, archive and counts.
 
-Where a clone keeps a project's journal, archive and counts.
-
-Their home is git's common folder, which outlives any worktree and `git clean -x`. While that is read-only they go to
-the checkout's stand-in, under the same names, and the first command that can write to git's folder moves them there.
-
-Where a project's journals lie.
+The home of those three is git's common folder, which outlives any worktree and `git clean -x`. While that is read-only
+they go to the checkout's stand-in, under the same names, and the first command that can write there moves them home.
 """
 
 import os
@@ -15,17 +11,24 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from ralph_mem.git.discover import MAIN_NOTE
-from ralph_mem.git.discover import PRIVATE_GIT_FOLDER as PRIVATE_GIT_FOLDER_FINDING
+from ralph_mem.files import write
+from ralph_mem.git import queries
+from ralph_mem.git.discover import MAIN_NOTE, PRIVATE_GIT_FOLDER
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.store import layout
-from ralph_mem.store.journal import Journal
+from ralph_mem.store.archive import move_archive
+from ralph_mem.store.journal import Journal, move_journal
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.root import PRIVATE_GIT_FOLDER, global_folder
+from ralph_mem.store.root import global_folder
 from ralph_mem.store.stand_in import STAND_IN, can_write, may_be_tracked, trusted_stand_in
+
+# Each project in a repository has its own, with a digest of its path in the name.
+JOURNAL = "{}-journal.log"
+ARCHIVE = "{}-archive"
+COUNTS = "given-{}.tsv"
 
 
 def files_by_scope(
@@ -33,7 +36,9 @@ def files_by_scope(
 ) -> dict[Scope, ScopeFiles]:
     """The higher scope comes first."""
     if checkout and checkout.is_unknown_main:
-        _note_main(checkout)
+        # Leave word for the linked worktrees of where the main checkout is. Git's folder may be read-only.
+        with suppress(StorageError):
+            write.overwrite(checkout.common_dir / MAIN_NOTE, os.fsencode(checkout.top))
     if checkout and checkout.is_linked and checkout.main:
         project = ScopeFiles.project(_WorktreeFiles(root, checkout.main, warn, will_write).locate)
     else:
@@ -43,14 +48,6 @@ def files_by_scope(
         Scope.PROJECT: project,
         Scope.GLOBAL: ScopeFiles.private(Scope.GLOBAL, Path(global_folder(environ))),
     }
-
-
-def _note_main(checkout: Checkout) -> None:
-    """Leave word for the linked worktrees of where the main checkout is. Git's folder may be read-only."""
-    from ralph_mem.files import write
-
-    with suppress(StorageError):
-        write.overwrite(checkout.common_dir / MAIN_NOTE, os.fsencode(checkout.top))
 
 
 def _personal_folder(root: Path, checkout: Checkout | None, warn: Warn) -> Path:
@@ -97,8 +94,6 @@ class _WorktreeFiles:
         return own
 
     def _is_shared(self, relative: str) -> bool:
-        from ralph_mem.git import queries
-
         is_there = os.path.exists(self._main.root / relative)
         if is_there or (self._will_write and relative in self._ignored_in_main):
             return not queries.tracked(self._main, relative)
@@ -106,22 +101,14 @@ class _WorktreeFiles:
 
     @cached_property
     def _ignored_in_main(self) -> set[str]:
-        from ralph_mem.git import queries
-
         if not os.path.isdir(self._main.root):
             return set()
         return queries.ignored(self._main, layout.PROJECT_FILES, by_rules_alone=True)
 
 
-# Each project in a repository has its own, with a digest of its path in the name.
-JOURNAL = "{}-journal.log"
-ARCHIVE = "{}-archive"
-COUNTS = "given-{}.tsv"
-
-
 def home(checkout: Checkout, kind: str) -> Path:
     project = checkout.root.relative_to(checkout.top).as_posix()
-    return checkout.common_dir / PRIVATE_GIT_FOLDER_FINDING / kind.format(f"{ids.digest(project):012x}")
+    return checkout.common_dir / PRIVATE_GIT_FOLDER / kind.format(f"{ids.digest(project):012x}")
 
 
 def place_to_write(checkout: Checkout, kind: str) -> Path:
@@ -149,27 +136,16 @@ def take_over(checkout: Checkout, personal: ScopeFiles) -> None:
     """
     archive, journal = home(checkout, ARCHIVE), home(checkout, JOURNAL)
     with suppress(StorageError):
-        if can_write(journal) and (journals := in_stand_ins(checkout, JOURNAL)):
-            from ralph_mem.store.journal import move_journal
-
-            for older in journals:
+        if can_write(journal):
+            for older in in_stand_ins(checkout, JOURNAL):
                 move_journal(older, journal)
+    if not can_write(archive):
+        return
     with suppress(StorageError):
-        if can_write(archive) and (archives := _older_archives(checkout, personal)):
-            from ralph_mem.store.archive import move_archive
-
-            for older in archives:
-                move_archive(older, archive)
-
-
-def _older_archives(checkout: Checkout, personal: ScopeFiles) -> list[Path]:
-    waiting = in_stand_ins(checkout, ARCHIVE)
-    if os.path.isdir(personal.archive) and not may_be_tracked(personal.archive):
-        return [personal.archive, *waiting]
-    return waiting
-
-
-_FILE = "journal.log"
+        if os.path.isdir(personal.archive) and not may_be_tracked(personal.archive):
+            move_archive(personal.archive, archive)
+        for older in in_stand_ins(checkout, ARCHIVE):
+            move_archive(older, archive)
 
 
 def clones_journal(checkout: Checkout, now: datetime) -> Journal:
@@ -185,4 +161,4 @@ def clones_journals(checkout: Checkout, now: datetime) -> list[Journal]:
 
 def journal_in(private_folder: Path, root: Path, now: datetime) -> Journal:
     """That of global memory, or of a project without git. It lies beside the archive."""
-    return Journal(private_folder / _FILE, root, None, now)
+    return Journal(private_folder / "journal.log", root, None, now)

@@ -1,372 +1,216 @@
-"""The store for memories.md and its side file.
+"""A scope's memories.md, and the side file that has the extras of its entries. One lock covers both.
 
-memories.meta.jsonl: by id, the fields that Ralph's format cannot hold. The lock is memories.md's.
+New extras are written before their entry, and old ones removed after it: a line without its entry is harmless, and
+the reverse has lost something.
 """
 
-import re
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import UTC, datetime, time
-from pathlib import Path
 
 from ralph_mem.files import read
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
-from ralph_mem.formats.jsonl.table import JsonRow, MemoryTable, Table, dump, patch
+from ralph_mem.formats.fields import Fields, side_fields, stand_in
+from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.memories_md.entries import OWN_ID, Entry, bears_on_meaning, with_title
-from ralph_mem.formats.text import Splice, join_lines, terminated
+from ralph_mem.formats.memories_md.entries import OWN_ID, Entry
 from ralph_mem.model import ids
-from ralph_mem.model.errors import AlreadyExistsError, Warn
+from ralph_mem.model.change import Change
+from ralph_mem.model.errors import AlreadyExistsError
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.base import Added, Change, Keep, MemoryFile, StoredEntry
+from ralph_mem.store.base import Keep, MemoryFile, Revise, StoredEntry, select_new
 from ralph_mem.store.layout import side_file_beside
-from ralph_mem.store.write import Transform
+from ralph_mem.store.write import Edited, FileEdit, Transform
 
-# Up to this many are checked against the file by searching its bytes, which spares parsing all of it.
+# Up to this many new memories are checked against the file by searching its bytes, which spares parsing all of it.
 _FEW = 4
-
-#: Like `Keep`, for the file's bytes before and after.
-KeepFile = Callable[[bytes, bytes], None]
 
 
 class MemoriesFile(MemoryFile):
     def read(self) -> bytes:
-        """The file's bytes; empty if there is none."""
+        """Empty if there is no file."""
         return read.read_shared(self.path, self._writer.lock_timeout) or b""
 
-    def side_file(self) -> "SideFile":
-        # GONE  # Loads orjson.
-
-        return SideFile(side_file_beside(self.path))
+    def side_file(self) -> SideFile:
+        side = SideFile(read.read(side_file_beside(self.path)) or b"")
+        side.path = side_file_beside(self.path)
+        return side
 
     def load(self) -> list[Memory]:
-        """Every memory, in file order."""
-        document = Document(self.read())
-        side = self.side_file()
-        memories = [self._whole(entry, side) for entry in document.entries]
-        for warning in document.describe(self.path, document.warnings):
-            self._warn(warning)
-        side.report(self._warn)
+        """Return every memory in file order, and warn of what is damaged."""
+        document, side = Document(self.read()), self.side_file()
+        memories = [self._memory(entry, side) for entry in document.entries]
+        for file, path in ((document, self.path), (side, side_file_beside(self.path))):
+            for warning in file.describe(path, file.warnings):
+                self._warn(warning)
         return memories
 
     def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
-        entries = Document(self.read()).entries
-        side = self.side_file()
-        return [self._whole(entry, side) for entry in entries if memory_ids is None or entry.memory.id in memory_ids]
+        entries, side = Document(self.read()).entries, self.side_file()
+        return [self._memory(entry, side) for entry in entries if memory_ids is None or entry.memory.id in memory_ids]
 
-    def with_fit_id(self, memory: Memory) -> Memory:
+    def fit_id(self, memory: Memory) -> Memory:
         if OWN_ID.fullmatch(memory.id):
             return memory
-        seconds = None
-        if memory.created:
-            seconds = int(datetime.combine(memory.created, time(), UTC).timestamp())
+        seconds = int(datetime.combine(memory.created, time(), UTC).timestamp()) if memory.created else None
         return replace(memory, id=ids.derived_entry_id(memory.id, memory.content, seconds=seconds))
 
-    def stored(self, document: Document, entry: Entry, side: "SideFile") -> StoredEntry:
-        return StoredEntry(self._whole(entry, side), document.data[slice(*entry.span)])
+    def add(self, entries: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Change]:
+        def add_entries(data: bytes | None) -> Edited:
+            document = Document(data or ralph.BLANK_FILE)
+            if len(entries) > _FEW:
+                existing = [entry.memory for entry in document.entries]
+                is_taken = {memory.id for memory in existing}.__contains__
+                changes = self.plan_additions(entries, existing, is_taken, unless_repeated)
+            else:
+                texts = [entry.memory.content for entry in entries]
+                likely = [entry.memory for text in texts for entry in document.entries_that_may_hold(text)]
+                changes = self.plan_additions(entries, likely, document.has_id, unless_repeated)
+            new = select_new(entries, changes)
+            if not new:
+                return data, changes
+            as_it_was = document.undone(new[0].undo) if len(new) == 1 else None
+            extras = {memory.id: edit.new_extras(memory, source, bool(as_it_was)) for memory, source, _ in new}
+            self.put_extras({memory_id: fields for memory_id, fields in extras.items() if fields})
+            return as_it_was or edit.add(document, [(memory, source) for memory, source, _ in new]), changes
 
-    def locked(self) -> AbstractContextManager[None]:
-        """The lock of the file, which covers its side file too."""
-        return self._writer.locked(self.path, side_file_beside(self.path))
+        return self._write(add_entries)
 
-    def rewrite(self, transform: Transform) -> None:
-        """Change the file as a whole."""
-        versions = [b"", b""]
+    def update(self, memory_ids: Collection[str], revise: Revise) -> list[Change]:
+        def update_entries(data: bytes | None) -> Edited:
+            document, side = Document(data or b""), self.side_file()
+            changes: dict[str, Change] = {}
+            revisions, extras = {}, {}
+            for entry in self._select(document, memory_ids):
+                old = self._memory(entry, side)
+                if old.id not in changes:
+                    changes[old.id] = Change(old, revise(old))
+                new = changes[old.id].memory
+                # A title stays in the heading if it is there, and is otherwise one of the extras.
+                untitled = replace(new, title=None)
+                in_entry, in_extras = (untitled, new) if entry.memory.title is None else (new, untitled)
+                if edit.entry_fields(new) != edit.entry_fields(old) or in_entry.title != entry.memory.title:
+                    revisions[entry.span] = in_entry
+                if new != old:
+                    extras[new.id] = side_fields(in_extras)
+            if revisions:
+                data = edit.revise(document, revisions)
+            self.put_extras(extras)
+            return data, list(changes.values())
 
-        def noted(data: bytes | None) -> bytes | None:
-            new = transform(data)
-            versions[:] = data or b"", new or b""
-            return new
+        return self._write(update_entries)
+
+    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Change]:
+        with self.locked():
+            changes = self.remove_entries(memory_ids, keep)
+            self.put_extras({change.memory.id: {} for change in changes})
+        return changes
+
+    def remove_entries(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Change]:
+        """As `remove`, but the side file stays as it is."""
+
+        def cut(data: bytes | None) -> Edited:
+            document = Document(data or b"")
+            entries = self._select(document, memory_ids)
+            if not entries:
+                return data, []
+            cuts = edit.removals(document, {entry.span for entry in entries})
+            undo = document.undo_of(cuts)
+            removed = [entry._replace(undo=undo) for entry in self.stored_entries(document, entries)]
+            if keep:
+                keep(removed)
+            return document.spliced(cuts), [Change(entry.memory, None) for entry in removed]
+
+        return self._write(cut)
+
+    def clear(
+        self, keep: Keep | None, keep_file: Callable[[bytes, bytes], None] | None, *, afresh: bool
+    ) -> list[Memory]:
+        """Remove every entry. `afresh` takes the prose too. `keep_file` is given the bytes before and after."""
+
+        def clear_file(data: bytes | None) -> Edited:
+            document = Document(data or b"")
+            removed = self.stored_entries(document, document.entries)
+            if not (removed or afresh):
+                return data, []
+            rest = ralph.BLANK_FILE if afresh else edit.remove(document, document.entries)
+            if keep and removed:
+                keep(removed)
+            if keep_file and data and data != rest:
+                keep_file(data, rest)
+            return rest, [Change(entry.memory, None) for entry in removed]
 
         with self.locked():
-            self._writer.update(self.path, noted)
-            before, after = map(self._by_id, versions)
-            self._writer.acknowledge((before.get(name), after.get(name)) for name in before | after)
-
-    def put_extras(self, extras_by_id: dict[str, Fields]) -> None:
-        """Inside `locked`, make the side file's line for each id hold these extras."""
-        if extras_by_id:
-            # GONE  # Loads orjson.
-
-            self._writer.update(side_file_beside(self.path), with_lines(extras_by_id))
+            removed = [change.memory for change in self._write(clear_file)]
+            self.put_extras({memory.id: {} for memory in removed})
+        return removed
 
     def create(self) -> None:
-        def transform(data: bytes | None) -> bytes:
+        def start_blank(data: bytes | None) -> bytes:
             if data is not None:
                 raise AlreadyExistsError(f"{self.path} already exists. Use --force to start it afresh.")
             return ralph.BLANK_FILE
 
-        self.rewrite(transform)
-
-    def add(self, incoming: Sequence[StoredEntry], *, unless_repeated: bool = False) -> list[Added]:
-        incoming = [item._replace(memory=self.with_fit_id(item.memory)) for item in incoming]
-        outcomes: list[Added] = []
-
-        def transform(data: bytes | None) -> bytes | None:
-            document = Document(data or ralph.BLANK_FILE)
-            outcomes[:] = self._admit_to(document, incoming, unless_repeated)
-            new = self._new_among(outcomes, incoming)
-            if not new:
-                return data
-            return self._with_entries(document, new)
-
         with self.locked():
-            self._writer.update(self.path, transform)
-            self._acknowledge_added(outcomes)
-        return outcomes
+            self._writer.rewrite(self.path, start_blank)
 
-    def update(self, memory_ids: Collection[str], change: Change) -> list[Memory]:
-        updated: dict[str, Memory] = {}
-        earlier: dict[str, Memory] = {}
+    def rewrite(self, transform: Transform) -> None:
+        """Change the file as a whole, and journal what that does to its memories."""
 
-        def transform(data: bytes | None) -> bytes | None:
-            document = Document(data or b"")
+        def rewrite_file(old: bytes | None) -> Edited:
+            new = transform(old)
             side = self.side_file()
-            updated.clear()
-            revisions = {}
-            side_lines = {}
-            for entry in self._find(document, memory_ids):
-                old = self._whole(entry, side)
-                if old.id not in updated:
-                    earlier[old.id] = old
-                    updated[old.id] = change(old)
-                new = updated[old.id]
-                in_file, in_side_file = _split_title(entry, new)
-                if _core(new) != _core(old) or in_file.title != entry.memory.title:
-                    revisions[entry.span] = in_file
-                if new != old:
-                    side_lines[new.id] = side_fields(in_side_file)
-            if revisions:
-                data = edit.revise(document, revisions)
-            self.put_extras(side_lines)
-            return data
+            before, after = (
+                {entry.memory.id: self._memory(entry, side) for entry in Document(data or b"").entries}
+                for data in (old, new)
+            )
+            return new, [Change(before.get(memory_id), after.get(memory_id)) for memory_id in before | after]
 
+        self._write(rewrite_file)
+
+    def annotate(self, memory_id: str, revise: Revise) -> None:
+        """Change the extras of a memory that has no entry here."""
         with self.locked():
-            self._writer.update(self.path, transform)
-            self._writer.acknowledge((earlier[name], new) for name, new in updated.items())
-        return list(updated.values())
+            old = self.side_file().annotate(stand_in(memory_id, self.scope))
+            new = revise(old)
+            self.put_extras({memory_id: side_fields(new)})
+            self._writer.record([Change(old, new)])
 
-    def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Memory]:
-        return self._remove(memory_ids, keep, None, afresh=False)
+    def put_extras(self, extras_by_id: Mapping[str, Fields]) -> None:
+        """Make the side file hold these extras. Empty ones take an id's line away."""
 
-    def remove_entries_alone(self, memory_ids: Collection[str], keep: Keep | None) -> list[Memory]:
-        """As `remove`, but the side file stays as it is."""
-        with self.locked():
-            return self._cut(memory_ids, keep, None, afresh=False)
+        def edit_lines(data: bytes | None) -> bytes | None:
+            side = SideFile(data or b"")
+            splices = side.edit_lines(extras_by_id)
+            # An emptied file stays, or a branch that changed it would meet git's delete conflict.
+            return side.spliced(splices) if splices else data
 
-    def clear(self, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool) -> list[Memory]:
-        """Remove every entry. `afresh` takes the prose as well, and leaves a blank file."""
-        return self._remove(None, keep, keep_file, afresh=afresh)
-
-    def annotate(self, memory_id: str, change: Change) -> None:
-        """Change the side file's line for a memory that lives somewhere else."""
-        with self.locked():
-            line = self.side_file().annotate(stand_in(memory_id, self.scope))
-            changed = change(line)
-            self.put_extras({memory_id: side_fields(changed)})
-            self._writer.acknowledge([(line, changed)])
+        if extras_by_id:
+            with self.locked():
+                self._writer.rewrite(side_file_beside(self.path), edit_lines, lock=self.path)
 
     def drop_extras(self, memory_ids: Iterable[str]) -> None:
-        if lines := self.side_file().lines(memory_ids):
-            with self.locked():
-                self.put_extras({memory_id: {} for memory_id in lines})
+        self.put_extras({memory_id: {} for memory_id in self.side_file().lines(memory_ids)})
 
-    def _admit_to(self, document: Document, incoming: Sequence[StoredEntry], unless_repeated: bool) -> list[Added]:
-        if len(incoming) > _FEW:
-            existing = [entry.memory for entry in document.entries]
-            taken = {memory.id for memory in existing}
-            return self.admit(incoming, existing, taken.__contains__, unless_repeated)
-        likely: list[Memory] = []
-        for item in incoming:
-            likely += (entry.memory for entry in document.entries_that_may_hold(item.memory.content))
-        return self.admit(incoming, likely, document.has_id, unless_repeated)
+    def locked(self) -> AbstractContextManager[None]:
+        return self._writer.locked(self.path, side_file_beside(self.path))
 
-    def _with_entries(self, document: Document, new: list[StoredEntry]) -> bytes:
-        """The file with these entries. Their lines in the side file are written here.
+    def stored_entries(self, document: Document, entries: Iterable[Entry]) -> list[StoredEntry]:
+        side = self.side_file()
+        return [StoredEntry(self._memory(entry, side), document.at(entry.span)) for entry in entries]
 
-        Those come first, because a line without its entry is harmless and the reverse has lost something.
-        """
-        as_it_was = None
-        if len(new) == 1:
-            as_it_was = document.undone(new[0].undo)
-        lines = {item.memory.id: _line_for(item, is_in_place=bool(as_it_was)) for item in new}
-        self.put_extras({memory_id: fields for memory_id, fields in lines.items() if fields})
-        if as_it_was:
-            return as_it_was
-        # Ralph would add an entry that it cannot see to the text of the one above it, so those go on top.
-        ordered = sorted(new, key=_is_seen_by_ralph)
-        blocks = [(item.memory.memory_type, _block(item, document.newline)) for item in ordered]
-        return edit.insert(document, blocks)
-
-    def _remove(
-        self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
-    ) -> list[Memory]:
+    def _write(self, file_edit: FileEdit) -> list[Change]:
         with self.locked():
-            removed = self._cut(memory_ids, keep, keep_file, afresh=afresh)
-            self.put_extras({memory.id: {} for memory in removed})
-        return removed
+            return self._writer.write(self.path, file_edit)
 
-    def _cut(
-        self, memory_ids: Collection[str] | None, keep: Keep | None, keep_file: KeepFile | None, *, afresh: bool
-    ) -> list[Memory]:
-        removed: list[StoredEntry] = []
-
-        def transform(data: bytes | None) -> bytes | None:
-            document = Document(data or b"")
-            side = self.side_file()
-            entries = self._find(document, memory_ids)
-            cuts = edit.removals(document, {entry.span for entry in entries})
-            undo = None
-            if memory_ids:
-                undo = document.undo_of(cuts)
-            removed[:] = [self.stored(document, entry, side)._replace(undo=undo) for entry in entries]
-            remainder = data
-            if afresh:
-                remainder = ralph.BLANK_FILE
-            elif data:
-                remainder = document.spliced(cuts)
-            if keep and removed:
-                keep(removed)
-            if keep_file and data and data != remainder:
-                keep_file(data, remainder or b"")
-            return remainder
-
-        self._writer.update(self.path, transform)
-        self._acknowledge_removed(removed)
-        return [item.memory for item in removed]
-
-    def _find(self, document: Document, memory_ids: Collection[str] | None) -> list[Entry]:
+    def _select(self, document: Document, memory_ids: Collection[str] | None) -> list[Entry]:
         if memory_ids is None:
             return document.entries
         entries = [entry for entry in document.entries if entry.memory.id in memory_ids]
         self.refuse_shared_ids(entry.memory for entry in entries)
         return entries
 
-    def _by_id(self, data: bytes) -> dict[str, Memory]:
-        side = self.side_file()
-        return {entry.memory.id: self._whole(entry, side) for entry in Document(data).entries}
-
-    def _whole(self, entry: Entry, side: "SideFile") -> Memory:
+    def _memory(self, entry: Entry, side: SideFile) -> Memory:
         memory = side.annotate(entry.memory)
-        if memory.scope is self.scope:
-            return memory
-        return replace(memory, scope=self.scope)
-
-
-def _core(memory: Memory) -> tuple[object, ...]:
-    """What Ralph's format holds."""
-    return memory.id, memory.memory_type, memory.content, memory.tags, memory.created
-
-
-def _split_title(entry: Entry, memory: Memory) -> tuple[Memory, Memory]:
-    """The memory as the file is to hold it, and as the side file is. A title stays in the heading if it is there."""
-    untitled = replace(memory, title=None)
-    if entry.memory.title is None:
-        return untitled, memory
-    return memory, untitled
-
-
-def _is_seen_by_ralph(item: StoredEntry) -> bool:
-    return ralph.is_id(item.memory.id)
-
-
-def _line_for(item: StoredEntry, *, is_in_place: bool) -> Fields:
-    """The side file's line for a new entry. It leaves out a title that the file itself gives."""
-    is_list_item = is_in_place and not (item.source or b"").lstrip().startswith(b"###")
-    if is_list_item or _has_title_in_heading(item):
-        return side_fields(replace(item.memory, title=None))
-    return side_fields(item.memory)
-
-
-def _has_title_in_heading(item: StoredEntry) -> bool:
-    title = item.memory.title
-    return bool(title) and any(old.title == title for old in _read_alone(item))
-
-
-def _block(item: StoredEntry, newline: bytes) -> bytes:
-    """A new entry's bytes: those that it had before if they still say the same, or else Ralph's form."""
-    memory, source, _ = item
-    is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
-    if source and is_ralphs and list(map(_core, _read_alone(item))) == [_core(memory)]:
-        return terminated(source, newline)
-    was_typed_with_lead_in = source is not None and bears_on_meaning(memory.title)
-    if not (was_typed_with_lead_in or _has_title_in_heading(item)):
-        memory = replace(memory, title=None)
-    memory = replace(memory, content=with_title(memory.content, memory.title))
-    return join_lines(ralph.entry_lines(memory), newline)
-
-
-def _read_alone(item: StoredEntry) -> list[Memory]:
-    """What an entry's earlier bytes would be read as, at the top of its section."""
-    if not item.source or not item.source.startswith(b"###"):
-        return []
-    heading = ralph.SECTIONS[ralph.section_type(item.memory.memory_type)]
-    document = Document(f"{heading}\n".encode() + item.source)
-    return [entry.memory for entry in document.entries if not entry.markers]
-
-
-class SideFile:
-    """The file as it was read."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._table = MemoryTable(read.read(path) or b"")
-        self._rows = _rows_by_id(self._table)
-
-    def report(self, warn: Warn) -> None:
-        for warning in self._table.describe(self.path, self._table.warnings):
-            warn(warning)
-
-    def __contains__(self, memory_id: str) -> bool:
-        return memory_id in self._rows
-
-    def lines(self, memory_ids: Iterable[str]) -> dict[str, Fields]:
-        """The extras that it has for each of these ids."""
-        return {name: side_fields(self.annotate(stand_in(name))) for name in memory_ids if name in self}
-
-    def annotate(self, memory: Memory) -> Memory:
-        for row in self._rows.get(memory.id, ()):
-            memory = with_extras(memory, row.fields)
-        return memory
-
-
-def with_lines(extras_by_id: Mapping[str, Fields]) -> Transform:
-    """The change that makes each id's line hold these extras. An emptied line goes.
-
-    The emptied file stays, or a branch that changed it would meet git's delete conflict.
-    """
-
-    def transform(data: bytes | None) -> bytes | None:
-        table = MemoryTable(data or b"")
-        rows_by_id = _rows_by_id(table)
-        splices: list[Splice] = []
-        new_lines = []
-        for memory_id, fields in extras_by_id.items():
-            if rows := rows_by_id.get(memory_id):
-                # In a merge conflict an id has a line on each side, and both get the change.
-                splices += (_revision(table, row, fields) for row in rows)
-            elif fields:
-                new_lines.append(dump({"id": memory_id, **fields}))
-        if not (splices or new_lines):
-            return data
-        return table.spliced([*splices, table.addition(new_lines)])
-
-    return transform
-
-
-def _revision(table: Table, row: JsonRow, fields: Fields) -> Splice:
-    has_unknown_keys = bool(row.fields.keys() - {"id", *EXTRA_KEYS})
-    if not fields and not has_unknown_keys:
-        return table.removal(row)
-    old_fields = side_fields(with_extras(stand_in(""), row.fields))
-    return Splice(*row.span, patch(table.source(row), changes_between(old_fields, fields)))
-
-
-def _rows_by_id(table: Table) -> dict[str, list[JsonRow]]:
-    rows = defaultdict(list)
-    for row in table.rows:
-        rows[as_text(row.fields.get("id")) or ""].append(row)
-    return dict(rows)
+        return memory if memory.scope is self.scope else replace(memory, scope=self.scope)

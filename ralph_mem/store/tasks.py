@@ -1,6 +1,4 @@
-"""The store for tasks.jsonl, which is personal. Most projects have none, and then its parser is never loaded."""
-
-from __future__ import annotations
+"""tasks.jsonl, which is personal."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -8,16 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph_mem.files import read
+from ralph_mem.formats.jsonl.tasks import Task, TaskFile
 from ralph_mem.model.errors import Warn
 
 if TYPE_CHECKING:
-    from ralph_mem.formats.jsonl.tasks import Task
     from ralph_mem.store.write import Writer
 
 
 class TaskStore:
-    def __init__(self, path: Path, root: Path, open_writer: Callable[[], Writer], warn: Warn) -> None:
-        """`root` is that of the checkout whose task is the current one."""
+    def __init__(self, path: Path, root: Path, open_writer: "Callable[[], Writer]", warn: Warn) -> None:
+        """`root` is that of the checkout whose task is the current one. Most commands only read, and need no writer."""
         self.root = root
         self._path = path
         self._open_writer = open_writer
@@ -26,12 +24,7 @@ class TaskStore:
     @cached_property
     def all(self) -> list[Task]:
         """Every worktree's tasks, oldest first, as they were when first asked for."""
-        data = read.read(self._path)
-        if not data:
-            return []
-        from ralph_mem.formats.jsonl.tasks import TaskFile
-
-        file = TaskFile(data)
+        file = TaskFile(read.read(self._path) or b"")
         tasks = file.tasks()
         for warning in file.describe(self._path, file.warnings):
             self._warn(warning)
@@ -39,16 +32,8 @@ class TaskStore:
 
     @property
     def current(self) -> Task | None:
-        for task in reversed(self.all):
-            if task.is_current_in(self.root):
-                return task
-        return None
+        return next((task for task in reversed(self.all) if task.is_current_in(self.root)), None)
 
     def revise(self, change: Callable[[Task], Task] | None = None, new: Sequence[Task] = ()) -> None:
         """In one write, change every task and add those of `new` that are not yet there."""
-        from ralph_mem.formats.jsonl.tasks import TaskFile
-
-        def transform(data: bytes | None) -> bytes | None:
-            return TaskFile(data or b"").revised(change, new) or data
-
-        self._open_writer().rewrite(self._path, transform)
+        self._open_writer().rewrite(self._path, lambda data: TaskFile(data or b"").revised(change, new) or data)

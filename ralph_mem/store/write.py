@@ -12,9 +12,10 @@ from ralph_mem.model.change import Change
 from ralph_mem.store.journal import Journal
 from ralph_mem.store.privacy import PrivateFolder
 
-#: From a file's bytes to its new bytes, and what that does to its memories. None stands for no file.
-#: Editors and git take no lock, so it runs again if one of them changes the file meanwhile.
-FileEdit = Callable[[bytes | None], tuple[bytes | None, list[Change]]]
+#: A file's new bytes, and what they do to its memories. Here and in `FileEdit`, None stands for no file.
+Edited = tuple[bytes | None, list[Change]]
+#: Editors and git take no lock, so an edit runs again if one of them changes the file meanwhile.
+FileEdit = Callable[[bytes | None], Edited]
 
 
 @dataclass
@@ -54,7 +55,7 @@ class Writer:
 
     def record(self, changes: Iterable[Change]) -> None:
         """Inside `locked`, journal changes that have been written. They are appended together, as the lock ends."""
-        self._changes += changes
+        self._changes += (change for change in changes if change.before != change.after)
 
     @contextmanager
     def locked(self, path: Path, *covered: Path) -> Iterator[None]:
@@ -72,12 +73,6 @@ class Writer:
                 changes, self._changes = self._changes, []
                 if self.journal:
                     self.journal.acknowledge(changes)
-
-    def acknowledge(self, changes):
-        self.record(Change(*each) for each in changes)
-
-    def update(self, path, transform):
-        self.rewrite(path, transform, lock=next(iter(self._held)))
 
     def _prepare(self, paths: list[Path]) -> None:
         """Raise unless these files may be written, and hide from git what it must not commit."""

@@ -3,7 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import replace
 
+from ralph_mem.formats.fields import Fields, side_fields
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import SEPARATOR, Entry, bears_on_meaning, is_all_of, with_title
@@ -16,6 +18,52 @@ from ralph_mem.model.memory import Memory, MemoryType
 _SPACE_BEFORE_HEADING_OR_END = rb"\s*?(?:(?<=\n)#{1,3} |\Z)"
 # How much is looked at in one step, going back over blank lines.
 _STEP_BYTES = 256
+
+
+def add(document: Document, new: Iterable[tuple[Memory, bytes | None]]) -> bytes:
+    """Add an entry for each memory. With a memory come the bytes that it had before, if it was in such a file."""
+    # Ralph would add an entry whose id it cannot see to the text of the one above it, so those go on top.
+    ordered = sorted(new, key=lambda each: ralph.is_id(each[0].id))
+    return insert(
+        document, [(memory.memory_type, _new_entry(memory, old, document.newline)) for memory, old in ordered]
+    )
+
+
+def new_extras(memory: Memory, source: bytes | None, is_back_in_place: bool) -> Fields:
+    """Return the extras of a new entry. They leave out a title that the file itself gives."""
+    is_list_item = is_back_in_place and not (source or b"").lstrip().startswith(b"###")
+    if is_list_item or _has_title_in_heading(memory, source):
+        memory = replace(memory, title=None)
+    return side_fields(memory)
+
+
+def entry_fields(memory: Memory) -> tuple[object, ...]:
+    """What Ralph's format holds."""
+    return memory.id, memory.memory_type, memory.content, memory.tags, memory.created
+
+
+def _new_entry(memory: Memory, source: bytes | None, newline: bytes) -> bytes:
+    """Return the bytes that the entry had before if they still say the same, or else Ralph's form."""
+    is_ralphs = source is not None and re.match(f"### {ralph.ID}".encode(), source)
+    if source and is_ralphs and list(map(entry_fields, _read_alone(memory, source))) == [entry_fields(memory)]:
+        return terminated(source, newline)
+    was_typed_with_lead_in = source is not None and bears_on_meaning(memory.title)
+    if not (was_typed_with_lead_in or _has_title_in_heading(memory, source)):
+        memory = replace(memory, title=None)
+    memory = replace(memory, content=with_title(memory.content, memory.title))
+    return join_lines(ralph.entry_lines(memory), newline)
+
+
+def _has_title_in_heading(memory: Memory, source: bytes | None) -> bool:
+    return bool(memory.title) and any(old.title == memory.title for old in _read_alone(memory, source))
+
+
+def _read_alone(memory: Memory, source: bytes | None) -> list[Memory]:
+    """Return what an entry's earlier bytes would be read as, at the top of its section."""
+    if not source or not source.startswith(b"###"):
+        return []
+    heading = ralph.SECTIONS[ralph.section_type(memory.memory_type)]
+    return [entry.memory for entry in Document(f"{heading}\n".encode() + source).entries if not entry.markers]
 
 
 def remove(document: Document, entries: Iterable[Entry]) -> bytes:

@@ -9,7 +9,7 @@ from ralph_mem.files import read as reading
 from ralph_mem.formats.documents.kinds import OUR_BLOCK, DocumentText, Genre, classify, split_front_matter
 from ralph_mem.formats.documents.lessons import Lesson, cut_lessons
 from ralph_mem.formats.fields import as_text, is_true
-from ralph_mem.formats.jsonl.table import Table
+from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.notes.note import Note
@@ -19,7 +19,6 @@ from ralph_mem.imports.renames import Renames
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, concept
 from ralph_mem.store.layout import side_file_beside
-from ralph_mem.store.memories_md import SideFile
 from ralph_mem.text.dates import date_within, parse_date
 from ralph_mem.text.markdown import MarkdownBlock, parse_sections
 
@@ -55,9 +54,10 @@ def read(file: ImportedFile) -> Contents:
 
 
 def _read_memories_file(file: ImportedFile, document: Document, contents: Contents) -> None:
-    side_file = SideFile(side_file_beside(file.path))
-    for row in Table(reading.read(side_file.path) or b"").rows:
-        file.check_votes(f"{row.fields.get('id')} in {side_file.path.name}", row.fields)
+    side_path = side_file_beside(file.path)
+    side_file = SideFile(reading.read(side_path) or b"")
+    for row in side_file.rows:
+        file.check_votes(f"{row.fields.get('id')} in {side_path.name}", row.fields)
     # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
     entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
     memories = [side_file.annotate(entry.memory) for entry in entries]

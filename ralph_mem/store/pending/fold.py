@@ -7,8 +7,8 @@ left gives the same memories, and the next fold finishes the job.
 from collections import defaultdict
 from operator import attrgetter
 
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, side_fields, stand_in
-from ralph_mem.formats.items import Action, PendingChange
+from ralph_mem.formats.fields import EXTRA_KEYS, side_fields, stand_in
+from ralph_mem.formats.items import Action
 from ralph_mem.formats.patch import make_patch
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
@@ -27,12 +27,12 @@ def fold(view: View, main: Store, folder: PendingFolder, warn: Warn) -> Folded:
     changed = [memory for memory in now if view.main.get(memory.id, memory) != memory]
     removed = [view.main[name] for name, memory in outcomes.items() if memory is None and name in view.main]
 
-    _put(view, main, now)
+    _write_memories(view, main, now)
     _remove_outdated(view, main)
-    _keep_strays(view, main)
+    _keep_extras_of_absent(view, main)
     main.markdown.drop_extras(name for name, memory in outcomes.items() if memory is None)
     if view.waiting:
-        folder.record(view.waiting.receipts())
+        folder.append_receipts(view.waiting.receipts())
     _remove_files(view, folder, warn)
 
     for remark in view.overlay.remarks:
@@ -43,19 +43,19 @@ def fold(view: View, main: Store, folder: PendingFolder, warn: Warn) -> Folded:
     return Folded(added, changed, removed, len(view.waiting))
 
 
-def _put(view: View, main: Store, memories: list[Memory]) -> None:
+def _write_memories(view: View, main: Store, memories: list[Memory]) -> None:
     """Make the file that each memory belongs in hold it as it now is."""
-    held = {(main.file_for(memory), memory.id): memory for memory in reversed(view.in_main)}
-    new = [memory for memory in memories if (main.file_for(memory), memory.id) not in held]
+    in_files = {(main.file_for(memory), memory.id): memory for memory in reversed(view.in_main)}
+    new = [memory for memory in memories if (main.file_for(memory), memory.id) not in in_files]
     oldest_first = sorted(new, key=attrgetter("age_order", "id"))
     entries = [memory for memory in reversed(oldest_first) if main.file_for(memory) is main.markdown]
     others = [memory for memory in oldest_first if main.file_for(memory) is not main.markdown]
     main.add([StoredEntry(memory) for memory in entries + others])
 
     # A line that the side file had before may hold what a pending change has dropped since.
-    revisions = {memory.id: (memory, memory) for memory in new if memory.id in view.side_lines}
+    revisions = {memory.id: (memory, memory) for memory in new if memory.id in view.extras}
     for memory in memories:
-        old = held.get((main.file_for(memory), memory.id), memory)
+        old = in_files.get((main.file_for(memory), memory.id), memory)
         if old != memory:
             revisions[memory.id] = old, memory
 
@@ -81,44 +81,28 @@ def _remove_outdated(view: View, main: Store) -> None:
             deleted.append(memory)
         elif memory.id in retyped and main.file_for(now) is not main.file_for(memory):
             moved_from[main.file_for(memory)].add(memory.id)
-    for home, memory_ids in moved_from.items():
-        # Not through `main`, which would take the side line of the new entry for the old memory's.
-        home.remove(memory_ids, keep=None)
+    for file, memory_ids in moved_from.items():
+        # Not through `main`, which would take the extras of the new entry for the old memory's.
+        file.remove(memory_ids, keep=None)
     main.remove(deleted, keep=None)
 
 
-def _keep_strays(view: View, main: Store) -> None:
+def _keep_extras_of_absent(view: View, main: Store) -> None:
     """A vote or link for a memory of another branch goes in the side file, where it meets the memory later.
 
     One for a memory that was folded here, and so has been deleted since, is dropped.
     """
-    strays: dict[str, list[PendingChange]] = {}
-    for amendment in view.overlay.strays:
-        strays.setdefault(amendment.id, []).append(amendment)
-    gone = []
-    kept = {}
-    for memory_id, amendments in strays.items():
-        if any(amendment.action is not Action.CHANGE for amendment in amendments):
-            gone.append(memory_id)
-        elif not view.waiting.last_folded_file(memory_id):
-            kept[memory_id] = amendments
-    _annotate(main, kept)
-    main.markdown.drop_extras(gone)
-
-
-def _annotate(main: Store, amendments_by_id: dict[str, list[PendingChange]]) -> None:
-    """Apply the amendments to the side file's lines, in one write."""
-    if not amendments_by_id:
-        return
-    with main.markdown.locked():
-        side_file = main.markdown.side_file()
-        lines: dict[str, Fields] = {}
-        for memory_id, amendments in amendments_by_id.items():
-            line = side_file.annotate(stand_in(memory_id))
-            for amendment in amendments:
-                line = amendment.patch.only(EXTRA_KEYS).applied_to(line)
-            lines[memory_id] = side_fields(line)
-        main.markdown.put_extras(lines)
+    changes = view.overlay.strays
+    deleted = {change.id for change in changes if change.action is not Action.CHANGE}
+    kept = [each for each in changes if each.id not in deleted and not view.waiting.last_folded_file(each.id)]
+    if kept:
+        with main.markdown.locked():
+            side = main.markdown.side_file()
+            absent = {change.id: side.annotate(stand_in(change.id)) for change in kept}
+            for change in kept:
+                absent[change.id] = change.patch.only(EXTRA_KEYS).applied_to(absent[change.id])
+            main.markdown.put_extras({memory_id: side_fields(memory) for memory_id, memory in absent.items()})
+    main.markdown.drop_extras(deleted)
 
 
 def _remove_files(view: View, folder: PendingFolder, warn: Warn) -> None:

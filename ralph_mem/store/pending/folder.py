@@ -1,4 +1,4 @@
-"""The folder of pending changes: a file for each new memory, a file of amendments for each commit, and the receipts."""
+"""The folder of pending changes: a file for each new memory, a file of changes for each commit, and the receipts."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_mem.formats.changes.pending import Arrivals, checked_outcome, read_line, write_arrival
 from ralph_mem.formats.items import NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
-from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS, FileKind
+from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS
 from ralph_mem.formats.memories_md import edit
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.outline import front_matter
@@ -23,7 +23,7 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.pending.overlay import Waiting, rival_id
-from ralph_mem.store.write import Writer
+from ralph_mem.store.write import Transform, Writer
 
 _CHANGES_PREFIX = "changes-"
 
@@ -39,8 +39,9 @@ class PendingFile(NamedTuple):
 class PendingFolder:
     """Every method that writes is for use inside `locked`."""
 
-    def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn) -> None:
+    def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn, now: datetime) -> None:
         self.path = files.pending
+        self.now = now
         self._files = files
         self._writer = writer
         self._warn = warn
@@ -54,9 +55,13 @@ class PendingFolder:
         for kind in (ARRIVALS, AMENDMENTS):
             for path in map(Path, kind.paths(self._files)):
                 try:
-                    files.append(self._read(kind, path))
+                    data = kind.read(path, self._writer.lock_timeout)
                 except StorageError as error:
                     self._warn(str(error))
+                    continue
+                file = kind.examine(data, path.stem)
+                items = [item for _, item in file.items if isinstance(item, PendingItem)]
+                files.append(PendingFile(path, data, items, file.text.describe(path, file.warnings)))
         return files
 
     def uncommitted(self) -> set[Path]:
@@ -74,7 +79,8 @@ class PendingFolder:
     def create(self, memory: Memory) -> bool:
         """Give a new memory its file. Returns False if the name is taken, or a file could not hold it exactly."""
         data = write_arrival(memory)
-        path = self._path_of(memory.id)
+        name = memory.id if re.fullmatch(ids.FIT_FOR_FILE_NAME, memory.id) else text_digest(memory.id)
+        path = self.path / f"{name}.md"
         read_back = [each for _, each in Arrivals(data, path.stem).memories]
         if read_back != [memory] or path.exists():
             return False
@@ -89,29 +95,32 @@ class PendingFolder:
                 raise ConflictError(f"Another program has just changed {file.path}. Try again.")
             return new
 
-        self._writer.update(file.path, transform)
+        self._write(file.path, transform)
 
-    def append(self, amendments: Sequence[PendingChange], now: datetime) -> None:
+    def append(self, changes: Sequence[PendingChange]) -> None:
         """Add to the file that is not yet committed, or start one under a name that no other branch can have."""
-        if not amendments:
+        if not changes:
             return
-        for amendment in amendments:
-            _refuse_unreadable(amendment)
-        new_path = self.path / f"{_CHANGES_PREFIX}{now:%Y%m%d}-{ids.token()}.jsonl"
-        path = max(self._uncommitted_change_files(), default=new_path)
-        self._writer.update(path, partial(_with_lines, amendments))
+        for change in changes:
+            try:
+                checked_outcome(change)
+            except ValueError as error:
+                # Every reader would skip it, so it would be acknowledged and lost.
+                raise InvalidInputError(f"Cannot change {change.id}: {error}. Mend that by hand first.") from None
+        new_path = self.path / f"{_CHANGES_PREFIX}{self.now:%Y%m%d}-{ids.token()}.jsonl"
+        self._write(max(self._uncommitted_change_files(), default=new_path), partial(_append_lines, changes))
 
-    def record(self, receipts: Sequence[Receipt]) -> None:
+    def append_receipts(self, receipts: Sequence[Receipt]) -> None:
         """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
-        self._writer.update(self.path / layout.FOLD_RECORD, partial(_with_lines, receipts))
+        self._write(self.path / layout.FOLD_RECORD, partial(_append_lines, receipts))
 
     def withdraw(self, is_unwanted: Callable[[PendingChange], bool]) -> None:
-        """Take amendments out of the files that are not yet committed."""
+        """Take pending changes out of the files that are not yet committed."""
         for path in self._uncommitted_change_files():
-            self._writer.update(path, partial(_without_lines, is_unwanted))
+            self._write(path, partial(_drop_changes, is_unwanted))
 
     def purge(self, memory_ids: Collection[str]) -> None:
-        """Take these memories, and all amendments to them, out of every file."""
+        """Take these memories, and all pending changes to them, out of every file."""
 
         def is_unwanted(item: PendingItem) -> bool:
             # The second of two clashing texts has an id of its own, but is stored under that of the first.
@@ -119,9 +128,9 @@ class PendingFolder:
 
         for file in self.read():
             if any(isinstance(item, NewMemory) and is_unwanted(item) for item in file.items):
-                self.replace(file, _without_memories(file, is_unwanted))
+                self.replace(file, _drop_memories(file, is_unwanted))
             elif any(isinstance(item, PendingChange) and is_unwanted(item) for item in file.items):
-                self._writer.update(file.path, partial(_without_lines, is_unwanted))
+                self._write(file.path, partial(_drop_changes, is_unwanted))
 
     def _uncommitted_change_files(self) -> list[Path]:
         # Git is asked only if there is a file of changes at all.
@@ -129,40 +138,22 @@ class PendingFolder:
             return []
         return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
 
-    def _path_of(self, memory_id: str) -> Path:
-        if not re.fullmatch(ids.FIT_FOR_FILE_NAME, memory_id):
-            memory_id = text_digest(memory_id)
-        return self.path / f"{memory_id}.md"
-
-    def _read(self, kind: FileKind, path: Path) -> PendingFile:
-        data = kind.read(path, self._writer.lock_timeout)
-        file = kind.examine(data, path.stem)
-        items = [item for _, item in file.items if isinstance(item, PendingItem)]
-        return PendingFile(path, data, items, file.text.describe(path, file.warnings))
+    def _write(self, path: Path, transform: Transform) -> None:
+        """One change to a memory may touch several files, so `PendingStore` tells the journal what they add up to."""
+        self._writer.rewrite(path, transform, lock=self.path)
 
 
 def waiting_in(files: Iterable[PendingFile]) -> Waiting:
-    items: list[PendingItem] = []
-    for file in files:
-        items += file.items
-    return Waiting(items)
+    return Waiting(item for file in files for item in file.items)
 
 
-def _refuse_unreadable(amendment: PendingChange) -> None:
-    """Raise for an amendment that every reader would skip, since it would be acknowledged and lost."""
-    try:
-        checked_outcome(amendment)
-    except ValueError as error:
-        raise InvalidInputError(f"Cannot change {amendment.id}: {error}. Mend that by hand first.") from None
-
-
-def _with_lines(lines: Sequence[PendingChange] | Sequence[Receipt], data: bytes | None) -> bytes:
+def _append_lines(lines: Sequence[PendingChange] | Sequence[Receipt], data: bytes | None) -> bytes:
     table = Table(data or b"")
     return table.spliced([table.addition(dump(line.as_fields()) for line in lines)])
 
 
-def _without_lines(is_unwanted: Callable[[PendingChange], bool], data: bytes | None) -> bytes | None:
-    """The file without the unwanted amendments. None if nothing is left, which removes the file."""
+def _drop_changes(is_unwanted: Callable[[PendingChange], bool], data: bytes | None) -> bytes | None:
+    """The file without the unwanted pending changes. None if nothing is left, which removes the file."""
     table = Table(data or b"")
     cuts = []
     for row in table.rows:
@@ -172,7 +163,7 @@ def _without_lines(is_unwanted: Callable[[PendingChange], bool], data: bytes | N
     return table.spliced(cuts) or None
 
 
-def _without_memories(file: PendingFile, is_unwanted: Callable[[NewMemory], bool]) -> bytes | None:
+def _drop_memories(file: PendingFile, is_unwanted: Callable[[NewMemory], bool]) -> bytes | None:
     """The file without the unwanted memories. None if no memory is left."""
     document = Document(file.data)
     starts = {

@@ -1,7 +1,7 @@
 """Some memories as they are with the pending changes laid over the main files, and where each can be changed."""
 
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
@@ -10,14 +10,14 @@ from ralph_mem.formats.items import Action, NewMemory, PendingChange, text_diges
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import Entry
-from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_of, make_patch, whole
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_of
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory
 from ralph_mem.store.pending.folder import PendingFile, PendingFolder, waiting_in
 from ralph_mem.store.pending.overlay import Overlay, first_by_id
 from ralph_mem.store.store import Store
 
-#: What the main files hold of a memory apart from its side fields. A change to these may be made in place.
+#: What the main files hold of a memory apart from its extras. A change to these may be made in place.
 WORDING = frozenset({"content", "tags", "created", "memory_type", "subtype"})
 _ENTRY_LINES = frozenset({"content", "tags", "created"})
 _TICK = timedelta(microseconds=1)
@@ -37,13 +37,13 @@ class View:
             memory_ids = self._touched.union(memory_ids)
         self.in_main = main.find(memory_ids)
         self.main = first_by_id(self.in_main)
-        self.side_lines = main.markdown.side_file().lines(memory_ids or self._touched)
-        self.overlay = Overlay(self.main, self.side_lines, self.waiting)
+        self.extras = main.markdown.side_file().lines(memory_ids or self._touched)
+        self.overlay = Overlay(self.main, self.extras, self.waiting)
         self.memories = self.overlay.laid_over(self.in_main)
         self.by_id = first_by_id(self.memories)
-        self._amendments: dict[str, list[PendingChange]] = {}
-        for amendment in self.waiting.amendments:
-            self._amendments.setdefault(amendment.id, []).append(amendment)
+        self._changes: dict[str, list[PendingChange]] = {}
+        for change in self.waiting.amendments:
+            self._changes.setdefault(change.id, []).append(change)
         self._arriving = {arrival.id for arrival in self.waiting.arrivals}
 
     def is_touched(self, memory_id: str) -> bool:
@@ -55,45 +55,36 @@ class View:
         return self.is_touched(memory_id) or self.waiting.was_folded(memory_id)
 
     def has_removal(self, memory: Memory) -> bool:
-        """Whether the last amendment to this memory removed it with this very text."""
-        if memory.id not in self._amendments:
+        """Whether the last pending change to this memory removed it with this very text."""
+        if memory.id not in self._changes:
             return False
-        last = self._amendments[memory.id][-1]
+        last = self._changes[memory.id][-1]
         if last.action is Action.DELETE:
             return last.replaces == text_digest(memory.content)
         return last.action is Action.FORGET
 
-    def with_amendments(self, entry: Memory) -> Memory:
-        """An entry of the main file, with its pending votes and links."""
-        return make_patch(self.main[entry.id], self.by_id[entry.id]).applied_to(entry)
-
-    def amendment(self, memory: Memory, now: datetime, action: Action, patch: Patch = EMPTY_PATCH) -> PendingChange:
-        """A new amendment to `memory`. It comes after all that are here, whatever other machines' clocks said."""
-        at = max([now, *(earlier.at + _TICK for earlier in self._amendments.get(memory.id, ()))])
-        amendment = PendingChange(memory.id, ids.token(), at, action, patch)
-        if amendment.is_rewording:
-            return amendment._replace(replaces=text_digest(memory.content), was=identity_of(memory))
+    def new_change(self, memory: Memory, action: Action, patch: Patch = EMPTY_PATCH) -> PendingChange:
+        """It comes after all changes to `memory` that are here, whatever other machines' clocks said."""
+        at = max([self._folder.now, *(earlier.at + _TICK for earlier in self._changes.get(memory.id, ()))])
+        change = PendingChange(memory.id, ids.token(), at, action, patch)
+        if change.is_rewording:
+            return change._replace(replaces=text_digest(memory.content), was=identity_of(memory))
         if action is Action.DELETE:
-            return amendment._replace(replaces=text_digest(memory.content), despite=self.repeats_of(memory.id))
-        return amendment
+            return change._replace(replaces=text_digest(memory.content), despite=self.repeat_marks(memory.id))
+        return change
 
-    def repeats_of(self, memory_id: str) -> tuple[str, ...]:
-        """The names of the amendments that record a repeat of this memory."""
-        return tuple(each.name for each in self._amendments.get(memory_id, ()) if each.is_repeat)
+    def repeat_marks(self, memory_id: str) -> tuple[str, ...]:
+        """The names of the pending changes that record a repeat of this memory."""
+        return tuple(each.name for each in self._changes.get(memory_id, ()) if each.is_repeat)
 
-    def restoration(self, memory: Memory, now: datetime) -> PendingChange:
-        return self.amendment(memory, now, Action.RESTORE, whole(memory))
-
-    def own_file(self, memory_id: str) -> PendingFile | None:
-        """The file of a new memory, while it is just as we wrote it and has not been committed."""
+    def own_file(self, memory_id: str) -> tuple[PendingFile, Memory] | None:
+        """The file of a new memory and what it holds, while it is just as we wrote it and has not been committed."""
         if memory_id in self.main or self.waiting.was_folded(memory_id) or self._is_reworded(memory_id):
             return None
-        file = self._single_memory_files.get(memory_id)
-        if file is None or file.path not in self._uncommitted:
-            return None
-        [arrival] = file.items
-        if isinstance(arrival, NewMemory) and write_arrival(arrival.memory) == file.data:
-            return file
+        if found := self._single_memory_files.get(memory_id):
+            file, memory = found
+            if file.path in self._uncommitted and write_arrival(memory) == file.data:
+                return found
         return None
 
     def can_edit_in_place(self, memory: Memory, patch: Patch) -> bool:
@@ -118,21 +109,21 @@ class View:
         return memory_id in self.main and memory_id not in self._arriving and not self._is_reworded(memory_id)
 
     def _is_reworded(self, memory_id: str) -> bool:
-        """Whether an amendment changes the memory's `WORDING`, removes it or restores it."""
-        amendments = self._amendments.get(memory_id, ())
-        return any(each.action is not Action.CHANGE or each.patch.keys & WORDING for each in amendments)
+        """Whether a pending change changes the memory's `WORDING`, removes it or restores it."""
+        changes = self._changes.get(memory_id, ())
+        return any(each.action is not Action.CHANGE or each.patch.keys & WORDING for each in changes)
 
     @cached_property
     def _uncommitted(self) -> set[Path]:
         return self._folder.uncommitted()
 
     @cached_property
-    def _single_memory_files(self) -> dict[str, PendingFile]:
+    def _single_memory_files(self) -> dict[str, tuple[PendingFile, Memory]]:
         """The files that hold one new memory and nothing else, by its id."""
         files = {}
         for file in self.files:
             if len(file.items) == 1 and isinstance(file.items[0], NewMemory):
-                files[file.items[0].id] = file
+                files[file.items[0].id] = file, file.items[0].memory
         return files
 
     @cached_property
