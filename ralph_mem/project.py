@@ -1,7 +1,4 @@
-"""One command's view of a project, what must stay private in it, and what has gone stale.
-
-One command's view of a project: its paths, its settings and its stores.
-"""
+"""One command's view of a project: its paths, its settings, its index and its stores."""
 
 import os
 import sys
@@ -14,10 +11,13 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.access import Index
+from ralph_mem.index.files import Source
 from ralph_mem.index.tiers import GOVERNANCE_FILES
 from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
+from ralph_mem.sources.scopes import left_out_sources, scope_sources
+from ralph_mem.sources.worktrees import sibling_sources
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import INDEX, Cache
 from ralph_mem.store.locations import files_by_scope
@@ -26,7 +26,6 @@ from ralph_mem.store.settings import layered_settings
 from ralph_mem.store.sparse import left_out_of, with_readable_settings
 
 if TYPE_CHECKING:
-    from ralph_mem.index.files import Source
     from ralph_mem.sources.sources import Sources
     from ralph_mem.store.archive import Archive
     from ralph_mem.store.journal import Journal
@@ -34,18 +33,19 @@ if TYPE_CHECKING:
     from ralph_mem.store.tasks import TaskStore
     from ralph_mem.store.write import Writer
 
+# The waits for a lock that are shorter than the setting `lock_timeout`.
+_BRIEF_SECONDS = 2.0
+_MOMENT_SECONDS = 0.2
+
 
 class Patience(Enum):
     """How long a command may take. The value is the seconds for its checks against git; a later one does the rest."""
 
-    #: An agent waits at every tool call, so locks get `HOOK_LOCK_SECONDS`, and no model is downloaded.
+    #: An agent waits at every tool call, so a lock gets only a brief wait, and no model is downloaded.
     HOOK = 0.25
     NORMAL = 2.0
     #: The checks are what was asked for.
     THOROUGH = None
-
-
-HOOK_LOCK_SECONDS = 2.0
 
 
 class Project:
@@ -118,24 +118,24 @@ class Project:
             self.warn(
                 f"{old_path} is at the path that older versions of Ralph used. `ralph-mem doctor --fix` moves it."
             )
-        shared_with = None
-        if self.settings.is_on("share_worktrees"):
-            shared_with = self.checkout
-        locate = partial(self.cache.file, INDEX)
-        outside: list[Source] = []
-        if self.sources:
-            outside = self.sources.listed
-        return Index(
-            self.files,
-            shared_with,
-            locate,
-            self.lock_timeout,
-            self.warn,
-            for_write=self._will_write,
-            left_out=self._left_out,
-            outside=outside,
-            report=self._report_progress,
-        )
+        return Index(self.cache, self._list_sources, self.warn, self._report_progress)
+
+    def _list_sources(self, wait: bool) -> list[Source]:
+        """Every file that the index mirrors. Unless told to `wait`, a locked one is soon taken as it was last read."""
+        timeout = self.lock_timeout if wait else min(self.lock_timeout, _MOMENT_SECONDS)
+        found = list(self.sources.listed) if self.sources else []
+        for scope, files in self.files.items():
+            if scope is Scope.GLOBAL and self._will_write:
+                # Every project on the machine shares these files, so a lock held there must not stop a write here.
+                found += scope_sources(files, min(timeout, _BRIEF_SECONDS), self.warn, may_lag=True)
+            else:
+                found += scope_sources(files, timeout, self.warn, may_lag=not wait)
+        if self._left_out:
+            found += left_out_sources(self._left_out)
+        if self.checkout and self.checkout.has_worktrees and self.settings.is_on("share_worktrees"):
+            locate = partial(self.cache.file, INDEX)
+            found += sibling_sources(self.checkout, self.files[Scope.PROJECT], locate, timeout, self.warn)
+        return found
 
     def _report_progress(self, message: str) -> None:
         """Only a person at a terminal is waiting to hear."""
@@ -181,8 +181,6 @@ class Project:
         return Archive(locations.place_to_write(self.checkout, locations.ARCHIVE), self.lock_timeout, self.warn, others)
 
     def journal(self, scope: Scope) -> "Journal":
-        from ralph_mem.store import locations
-
         if scope is Scope.GLOBAL:
             return locations.journal_in(self.files[scope].folder, self.root, self.now)
         if self.checkout:
@@ -192,7 +190,7 @@ class Project:
     @property
     def lock_timeout(self) -> float:
         if self.patience is Patience.HOOK:
-            return HOOK_LOCK_SECONDS
+            return _BRIEF_SECONDS
         if self._given_lock_timeout is None:
             return self.settings.number("lock_timeout")
         return self._given_lock_timeout

@@ -1,1 +1,1 @@
-"""The SQLite cache of the memory files, which is checked against them before every answer."""
+"""The SQLite cache of the memory files, which is checked against its sources before every answer."""

@@ -1,111 +1,60 @@
-"""A project's index: which files it mirrors, and the way to its catalog."""
+"""Opening the index."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
 
-from ralph_mem.git.repo import Checkout
-from ralph_mem.index import tiers
-from ralph_mem.index.database import Database
-from ralph_mem.index.files import Source, left_out_sources, scope_sources, signal_sources
-from ralph_mem.index.filters import Filter
+from ralph_mem.files.cache import Database
+from ralph_mem.index import schema, tiers
+from ralph_mem.index.files import Source
+from ralph_mem.index.filters import (
+    Filter,
+)
 from ralph_mem.index.query import Catalog
+from ralph_mem.index.refresh import Refresh
 from ralph_mem.model.errors import Warn, ignore
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.store.layout import ScopeFiles
-
-if TYPE_CHECKING:
-    from ralph_mem.store.sparse import LeftOut
-
-# Every project on the machine shares the global files, so a lock held there must not stop a write in this one.
-_GLOBAL_LOCK_SECONDS = 2.0
-_HINT_LOCK_SECONDS = 0.2
+from ralph_mem.store.cache import INDEX, Cache
 
 
 class Index:
     """Never open it while holding a file's lock: bringing it up to date may read that file."""
 
-    def __init__(
-        self,
-        files: Mapping[Scope, ScopeFiles],
-        checkout: Checkout | None,
-        locate: Callable[[], Path | None],
-        lock_timeout: float,
-        warn: Warn,
-        *,
-        for_write: bool,
-        left_out: "LeftOut | None" = None,
-        outside: Sequence[Source] = (),
-        report: Warn = ignore,
-    ) -> None:
-        """The other worktrees of `checkout` are mirrored too, as are the documents and projects in `outside`.
-
-        `locate` gives the database's path, if it has one. `report` hears how a long refresh is getting on.
-        """
-        self._outside = outside
-        self._report = report
-        self._files = files
-        self._checkout = checkout
-        self._locate = locate
-        self._lock_timeout = lock_timeout
+    def __init__(self, cache: Cache, list_sources: Callable[[bool], list[Source]], warn: Warn, report: Warn) -> None:
+        """`list_sources` is told whether to wait for locks. `report` hears how a long refresh is getting on."""
+        self._cache = cache
+        self._list_sources = list_sources
         self._warn = warn
-        self._for_write = for_write
-        self._left_out = left_out
+        self._report = report
         self._listed: list[Source] | None = None
 
     @contextmanager
+    def open(self, *, local: bool = False, wait: bool = True, up_to: int = tiers.LAST) -> Iterator[Catalog]:
+        """The files as they now are. Keep the block short: no other process can update the index meanwhile.
+
+        `local` keeps to the three scopes, and `up_to` to the tiers up to that one. `wait=False` is for a question that
+        the command could do without: a locked file is then taken as it was last read, with no warning.
+        """
+        sources = self._listed or self._list_sources(wait)
+        # Where there is no memory, a read leaves no file behind.
+        database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
+        refresh = partial(Refresh, warn_of_lag=self._warn if wait else ignore, report=self._report)
+        with closing(database):
+            yield Catalog(database, sources, tiers.LAST_OWN if local else up_to, refresh, self._warn)
+
+    @contextmanager
     def listed_once(self) -> Iterator[None]:
-        """Within this block the files are looked at only once, however often the catalog is opened."""
-        self._listed = self._sources(for_hint=False)
+        """Within this block the files are looked at only once, however often the index is opened."""
+        self._listed = self._list_sources(True)
         try:
             yield
         finally:
             self._listed = None
 
-    @contextmanager
-    def open(self, *, local: bool = False, wait: bool = True, up_to: int = tiers.LAST) -> Iterator[Catalog]:
-        """The catalog of the files as they now are. Keep the block short: no other process can update it meanwhile.
-
-        `local` keeps to our own files, and `up_to` to the tiers up to that one. `for_hint` is for a question that
-        the command could do without: a locked file is then taken as it was last read.
-        """
-        for_hint = not wait
-        if local:
-            up_to = tiers.LAST_OWN
-        sources = self._listed or self._sources(for_hint)
-        path = None
-        if sources:
-            path = self._locate()
-        warn_of_lag = self._warn
-        if for_hint:
-            warn_of_lag = ignore
-        with closing(Database(path, sources, self._warn, warn_of_lag, self._report)) as database:
-            yield Catalog(database, up_to)
-
     def memories(self, wanted: Filter, *, local: bool = False, up_to: int = tiers.LAST) -> list[Memory]:
-        with self.open(local=local, up_to=up_to) as catalog:
-            return catalog.memories(wanted)
+        with self.open(local=local, up_to=up_to) as snapshot:
+            return snapshot.memories(wanted)
 
     def find(self, name: str, scope: Scope | None = None) -> Memory:
-        with self.open() as catalog:
-            return catalog.find(name, scope)
-
-    def _sources(self, for_hint: bool) -> list[Source]:
-        timeout = self._lock_timeout
-        if for_hint:
-            timeout = min(timeout, _HINT_LOCK_SECONDS)
-        sources = list(self._outside)
-        for scope, files in self._files.items():
-            if scope is Scope.GLOBAL and self._for_write:
-                sources += scope_sources(files, min(timeout, _GLOBAL_LOCK_SECONDS), self._warn, may_lag=True)
-            else:
-                sources += scope_sources(files, timeout, self._warn, may_lag=for_hint)
-            sources += signal_sources(files)
-        if self._left_out:
-            sources += left_out_sources(self._left_out)
-        if self._checkout and self._checkout.has_worktrees:
-            from ralph_mem.sources.worktrees import sibling_sources
-
-            sources += sibling_sources(self._checkout, self._files[Scope.PROJECT], self._locate, timeout, self._warn)
-        return sources
+        with self.open() as snapshot:
+            return snapshot.find(name, scope)

@@ -1,6 +1,7 @@
 """Which memories a question is about, and that as SQL. This is where one scope hides another."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ class Filter(NamedTuple):
         return " AND ".join(conditions)
 
     def values(self, last_tier: int) -> dict[str, object]:
-        tags = casefold(rows.TAG_SEPARATOR.join(self.tags)).encode(errors="replace").decode()
+        tags = rows.storable(casefold(rows.TAG_SEPARATOR.join(self.tags)))
         return {"last_tier": last_tier, "scope": self.scope and self.scope.rank, "tags": tags}
 
     def _type_names(self) -> str:
@@ -109,3 +110,42 @@ def within_sight(scope: Scope | None) -> Filter:
     if scope is Scope.PROJECT:
         return Filter(scope=scope, hidden=True)
     return EVERYTHING
+
+
+def find_circles(arrows: Sequence[tuple[str, str]]) -> list[list[str]]:
+    """Each largest group of nodes in which arrows lead from every one to every one: Kosaraju's algorithm."""
+    forward = defaultdict(list)
+    backward = defaultdict(list)
+    for source, target in arrows:
+        forward[source].append(target)
+        backward[target].append(source)
+    seen: set[str] = set()
+    finished = []
+    for node in forward:
+        finished += _walk(node, forward, seen)
+    seen.clear()
+    found = []
+    for node in reversed(finished):
+        group = _walk(node, backward, seen)
+        if len(group) > 1 or (group and node in forward.get(node, ())):
+            found.append(group)
+    return found
+
+
+def _walk(start: str, arrows: Mapping[str, Iterable[str]], seen: set[str]) -> list[str]:
+    """The unseen nodes that `start` leads to, each after all that it leads to. They are added to `seen`."""
+    if start in seen:
+        return []
+    seen.add(start)
+    finished = []
+    path = [(start, iter(arrows.get(start, ())))]
+    while path:
+        node, targets = path[-1]
+        following = next((target for target in targets if target not in seen), None)
+        if following is None:
+            finished.append(node)
+            path.pop()
+        else:
+            seen.add(following)
+            path.append((following, iter(arrows.get(following, ()))))
+    return finished

@@ -14,7 +14,7 @@ from ralph_mem.formats.changes.pending import from_line
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, stand_in, with_extras
 from ralph_mem.formats.items import NewMemory, PendingItem
 from ralph_mem.index import rows
-from ralph_mem.index.tables import Place, Tables
+from ralph_mem.index.rows import Place, Tables
 from ralph_mem.index.tiers import scope_of
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.store.pending.overlay import Overlay, Waiting, rival_id

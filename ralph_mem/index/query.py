@@ -1,90 +1,37 @@
-"""Questions to the index.
+"""Opening the index, and the questions that it answers."""
 
-Finding the memories that have a query's terms.
-
-Finding the circles among arrows, in time that grows with their number.
-"""
-
+import sqlite3
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple, TypeVar
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeVar
 
+import orjson
+
+from ralph_mem.files.cache import Database
 from ralph_mem.index import rows, schema
-from ralph_mem.index.database import Database, Row
-from ralph_mem.index.filters import CLAIMS, COUNTS_AS_PINNED, EVERYTHING, SUPERSESSIONS, Filter, within_sight
+from ralph_mem.index.files import Source
+from ralph_mem.index.filters import (
+    CLAIMS,
+    COUNTS_AS_PINNED,
+    EVERYTHING,
+    SUPERSESSIONS,
+    Filter,
+    find_circles,
+    within_sight,
+)
+from ralph_mem.index.refresh import Refresh, is_current
+from ralph_mem.model.errors import Warn
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, casefold
+
+Answer = TypeVar("Answer")
 
 _SPARE_MATCHES = 20
 _MEMORY_OF_ROW = f"m.rowid = w.rowid / {schema.ROWS_PER_MEMORY}"
 _MATCH_COLUMNS = f"score, m.rowid, (SELECT {schema.ROW_STEMS} FROM words t WHERE t.rowid = w.rowid), {rows.COLUMNS}"
-
-
-class Match:
-    def __init__(self, memory: Memory, score: float) -> None:
-        self.memory = memory
-        #: That of its best row.
-        self.score = score
-        #: The stems of each row that matched: the whole memory, or a passage of a long one.
-        self.rows: list[str] = []
-
-
-def matches(
-    database: Database, terms: Sequence[str], condition: str, values: dict[str, object], count: int | None
-) -> list[Match]:
-    """At least the `count` best matches that meet `condition`, or all for None."""
-    if not terms:
-        return []
-    scored = schema.scores_query(len(terms))
-    values = values | schema.term_values(terms)
-    if count is not None:
-        # Ranking first and filtering the few best is far quicker, and nearly always finds enough.
-        query = f"""
-            SELECT {_MATCH_COLUMNS} FROM ({scored} ORDER BY score DESC LIMIT {count + _SPARE_MATCHES}) w
-            LEFT JOIN memories m ON {_MEMORY_OF_ROW} AND {condition}
-        """
-        found = database.query(query, values, partial(_enough_of_the_best, count))
-        if found is not None:
-            return found
-    query = f"""
-        SELECT {_MATCH_COLUMNS} FROM ({scored} ORDER BY score DESC LIMIT -1) w CROSS JOIN memories m ON {_MEMORY_OF_ROW}
-        WHERE {condition} ORDER BY score DESC
-    """
-    return database.query(query, values, partial(_best_with_ties, count))
-
-
-def _enough_of_the_best(count: int, best: Iterable[Row]) -> list[Match] | None:
-    """Those that passed the filter, or None if they are too few while other matches remain."""
-    pool = sorted(best, key=_score_of, reverse=True)
-    is_cut = len(pool) == count + _SPARE_MATCHES
-    if is_cut:
-        # Which of several equal scores made the cut depends on the index's history, so none of them stays.
-        pool = [row for row in pool if _score_of(row) > _score_of(pool[-1])]
-    found = _best_with_ties(None, (row for row in pool if row[1] is not None))
-    if is_cut and len(found) < count:
-        return None
-    return found
-
-
-def _best_with_ties(count: int | None, best_first: Iterable[Row]) -> list[Match]:
-    found: dict[int, Match] = {}
-    last_score = 0.0
-    for score, rowid, stems, *columns in best_first:
-        if count is not None and len(found) >= count and score < last_score:
-            break
-        if rowid not in found:
-            found[rowid] = Match(rows.read_memory(columns), score)
-        found[rowid].rows.append(stems)
-        last_score = score
-    return list(found.values())
-
-
-def _score_of(row: Row) -> float:
-    return float(row[0])
-
-
 _SAME_IN_A_LOWER_SCOPE = """
     m.tier > :rank AND m.branch IS NULL AND m.rowid IN (
         SELECT t.rowid FROM memories o JOIN memories t ON t.id = o.id OR t.concept = o.concept
@@ -113,6 +60,14 @@ _LINKS = """
 """
 
 
+class WordMatch(NamedTuple):
+    memory: Memory
+    #: That of its best row.
+    score: float
+    #: The stems of each row that matched: the whole memory, or a passage of a long one.
+    rows: list[str]
+
+
 class Edge(NamedTuple):
     source: str
     target: str
@@ -127,12 +82,23 @@ class _Circles(NamedTuple):
 
 
 class Catalog:
-    """Lists of memories are in file order, the higher scope first, unless a method says otherwise."""
+    """The index at one moment. Lists of memories are in file order, the higher scope first, unless a method says so."""
 
-    def __init__(self, database: Database, last_tier: int) -> None:
-        """The memories of later tiers are left out."""
+    def __init__(
+        self,
+        database: Database,
+        sources: Sequence[Source],
+        last_tier: int,
+        refresh: Callable[[sqlite3.Connection], Refresh],
+        warn: Warn,
+    ) -> None:
+        """It is brought up to date with `sources` at the first question. The memories of later tiers are left out."""
         self._database = database
+        self._sources = sources
         self._last_tier = last_tier
+        self._refresh = refresh
+        self._warn = warn
+        self._lags = False
         self._circles_by_scope: dict[Scope | None, _Circles] = {}
 
     def memories(self, wanted: Filter) -> list[Memory]:
@@ -140,22 +106,19 @@ class Catalog:
 
     def pinned(self, wanted: Filter) -> list[Memory]:
         """The pins. A copy that hides one stands in for it, and is given the pin's tag here alone."""
-        return list(map(_with_pin, self._select(wanted, COUNTS_AS_PINNED, circular=self._circles(wanted.scope).claims)))
+        pins = self._select(wanted, COUNTS_AS_PINNED, circular=self._circles(wanted.scope).claims)
+        return [pin if pin.pinned else replace(pin, tags=(*pin.tags, PIN_TAG)) for pin in pins]
 
     def with_successors(self, memories: list[Memory], scope: Scope | None = None) -> list[Memory]:
         """The memories, each with its `superseded_by`. With a `scope`, only a memory of that scope supersedes."""
         values = self._values(Filter(scope=scope, superseded=False))
         successors = defaultdict(list)
-        for memory_id, branch, successor in self._database.query(SUPERSESSIONS, values, list):
+        for memory_id, branch, successor in self._rows(SUPERSESSIONS, values):
             successors[memory_id, branch].append(successor)
-        if not successors:
-            return memories
         marked = []
         for memory in memories:
-            if names := successors.get((memory.id, memory.elsewhere)):
-                marked.append(replace(memory, superseded_by=tuple(names)))
-            else:
-                marked.append(memory)
+            names = successors.get((memory.id, memory.elsewhere))
+            marked.append(replace(memory, superseded_by=tuple(names)) if names else memory)
         return marked
 
     def circles(self) -> list[list[str]]:
@@ -171,17 +134,16 @@ class Catalog:
         return self._select(wanted, "m.id = :id", id=memory_id)
 
     def with_any_id(self, memory_ids: Sequence[str]) -> list[Memory]:
-        names = {f"id{number}": memory_id for number, memory_id in enumerate(memory_ids)}
-        return self._select(EVERYTHING, f"m.id IN ({', '.join(f':{name}' for name in names)})", **names)
+        return self._select(EVERYTHING, "m.id IN (SELECT value FROM json_each(:ids))", ids=_json_list(memory_ids))
 
     def find(self, name: str, scope: Scope | None = None) -> Memory:
         """The memory whose id is `name`, or alone begins or ends with it."""
         wanted = Filter(scope=scope, hidden=True)
-        name = name.strip().encode(errors="replace").decode()
+        name = rows.storable(name.strip())
         if found := self.with_id(name, wanted):
             return found[0]
         query = f"SELECT id FROM memories m WHERE instr(lower(id), lower(:name)) AND {wanted.condition()}"
-        candidates = self._database.query(query, self._values(wanted) | {"name": name}, list)
+        candidates = self._rows(query, self._values(wanted) | {"name": name})
         return self.with_id(resolve_id(name, (memory_id for (memory_id,) in candidates)), wanted)[0]
 
     def namesakes(self, memory: Memory) -> list[Memory]:
@@ -206,37 +168,52 @@ class Catalog:
     def pointing_at(self, memory_id: str) -> list[Memory]:
         return self._select(EVERYTHING, "m.id IN (SELECT owner FROM edges WHERE target = :id)", id=memory_id)
 
-    def matches(self, terms: Sequence[str], wanted: Filter, count: int | None) -> list[Match]:
+    def matches(self, terms: Sequence[str], wanted: Filter, count: int | None) -> list[WordMatch]:
         """At least the `count` best matches, or all for None, the best first. A term is a stem, or several in a row."""
-        return matches(self._database, terms, wanted.condition(), self._values(wanted), count)
+        if not terms:
+            return []
+        scored = f"{schema.scores_query(len(terms))} ORDER BY score DESC"
+        values = self._values(wanted) | schema.term_values(terms)
+        if count is not None:
+            # Ranking first and filtering the few best is far quicker, and nearly always finds enough.
+            query = f"""
+                SELECT {_MATCH_COLUMNS} FROM ({scored} LIMIT {count + _SPARE_MATCHES}) w
+                LEFT JOIN memories m ON {_MEMORY_OF_ROW} AND {wanted.condition()}
+            """
+            if (found := self._read(query, values, partial(_enough_of_the_best, count))) is not None:
+                return found
+        query = f"""
+            SELECT {_MATCH_COLUMNS} FROM ({scored} LIMIT -1) w CROSS JOIN memories m ON {_MEMORY_OF_ROW}
+            WHERE {wanted.condition()} ORDER BY score DESC
+        """
+        return self._read(query, values, partial(_best_with_ties, count))
 
     def citing(self, paths: Sequence[str], wanted: Filter, *, below: Sequence[str] = ()) -> list[Memory]:
         """The memories that cite one of these very paths, or anything in the folders `below`."""
-        from json import dumps
-
         rowids = f"""
             SELECT memory FROM ({schema.CITING}) UNION
             SELECT memory FROM json_each(:folders) JOIN cited ON cited.path > value || '/' AND cited.path < value || '0'
         """
-        return self._select(wanted, f"m.rowid IN ({rowids})", paths=dumps(paths), folders=dumps(below))
+        return self._select(wanted, f"m.rowid IN ({rowids})", paths=_json_list(paths), folders=_json_list(below))
 
     def cited_globs(self) -> list[str]:
-        return [row[0] for row in self._database.query(schema.GLOBS, {}, list)]
+        return [row[0] for row in self._rows(schema.GLOBS, {})]
 
     def cited_paths(self) -> list[str]:
         """Every citation's path, and every word of a text that could be one."""
-        return [row[0] for row in self._database.query("SELECT DISTINCT path FROM cited", {}, list)]
+        return [row[0] for row in self._rows("SELECT DISTINCT path FROM cited", {})]
 
     def is_on_disk(self) -> bool:
-        return self._database.is_on_disk()
+        """Whether the file, and not a stand-in in memory, was brought up to date with every source."""
+        self._rows("SELECT 1", {})
+        return self._database.path is not None and not self._lags
 
     def term_counts(self, stems: Sequence[str]) -> dict[str, int]:
         """For each of these stems that any memory has, about how many have it."""
-        found = self._database.query(schema.TERM_COUNTS, schema.terms_value(stems), list)
-        return {row[0]: row[1] for row in found}
+        return dict(self._rows(schema.TERM_COUNTS, schema.terms_value(stems)))
 
     def memory_count(self) -> int:
-        [(count,)] = self._database.query(schema.MEMORY_COUNT, {}, list)
+        [(count,)] = self._rows(schema.MEMORY_COUNT, {})
         return int(count)
 
     def edges(self, scope: Scope | None = None) -> list[Edge]:
@@ -246,7 +223,7 @@ class Catalog:
         """
         made = []
         written = set()
-        for owner, kind, why, other in self._database.query(_LINKS, self._values(within_sight(scope)), list):
+        for owner, kind, why, other in self._rows(_LINKS, self._values(within_sight(scope))):
             if kind == "to":
                 made.append(Edge(owner, other, why))
             elif kind == "from":
@@ -254,7 +231,7 @@ class Catalog:
             elif other != owner:
                 written.add(Edge(owner, other))
         written -= {Edge(edge.source, edge.target) for edge in made}
-        return sorted([*made, *written], key=_edge_order)
+        return sorted([*made, *written], key=lambda edge: (edge.source, edge.target, edge.why or ""))
 
     def _values(self, wanted: Filter) -> dict[str, object]:
         values = wanted.values(self._last_tier)
@@ -264,90 +241,83 @@ class Catalog:
 
     def _circles(self, scope: Scope | None) -> _Circles:
         if scope not in self._circles_by_scope:
-            claims = self._database.query(CLAIMS, Filter(scope=scope).values(self._last_tier), list)
-            self._circles_by_scope[scope] = _circles_among(claims)
+            claims = self._rows(CLAIMS, Filter(scope=scope).values(self._last_tier))
+            self._circles_by_scope[scope] = _find_circular_claims(claims)
         return self._circles_by_scope[scope]
 
     def _with_ids(self, memory_ids: Iterable[str]) -> list[Memory]:
-        found = []
-        for memory_id in memory_ids:
-            found += self.with_id(memory_id)
-        return found
+        return [memory for memory_id in memory_ids for memory in self.with_id(memory_id)]
 
     def _select(self, wanted: Filter, condition: str = "1", **values: object) -> list[Memory]:
         query = f"""
             SELECT {rows.COLUMNS} FROM memories m
             WHERE {condition} AND {wanted.condition()} ORDER BY {rows.IN_FILE_ORDER}
         """
-        return self._database.query(query, self._values(wanted) | values, _memories)
+        return self._read(query, self._values(wanted) | values, lambda found: list(map(rows.read_memory, found)))
+
+    def _rows(self, sql: str, values: Mapping[str, object]) -> list[Any]:
+        return self._read(sql, values, list)
+
+    def _read(self, sql: str, values: Mapping[str, object], read: Callable[[Iterable[Any]], Answer]) -> Answer:
+        """What `read` makes of the query's rows. If it finds one damaged, the index is built again."""
+        return self._database.retry(lambda: read(self._begin().execute(sql, values)))
+
+    def _begin(self) -> sqlite3.Connection:
+        """The connection to an index that is up to date, inside a read transaction so that all answers agree."""
+        connection = self._database.connection
+        if connection.in_transaction:
+            return connection
+        rows.define_functions(connection)
+        connection.execute("BEGIN")
+        if not is_current(connection, self._sources):
+            connection.execute("ROLLBACK")
+            with self._database.transaction():
+                refresh = self._refresh(connection)
+                refresh.run(self._sources)
+            self._lags = refresh.lags
+            connection.execute("BEGIN")
+        for (warnings,) in connection.execute("SELECT warnings FROM sources WHERE warnings NOT NULL ORDER BY key"):
+            for warning in warnings.split("\n"):
+                self._warn(warning)
+        return connection
 
 
-def _circles_among(claims: list[Row]) -> _Circles:
+def _enough_of_the_best(count: int, best: Iterable[Any]) -> list[WordMatch] | None:
+    """Those that passed the filter, or None if they are too few while other matches remain."""
+    pool = sorted(best, key=itemgetter(0), reverse=True)
+    is_cut = len(pool) == count + _SPARE_MATCHES
+    if is_cut:
+        # Which of several equal scores made the cut depends on the index's history, so none of them stays.
+        pool = [row for row in pool if row[0] > pool[-1][0]]
+    found = _best_with_ties(None, (row for row in pool if row[1] is not None))
+    if is_cut and len(found) < count:
+        return None
+    return found
+
+
+def _best_with_ties(count: int | None, best_first: Iterable[Any]) -> list[WordMatch]:
+    found: dict[int, WordMatch] = {}
+    last_score = 0.0
+    for score, rowid, stems, *columns in best_first:
+        if count is not None and len(found) >= count and score < last_score:
+            break
+        if rowid not in found:
+            found[rowid] = WordMatch(rows.read_memory(columns), score, [])
+        found[rowid].rows.append(stems)
+        last_score = score
+    return list(found.values())
+
+
+def _find_circular_claims(claims: list[Any]) -> _Circles:
     ids = {source: memory_id for source, _, memory_id in claims}
     arrows = [(source, target) for source, target, _ in claims if target in ids]
-    if not arrows:
-        return _Circles([], "[]")
-    from json import dumps
-
-    groups = circles(arrows)
+    groups = find_circles(arrows)
     numbers = {key: number for number, group in enumerate(groups) for key in group}
     within = [
         (source, target) for source, target in arrows if source in numbers and numbers[source] == numbers.get(target)
     ]
-    return _Circles(sorted(sorted(ids[key] for key in group) for group in groups), dumps(within))
+    return _Circles(sorted(sorted(ids[key] for key in group) for group in groups), orjson.dumps(within).decode())
 
 
-def _memories(found: Iterable[Row]) -> list[Memory]:
-    return [rows.read_memory(row) for row in found]
-
-
-def _with_pin(memory: Memory) -> Memory:
-    if memory.pinned:
-        return memory
-    return replace(memory, tags=(*memory.tags, PIN_TAG))
-
-
-def _edge_order(edge: Edge) -> tuple[str, str, str]:
-    return edge.source, edge.target, edge.why or ""
-
-
-Node = TypeVar("Node", bound=Hashable)
-
-
-def circles(arrows: Sequence[tuple[Node, Node]]) -> list[list[Node]]:
-    """Each largest group of nodes in which arrows lead from every one to every one. This is Kosaraju's algorithm."""
-    forward = defaultdict(list)
-    backward = defaultdict(list)
-    for source, target in arrows:
-        forward[source].append(target)
-        backward[target].append(source)
-    seen: set[Node] = set()
-    finished = []
-    for node in forward:
-        finished += _walk(node, forward, seen)
-    seen.clear()
-    found = []
-    for node in reversed(finished):
-        group = _walk(node, backward, seen)
-        if len(group) > 1 or (group and node in forward.get(node, ())):
-            found.append(group)
-    return found
-
-
-def _walk(start: Node, arrows: Mapping[Node, Iterable[Node]], seen: set[Node]) -> list[Node]:
-    """The unseen nodes that `start` leads to, each after all that it leads to. They are added to `seen`."""
-    if start in seen:
-        return []
-    seen.add(start)
-    finished = []
-    path = [(start, iter(arrows.get(start, ())))]
-    while path:
-        node, targets = path[-1]
-        following = next((target for target in targets if target not in seen), None)
-        if following is None:
-            finished.append(node)
-            path.pop()
-        else:
-            seen.add(following)
-            path.append((following, iter(arrows.get(following, ()))))
-    return finished
+def _json_list(texts: Iterable[str]) -> str:
+    return orjson.dumps(list(map(rows.storable, texts))).decode()

@@ -7,36 +7,46 @@ from sqlite3 import Connection
 from ralph_mem.formats.items import Item, PendingItem, as_memory
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index.files import Source
-from ralph_mem.index.tables import Place, Tables
+from ralph_mem.index.rows import Place, Tables, storable
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
+
+
+def is_current(database: Connection, sources: Sequence[Source]) -> bool:
+    known = dict(database.execute("SELECT key, signature FROM sources"))
+    # An empty signature proves nothing, so it is made to equal none that is stored.
+    return known == {source.key: source.signature or None for source in sources}
 
 
 class Refresh:
     """One pass over the sources, inside the caller's transaction."""
 
-    def __init__(self, database: Connection, warn_of_lag: Warn) -> None:
+    def __init__(self, database: Connection, warn_of_lag: Warn, report: Warn) -> None:
         self._execute = database.execute
         self._tables = Tables(database)
         self._warn_of_lag = warn_of_lag
+        self._report = report
         #: Whether a locked file was left as it was last read.
         self.lags = False
 
-    def run(self, sources: Sequence[Source], report: Warn) -> None:
-        known = {key: (number, stamp) for number, key, stamp in self._execute("SELECT id, key, stamp FROM sources")}
+    def run(self, sources: Sequence[Source]) -> None:
+        known = {
+            key: (number, signature)
+            for number, key, signature in self._execute("SELECT id, key, signature FROM sources")
+        }
         for source in sources:
-            number, stamp = known.pop(source.key, (None, None))
+            number, signature = known.pop(source.key, (None, None))
             if number is None:
-                number = self._execute("INSERT INTO sources (key, stamp) VALUES (?, '')", (source.key,)).lastrowid
-            if not source.stamp or source.stamp != stamp:
+                number = self._execute("INSERT INTO sources (key, signature) VALUES (?, '')", (source.key,)).lastrowid
+            if not source.signature or source.signature != signature:
                 self._mirror(number, source)
         for number, _ in known.values():
             self._drop(self._pages_of(number))
             self._execute("DELETE FROM sources WHERE id = ?", (number,))
         if self._tables.touched and self._execute("SELECT 1 FROM pending LIMIT 1").fetchall():
-            from ralph_mem.index import pending
+            from ralph_mem.index import pending  # Loads the parsers.
 
             pending.settle(self._tables)
-        self._tables.index_words(report)
+        self._tables.index_words(self._report)
 
     def _mirror(self, number: int, source: Source) -> None:
         try:
@@ -54,11 +64,11 @@ class Refresh:
             self._remember(number, "", [str(error)])
             return
         self._mirror_pages(number, source, parsed)
-        self._remember(number, source.stamp, parsed.text.describe(source.path, parsed.warnings))
+        self._remember(number, source.signature, parsed.text.describe(source.path, parsed.warnings))
 
-    def _remember(self, number: int, stamp: str, warnings: list[str]) -> None:
-        text = _storable("\n".join(warnings)) or None
-        self._execute("UPDATE sources SET stamp = ?, warnings = ? WHERE id = ?", (stamp, text, number))
+    def _remember(self, number: int, signature: str, warnings: list[str]) -> None:
+        text = storable("\n".join(warnings)) or None
+        self._execute("UPDATE sources SET signature = ?, warnings = ? WHERE id = ?", (signature, text, number))
 
     def _mirror_pages(self, number: int, source: Source, parsed: Parsed) -> None:
         """Parse the pages that are new, which adds to `parsed.warnings`, and drop those that are gone."""
@@ -84,9 +94,9 @@ class Refresh:
             self._drop(page_id for page_id, _ in left_over)
 
     def _insert(self, page: int, source: Source, items: Sequence[Item]) -> None:
-        place = Place(page, source.tier, source.scope, source.branch and _storable(source.branch))
+        place = Place(page, source.tier, source.scope, source.branch and storable(source.branch))
         if source.kind and source.kind.is_pending:
-            from ralph_mem.index import pending
+            from ralph_mem.index import pending  # Loads the parsers.
 
             pending.add_items(self._tables, place, [item for item in items if isinstance(item, PendingItem)])
         elif source.kind and source.kind.is_extras:
@@ -100,8 +110,3 @@ class Refresh:
     def _drop(self, pages: Iterable[int]) -> None:
         for page in pages:
             self._tables.drop_page(page)
-
-
-def _storable(text: str) -> str:
-    """`text` without the bytes of a path that are not UTF-8, which SQLite refuses."""
-    return text.encode(errors="replace").decode()

@@ -1,6 +1,6 @@
-"""The index's tables.
+"""The index's tables, and the SQL that finds memories by their words and citations.
 
-The SQL that scores the rows of the table `words` for some terms. A term is a stem, or several in a row.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ BALLAST_WORDS = 30
 # Raise the version whenever a parser or the splitting of words changes.
 SCHEMA = f"""
 -- Version 23
-CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, warnings TEXT);
+CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, signature TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);
 CREATE TABLE memories (
@@ -52,7 +52,6 @@ GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB 
 #: Gives `memory`, a rowid, and `path` for each citation of a path in the JSON list `:paths`.
 CITING = "SELECT memory, path FROM cited WHERE path IN (SELECT value FROM json_each(:paths))"
 
-
 #: A row's rowid is that of its memory times this, plus its number among the memory's rows.
 ROWS_PER_MEMORY = 4096
 #: The most terms for one query.
@@ -71,7 +70,8 @@ _RANK = f"bm25(words, 1.0, {TAG_WEIGHT}, 1.0)"
 def scores_query(term_count: int) -> str:
     """Gives `rowid` and `score`: BM25, up to twice as much for having all of the terms as for having few.
 
-    One query for each term sums to the BM25 of them all, and also tells how many a row has.
+    A term is a stem, or several in a row. One query for each term sums to the BM25 of them all, and also tells
+    how many a row has.
     """
     parts = " UNION ALL ".join(
         f"SELECT rowid, -{_RANK} AS part FROM words WHERE words MATCH :term{number}" for number in range(term_count)

@@ -61,7 +61,7 @@ def is_duplicate(one: Memory, other: Memory) -> bool:
 
 
 def disagree(one: Memory, other: Memory) -> bool:
-    """Whether one of two similar memories negates the other, swaps a word or number, or has two things change places."""
+    """Whether one memory negates a similar one, swaps a word or number, or has two things change places."""
     if _records_an_event(one) or _records_an_event(other):
         return False
     our_words, their_words = _words(full_text(one)), _words(full_text(other))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from functools import cache
 
 from ralph_mem.model.secrets import masked_text
 
@@ -39,7 +40,6 @@ _SPELLINGS = (
     rf"{_DAY}[\s-]{_MONTH_NAME},?[\s-]{_SHORT_YEAR}",  # 02-Mar-26
     rf"(?P<first>\d\d?)[/-](?P<second>\d\d?)[/-]{_YEAR}",  # 13/3/2026 or 3/13/2026
 )
-_PATTERNS = [re.compile(rf"(?<![\d-]){spelling}(?!\d)", re.IGNORECASE) for spelling in _SPELLINGS]
 _SHORT_YEARS_START = 2000
 
 # The rest tells a date in a heading from prose and version numbers.
@@ -81,9 +81,15 @@ def date_within(heading: str) -> date | None:
     return next((found for found in dates if found.year in _LIKELY_YEARS), None)
 
 
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    """Compiling them takes 2 ms, and most commands meet only ISO dates."""
+    return [re.compile(rf"(?<![\d-]){spelling}(?!\d)", re.IGNORECASE) for spelling in _SPELLINGS]
+
+
 def _candidates(text: str) -> Iterator[re.Match[str]]:
     """Everything in `text` that is spelled like a date, in the order of `_SPELLINGS`."""
-    for pattern in _PATTERNS:
+    for pattern in _patterns():
         match = pattern.search(text)
         while match:
             name = match.groupdict().get("month_name")

@@ -3,7 +3,6 @@
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from os.path import commonprefix
 from typing import NamedTuple, TypeVar
 
 from ralph_mem.model.memory import Memory, concept
@@ -59,8 +58,10 @@ def full_text(memory: Memory) -> str:
 
 def common_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
     """How many words two texts share at their start, and how many of the rest at their end."""
-    start = len(commonprefix([list(one), list(other)]))
-    return start, len(commonprefix([list(one[start:])[::-1], list(other[start:])[::-1]]))
+    shortest = min(len(one), len(other))
+    start = next((count for count in range(shortest) if one[count] != other[count]), shortest)
+    end = next((count for count in range(shortest - start) if one[-1 - count] != other[-1 - count]), shortest - start)
+    return start, end
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
