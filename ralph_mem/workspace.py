@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from ralph_mem.formats.jsonl.tasks import Task
     from ralph_mem.hooks.events import Moment
     from ralph_mem.imports.run import Report
+    from ralph_mem.model.change import Difference
     from ralph_mem.model.settings import Setting
     from ralph_mem.rai.graph import Concept, Graph, Node
     from ralph_mem.rai.records import Prediction, Profile
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
     from ralph_mem.recall.links import Detail, Hub
     from ralph_mem.recall.rank import Hit
     from ralph_mem.recovery.lost import Lost
-    from ralph_mem.review.diff import Difference
     from ralph_mem.review.log import Event
     from ralph_mem.setup.plan import Step
     from ralph_mem.setup.run import Wiring

@@ -3,34 +3,43 @@
 A check that git or the time allowed cannot settle gives no doubt.
 """
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, datetime
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from ralph_mem.doubts import code_history
-from ralph_mem.doubts.code_history import History
-from ralph_mem.doubts.verdict import Doubt, Verdict
-from ralph_mem.model.citations import paths_in
+from ralph_mem.doubts.code_history import CodeHistory
+from ralph_mem.doubts.files import Citations, Doubt, MissingFiles
+from ralph_mem.doubts.lines import split_fingerprint, take_fingerprints
+from ralph_mem.doubts.names import Names
 from ralph_mem.model.errors import GitError, OutOfTimeError
-from ralph_mem.model.memory import STALE_REASON, Memory, Scope
+from ralph_mem.model.memory import STALE_REASON, Memory, MemoryType, Scope
 from ralph_mem.project import Patience, Project
 
-if TYPE_CHECKING:
-    from ralph_mem.doubts.files import CitationChecks
-    from ralph_mem.doubts.names import Names
 
+class _Checked(NamedTuple):
+    memory: Memory
+    citations: Citations
+    #: All of them, also those that a verification has settled.
+    doubts: list[Doubt]
 
-_DAY_OF_THE_EPOCH = date(1970, 1, 1).toordinal()
-_SECONDS_PER_DAY = 24 * 3600
-# Git failed or ran out of time, or the cache is busy or damaged.
-_SETBACKS = (GitError, sqlite3.DatabaseError)
+    @property
+    def open_doubts(self) -> list[Doubt]:
+        return list({doubt.key: doubt for doubt in self.doubts if doubt.key not in self.memory.accepted}.values())
+
+    def annotate(self) -> Memory:
+        doubts, files, moved = self.open_doubts, tuple(self.citations.files), tuple(self.citations.moved.items())
+        if not (doubts or moved) and files == self.memory.files:
+            return self.memory
+        # A memory is stale if a file is gone, or a snippet's code is.
+        stale = any(doubt.kind in ("file", "code") for doubt in doubts)
+        reasons = tuple(doubt.reason for doubt in doubts)
+        return replace(self.memory, doubts=reasons, stale=stale, files=files, moved=moved)
 
 
 class Doubts:
@@ -48,137 +57,119 @@ class Doubts:
         return self.checked_all([memory])[0]
 
     def checked_all(self, memories: Iterable[Memory]) -> list[Memory]:
-        return [verdict.applied() for verdict in self._verdicts(memories)]
+        return [each.annotate() for each in self._check(memories)]
 
     def verification(self, memory: Memory) -> Callable[[Memory], Memory]:
         """The change that settles every doubt of today, and lets new ones arise."""
-        from ralph_mem.doubts.lines import fingerprints_of
-
-        [verdict] = self._verdicts([memory])
-        places = dict(zip(memory.files, verdict.files, strict=True))
-        fingerprints = fingerprints_of(self._project.root, verdict.fingerprinted_citations())
-        marked = {fingerprint.rsplit(" ", 3)[0] for fingerprint in fingerprints}
+        [(_, citations, doubts)] = self._check([memory])
+        places = dict(zip(memory.files, citations.files, strict=True))
+        # A snippet holds the code of its first citation, and needs no fingerprint for it.
+        cited = citations.files[1:] if memory.memory_type is MemoryType.SNIPPET else citations.files
+        fingerprints = take_fingerprints(self._project.root, cited)
         # Changed lines are settled by their new fingerprint, so that they can change again.
-        accepted = [doubt.key for doubt in verdict.found if doubt.subject not in marked]
+        settled = {citation for citation, _ in map(split_fingerprint, fingerprints)}
+        accepted = [doubt.key for doubt in doubts if doubt.subject not in settled]
 
-        def change(old: Memory) -> Memory:
+        def verify(old: Memory) -> Memory:
             if memory.elsewhere:
                 return replace(old, accepted=tuple(dict.fromkeys([*old.accepted, *accepted])))
             files = tuple(dict.fromkeys(places.get(citation, citation) for citation in old.files))
             return replace(old, files=files, fingerprints=fingerprints, accepted=tuple(accepted))
 
-        return change
+        return verify
 
     def is_gone_for_good(self, memory: Memory) -> bool:
         """Whether it cites files, a commit deleted every one of them, and none may live on elsewhere."""
-        from ralph_mem.doubts.files import is_final
-
-        [verdict] = self._verdicts([memory])
-        if self._history is None or not verdict.cites_only_what_is_deleted():
-            return False
-        try:
-            return all(is_final(self._history, path) for path in verdict.deleted)
-        except _SETBACKS as error:
-            self._give_way_to(error)
-            return False
+        [checked] = self._check([memory])
+        gone = {doubt.subject for doubt in checked.open_doubts if doubt.kind == "file"}
+        if self._missing and gone and gone == checked.citations.deleted and not checked.citations.has_survivor:
+            with self._if_git_answers():
+                return all(map(self._missing.is_gone_for_good, gone))
+        return False
 
     def caused_since(self, memories: Iterable[Memory], commit: str) -> list[Memory]:
         """Those with doubts that the code at `commit` gave no ground for, each with only those."""
         found = []
-        for verdict in self._verdicts(memories):
-            verdict.found = [doubt for doubt in verdict.standing() if doubt.was_groundless_at(commit)]
-            if verdict.found:
-                found.append(verdict.applied())
+        for checked in self._check(memories):
+            if doubts := [doubt for doubt in checked.open_doubts if doubt.was_in and doubt.was_in(commit)]:
+                found.append(checked._replace(doubts=doubts).annotate())
         return found
 
     def new_paths(self, cited: Iterable[str]) -> dict[str, str]:
         """The new path of each of these that was renamed."""
-        try:
-            if self._history is None:
-                return {}
-            had = self._history.once_had_among(cited)
-            if missing := [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]:
-                return self._citations.new_paths(missing)
-        except _SETBACKS as error:
-            self._give_way_to(error)
+        if missing := self._missing:
+            with self._if_git_answers():
+                had = missing.history.once_had_among(cited)
+                gone = [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]
+                return {path: new_path for path in gone if (new_path := missing.explain(path)[1])}
         return {}
 
-    def _verdicts(self, memories: Iterable[Memory]) -> list[Verdict]:
-        verdicts = [Verdict(memory) for memory in memories]
+    def _check(self, memories: Iterable[Memory]) -> list[_Checked]:
+        results = []
+        for memory in memories:
+            citations = self._check_citations(memory)
+            results.append(_Checked(memory, citations, citations.doubts))
+        with self._if_git_answers():
+            self._check_names(results)
+        for memory, _, doubts in results:
+            if memory.path and (why := memory.details.get(STALE_REASON)):
+                doubts.append(Doubt("marked", why, f"it is marked stale ({why})"))
+            up, down = memory.votes.positives, memory.votes.negatives
+            if down > up:
+                doubts.append(Doubt("votes", str(down), f"voted down more than up ({down} to {up})"))
+        return results
+
+    def _check_citations(self, memory: Memory) -> Citations:
+        missing = self._missing
+        citations = Citations(memory, self._project.root, missing)
         # Another worktree's or project's memory is about the code there, and a document is kept by its authors.
-        ours = [verdict for verdict in verdicts if not verdict.memory.elsewhere]
-        for verdict in ours:
-            try:
-                self._check_files(verdict)
-            except _SETBACKS as error:
-                self._give_way_to(error)
-                # Cited files can be checked without git.
-                if self._history is None:
-                    self._check_files(verdict)
-        try:
-            self._check_names([verdict for verdict in ours if verdict.memory.scope is not Scope.GLOBAL])
-        except _SETBACKS as error:
-            self._give_way_to(error)
-        for verdict in verdicts:
-            if verdict.memory.path and (why := verdict.memory.details.get(STALE_REASON)):
-                verdict.found.append(Doubt("marked", why, f"it is marked stale ({why})"))
-            votes = verdict.memory.votes
-            if votes.negatives > votes.positives:
-                reason = f"voted down more than up ({votes.negatives} to {votes.positives})"
-                verdict.found.append(Doubt("votes", str(votes.negatives), reason))
-        return verdicts
+        if not memory.elsewhere:
+            with self._if_git_answers():
+                citations.check()
+        if missing and self._missing is None:
+            # Git has just failed, and cited files can be checked without it.
+            return self._check_citations(memory)
+        return citations
 
-    def _check_files(self, verdict: Verdict) -> None:
-        if verdict.memory.files:
-            self._citations.check_cited(verdict)
-        for path in paths_in(verdict.memory.content):
-            if os.path.exists(os.path.join(self._project.root, path)):
-                verdict.cites_what_is_there = True
-            elif self._history and self._history.once_had(path):
-                self._citations.check_mentioned(verdict, path)
-
-    def _check_names(self, verdicts: list[Verdict]) -> None:
-        if not (verdicts and self._history and self._history.checkout.head):
+    def _check_names(self, results: list[_Checked]) -> None:
+        ours = [each for each in results if not each.memory.elsewhere and each.memory.scope is not Scope.GLOBAL]
+        if not (ours and self._missing and self._missing.history.checkout.head):
             return
-        days = [verdict.memory.created.toordinal() for verdict in verdicts if verdict.memory.created]
-        oldest = min(((day - _DAY_OF_THE_EPOCH) * _SECONDS_PER_DAY for day in days), default=None)
-        if not self._history.has_removals(oldest) and not self._sees_uncommitted:
+        oldest = min((each.memory.created for each in ours if each.memory.created), default=None)
+        since = int(datetime(oldest.year, oldest.month, oldest.day, tzinfo=UTC).timestamp()) if oldest else None
+        if not self._missing.history.has_removals(since) and not self._sees_uncommitted:
             return
-        departed = self._names.departed(verdict.memory for verdict in verdicts)
-        for verdict in verdicts:
-            for name in departed.get(verdict.memory, ()):
+        removed = self._names.find_removed(each.memory for each in ours)
+        for memory, _, doubts in ours:
+            for name in removed.get(memory, ()):
                 reason = f"`{name}` is no longer in the code"
-                verdict.found.append(Doubt("name", name, reason, partial(self._names.had, name)))
+                doubts.append(Doubt("name", name, reason, partial(self._names.was_in, name)))
 
-    def _give_way_to(self, error: GitError | sqlite3.DatabaseError) -> None:
-        if isinstance(error, OutOfTimeError):
+    @contextmanager
+    def _if_git_answers(self) -> Iterator[None]:
+        """Leave the block if time runs out, git fails, or the cache is busy or damaged."""
+        try:
+            yield
+        except OutOfTimeError:
             self.is_complete = False
-        elif isinstance(error, GitError):
+        except GitError as error:
             self._project.warn(f"Memories are not checked against the history. {error}")
-            self._history = None
-            self._citations.go_without_git()
-        elif self._history:
-            self._history.recover(error)
+            self._missing = None
+        except sqlite3.DatabaseError as error:
+            if self._missing:
+                self._missing.history.recover(error)
 
     @cached_property
-    def _history(self) -> History | None:
-        """The clock starts here, when git is first needed."""
-        if self._project.checkout is None:
+    def _missing(self) -> MissingFiles | None:
+        """None without git. The clock starts here, at the first check."""
+        project = self._project
+        if project.checkout is None:
             return None
-        deadline = None
-        if self._project.patience.value is not None:
-            deadline = time.monotonic() + self._project.patience.value
-        return History(self._project.checkout.for_checks(deadline), self._project.cache.location(code_history.FILE))
-
-    @cached_property
-    def _citations(self) -> CitationChecks:
-        from ralph_mem.doubts.files import CitationChecks
-
-        return CitationChecks(self._project.root, self._history)
+        seconds = project.patience.value
+        deadline = None if seconds is None else time.monotonic() + seconds
+        return MissingFiles(CodeHistory(project, project.checkout.for_checks(deadline)))
 
     @cached_property
     def _names(self) -> Names:
-        from ralph_mem.doubts.names import Names
-
-        assert self._history is not None
-        return Names(self._history, sees_uncommitted=self._sees_uncommitted)
+        assert self._missing
+        return Names(self._missing.history, sees_uncommitted=self._sees_uncommitted)

@@ -1,105 +1,121 @@
-"""What the checked-out history did to paths and names, cached commit by commit.
+"""What the checked-out history did to the code's paths and names, cached commit by commit.
 
 Commits are read in batches, and each batch is kept. So a command that runs out of time leaves less for the next.
-
-Filling the history's tables from git.
-
-Which commit shows the code as it was when a memory was written.
+The same cache remembers the answers to the checks' slow questions.
 """
 
-from __future__ import annotations
-
-import json
 import os
 import sqlite3
+import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, time
-from functools import cached_property, partial
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
-from ralph_mem.doubts.code import CODE_PATHSPECS, names_removed_by
-from ralph_mem.files.cache import Database
 from ralph_mem.files.signature import stamp
 from ralph_mem.git import log, queries
+from ralph_mem.git.log import FilePatch
 from ralph_mem.git.repo import Checkout
-from ralph_mem.model import citations, ids
+from ralph_mem.model import ids
+from ralph_mem.model.citations import SHORTEST_NAME
 from ralph_mem.model.errors import GitError, OutOfTimeError
 from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.project import Project
 from ralph_mem.store import layout
 
-FILE = "history-2.db"
-_BUSY_SECONDS = 0.2
+if TYPE_CHECKING:
+    from ralph_mem.history.timeline import Timeline
+
+MEMORY_FOLDERS = (".ralph", ".raise", ".agent")
+#: The files that count as code. A name that lives on only in prose, logs or memory has left it.
+CODE_PATHSPECS = (
+    ".",
+    *(f":(exclude,icase)*.{suffix}" for suffix in "md markdown mdx mdc rst adoc log jsonl lock map min.js svg".split()),
+    *(f":(exclude){folder}" for folder in MEMORY_FOLDERS),
+    ":(exclude,icase)*changelog*",
+)
+#: The state of an answer that no later commit or change can alter.
+FOREVER = "forever"
+
 # A commit's id is higher than its parents'. The flags say which of the other tables have its rows.
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS commits (
+    CREATE TABLE commits (
         id INTEGER PRIMARY KEY, hash TEXT UNIQUE, time INTEGER,
-        touches_memory DEFAULT 0, has_paths DEFAULT 0, has_removed DEFAULT 0, has_written DEFAULT 0
+        touches_memory DEFAULT 0, has_paths DEFAULT 0, has_removed DEFAULT 0
     );
-    CREATE INDEX IF NOT EXISTS commits_by_time ON commits (time);
-    CREATE TABLE IF NOT EXISTS paths (path BLOB, at INTEGER, is_added, PRIMARY KEY (path, at)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS removed (name TEXT, path BLOB, at INTEGER, PRIMARY KEY (name, path, at)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS written (line INTEGER, at INTEGER, PRIMARY KEY (line, at)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, state TEXT, value BLOB) WITHOUT ROWID
+    CREATE INDEX commits_by_time ON commits (time);
+    CREATE TABLE paths (path BLOB, at INTEGER, is_added, PRIMARY KEY (path, at)) WITHOUT ROWID;
+    CREATE TABLE removed (name TEXT, path BLOB, at INTEGER, PRIMARY KEY (name, path, at)) WITHOUT ROWID;
+    CREATE TABLE answers (question BLOB PRIMARY KEY, state TEXT, answer BLOB) WITHOUT ROWID
 """
-# The files in git's folder that say what is staged, and what is left out.
-_STATE_FILES = ("index", "info/sparse-checkout")
-#: The state of a fact that no later commit or change can alter.
-FOREVER = "forever"
-_MOST_FILES = 8
+_BUSY_SECONDS = 0.2
+_MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
+# Batches start small and double, so that even a hook has the time to finish one.
+_FIRST_BATCH = 25
+_COMMITS_FOR_PATHS = 1000
+_COMMITS_FOR_PATCHES = 200
+_MOST_PROCESSES = 4
+_MOST_FILES_OF_NAME = 8
 _MOST_FILES_OF_FOLDER = 40
+_MOST_LINES = 50
+_LONGEST_NAME = 100
+# Turns every byte that can be in no name into a space.
+_SPACES = bytes(byte if chr(byte) in string.ascii_letters + string.digits + "_" else ord(" ") for byte in range(256))
+
+_Found = TypeVar("_Found")
 
 
-def _raw(path: str) -> bytes:
-    """A path may hold bytes that are not UTF-8, which SQLite takes only as a blob."""
-    return path.encode(errors="surrogateescape")
+def split_words(code: bytes) -> set[bytes]:
+    return set(code.translate(_SPACES).split())
 
 
-def _text(raw: bytes) -> str:
-    return raw.decode(errors="surrogateescape")
+def removed_names(patch: FilePatch) -> list[str]:
+    """The names in the lines that a patch removes from a file, unless it adds them there again."""
+    if not patch.path:
+        return []
+    gone = split_words(b" ".join(patch.removed)) - split_words(b" ".join(patch.added))
+    return [word.decode() for word in gone if SHORTEST_NAME <= len(word) <= _LONGEST_NAME and not word[:1].isdigit()]
 
 
-class History:
+class CodeHistory:
     """It raises `GitError` if git fails or time runs out, and `DatabaseError` if the cache is busy or damaged."""
 
-    def __init__(self, checkout: Checkout, location: str | None) -> None:
+    def __init__(self, project: Project, checkout: Checkout) -> None:
         self.checkout = checkout
-        self._database = Database(location, _SCHEMA, wait=_BUSY_SECONDS)
-        self._is_read: set[str] = set()
+        self._project = project
+        self._database = project.cache.open("history-of-code.db", _SCHEMA, wait=_BUSY_SECONDS)
+        self._has_paths = False
 
     def recover(self, error: sqlite3.DatabaseError) -> None:
         self._database.recover(error)
-        self._is_read.clear()
+        self._has_paths = False
 
     @cached_property
     def state(self) -> str:
         """Differs after a commit, a `git add` or a change to what is ignored. Empty if that cannot be told."""
         checkout = self.checkout
-        files = [checkout.git_dir / name for name in _STATE_FILES]
+        files = [checkout.git_dir / "index", checkout.git_dir / "info/sparse-checkout"]
         files += [checkout.common_dir / "info/exclude", checkout.top / ".gitignore", checkout.root / ".gitignore"]
         stamps = [stamp(str(file)) for file in files]
-        if "" in stamps:
-            return ""
-        return f"{checkout.head} {stamps}"
+        return "" if "" in stamps else f"{checkout.head} {stamps}"
 
-    def fact(self, key: str, state: str | None) -> str | None:
-        """What was noted under `key` in this state, or for None, in any."""
-        for known_state, value in self._database.connection.execute(
-            "SELECT state, value FROM facts WHERE key = ?", (_raw(key),)
-        ):
+    def recall(self, question: str, state: str | None) -> str | None:
+        """The answer that was remembered in this state, or for None, in any."""
+        query = "SELECT state, answer FROM answers WHERE question = ?"
+        for known_state, answer in self._database.query(query, (_encode(question),)):
             if state is None or (state and state == known_state):
-                return _text(value)
+                return _decode(answer)
         return None
 
-    def note(self, key: str, state: str, value: str) -> None:
-        self._database.write("INSERT OR REPLACE INTO facts VALUES (?, ?, ?)", (_raw(key), state, _raw(value)))
+    def remember(self, question: str, state: str, answer: str) -> str:
+        row = (_encode(question), state, _encode(answer))
+        self._database.write("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+        return answer
 
     def once_had(self, path: str) -> bool:
         """Whether any commit had this file or folder."""
-        self._read_paths()
-        query = "SELECT 1 FROM paths WHERE path = :path OR (path > :below AND path < :after) LIMIT 1"
-        return bool(self.checkout.head) and self._first(query, _ranges(path)) is not None
+        query = "SELECT 1 FROM paths WHERE path = ? OR (path > ? AND path < ?) LIMIT 1"
+        return bool(self._select(query, _encode(path), *_folder_bounds(path)))
 
     def once_had_among(self, paths: Iterable[str]) -> list[str]:
         """As `once_had`, for many. Most words that look like paths start with no name that the project's root had."""
@@ -109,245 +125,197 @@ class History:
 
     def deleted_in(self, path: str) -> str | None:
         """The commit that deleted a file, unless a later one brought it back."""
-        self._read_paths()
         query = """
             SELECT CASE WHEN NOT is_added THEN hash END FROM paths JOIN commits ON id = at
-            WHERE path = ? ORDER BY at DESC
+            WHERE path = ? ORDER BY at DESC LIMIT 1
         """
-        return self._first(query, (_raw(path),))
+        return self._select_commit(query, _encode(path))
 
     def added_in(self, path: str) -> str | None:
         """The last commit that added a file."""
-        self._read_paths()
-        query = "SELECT hash FROM paths JOIN commits ON id = at WHERE path = ? AND is_added ORDER BY at DESC"
-        return self._first(query, (_raw(path),))
+        query = "SELECT hash FROM paths JOIN commits ON id = at WHERE path = ? AND is_added ORDER BY at DESC LIMIT 1"
+        return self._select_commit(query, _encode(path))
 
     def files_once_in(self, folder: str) -> list[str]:
         """Some of the files that a folder had, those that changed last first."""
-        self._read_paths()
-        query = f"""
-            SELECT path FROM paths WHERE path > :below AND path < :after
-            GROUP BY path ORDER BY max(at) DESC, path LIMIT {_MOST_FILES_OF_FOLDER}
-        """
-        return [_text(path) for (path,) in self._database.connection.execute(query, _ranges(folder))]
+        query = "SELECT path FROM paths WHERE path > ? AND path < ? GROUP BY path ORDER BY max(at) DESC, path LIMIT ?"
+        return [_decode(path) for (path,) in self._select(query, *_folder_bounds(folder), _MOST_FILES_OF_FOLDER)]
 
     def has_removals(self, since: int | None) -> bool:
         """Whether any name was taken out of the code since that time, or since memory files were first committed."""
         self._read_paths()
-        first_memory = self.fact("first memory", self._reach)
-        start = min((int(time) for time in (since, first_memory) if time), default=None)
-        if start is None:
+        starts = [int(start) for start in (since, self.recall("first memory", self._reach)) if start]
+        if not starts:
             return False
-        read_from = self.fact("removed since", self._reach)
-        if read_from is None or start < int(read_from):
-            self._reader().read_removed(start)
-            self.note("removed since", self._reach, str(start))
-        return self._first("SELECT 'some' FROM removed LIMIT 1", ()) is not None
+        read_from = self.recall("removed since", self._reach)
+        if read_from is None or min(starts) < int(read_from):
+            self._read_removed_names(min(starts))
+        return bool(self._select("SELECT 1 FROM removed LIMIT 1"))
 
     def files_that_lost(self, name: str) -> list[str]:
         """After `has_removals`: some of the files that a commit took this name out of, the latest first."""
-        query = f"SELECT path FROM removed WHERE name = ? GROUP BY path ORDER BY max(at) DESC, path LIMIT {_MOST_FILES}"
-        return [_text(path) for (path,) in self._database.connection.execute(query, (name,))]
+        query = "SELECT path FROM removed WHERE name = ? GROUP BY path ORDER BY max(at) DESC, path LIMIT ?"
+        return [_decode(path) for (path,) in self._select(query, name, _MOST_FILES_OF_NAME)]
 
-    def commit_that_wrote(self, lines: Iterable[int]) -> str | None:
-        """The first commit that put one of these lines, given as digests, in a memory file."""
-        self._read_paths()
-        if not self._has_read("written"):
-            self._reader().read_written()
-            self.note("written", self._reach, "")
-        digests = ", ".join(map(str, lines))
-        return self._first(
-            f"SELECT hash FROM written JOIN commits ON id = at WHERE line IN ({digests}) ORDER BY at", ()
-        )
+    def find_baseline(self, memory: Memory, word: str = "") -> str | None:
+        """The commit that shows the code as it was when a memory, or its line with `word`, was written.
 
-    def last_commit_by(self, time: int) -> str | None:
-        self._read_paths()
-        return self._first("SELECT hash FROM commits WHERE time <= ? ORDER BY time DESC, id DESC", (time,))
+        That is the one which brought the text, and for a text that git does not have, the last by the memory's date.
+        """
+        if memory.scope is Scope.PROJECT:
+            lines = [line for line in memory.content.splitlines() if word in line and line.strip()]
+            # A short line may be in other memories too.
+            longest = sorted(lines, key=len, reverse=True)[: _MOST_LINES if word else 1]
+            if first := self._find_first_with_line(memory.id, longest):
+                return first
+        if memory.created is None or memory.created == ids.date_in(memory.id):
+            written = ids.seconds_in(memory.id)
+        else:
+            written = int(datetime.combine(memory.created, time.max, UTC).timestamp())
+        query = "SELECT hash FROM commits WHERE time <= ? ORDER BY time DESC, id DESC LIMIT 1"
+        commit = self._select_commit(query, written)
+        # A memory that is newer than every commit may well be about a change that is not committed.
+        return None if commit == self.checkout.head else commit
+
+    def _find_first_with_line(self, memory_id: str, lines: list[str]) -> str:
+        """Empty if no commit has any of them. An answer holds for as long as its commit is in the history."""
+        question = f"written {memory_id} {ids.digest(*lines)} {self._depth}"
+        known = self.recall(question, None)
+        if known and self._select("SELECT 1 FROM commits WHERE hash = ?", known):
+            return known
+        if self.recall(question, self._reach) == "":
+            return ""
+        try:
+            commit = self._timeline.first_with_line(self._commits, memory_id, lines)
+        except GitError as error:
+            self._raise_unless_partial(error)
+            commit = None
+        return self.remember(question, self._reach, commit.id if commit else "")
 
     @cached_property
-    def _reach(self) -> str:
-        """Which commits there are. Fetching more of a shallow clone adds some without moving HEAD."""
-        shallow = self.checkout.common_dir / "shallow"
-        return f"{self.checkout.head} {shallow.exists() and shallow.stat().st_mtime_ns}"
+    def _timeline(self) -> "Timeline":
+        from ralph_mem.history.timeline import Timeline  # It loads every parser, which most searches do without.
 
-    def _has_read(self, table: str) -> bool:
-        if table not in self._is_read and self.fact(table, self._reach) is not None:
-            self._is_read.add(table)
-        return table in self._is_read
+        return Timeline(self.checkout, self._project)
+
+    @cached_property
+    def _commits(self) -> list[log.Commit]:
+        return log.list_commits(self.checkout, [self.checkout.head])
+
+    @cached_property
+    def _depth(self) -> str:
+        """Fetching more of a shallow clone adds commits without moving HEAD."""
+        return str(ids.digest(*sorted(log.shallow_ends(self.checkout))))
+
+    @property
+    def _reach(self) -> str:
+        """Which commits there are."""
+        return f"{self.checkout.head} {self._depth}"
+
+    def _select(self, query: str, *values: object) -> list[tuple[bytes]]:
+        """The rows of a query, once the tables of commits and paths are up to date."""
+        self._read_paths()
+        return self._database.query(query, values) if self.checkout.head else []
+
+    def _select_commit(self, query: str, *values: object) -> str | None:
+        return next((str(commit) for (commit,) in self._select(query, *values) if commit), None)
 
     def _read_paths(self) -> None:
-        if not self.checkout.head or self._has_read("paths"):
+        """Bring the tables of commits and paths up to date."""
+        if self._has_paths or not self.checkout.head:
             return
-        reader = self._reader()
-        old_head, _, old_depth = (self.fact("commits", None) or "").partition(" ")
-        if self._reach.partition(" ")[2] != old_depth:
-            old_head = ""
-        with reader.following(old_head):
-            self.note("commits", FOREVER, self._reach)
-        reader.read_paths()
-        first_memory = self._first("SELECT min(time) FROM commits WHERE touches_memory", ())
-        self.note("first memory", self._reach, str(first_memory or ""))
-        self.note("paths", self._reach, "")
+        if self.recall("first memory", self._reach) is None:
+            self._follow_head()
+            for batch, changes in self._read_batches("NOT has_paths", _COMMITS_FOR_PATHS, self._list_file_changes):
+                rows = [
+                    (_encode(path), batch[commit], status == "A")
+                    for commit, status, path, _ in changes
+                    if status in "AD"
+                ]
+                with_memory = {change.commit for change in changes if change.path.startswith(_MEMORY_PATHS)}
+                with self._database.transaction() as database:
+                    database.executemany("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
+                    database.executemany(
+                        "UPDATE commits SET has_paths = 1, touches_memory = ? WHERE hash = ?",
+                        [(commit in with_memory, commit) for commit in batch],
+                    )
+            [(first_memory,)] = self._database.query("SELECT min(time) FROM commits WHERE touches_memory")
+            self.remember("first memory", self._reach, str(first_memory or ""))
+        self._has_paths = True
 
-    def _reader(self) -> Reader:
+    def _follow_head(self) -> None:
+        """Make the table of commits that of HEAD, keeping the rows of those that it still has."""
+        head = self.checkout.head
+        old_head, _, old_depth = (self.recall("commits", None) or "").partition(" ")
+        is_continued = old_depth == self._depth and bool(queries.commit_named(self.checkout, old_head))
+        span = f"{old_head}...{head}" if is_continued else head
+        listing = self.checkout.line("rev-list", "--left-right", "--timestamp", "--topo-order", "--reverse", span, "--")
+        dropped, gained = [], []
+        for seconds, commit in map(str.split, listing.splitlines()):
+            if commit.startswith("<"):
+                dropped.append((commit.removeprefix("<"),))
+            else:
+                gained.append((commit.removeprefix(">"), int(seconds)))
+        with self._database.transaction() as database:
+            if not is_continued:
+                database.execute("DELETE FROM commits")
+            database.executemany("DELETE FROM commits WHERE hash = ?", dropped)
+            if dropped or not is_continued:
+                database.execute("DELETE FROM paths WHERE at NOT IN (SELECT id FROM commits)")
+                database.execute("DELETE FROM removed WHERE at NOT IN (SELECT id FROM commits)")
+            database.executemany("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
+            self.remember("commits", FOREVER, self._reach)
 
-        return Reader(self.checkout, self._database)
+    def _read_removed_names(self, since: int) -> None:
+        unread = f"NOT has_removed AND time >= {since}"
+        for batch, patches in self._read_batches(unread, _COMMITS_FOR_PATCHES, self._list_patches):
+            rows = [(name, _encode(each.path), batch[each.commit]) for each in patches for name in removed_names(each)]
+            with self._database.transaction() as database:
+                database.executemany("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
+                database.executemany("UPDATE commits SET has_removed = 1 WHERE hash = ?", [(each,) for each in batch])
+        self.remember("removed since", self._reach, str(since))
 
-    def _first(self, query: str, values: tuple[object, ...] | dict[str, bytes]) -> str | None:
-        """The first column of the first row, as text."""
-        cursor: sqlite3.Cursor = self._database.connection.execute(query, values)
-        row = cursor.fetchone()
-        cursor.close()
-        if row is None or row[0] is None:
-            return None
-        return str(row[0])
+    def _read_batches(
+        self, condition: str, largest: int, read: Callable[[Sequence[str]], _Found]
+    ) -> Iterator[tuple[dict[str, int], _Found]]:
+        """The commits that meet a condition, the latest first: each batch's ids by hash, and what was read of it."""
+        from concurrent.futures import ThreadPoolExecutor  # It loads `logging`, which a warm cache never needs.
 
-
-def _ranges(path: str) -> dict[str, bytes]:
-    """The paths in a folder sort between these bounds, since "0" follows "/"."""
-    return {"path": _raw(path), "below": _raw(f"{path}/"), "after": _raw(f"{path}0")}
-
-
-_MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
-_NOT_MEMORY = (f":(exclude){layout.GRAPH_INDEX}", f":(exclude,glob){layout.AGENT_FOLDER}/*.jsonl")
-# Batches start small and double, so that even a hook has the time to finish one.
-_FIRST_BATCH = 25
-_MOST_PROCESSES = 4
-_COMMITS_FOR_PATHS = 1000
-_COMMITS_FOR_LINES = 200
-_TABLES = ("paths", "removed", "written")
-# The ids of some commits, by their hashes.
-_Batch = dict[str, int]
-_Read = TypeVar("_Read")
-
-
-class Reader:
-    def __init__(self, checkout: Checkout, database: Database) -> None:
-        self._checkout = checkout
-        self._database = database
-
-    @contextmanager
-    def following(self, old_head: str) -> Iterator[None]:
-        """Make `commits` those of HEAD, where they were those of `old_head`. The block joins that transaction."""
-        if old_head and not queries.commit_named(self._checkout, old_head):
-            old_head = ""
-        dropped, gained = log.dropped_and_gained(self._checkout, old_head, self._checkout.head)
-        with self._transaction():
-            if not old_head:
-                self._database.write("DELETE FROM commits")
-            self._database.write_many("DELETE FROM commits WHERE hash = ?", [(commit,) for commit in dropped])
-            if dropped or not old_head:
-                for table in _TABLES:
-                    self._database.write(f"DELETE FROM {table} WHERE at NOT IN (SELECT id FROM commits)")
-            self._database.write_many("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
-            yield
-
-    def read_paths(self) -> None:
-        batches = self._batches("NOT has_paths", _COMMITS_FOR_PATHS)
-        for batch, changes in _side_by_side(batches, self._path_changes):
-            rows = [(os.fsencode(path), batch[at], change == "A") for at, change, path in changes if change in "AD"]
-            with_memory = {(batch[at],) for at, _, path in changes if path.startswith(_MEMORY_PATHS)}
-            with self._keeping(batch, "has_paths"):
-                self._database.write_many("INSERT OR IGNORE INTO paths VALUES (?, ?, ?)", rows)
-                self._database.write_many("UPDATE commits SET touches_memory = 1 WHERE id = ?", with_memory)
-
-    def read_removed(self, since: int) -> None:
-        batches = self._batches(f"NOT has_removed AND time >= {since}", _COMMITS_FOR_LINES)
-        for batch, patches in _side_by_side(batches, partial(self._patches, "DM", CODE_PATHSPECS)):
-            rows: list[tuple[str, bytes, int]] = []
-            for patch in patches:
-                rows += ((name, os.fsencode(patch.path), batch[patch.commit]) for name in names_removed_by(patch))
-            with self._keeping(batch, "has_removed"):
-                self._database.write_many("INSERT OR IGNORE INTO removed VALUES (?, ?, ?)", rows)
-
-    def read_written(self) -> None:
-        batches = self._batches("NOT has_written AND touches_memory", _COMMITS_FOR_LINES)
-        for batch, patches in _side_by_side(batches, partial(self._patches, "AM", (*_MEMORY_PATHS, *_NOT_MEMORY))):
-            rows: list[tuple[int, int]] = []
-            for patch in patches:
-                rows += ((citations.line_digest(line), batch[patch.commit]) for line in _text_lines(patch.added))
-            with self._keeping(batch, "has_written"):
-                self._database.write_many("INSERT OR IGNORE INTO written VALUES (?, ?)", rows)
-
-    def _batches(self, condition: str, largest: int) -> Iterator[_Batch]:
-        """The commits that meet a condition, the latest first."""
-        commits = self._database.connection.execute(
-            f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC"
-        ).fetchall()
-        start = 0
-        size = _FIRST_BATCH
+        commits = self._database.query(f"SELECT hash, id FROM commits WHERE {condition} ORDER BY id DESC")
+        batches = []
+        start, size = 0, _FIRST_BATCH
         while start < len(commits):
-            yield dict(commits[start : start + size])
-            start += size
-            size = min(2 * size, largest)
+            batches.append(dict(commits[start : start + size]))
+            start, size = start + size, min(2 * size, largest)
+        # Git uses one core, so several run at once.
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
+            yield from zip(batches, pool.map(read, map(list, batches)), strict=True)
 
-    def _path_changes(self, batch: _Batch) -> list[tuple[str, str, str]]:
-        return list(log.path_changes(self._checkout, list(batch)))
+    def _list_file_changes(self, commits: Sequence[str]) -> list[log.FileChange]:
+        return list(log.file_changes(self.checkout, commits))
 
-    def _patches(self, changes: str, pathspecs: Sequence[str], batch: _Batch) -> list[log.FilePatch]:
-        """Empty where a partial clone lacks the old files. Fetching them would use the network."""
+    def _list_patches(self, commits: Sequence[str]) -> list[FilePatch]:
         try:
-            return list(log.patches(self._checkout, list(batch), changes, pathspecs))
+            return list(log.patches(self.checkout, commits, CODE_PATHSPECS))
         except GitError as error:
-            if isinstance(error, OutOfTimeError) or not self._checkout.is_partial:
-                raise
+            self._raise_unless_partial(error)
             return []
 
-    @contextmanager
-    def _keeping(self, batch: _Batch, flag: str) -> Iterator[None]:
-        with self._transaction():
-            yield
-            self._database.write_many(f"UPDATE commits SET {flag} = 1 WHERE hash = ?", [(each,) for each in batch])
-
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self._database.transaction():
-            yield
+    def _raise_unless_partial(self, error: GitError) -> None:
+        """A partial clone lacks old files, and the checks do without them. Fetching them would use the network."""
+        if isinstance(error, OutOfTimeError) or not queries.is_partial(self.checkout):
+            raise error
 
 
-def _side_by_side(batches: Iterable[_Batch], read: Callable[[_Batch], _Read]) -> Iterator[tuple[_Batch, _Read]]:
-    """Each batch in order, with what was read of it. Git uses one core, so several run at once."""
-    batches = list(batches)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_PROCESSES)) as pool:
-        yield from zip(batches, pool.map(read, batches), strict=True)
+def _encode(text: str) -> bytes:
+    """A path may hold bytes that are not UTF-8, which SQLite takes only as a blob."""
+    return text.encode(errors="surrogateescape")
 
 
-def _text_lines(added: list[bytes]) -> Iterator[str]:
-    """The lines of the memories' texts, as far as they are among these lines of a Markdown or a JSONL file."""
-    for line in (each.decode(errors="replace") for each in added):
-        if line.startswith("{"):
-            with suppress(ValueError, LookupError, TypeError, RecursionError):
-                record = json.loads(line)
-                # A pending edit has its text among the values that it sets.
-                yield from str(record.get("set", record)["content"]).splitlines()
-        elif line.strip() and not line.startswith(("### mem-", "<!-- tags:")):
-            yield line
+def _decode(stored: bytes) -> str:
+    return stored.decode(errors="surrogateescape")
 
 
-_MOST_LINES = 50
-
-
-def baseline_of(history: History, memory: Memory, word: str = "") -> tuple[str | None, bool]:
-    """The commit, and whether it is the one that brought the memory, or the line of it that has `word`.
-
-    For a memory that git does not have, it is the last commit by the memory's date.
-    """
-    if memory.scope is Scope.PROJECT:
-        lines = [line for line in memory.content.splitlines() if word in line and line.strip()]
-        # A short line may be in other memories too.
-        longest = sorted(lines, key=len, reverse=True)[:_MOST_LINES]
-        if not word:
-            longest = longest[:1]
-        if commit := history.commit_that_wrote(map(citations.line_digest, longest)):
-            return commit, True
-    written = time_written(memory)
-    if written is None:
-        return None, False
-    return history.last_commit_by(written), False
-
-
-def time_written(memory: Memory) -> int | None:
-    """In Unix seconds. Where only the day is known, its end."""
-    if memory.created is None or memory.created == ids.date_in(memory.id):
-        return ids.seconds_in(memory.id)
-    return int(datetime.combine(memory.created, time.max, UTC).timestamp())
+def _folder_bounds(folder: str) -> tuple[bytes, bytes]:
+    """The paths in a folder sort between these, since "0" follows "/"."""
+    return _encode(f"{folder}/"), _encode(f"{folder}0")

@@ -1,132 +1,161 @@
 """Whether the lines that a memory cites, or the code that a snippet copied, are still in their file.
 
-Recognising cited lines without keeping them, wherever in their file they have moved.
-
-A memory's fingerprint is a citation, the number of its lines, and digests of the first and of all, with spaces between.
+Cited lines are recognised without being kept, wherever in their file they have moved. A memory's fingerprint is a
+citation and then a checksum: the number of lines, and digests of the first and of all, with spaces between.
 """
 
+import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from ralph_mem.doubts.code import Code, lines_in, lines_of
-from ralph_mem.doubts.code_history import FOREVER, History, baseline_of
+from ralph_mem.doubts.code_history import FOREVER, CodeHistory
+from ralph_mem.files import read
 from ralph_mem.formats.notes import snippet
+from ralph_mem.formats.text import Text, readable
 from ralph_mem.git import queries
 from ralph_mem.model import ids
 from ralph_mem.model.citations import Citation
+from ralph_mem.model.errors import StorageError
+from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory, MemoryType
 
 
-def fingerprints_of(root: Path, citations: Iterable[str]) -> tuple[str, ...]:
+def read_file(root: Path, path: str) -> bytes | None:
+    """A file in the project. None for any other, which a stored path must not make us read."""
+    try:
+        real = os.path.realpath(os.path.join(root, path))
+        if not real.startswith(os.path.join(root, "")):
+            return None
+        return read.read(Path(real), MAX_SMALL_FILE_BYTES)
+    except (StorageError, ValueError):
+        return None
+
+
+def read_lines(root: Path, path: str) -> list[str] | None:
+    """As `read_file`, for its lines."""
+    data = read_file(root, path)
+    return None if data is None else _split_lines(data)
+
+
+def take_fingerprints(root: Path, citations: Iterable[str]) -> tuple[str, ...]:
     """One for each citation of lines that are there."""
-    found = []
+    fingerprints = []
     for written in citations:
         citation = Citation.parse(written)
-        if citation.first and (lines := lines_of(root, citation.path)) and (mark := mark_of(Code(lines), citation)):
-            found.append(f"{written} {mark}")
-    return tuple(found)
+        lines = read_lines(root, citation.path) if citation.first else None
+        if lines and (checksum := Code(lines).checksum(citation)):
+            fingerprints.append(f"{written} {checksum}")
+    return tuple(fingerprints)
 
 
-def mark_of(file: Code, citation: Citation) -> str:
-    """A fingerprint without its citation. Empty if the file is too short."""
-    first = citation.first or 1
-    lines = file.lines[first - 1 : citation.last or first]
-    if not lines:
-        return ""
-    return f"{len(lines)} {ids.digest(lines[0]):x} {ids.digest(*lines):x}"
+def split_fingerprint(fingerprint: str) -> tuple[str, str]:
+    """Its citation and its checksum."""
+    citation = fingerprint.rsplit(" ", 3)[0]
+    return citation, fingerprint.removeprefix(f"{citation} ")
 
 
-def marks_for(citation: str, memory: Memory) -> list[str]:
-    """There can be several, after two branches verified the memory."""
-    marks: dict[str, list[str]] = {}
-    for fingerprint in memory.fingerprints:
-        place = fingerprint.rsplit(" ", 3)[0]
-        marks.setdefault(place, []).append(fingerprint.removeprefix(f"{place} "))
-    # One of the branches may have had the lines at another place.
-    if citation in marks and len(memory.files) == 1:
-        return list(chain.from_iterable(marks.values()))
-    return marks.get(citation, [])
+class Code:
+    """Lines without their indents, so that code that was only indented afresh is still the same."""
 
+    def __init__(self, lines: list[str]) -> None:
+        self.lines = [line.strip() for line in lines]
 
-def place_of(file: Code, citation: Citation, marks: list[str]) -> Citation | None:
-    """The citation of the marked lines as they now stand, the nearest if there are several. None if they changed."""
-    first = citation.first or 1
-    if mark_of(file, citation) in marks:
-        return citation
-    openings = [f"{ids.digest(line):x}" for line in file.lines]
-    places = []
-    for mark in marks:
-        count, opening, _ = [*mark.split(" "), "", ""][:3]
-        if not count.isdecimal() or len(count) > len(str(len(file.lines))):
-            continue
-        for start in (number for number, each in enumerate(openings, start=1) if each == opening):
-            place = Citation(citation.path, start, citation.last and start + int(count) - 1)
-            if mark_of(file, place) == mark:
-                places.append((abs(start - first), start, place))
-    if not places:
-        return None
-    return min(places)[-1]
+    def checksum(self, citation: Citation) -> str:
+        """Empty if the file is too short."""
+        first = citation.first or 1
+        lines = self.lines[first - 1 : citation.last or first]
+        return f"{len(lines)} {ids.digest(lines[0]):x} {ids.digest(*lines):x}" if lines else ""
+
+    def find_checksums(self, citation: Citation, checksums: list[str]) -> Citation | None:
+        """Where lines with one of these checksums now stand, the nearest if there are several."""
+        if self.checksum(citation) in checksums:
+            return citation
+        digests = [f"{ids.digest(line):x}" for line in self.lines]
+        places = []
+        for checksum in checksums:
+            count, first_digest, *_ = [*checksum.split(" "), ""]
+            if not count.isdecimal() or len(count) > len(str(len(self.lines))):
+                continue
+            for start in (number for number, digest in enumerate(digests, start=1) if digest == first_digest):
+                place = Citation(citation.path, start, citation.last and start + int(count) - 1)
+                if self.checksum(place) == checksum:
+                    places.append((abs(start - (citation.first or 1)), start, place))
+        return min(places)[-1] if places else None
+
+    def find_copy(self, citation: Citation, copy: "Code") -> Citation | None:
+        """Where these lines stand: where they were cited, or else first."""
+        count = len(copy.lines)
+        if citation.first and self.lines[citation.first - 1 : citation.first - 1 + count] == copy.lines:
+            return citation
+        # With a line feed at each end, a search finds whole lines only.
+        text, wanted = ("\n".join(["", *code.lines, ""]) for code in (self, copy))
+        if (offset := text.find(wanted)) < 0:
+            return None
+        first = text.count("\n", 0, offset) + 1
+        return Citation(citation.path, first, first + count - 1 if count > 1 else None)
 
 
 class CitedLines:
     """One citation's lines as the memory knew them."""
 
-    def __init__(self, memory: Memory, written: str, history: History | None) -> None:
+    def __init__(self, memory: Memory, written: str, history: CodeHistory | None) -> None:
         self._citation = Citation.parse(written)
         self._history = history
-        self.copied = copied_code(memory, written)
-        self._marks: list[str] = []
-        if self.copied is None:
-            self._marks = marks_for(written, memory) or self._marks_from_history(memory)
+        #: The code of a snippet, if this is the citation that it was copied from.
+        self.copy = _copied_code(memory, written)
+        self._checksums: list[str] = []
+        if self.copy is None:
+            self._checksums = _stored_checksums(memory, written) or self._checksums_from_history(memory)
 
     @property
     def are_known(self) -> bool:
-        return self.copied is not None or bool(self._marks)
+        return self.copy is not None or bool(self._checksums)
 
-    def place_in(self, file: Code, path: str) -> Citation | None:
+    def find_in(self, file: Code, path: str) -> Citation | None:
         """Where they stand in the file, which is now at `path`. None if they have changed."""
         citation = self._citation._replace(path=path)
-        if self.copied is None:
-            return place_of(file, citation, self._marks)
-        if citation.first and file.has_at(self.copied, citation.first):
-            return citation
-        first = file.first_line_of(self.copied)
-        if first is None:
-            return None
-        if len(self.copied.lines) == 1:
-            return Citation(path, first)
-        return Citation(path, first, first + len(self.copied.lines) - 1)
+        if self.copy is None:
+            return file.find_checksums(citation, self._checksums)
+        return file.find_copy(citation, self.copy)
 
-    def were_in(self, commit: str, paths: list[str]) -> bool:
-        return any(self.place_in(self._code_at(commit, path), path) for path in paths)
+    def were_in(self, paths: list[str], commit: str) -> bool:
+        return any(self.find_in(self._read_committed(commit, path), path) for path in paths)
 
-    def _marks_from_history(self, memory: Memory) -> list[str]:
+    def _checksums_from_history(self, memory: Memory) -> list[str]:
         """For a citation that was written by hand, or before there were fingerprints."""
-        if self._history is None or not self._citation.first:
+        if not (self._history and self._citation.first and (commit := self._history.find_baseline(memory))):
             return []
-        commit, is_committed = baseline_of(self._history, memory)
-        # By its date alone, the memory may have seen lines that were not yet committed.
-        if commit is None or (not is_committed and commit == self._history.checkout.head):
-            return []
-        key = f"lines {self._citation} {commit}"
-        mark = self._history.fact(key, FOREVER)
-        if mark is None:
-            mark = mark_of(self._code_at(commit, self._citation.path), self._citation)
-            self._history.note(key, FOREVER, mark)
-        return list(filter(None, [mark]))
+        question = f"lines {self._citation} {commit}"
+        checksum = self._history.recall(question, FOREVER)
+        if checksum is None:
+            file = self._read_committed(commit, self._citation.path)
+            checksum = self._history.remember(question, FOREVER, file.checksum(self._citation))
+        return [checksum] if checksum else []
 
-    def _code_at(self, commit: str, path: str) -> Code:
+    def _read_committed(self, commit: str, path: str) -> Code:
         if self._history is None or not (data := queries.file_at(self._history.checkout, commit, path)):
             return Code([])
-        return Code(lines_in(data))
+        return Code(_split_lines(data))
 
 
-def copied_code(memory: Memory, written: str) -> Code | None:
-    """The code of a snippet, if this is the citation that it was copied from."""
-    if memory.memory_type is not MemoryType.SNIPPET or written != memory.files[0]:
+def _split_lines(data: bytes) -> list[str]:
+    return readable(Text(data).data).replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def _stored_checksums(memory: Memory, citation: str) -> list[str]:
+    """There can be several, after two branches verified the memory."""
+    checksums: dict[str, list[str]] = {}
+    for place, checksum in map(split_fingerprint, memory.fingerprints):
+        checksums.setdefault(place, []).append(checksum)
+    # One of the branches may have had the lines at another place.
+    if citation in checksums and len(memory.files) == 1:
+        return list(chain.from_iterable(checksums.values()))
+    return checksums.get(citation, [])
+
+
+def _copied_code(memory: Memory, citation: str) -> Code | None:
+    if memory.memory_type is not MemoryType.SNIPPET or citation != memory.files[0]:
         return None
     _, code = snippet.split(memory.content)
-    if not code or not code.strip():
-        return None
-    return Code(code.rstrip("\n").split("\n"))
+    return Code(code.rstrip("\n").split("\n")) if code and code.strip() else None

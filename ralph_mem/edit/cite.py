@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from ralph_mem.doubts.code import lines_of
-from ralph_mem.doubts.lines import fingerprints_of
+from ralph_mem.doubts.lines import read_lines, take_fingerprints
 from ralph_mem.formats.notes import snippet
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
@@ -22,7 +21,7 @@ def cite(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory
     citations = tuple(dict.fromkeys(_parse_citation(project.root, each, project.notify) for each in written if each))
     # The lines of a snippet's first citation are in its text.
     fingerprinted = citations[1:] if memory.memory_type is MemoryType.SNIPPET else citations
-    return replace(memory, files=citations, fingerprints=fingerprints_of(project.root, fingerprinted))
+    return replace(memory, files=citations, fingerprints=take_fingerprints(project.root, fingerprinted))
 
 
 def compose_snippet(root: Path, description: str, citations: tuple[str, ...], code: str | None) -> str:
@@ -56,13 +55,13 @@ def _parse_citation(root: Path, written: str, notify: Warn) -> str:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
     if not os.path.exists(full) and not is_glob(citation.path):
         notify(f"{citation.path} does not exist, so the memory will show as stale.")
-    elif citation.first and (lines := lines_of(root, citation.path)) is not None and citation.first > len(lines):
+    elif citation.first and (lines := read_lines(root, citation.path)) is not None and citation.first > len(lines):
         notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
     return str(citation._replace(path=full.relative_to(root).as_posix()))
 
 
 def _copy_code(root: Path, citation: Citation) -> str:
-    lines = lines_of(root, citation.path)
+    lines = read_lines(root, citation.path)
     file = root / citation.path
     if lines is None and file.is_file() and file.stat().st_size > MAX_SMALL_FILE_BYTES:
         raise InvalidInputError(

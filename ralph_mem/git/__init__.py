@@ -1,1 +1,1 @@
-"""Questions to git, and the merge driver's registration."""
+"""The only code that runs git."""

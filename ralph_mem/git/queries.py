@@ -1,20 +1,18 @@
-"""What we ask git. Paths are relative to the project's folder. Where git cannot answer, `GitError` says why.
+"""What we ask git about files, branches and refs.
 
-Which commits the refs of a clone keep, and what it knows of its remotes' branches.
-
-The repository's default branch.
+Paths are relative to the project's folder. Where git cannot answer, `GitError` says why.
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
-from ralph_mem.git.discover import read_line
+from ralph_mem.git import log
 from ralph_mem.git.repo import NONE_FOUND, Checkout
+from ralph_mem.model.errors import GitError
 
-#: With these, `git log` prints only the paths that its commits touch.
-PATHS_ONLY = ("--format=", "--name-only", "--no-renames", "--relative")
-# How the mode of such a file starts.
-_REGULAR_FILE = "100"
+_ORIGIN = "refs/remotes/origin/"
+_COMMITS_PER_COMMAND = 500
 
 
 def tracked(checkout: Checkout, *pathspecs: str) -> list[str]:
@@ -37,7 +35,7 @@ def left_out_blobs(checkout: Checkout, *pathspecs: str) -> dict[str, str]:
     for line in checkout.paths("ls-files", "-t", "--stage", "--", *pathspecs):
         details, _, path = line.partition("\t")
         tag, mode, blob, _stage = details.split()
-        if tag == "S" and mode.startswith(_REGULAR_FILE):
+        if tag == "S" and mode.startswith(log.FILE_MODE):
             blobs[path] = blob
     return blobs
 
@@ -62,6 +60,21 @@ def ignored(checkout: Checkout, paths: Iterable[str], *, by_rules_alone: bool = 
     return {path for path, file in asked.items() if file in found}
 
 
+def _as_file(path: str) -> str:
+    """A folder is judged by a file in it. That has the folder's name, so no rule about another name can match.
+
+    Git takes "PATH/" for a file with an empty name, which any line of only a carriage return or spaces matches.
+    """
+    if path.endswith("/"):
+        return path + os.path.basename(path.rstrip("/"))
+    return path
+
+
+def _lies_beyond_symlink(checkout: Checkout, path: str) -> bool:
+    folder = (checkout.root / path).parent
+    return os.path.realpath(folder) != os.fspath(folder)
+
+
 def changed_files(checkout: Checkout) -> list[str]:
     """What `git status` reports."""
     prefix = checkout.root.relative_to(checkout.top).as_posix() + "/"
@@ -82,6 +95,11 @@ def merge_base(checkout: Checkout, one: str, other: str) -> str:
     return checkout.line("merge-base", one, other, empty_on=NONE_FOUND)
 
 
+def is_ancestor(checkout: Checkout, commit: str, descendant: str) -> bool:
+    """False too if git has pruned `commit`."""
+    return bool(commit_named(checkout, commit)) and merge_base(checkout, commit, descendant) == commit
+
+
 def files_under(checkout: Checkout, commit: str, *folders: str) -> list[str]:
     return checkout.paths("ls-tree", "-r", "--name-only", commit, "--", *folders)
 
@@ -95,62 +113,21 @@ def files_like(checkout: Checkout, revision: str, path: str, commit: str) -> set
 
 def file_at(checkout: Checkout, revision: str, path: str) -> bytes:
     """A file's bytes in a commit, or in an index stage such as ":1". Empty if it is not there."""
-    return files_at(checkout, revision, [path])[0]
+    [data] = log.read_objects(checkout, [f"{revision}:./{path}"])
+    return data or b""
 
 
-def files_at(checkout: Checkout, revision: str, paths: Sequence[str]) -> list[bytes]:
-    """As `file_at` for each path, from one git process. No path may hold a line feed."""
-    return files_in_commits(checkout, [(revision, path) for path in paths])
-
-
-def files_in_commits(checkout: Checkout, wanted: Sequence[tuple[str, str]]) -> list[bytes]:
-    """As `files_at`, for pairs of a revision and a path."""
-    return contents_of(checkout, [f"{revision}:./{path}" for revision, path in wanted])
-
-
-def contents_of(checkout: Checkout, wanted: Sequence[str]) -> list[bytes]:
-    """The bytes of each object, from one git process. Empty for one that is not there."""
-    output = checkout.run("cat-file", "--batch", given="".join(f"{name}\n" for name in wanted))
-    contents = []
-    position = 0
-    for _ in wanted:
-        # A header ends in the size, or in "missing". A line feed follows the content.
-        start = output.index(b"\n", position) + 1
-        size = output[position:start].split()[-1]
-        if size.isdigit():
-            contents.append(output[start : start + int(size)])
-            position = start + int(size) + 1
-        else:
-            contents.append(b"")
-            position = start
-    return contents
-
-
-def _as_file(path: str) -> str:
-    """A folder is judged by a file in it. That has the folder's name, so no rule about another name can match.
-
-    Git takes "PATH/" for a file with an empty name, which any line of only a carriage return or spaces matches.
-    """
-    if path.endswith("/"):
-        return path + os.path.basename(path.rstrip("/"))
-    return path
-
-
-def _lies_beyond_symlink(checkout: Checkout, path: str) -> bool:
-    folder = (checkout.root / path).parent
-    return os.path.realpath(folder) != os.fspath(folder)
-
-
-_COMMITS_PER_COMMAND = 500
+def is_partial(checkout: Checkout) -> bool:
+    """Whether the clone fetches old files only when they are asked for."""
+    keys = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+    return bool(checkout.line("config", "--get-regexp", keys, empty_on=NONE_FOUND))
 
 
 def tips_of_own_branch(checkout: Checkout) -> list[str]:
-    """Where each remote has the branch that is checked out. It starts no git, and so misses a packed reference."""
-    folder = checkout.common_dir / "refs/remotes"
-    if not os.path.isdir(folder):
-        return []
-    tips = (read_line(folder / remote / checkout.branch) for remote in sorted(os.listdir(folder)))
-    return [tip for tip in tips if tip.isalnum()]
+    """Where each remote has the branch that is checked out. None if git cannot say, which must not stop a write."""
+    with suppress(GitError):
+        return checkout.line("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{checkout.branch}").split()
+    return []
 
 
 def kept_tips(checkout: Checkout) -> list[str]:
@@ -181,13 +158,15 @@ def tips_ever_seen(checkout: Checkout) -> list[str]:
 def existing(checkout: Checkout, commits: Iterable[str]) -> list[str]:
     """Those that git has not pruned, each once."""
     given = "".join(f"{commit}\n" for commit in dict.fromkeys(commits) if commit.isalnum())
-    answers = checkout.run("cat-file", "--batch-check=%(objectname) %(objecttype)", given=given).decode().splitlines()
+    answers = checkout.line("cat-file", "--batch-check=%(objectname) %(objecttype)", given=given).splitlines()
     return [answer.partition(" ")[0] for answer in answers if answer.endswith(" commit")]
 
 
-def common_ancestor(checkout: Checkout, commits: Iterable[str]) -> str:
-    """Empty if they have none."""
-    remaining = list(commits)
+def common_ancestor(checkout: Checkout, commits: Collection[str]) -> str:
+    """Empty if there is none, or if one of the commits is unborn or has been pruned."""
+    remaining = existing(checkout, commits)
+    if not remaining or len(remaining) < len(commits):
+        return ""
     found = remaining.pop()
     # In batches, since a command line has a limit.
     while remaining and found:
@@ -196,39 +175,23 @@ def common_ancestor(checkout: Checkout, commits: Iterable[str]) -> str:
     return found
 
 
-_REMOTE = "refs/remotes/origin/"
-
-
-def tip(checkout: Checkout, *, on_remote: bool = False) -> str:
-    """Its commit here, or with `on_remote` there. Where only one has it, that one's. Empty if there is none."""
-    _, commit = _found(checkout, on_remote=on_remote)
-    return commit
-
-
-def fork_point(checkout: Checkout) -> str:
-    """The last commit that HEAD shares with the default branch. Empty on that branch itself, or if there is none."""
-    name, commit = _found(checkout, on_remote=False)
-    if name == checkout.branch:
-        return ""
-    return merge_base(checkout, checkout.head, commit)
-
-
-def _found(checkout: Checkout, *, on_remote: bool) -> tuple[str, str]:
-    prefixes = ["refs/heads/", _REMOTE]
-    if on_remote:
-        prefixes.reverse()
-    for name in _likely_names(checkout):
+def default_branch(checkout: Checkout, *, on_remote: bool = False) -> tuple[str, str]:
+    """Its name, and its commit here or `on_remote`, or else wherever it is. Both are empty if there is none."""
+    if remote_head := checkout.line("symbolic-ref", "--quiet", f"{_ORIGIN}HEAD", empty_on=NONE_FOUND):
+        names = [remote_head.removeprefix(_ORIGIN)]
+    else:
+        names = ["main", "master", "trunk", *([checkout.main.branch] if checkout.main else [])]
+    prefixes = (_ORIGIN, "refs/heads/") if on_remote else ("refs/heads/", _ORIGIN)
+    for name in names:
         for prefix in prefixes:
             if commit := commit_named(checkout, prefix + name):
                 return name, commit
     return "", ""
 
 
-def _likely_names(checkout: Checkout) -> list[str]:
-    remote = checkout.line("symbolic-ref", "--quiet", f"{_REMOTE}HEAD", empty_on=NONE_FOUND)
-    if remote:
-        return [remote.removeprefix(_REMOTE)]
-    names = ["main", "master", "trunk"]
-    if checkout.main:
-        names.append(checkout.main.branch)
-    return names
+def fork_point(checkout: Checkout) -> str:
+    """The last commit that HEAD shares with the default branch. Empty on that branch itself, or if there is none."""
+    name, commit = default_branch(checkout)
+    if name == checkout.branch:
+        return ""
+    return merge_base(checkout, checkout.head, commit)

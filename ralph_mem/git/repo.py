@@ -1,35 +1,43 @@
-"""A git checkout: where its parts are, read from git's own files, and the means to run git in it."""
+"""A git checkout, and the one function that runs git in it."""
 
 import os
 import re
 import time
 from collections.abc import Container
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from ralph_mem.git.discover import checkout_around, is_checkout_of, linked_git_dirs, noted_main, read_line
+from ralph_mem.git.discover import (
+    checkout_around,
+    common_dir_of,
+    is_checkout_of,
+    linked_git_dirs,
+    noted_main,
+    read_line,
+)
 from ralph_mem.model.errors import GitError, OutOfTimeError
 
-# Git sets these for its hooks. They would aim a command for one worktree at another.
-_REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
-# What HEAD names in a repository that keeps its references in a table, which only git can read.
-_IN_A_TABLE = "refs/heads/.invalid"
 #: The exit status with which most of git's queries answer "there is none". A failure gives 128 or more.
 NONE_FOUND = (1,)
+# Git sets these for its hooks. They would aim a command for one worktree at another.
+_REDIRECTING_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"}
 # The first with `git log --diff-merges=first-parent`.
 _LEAST_VERSION = (2, 31)
 
 
 class Checkout:
+    """It lives for one command, and remembers what it has found out."""
+
     def __init__(self, root: Path, top: Path, git_dir: Path) -> None:
         """`root` is the project's folder, which is `top` or lies below it."""
         self.root = root
         self.top = top
         self.git_dir = git_dir
-        common = read_line(git_dir / "commondir")
-        self.common_dir = Path(os.path.normpath(git_dir / common))
-        self.is_linked = bool(common)
+        self.common_dir = Path(common_dir_of(os.fspath(git_dir)))
+        self.is_linked = self.common_dir != git_dir
         self._deadline: float | None = None
         self._may_fetch = True
 
@@ -41,89 +49,15 @@ class Checkout:
         top, git_dir = found
         return cls(root, Path(top), Path(git_dir))
 
-    @cached_property
-    def main(self) -> "Checkout | None":
-        """The main checkout. A bare repository has none."""
-        if not self.is_linked:
-            return self
-        if named := self._configured_top:
-            return self._at(named, self.common_dir)
-        if self._is_bare:
-            return None
-        if noted := noted_main(os.fspath(self.common_dir)):
-            return self._at(Path(noted), self.common_dir)
-        if self.common_dir.name != ".git":
-            return None
-        return self._at(self.common_dir.parent, self.common_dir)
-
-    @property
-    def is_unknown_main(self) -> bool:
-        """Whether this is a main checkout that its linked worktrees have no way to find."""
-        if self.is_linked or os.path.realpath(self.git_dir) == os.path.join(os.path.realpath(self.top), ".git"):
-            return False
-        return not (self._configured_top or self._is_bare or noted_main(os.fspath(self.common_dir)))
-
-    def for_checks(self, deadline: float | None) -> "Checkout":
-        """This checkout with a git that stays off the network, and is stopped at a time of `time.monotonic`."""
-        bounded = Checkout(self.root, self.top, self.git_dir)
-        bounded._deadline = deadline
-        bounded._may_fetch = False
-        return bounded
-
-    def check_time(self) -> float | None:
-        """The seconds left before the deadline, if there is one. Raises `OutOfTimeError` if there are none."""
-        if self._deadline is None:
-            return None
-        left = self._deadline - time.monotonic()
-        if left <= 0:
-            raise OutOfTimeError
-        return left
-
-    @property
-    def is_partial(self) -> bool:
-        """Whether the clone fetches old files only when they are asked for."""
-        return re.search(r"(?im)^\s*(promisor|partialclone)\s*=", read_line(self.common_dir / "config")) is not None
-
-    @property
-    def has_worktrees(self) -> bool:
-        return os.path.isdir(self.common_dir / "worktrees")
-
-    def siblings(self) -> list["Checkout"]:
-        """The repository's other checkouts that still exist, the main one first."""
-        checkouts = (self.main, *self._linked_checkouts())
-        return [each for each in checkouts if each is not None and each.git_dir != self.git_dir]
-
-    @cached_property
-    def head(self) -> str:
-        """The commit that is checked out; empty before the first."""
-        if self._reference is None:
-            return read_line(self.git_dir / "HEAD")
-        if commit := read_line(self.common_dir / self._reference):
-            return commit
-        if self._reference == _IN_A_TABLE:
-            return self.line("rev-parse", "--verify", "--quiet", "HEAD", empty_on=NONE_FOUND)
-        packed = read_line(self.common_dir / "packed-refs") + "\n"
-        before, found, _ = packed.partition(f" {self._reference}\n")
-        if not found:
-            return ""
-        return before.rpartition("\n")[2]
-
-    @property
-    def branch(self) -> str:
-        name = (self._reference or "").removeprefix("refs/heads/")
-        if self._reference == _IN_A_TABLE:
-            name = self.line("branch", "--show-current")
-        return name or f"detached at {self.head[:7]}"
-
     def run(self, *arguments: str, given: str = "", empty_on: Container[int] = (), index: Path | None = None) -> bytes:
         """Run git in the project's folder and return what it prints.
 
         The exit statuses in `empty_on` are an answer of nothing. Any other failure raises `GitError`.
         `index` is a file for git to use in place of its own index.
         """
-        timeout = self.check_time()
-        import subprocess
+        import subprocess  # Most searches start no git, and this import costs more than a call.
 
+        timeout = self.check_time()
         environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
         if not self._may_fetch:
             environ |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
@@ -142,62 +76,116 @@ class Checkout:
             return b""
         if done.returncode:
             reason = " ".join(done.stderr.decode(errors="replace").split())
+            if arguments != ("--version",):
+                reason += self._advise_upgrade()
             name = next((word for word in arguments if word[:1].isalpha() and "=" not in word), "")
-            raise GitError(f"git {name} failed: {reason}{_advice_to_upgrade()}")
+            raise GitError(f"git {name} failed: {reason}")
         return done.stdout
 
-    def line(self, *arguments: str, empty_on: Container[int] = ()) -> str:
-        """As `run`, for a command that prints one value."""
-        return os.fsdecode(self.run(*arguments, empty_on=empty_on)).strip()
+    def line(self, *arguments: str, given: str = "", empty_on: Container[int] = ()) -> str:
+        """As `run`, for a command that prints text."""
+        return os.fsdecode(self.run(*arguments, given=given, empty_on=empty_on)).strip()
 
     def paths(self, command: str, *arguments: str, given: str = "", empty_on: Container[int] = ()) -> list[str]:
         """As `run`, for a command that takes `-z` and prints a list."""
         output = self.run(command, "-z", *arguments, given=given, empty_on=empty_on)
         return [os.fsdecode(path) for path in output.split(b"\0") if path]
 
-    @cached_property
-    def _main_config(self) -> str:
-        return read_line(self.common_dir / "config") + "\n" + read_line(self.common_dir / "config.worktree")
+    def for_checks(self, deadline: float | None) -> Self:
+        """This checkout with a git that stays off the network, and is stopped at a time of `time.monotonic`."""
+        limited = copy(self)
+        limited._deadline = deadline
+        limited._may_fetch = False
+        return limited
 
-    @property
-    def _configured_top(self) -> Path | None:
-        """The main checkout's folder as `core.worktree` gives it, which a submodule has."""
-        if named := re.search(r'(?im)^\s*worktree\s*=\s*"?([^"\r\n]+)', self._main_config):
-            return Path(os.path.normpath(self.common_dir / named[1]))
-        return None
-
-    @property
-    def _is_bare(self) -> bool:
-        return re.search(r"(?im)^\s*bare\s*=\s*true", self._main_config) is not None
-
-    @cached_property
-    def _reference(self) -> str | None:
-        """The branch's reference that HEAD names. None if HEAD is detached."""
-        head = read_line(self.git_dir / "HEAD")
-        if not head.startswith("ref:"):
+    def check_time(self) -> float | None:
+        """The seconds left before the deadline, if there is one. Raises `OutOfTimeError` if there are none."""
+        if self._deadline is None:
             return None
-        return head.removeprefix("ref:").strip()
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise OutOfTimeError
+        return left
 
-    def _linked_checkouts(self) -> list["Checkout"]:
-        checkouts = []
-        for git_dir in map(Path, linked_git_dirs(os.fspath(self.common_dir))):
-            pointer = Path(os.path.normpath(git_dir / read_line(git_dir / "gitdir")))
-            if is_checkout_of(os.fspath(pointer.parent), os.fspath(git_dir)):
-                checkouts.append(self._at(pointer.parent, git_dir))
-        return checkouts
+    @property
+    def head(self) -> str:
+        """The commit that is checked out. Empty before the first."""
+        return self._head[0]
+
+    @property
+    def branch(self) -> str:
+        return self._head[1] or f"detached at {self.head[:7]}"
+
+    @cached_property
+    def main(self) -> "Checkout | None":
+        """The main checkout. A bare repository has none."""
+        if not self.is_linked:
+            return self
+        if configured := self._core_settings.get("core.worktree"):
+            # A submodule has this setting.
+            return self._at(Path(os.path.normpath(self.common_dir / configured)), self.common_dir)
+        if self._core_settings.get("core.bare") == "true":
+            return None
+        if noted := noted_main(os.fspath(self.common_dir)):
+            return self._at(Path(noted), self.common_dir)
+        if self.common_dir.name != ".git":
+            return None
+        return self._at(self.common_dir.parent, self.common_dir)
+
+    @property
+    def is_unknown_main(self) -> bool:
+        """Whether this is a main checkout that its linked worktrees have no way to find."""
+        if self.is_linked or os.path.realpath(self.git_dir) == os.path.join(os.path.realpath(self.top), ".git"):
+            return False
+        if noted_main(os.fspath(self.common_dir)):
+            return False
+        return "core.worktree" not in self._core_settings and self._core_settings.get("core.bare") != "true"
+
+    @property
+    def has_worktrees(self) -> bool:
+        return os.path.isdir(self.common_dir / "worktrees")
+
+    def siblings(self) -> list["Checkout"]:
+        """The repository's other checkouts that still exist, the main one first."""
+        checkouts = [self.main] if self.main else []
+        for git_dir in linked_git_dirs(os.fspath(self.common_dir)):
+            dot_git = os.path.normpath(os.path.join(git_dir, read_line(os.path.join(git_dir, "gitdir"))))
+            if is_checkout_of(os.path.dirname(dot_git), git_dir):
+                checkouts.append(self._at(Path(dot_git).parent, Path(git_dir)))
+        return [checkout for checkout in checkouts if checkout.git_dir != self.git_dir]
+
+    @cached_property
+    def _head(self) -> tuple[str, str]:
+        """The commit and the branch. Either may be empty."""
+        # Every search needs these, so git is spared where one of its files simply holds the commit's id.
+        named = read_line(self.git_dir / "HEAD")
+        if named.isalnum():
+            return named, ""
+        branch = named.removeprefix("ref: refs/heads/")
+        if (commit := read_line(self.common_dir / "refs/heads" / branch)).isalnum():
+            return commit, branch
+        commit = self.line("rev-parse", "--verify", "--quiet", "HEAD", empty_on=NONE_FOUND)
+        return commit, self.line("branch", "--show-current")
+
+    @cached_property
+    def _core_settings(self) -> dict[str, str]:
+        """The main checkout's `core.worktree` and `core.bare`. Without a git to ask, the usual layout is assumed."""
+        settings = {}
+        for file in filter(os.path.exists, (self.common_dir / "config", self.common_dir / "config.worktree")):
+            query = (f"--file={file}", "--type=bool-or-str", "--get-regexp", r"^core\.(worktree|bare)$")
+            with suppress(GitError):
+                for setting in self.paths("config", *query, empty_on=NONE_FOUND):
+                    key, _, settings[key] = setting.partition("\n")
+        return settings
 
     def _at(self, top: Path, git_dir: Path) -> "Checkout":
         """The same project in another checkout."""
         return Checkout(top / self.root.relative_to(self.top), top, git_dir)
 
-
-def _advice_to_upgrade() -> str:
-    """A sentence to follow a failure, if git is too old. Asking takes a process, so it is not done beforehand."""
-    import subprocess
-
-    answer = subprocess.run(["git", "--version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
-    found = re.match(r"git version (\d+)\.(\d+)", answer.decode(errors="replace"))
-    if found is None or (int(found[1]), int(found[2])) >= _LEAST_VERSION:
-        return ""
-    least = ".".join(map(str, _LEAST_VERSION))
-    return f". This is {found[0]}, and ralph-mem needs {least} or later. Upgrade git."
+    def _advise_upgrade(self) -> str:
+        """A sentence to follow a failure, if git is too old. Asking takes a process, so it is not done beforehand."""
+        found = re.match(r"git version (\d+)\.(\d+)", self.line("--version"))
+        if found is None or (int(found[1]), int(found[2])) >= _LEAST_VERSION:
+            return ""
+        least = ".".join(map(str, _LEAST_VERSION))
+        return f". This is {found[0]}, and ralph-mem needs {least} or later. Upgrade git."

@@ -1,573 +1,315 @@
-"""Following one project memory through git's history.
+"""Which memory changed how in which commit.
 
-Each version of each memory file is read once and cut down to what concerns the memory. Only where those excerpts
-change is the memory put together.
+A commit is compared with its first parent by the real parsers, and each memory that differs gets a cached row with its
+version before and after. That is the whole memory: its entry, its extras and its pending changes. So a fold, which
+only moves text between files, changes nothing. Commits never change, so no row is ever out of date, and a command that
+runs out of time leaves less for the next.
 
-Cutting the versions of a memory file down to what concerns one memory, without parsing each of them.
-
-What many versions of the memory files say of some memories, with each page parsed only once.
-
-The versions of some memories in every commit that this clone still has, since a certain point.
+A question is about the commits that it is given, which `git.log.list_commits` lists with parents first.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from ralph_mem.formats import render
-from ralph_mem.formats.fields import side_fields, stand_in, with_extras
-from ralph_mem.formats.items import Item, as_memory
-from ralph_mem.formats.kinds import ARRIVALS, MARKDOWN, NOTES
-from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.text import Text
-from ralph_mem.git import log, queries
+import orjson
+
+from ralph_mem.formats.fields import stand_in
+from ralph_mem.git import log
 from ralph_mem.git.log import Blob, Commit
 from ralph_mem.git.repo import Checkout
-from ralph_mem.history.versions import Versions
-from ralph_mem.index.filters import Filter
-from ralph_mem.model.change import identity_marks
-from ralph_mem.model.errors import NotFoundError
-from ralph_mem.model.ids import resolve_id
+from ralph_mem.history import trees
+from ralph_mem.history.trees import Tree, Trees, Version, load_version
+from ralph_mem.history.versions import CommittedFiles
+from ralph_mem.model import ids
+from ralph_mem.model.change import Change, identity_marks
+from ralph_mem.model.errors import NotFoundError, Warn
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.project import Project
-from ralph_mem.store.assemble import FileVersion, assemble, memories_in
-from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
+from ralph_mem.store.cache import Cache
+from ralph_mem.store.layout import ScopeFiles
 
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_SECTION_START = b"\n## "
-_ENTRY_START = b"\n### "
-
-
-class Excerpts:
-    def __init__(self, memory: Memory) -> None:
-        self._id = memory.id
-        # A hand-written memory has an id that is derived from its text, and that no file spells out.
-        plain_stretches = re.split(r'["\\\n]', memory.content)
-        longest = max((stretch.strip() for stretch in plain_stretches), key=len)
-        # The second text of two edits that clashed is a memory only beside the first.
-        self._rival_of = str(memory.details.get(OTHER_TEXT_OF, ""))
-        self._needles = [needle for needle in (memory.id, longest, self._rival_of) if needle]
-        self._entries_by_surroundings: dict[bytes, bytes] = {}
-
-    def of(self, file: FileVersion) -> FileVersion | None:
-        """A small file that says the same of the memory. None if the file says nothing of it."""
-        if file.name == self._id:
-            return file
-        near = surroundings(file, self._needles)
-        if not near:
-            return None
-        if file.kind is not MARKDOWN:
-            return file._replace(data=near)
-        if near not in self._entries_by_surroundings:
-            self._entries_by_surroundings[near] = self._own_entries(file.data)
-        return file._replace(data=self._entries_by_surroundings[near])
-
-    def _own_entries(self, data: bytes) -> bytes:
-        """The memory's entry under its section's heading, or the whole file if the entry reads otherwise alone."""
-        document = Document(data)
-        entries = {}
-        for needle in self._needles:
-            for entry in document.entries_that_may_hold(needle):
-                if entry.memory.id in (self._id, self._rival_of):
-                    entries[entry.span] = entry.memory
-        excerpt = b""
-        for span, memory in entries.items():
-            excerpt += render.section_heading(memory).encode() + b"\n\n" + document.at(span) + b"\n"
-        if [entry.memory for entry in Document(excerpt).entries] == list(entries.values()):
-            return excerpt
-        return data
+# Raise the version when a parser comes to read the same bytes differently.
+_SCHEMA = f"""
+    -- Version 1
+    CREATE TABLE commits (key INTEGER PRIMARY KEY);
+    CREATE TABLE changes (id TEXT, at INTEGER, before BLOB, after BLOB, is_there INTEGER, PRIMARY KEY (id, at));
+    CREATE INDEX changes_by_commit ON changes (at);
+    {trees.SCHEMA}
+"""
+_COMMITS_PER_BATCH = 200
 
 
-def surroundings(file: FileVersion, needles: list[str]) -> bytes:
-    """The parts of a file that decide what it says where a needle occurs. Empty if none occurs."""
-    data = file.data
-    if data.startswith(_UTF16_MARKS):
-        data = Text(data).data
-    encoded = [needle.encode(errors="replace") for needle in needles]
-    if file.kind in (NOTES, ARRIVALS):
-        if any(needle in data for needle in encoded):
-            return file.data
-        return b""
-    spans: set[tuple[int, int]] = set()
-    for needle in encoded:
-        if file.kind is MARKDOWN:
-            spans.update(_entries_around(data, needle))
-        else:
-            spans.update(_lines_with(data, needle))
-    return b"".join(data[start:end] + b"\n" for start, end in sorted(spans))
+class CommitChange(NamedTuple):
+    """What one commit did to one memory."""
+
+    commit: Commit
+    change: Change
+    #: The parent that has `change.before`.
+    parent: str
 
 
-def _lines_with(data: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    end = 0
-    while (position := data.find(needle, end)) >= 0:
-        end = _next(data, b"\n", position + len(needle))
-        yield data.rfind(b"\n", 0, position) + 1, end
-
-
-def _entries_around(data: bytes, needle: bytes) -> Iterator[tuple[int, int]]:
-    """The span of each entry that holds the needle, with both of its neighbours, and of its section's heading."""
-    end = 0
-    own_end = 0
-    while (position := data.find(needle, own_end)) >= 0:
-        if (heading := data.rfind(_SECTION_START, end, position)) >= 0:
-            yield heading, _next(data, b"\n", heading + 1)
-        own_start = max(0, data.rfind(_ENTRY_START, 0, position))
-        own_end = _next(data, _ENTRY_START, position + len(needle))
-        end = _next(data, _ENTRY_START, own_end + 1)
-        yield max(0, data.rfind(_ENTRY_START, 0, own_start)), end
-
-
-def _next(data: bytes, mark: bytes, start: int) -> int:
-    """Where the mark next occurs, or else the end."""
-    position = data.find(mark, start)
-    if position < 0:
-        return len(data)
-    return position
-
-
-# The start of an id that may be derived from a hand-written text, and so be in no file.
-_MAY_BE_DERIVED = r"(?i)mem-0|(PAT|CAL|SES)-d"
-_OURS = Filter(scope=Scope.PROJECT, hidden=True)
-
-
-class Step(NamedTuple):
-    """Two consecutive versions of a memory. None stands for one that is not there."""
-
-    before: Memory | None
-    after: Memory | None
-    #: None for what is not committed.
-    commit: Commit | None = None
-    #: The commit that has `before`.
-    parent: str = ""
-
-
-class Life(NamedTuple):
-    #: The oldest first. On branches that ran side by side, a step need not start where the last one ended.
-    steps: list[Step]
+class MemoryHistory(NamedTuple):
+    #: The oldest first. On branches that ran side by side, a change need not start where the last one ended.
+    changes: list[CommitChange]
     #: The memory as the newest commit has it.
     latest: Memory | None
 
 
-class _State(NamedTuple):
-    """What a commit has of one memory."""
+class Context(Protocol):
+    """What a timeline needs of a `Project`."""
 
-    excerpts: dict[str, FileVersion]
-    memory: Memory | None
-    #: Whether this commit or an ancestor has had it.
-    was_known: bool
-
-
-_NOTHING = _State({}, None, was_known=False)
+    files: dict[Scope, ScopeFiles]
+    cache: Cache
+    warn: Warn
 
 
-class Lives:
-    def __init__(self, project: Project, checkout: Checkout, tip: str) -> None:
-        """The history is that of the commit `tip`, which is empty before the first."""
-        self._project = project
-        self._checkout = checkout
-        self._tip = tip
-        self._versions = Versions(project, checkout)
+class Timeline:
+    """Its methods raise `GitError` if git fails, or if the checkout's deadline passes."""
 
-    def find(self, name: str) -> Memory:
-        """Some version of the memory with this id, or with an id that starts or ends so."""
+    def __init__(self, checkout: Checkout, project: Context) -> None:
+        self.checkout = checkout
+        self._files = CommittedFiles(checkout, project.files[Scope.PROJECT], project.warn)
+        self._database = project.cache.open("timeline.db", _SCHEMA)
+        self._trees = Trees(checkout, self._files, self._database)
+        self._keys: dict[str, int] = {}
+
+    def changes(self, commits: Sequence[Commit], memory_ids: Collection[str]) -> list[CommitChange]:
+        """How each commit differs from its first parent in these memories. So a merge repeats what it brings in."""
+        found = []
+        for commit, before, after in self._select(commits, "before, after", *_among(memory_ids)):
+            change = Change(_load_memory(before), _load_memory(after))
+            if change.before != change.after:
+                found.append(CommitChange(commit, change, _first_parent(commit)))
+        return found
+
+    def versions(self, commits: Sequence[Commit], memory_ids: Collection[str]) -> list[tuple[Commit, Version]]:
+        """Each new version of these memories, also where a commit has nothing of one, or only its extras."""
+        rows = self._select(commits, "id, after", *_among(memory_ids))
+        return [
+            (commit, load_version(after) if after else Version(stand_in(memory_id), is_there=False))
+            for commit, memory_id, after in rows
+        ]
+
+    def first_commits(self, commits: Sequence[Commit]) -> dict[str, Commit]:
+        """For each memory that these commits added or changed, the first that did."""
+        return {memory_id: commit for commit, memory_id in reversed(self._select(commits, "id", "is_there"))}
+
+    def first_with_line(self, commits: Sequence[Commit], memory_id: str, lines: Collection[str]) -> Commit | None:
+        """The first commit in which a memory's text had one of these lines."""
+        if ids.is_generated(memory_id) and not ids.is_derived(memory_id):
+            rows = self._select(commits, "after", "is_there AND id = ?", [memory_id])
+        else:
+            # An edit of another line may have changed its id.
+            needles = [orjson.dumps(line).strip(b'"') for line in lines]
+            rows = self._select(commits, "after", " OR ".join(["0", *("instr(after, ?)" for _ in needles)]), needles)
+        texts = ((commit, load_version(after).memory.content) for commit, after in rows)
+        return next((commit for commit, text in texts if not set(lines).isdisjoint(text.splitlines())), None)
+
+    def resolve_id(self, commits: Sequence[Commit], name: str) -> str:
+        """The id of a memory that these commits had, given all of it, its start or its end."""
         try:
-            if name.strip():
-                return self._find(name, must_be_spelled=not re.match(_MAY_BE_DERIVED, name))
+            return ids.resolve_id(name, self.first_commits(commits))
         except NotFoundError:
-            if log.shallow_ends(self._checkout):
-                raise NotFoundError(
-                    f"Memory not found: {name}. This clone is shallow, and `git fetch --unshallow` gets older history."
-                ) from None
-        raise NotFoundError(f"Memory not found: {name}")
+            hint = ""
+            if log.shallow_ends(self.checkout):
+                hint = ". This clone is shallow, and `git fetch --unshallow` gets older history."
+            raise NotFoundError(f"Memory not found: {name}{hint}") from None
 
-    def life(self, memory: Memory) -> Life:
-        """What the commits did to a memory, under its id and under any that it had before or was given later."""
-        life = self._life_under_one_id(memory, self._tip)
-        followed = {memory.id}
-        while earlier := self._earlier_steps(life, followed):
-            life = life._replace(steps=earlier + life.steps[1:])
-        while later := self._continued(life, followed):
-            life = later
-        return life
+    def versions_at(self, commit: str, memory_ids: Iterable[str]) -> dict[str, Version]:
+        """What one commit has of these memories."""
+        tree = self._load_tree(commit)
+        dumped = {memory_id: self._trees.dump_version(tree, memory_id) for memory_id in memory_ids}
+        return {memory_id: load_version(stored) for memory_id, stored in dumped.items() if stored}
 
-    def as_last_committed(self, current: Memory) -> Memory | None:
-        """For a memory whose id no commit has, its committed version if the working files changed its id."""
-        return self._counterpart(current, only_in=self._tip, not_in=None)
+    def ids_at(self, commit: str) -> set[str]:
+        """The ids that a commit's files name, be it only in extras, in a pending deletion or in a fold's receipt."""
+        return self._trees.list_ids(self._load_tree(commit).values())
 
-    def as_it_is_now(self, committed: Memory) -> Memory | None:
-        """What the working files have of a memory, under its id or a new one."""
-        with self._project.index.open(local=True) as catalog:
-            if same := catalog.with_id(committed.id, _OURS):
-                return same[0]
-        return self._counterpart(committed, only_in=None, not_in=self._tip)
+    def find_current(self, commit: str, memory: Memory, current: Sequence[Memory]) -> Memory | None:
+        """Which of the `current` memories is this one, under its id or one that it has been given since `commit`."""
+        if same := next((other for other in current if other.id == memory.id), None):
+            return same
+        alike = _find_alike(memory, current)
+        committed = self.versions_at(commit, [other.id for other in alike]) if alike else {}
+        return next((other for other in alike if other.id not in committed or not committed[other.id].is_there), None)
 
-    def last_version(self, memory: Memory) -> tuple[Memory, str]:
-        """The memory as it was last committed, and a commit that has it so."""
-        life = self.life(memory)
-        if life.latest:
-            return life.latest, self._tip
-        for step in reversed(life.steps):
-            if step.before and step.after is None:
-                return step.before, step.parent
-        raise NotFoundError(f"Memory not found: {memory.id}")
+    def find_old_id(self, commit: str, memory: Memory, current: Iterable[Memory]) -> Memory | None:
+        """One of the `current` memories as `commit` has it, if it has been given another id since."""
+        gone = self.versions_at(commit, self.ids_at(commit) - {other.id for other in current}).values()
+        return next(iter(_find_alike(memory, (version.memory for version in gone if version.is_there))), None)
 
-    def position(self, commit: str | None) -> float:
-        """Sorts commits from the oldest to the newest, and what is not committed last."""
-        return self._positions.get(commit or "", len(self._commits))
+    def find_last_version(self, name: str) -> tuple[Memory, str]:
+        """A memory as HEAD's history last had it, and a commit that has it so."""
+        commits = log.list_commits(self.checkout, [self.checkout.head])
+        changes, latest = self.follow(commits, self.resolve_id(commits, name))
+        if latest:
+            return latest, self.checkout.head
+        removals = [each for each in changes if each.change.after is None]
+        last = (removals or changes)[-1]
+        return last.change.memory, last.parent
 
-    def position_after(self, commit: str) -> float:
-        """Between this commit and the next. For one that is not in this history, just after the newest."""
-        if not commit:
-            return -0.5
-        return self._positions.get(commit, len(self._commits) - 1) + 0.5
+    def follow(self, commits: Sequence[Commit], memory_id: str) -> MemoryHistory:
+        """What a whole history did to a memory, under this id and under any that it had before or was given later.
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {commit.id: position for position, commit in enumerate(self._commits)}
-
-    @cached_property
-    def _commits(self) -> list[Commit]:
-        if not self._tip:
-            return []
-        return log.commits_up_to(self._checkout, self._tip, self._versions.places)
-
-    def _all_files(self) -> Iterator[tuple[Blob, FileVersion]]:
-        """Every version of every memory file, the newest first, which is the order that git unpacks fastest."""
-        return self._versions.read(log.blobs_written_by(reversed(self._commits)))
-
-    def _find(self, name: str, *, must_be_spelled: bool) -> Memory:
-        typed = name.strip()
-        spellings = list({typed, typed.lower(), typed.upper(), typed[:3].upper() + typed[3:].lower()})
-        seen_surroundings = {b""}
-        seen_pages = set()
-        by_id: dict[str, Memory] = {}
-        for _, file in self._all_files():
-            if must_be_spelled and typed.lower() not in file.name.lower():
-                near = surroundings(file, spellings)
-                if near in seen_surroundings:
-                    continue
-                seen_surroundings.add(near)
-            if file.kind.is_extras:
-                continue
-            for page in file.kind.parse(file.data, file.name).pages:
-                if (file.name, page.key) not in seen_pages:
-                    seen_pages.add((file.name, page.key))
-                    for memory in page.read([]):
-                        by_id.setdefault(memory.id, as_memory(memory))
-            if typed in by_id:
+        Each change is told once, in the commit that made it and not in the merges that brought it along.
+        """
+        changes, latest = self._follow_id(commits, memory_id)
+        followed = {memory_id}
+        while changes and (renaming := self._find_renaming(changes[0])):
+            old = renaming.change.before
+            if old is None or old.id in followed:
                 break
-        return by_id[resolve_id(name, by_id)]
+            followed.add(old.id)
+            changes = [*self._follow_id(_ancestry(commits, renaming.parent), old.id).changes, renaming, *changes[1:]]
+        while changes and not latest and (renaming := self._find_renaming(changes[-1])):
+            new = renaming.change.after
+            if new is None or new.id in followed:
+                break
+            followed.add(new.id)
+            later, latest = self._follow_id(commits, new.id)
+            changes = [*changes[:-1], renaming, *later[1:]]
+        return MemoryHistory(changes, latest)
 
-    def _life_under_one_id(self, memory: Memory, tip: str) -> Life:
-        cutter = Excerpts(memory)
-        excerpts = {blob: excerpt for blob, file in self._all_files() if (excerpt := cutter.of(file))}
-        states: dict[str, _State] = {}
-        steps = []
-        for commit in self._ancestry(tip):
-            parents = {parent: states[parent] for parent in commit.parents}
-            state = _state_after(self._versions.without_oversized(commit), list(parents.values()), excerpts, memory.id)
-            states[commit.id] = state
-            if step := _step(commit, parents, state.memory):
-                steps.append(step)
-        return Life(steps, states.get(tip, _NOTHING).memory)
+    def _follow_id(self, commits: Sequence[Commit], memory_id: str) -> MemoryHistory:
+        written = {each.commit.id: each.change.after for each in self.changes(commits, [memory_id])}
+        # For each commit whose history has had the memory, its version there.
+        versions: dict[str, Memory | None] = {}
+        changes = []
+        for commit in commits:
+            parents = {parent: versions[parent] for parent in commit.parents if parent in versions}
+            if parents or commit.id in written:
+                versions[commit.id] = written.get(commit.id, parents.get(_first_parent(commit)))
+                if change := _own_change(commit, parents, versions[commit.id]):
+                    changes.append(change)
+        return MemoryHistory(changes, versions.get(commits[-1].id) if commits else None)
 
-    def _ancestry(self, tip: str) -> list[Commit]:
-        """`tip` and its ancestors, parents first."""
-        wanted = {tip}
-        for commit in reversed(self._commits):
-            if commit.id in wanted:
-                wanted.update(commit.parents)
-        return [commit for commit in self._commits if commit.id in wanted]
-
-    def _earlier_steps(self, life: Life, followed: set[str]) -> list[Step]:
-        """If the first step was a change of id, the steps under the old id and then that change."""
-        if not life.steps:
-            return []
-        _, memory, commit, _ = life.steps[0]
-        if memory is None or commit is None:
-            return []
-        for parent in commit.parents:
-            old = self._counterpart(memory, only_in=parent, not_in=commit.id)
-            if old and old.id not in followed:
-                followed.add(old.id)
-                return [*self._life_under_one_id(old, parent).steps, Step(old, memory, commit, parent)]
-        return []
-
-    def _continued(self, life: Life, followed: set[str]) -> Life | None:
-        """If the last step was a change of id, the life with that change and the steps under the new id."""
-        if life.latest or not life.steps:
+    def _find_renaming(self, found: CommitChange) -> CommitChange | None:
+        """The change of id that an addition or a removal was half of. A repair, a merge or a hand edit makes one."""
+        commit, (before, after), parent = found
+        if before and after:
             return None
-        last = life.steps[-1]
-        if last.after or last.before is None or last.commit is None:
-            return None
-        new = self._counterpart(last.before, only_in=last.commit.id, not_in=last.parent)
-        if new is None or new.id in followed:
-            return None
-        followed.add(new.id)
-        later = self._life_under_one_id(new, self._tip)
-        return Life([*life.steps[:-1], last._replace(after=new), *later.steps[1:]], later.latest)
+        for other_parent in [parent] if before else commit.parents:
+            changes = self._compare(other_parent, commit)
+            if before:
+                for new in _find_alike(before, (change.after for change in changes if _is_new_text(change))):
+                    return CommitChange(commit, Change(before, new), other_parent)
+            elif after:
+                gone = (change.before for change in changes if _is_new_text(Change(change.after, change.before)))
+                for old in _find_alike(after, gone):
+                    return CommitChange(commit, Change(old, after), other_parent)
+        return None
 
-    def _memories_at(self, commit: str | None) -> list[Memory]:
-        if commit is None:
-            return self._project.index.memories(_OURS, local=True)
-        return self._versions.memories_at(commit)
+    def _compare(self, parent: str, commit: Commit) -> list[Change]:
+        if parent == _first_parent(commit):
+            rows = self._select([commit], "before, after", "at = ?", [self._key(commit)])
+        else:
+            rows = list(self._trees.compare(self._load_tree(parent), self._load_tree(commit.id)))
+        return [Change(_load_memory(before), _load_memory(after)) for _, before, after in rows]
 
-    def _counterpart(self, memory: Memory, *, only_in: str | None, not_in: str | None) -> Memory | None:
-        """The same memory under another id, which one commit has and the other lacks. None is the working files."""
-        marks = set(identity_marks(memory))
+    def _load_tree(self, commit: str) -> Tree:
+        tree = self._trees.list_tree(commit)
+        self._database.retry(lambda: self._trees.load(tree.values()))
+        return tree
 
-        def alike_in(commit: str | None) -> list[Memory]:
-            others = (other for other in self._memories_at(commit) if other.id != memory.id)
-            return [other for other in others if not marks.isdisjoint(identity_marks(other))]
+    def _select(
+        self, commits: Sequence[Commit], columns: str, condition: str, values: Sequence[object] = ()
+    ) -> list[Any]:
+        """These commits' rows in order, each with its commit before the columns."""
+        positions = {self._key(commit): position for position, commit in enumerate(commits)}
 
-        candidates = alike_in(only_in)
-        if not candidates:
-            return None
-        in_both = {other.id for other in alike_in(not_in)}
-        return next((other for other in candidates if other.id not in in_both), None)
+        def read_and_select() -> list[Any]:
+            cached = {key for (key,) in self._database.query("SELECT key FROM commits")}
+            unread = [commit for commit in commits if self._key(commit) not in cached]
+            for start in range(0, len(unread), _COMMITS_PER_BATCH):
+                self._read(unread[start : start + _COMMITS_PER_BATCH])
+            return self._database.query(f"SELECT at, {columns} FROM changes WHERE {condition}", values)
+
+        rows = [row for row in self._database.retry(read_and_select) if row[0] in positions]
+        rows.sort(key=lambda row: positions[row[0]])
+        return [(commits[positions[key]], *rest) for key, *rest in rows]
+
+    def _read(self, commits: Sequence[Commit]) -> None:
+        """Compare each commit with its first parent, and cache the rows."""
+        written: dict[str, dict[str, Blob | None]] = {commit.id: {} for commit in commits}
+        for file in log.file_changes(self.checkout, written, self._files.places, with_merges=True):
+            if self._files.kind_at(file.path):
+                written[file.commit][file.path] = Blob(file.path, file.blob) if file.blob else None
+        # Git unpacks an old version from a newer one, so the newest are read first.
+        self._trees.load(blob for files in reversed(written.values()) for blob in files.values() if blob)
+
+        known_trees: dict[str, Tree] = {}
+        rows = []
+        done = []
+        for commit in commits:
+            parent, files = _first_parent(commit), written[commit.id]
+            # A file that cannot be read counts as unchanged. The next command tries again, and warns again.
+            readable = {path: blob for path, blob in files.items() if blob is None or self._trees.is_readable(blob)}
+            if readable == files:
+                done.append((self._key(commit),))
+            if readable:
+                if parent not in known_trees:
+                    known_trees[parent] = self._trees.list_tree(parent)
+                    self._trees.load(known_trees[parent].values())
+                old = known_trees[parent]
+                new = known_trees[commit.id] = {path: blob for path, blob in (old | readable).items() if blob}
+                for memory_id, before, after in self._trees.compare(old, new):
+                    rows.append((memory_id, self._key(commit), before, after, trees.is_there(after)))
+            elif parent in known_trees:
+                known_trees[commit.id] = known_trees[parent]
+        with self._database.transaction() as database:
+            database.executemany("INSERT OR REPLACE INTO changes VALUES (?, ?, ?, ?, ?)", rows)
+            database.executemany("INSERT OR IGNORE INTO commits VALUES (?)", done)
+
+    def _key(self, commit: Commit) -> int:
+        """It stands for all that decides a commit's rows. The oldest commit of a shallow clone may gain a parent."""
+        if commit.id not in self._keys:
+            self._keys[commit.id] = ids.digest(commit.id, _first_parent(commit), *self._files.places)
+        return self._keys[commit.id]
 
 
-def _state_after(commit: Commit, parents: list[_State], excerpts: dict[Blob, FileVersion], memory_id: str) -> _State:
-    first = _NOTHING
-    if parents:
-        first = parents[0]
-    files = dict(first.excerpts)
-    for path, blob_id in commit.changes.items():
-        files.pop(path, None)
-        if excerpt := excerpts.get(Blob(path, blob_id or "")):
-            files[path] = excerpt
-    was_known = any(parent.was_known for parent in parents)
-    if files == first.excerpts:
-        return first._replace(was_known=was_known)
-    memories = memories_in(files[path] for path in sorted(files))
-    memory = next((each for each in memories if each.id == memory_id), None)
-    return _State(files, memory, was_known or memory is not None)
-
-
-def _step(commit: Commit, parents: dict[str, _State], memory: Memory | None) -> Step | None:
-    """What the commit itself did to the memory. What a merge only brings along was told where it was done."""
-    holders = {parent: state.memory for parent, state in parents.items() if state.memory}
+def _own_change(commit: Commit, parents: dict[str, Memory | None], memory: Memory | None) -> CommitChange | None:
+    """What a commit itself did to a memory. `parents` are those whose history has had it, each with its version."""
+    holders = {parent: version for parent, version in parents.items() if version}
     if not holders:
-        if memory is None:
-            return None
-        return Step(None, memory, commit)
+        return CommitChange(commit, Change(None, memory), _first_parent(commit)) if memory else None
     parent, before = next(iter(holders.items()))
     if memory is None:
-        was_removed_earlier = any(state.was_known and state.memory is None for state in parents.values())
-        if was_removed_earlier:
-            return None
-        return Step(before, None, commit, parent)
-    if len(parents) == 1 and memory != before:
-        return Step(before, memory, commit, parent)
-    if any(memory.content == held.content for held in holders.values()):
+        was_removed_earlier = len(holders) < len(parents)
+        return None if was_removed_earlier else CommitChange(commit, Change(before, None), parent)
+    if len(commit.parents) == 1 and memory != before:
+        return CommitChange(commit, Change(before, memory), parent)
+    if any(memory.content == version.content for version in holders.values()):
         return None
     # The merge made a text that no side had.
-    return Step(replace(memory, content=before.content), memory, commit, parent)
+    return CommitChange(commit, Change(replace(memory, content=before.content), memory), parent)
 
 
-# One page's fragments about the memories in question, by id.
-_Page = dict[str, list[Item]]
+def _find_alike(memory: Memory, others: Iterable[Memory | None]) -> list[Memory]:
+    """Those that may be the same memory under another id."""
+    marks = set(identity_marks(memory))
+    return [other for other in others if other and other.id != memory.id and marks.intersection(identity_marks(other))]
 
 
-class Version(NamedTuple):
-    """One memory as some checkout, commit, stash or archive has it."""
-
-    memory: Memory
-    #: If not, `memory` is a stand-in with what the files keep for a memory that they lack, such as a vote on it.
-    is_there: bool = True
+def _is_new_text(change: Change) -> bool:
+    """Whether an id has come to stand for a text, as opposed to having been voted on."""
+    return change.after is not None and (change.before is None or change.before.content != change.after.content)
 
 
-class Pages(NamedTuple):
-    """One version of a file, cut down to its fragments about the memories in question."""
-
-    #: Pages with the same key say the same.
-    by_key: dict[object, _Page]
-
-    def about(self, memory_id: str) -> list[Item]:
-        fragments: list[Item] = []
-        for page in self.by_key.values():
-            fragments += page.get(memory_id, ())
-        return fragments
-
-    def ids_unlike(self, other: "Pages") -> set[str]:
-        """The ids of which the two versions may say different things."""
-        found: set[str] = set()
-        for key in self.by_key.keys() ^ other.by_key.keys():
-            found.update(self.by_key.get(key) or other.by_key[key])
-        return found
+def _ancestry(commits: Sequence[Commit], tip: str) -> list[Commit]:
+    wanted = {tip}
+    for commit in reversed(commits):
+        if commit.id in wanted:
+            wanted.update(commit.parents)
+    return [commit for commit in commits if commit.id in wanted]
 
 
-NO_PAGES = Pages({})
+def _first_parent(commit: Commit) -> str:
+    return commit.parents[0] if commit.parents else ""
 
 
-class Fragments:
-    """Finds what files say of the memories with these ids. It keeps each page that it has parsed."""
-
-    def __init__(self, memory_ids: Collection[str]) -> None:
-        self._memory_ids = memory_ids
-        self._pages: dict[object, _Page] = {}
-
-    def of(self, file: FileVersion) -> Pages:
-        found: dict[object, _Page] = {}
-        name = ""
-        if file.kind.is_one_of_many:
-            # Such a file may take its memory's id from its name, so the same bytes can say different things.
-            name = file.name
-        for page in file.kind.parse(file.data, file.name).pages:
-            key = (file.kind, name, page.key)
-            if key not in self._pages:
-                self._pages[key] = defaultdict(list)
-                for memory in page.read([]):
-                    if memory.id in self._memory_ids:
-                        self._pages[key][memory.id].append(memory)
-            if self._pages[key]:
-                found[key] = self._pages[key]
-        return Pages(found)
-
-    def versions_in(self, files: Iterable[FileVersion]) -> dict[str, Version]:
-        by_id: dict[str, list[Item]] = defaultdict(list)
-        for file in files:
-            for page in self.of(file).by_key.values():
-                for memory_id, fragments in page.items():
-                    by_id[memory_id] += fragments
-        return {memory_id: version_of(memory_id, fragments) for memory_id, fragments in by_id.items()}
+def _among(memory_ids: Collection[str]) -> tuple[str, list[str]]:
+    return "id IN (SELECT value FROM json_each(?))", [orjson.dumps(list(memory_ids)).decode()]
 
 
-def version_of(memory_id: str, fragments: list[Item]) -> Version:
-    """The memory that the fragments add up to. Where a merge has left two with the id, the first stands for both."""
-    whole = [memory for memory in assemble(fragments) if memory.id == memory_id]
-    memory, *others = whole or [stand_in(memory_id), *map(as_memory, fragments)]
-    for other in others:
-        memory = with_extras(memory, side_fields(other))
-    return Version(memory, is_there=bool(whole))
-
-
-# The memory files of a commit that say anything of the memories in question, by path.
-_Tree = dict[str, Pages]
-
-
-class _Written(NamedTuple):
-    """A version, and the commit that brought it."""
-
-    version: Version
-    #: That commit's one bit, in the sets that `Committed` gives.
-    bit: int
-
-
-class Committed:
-    """A set of commits is an integer, with a bit for each commit that changed a memory file."""
-
-    def __init__(
-        self,
-        checkout: Checkout,
-        versions: Versions,
-        fragments: Fragments,
-        heads: Collection[str],
-        pushed: Iterable[str],
-    ) -> None:
-        """Only commits that came after one of `heads` are read. `pushed` are known to have been on a remote."""
-        self._checkout = checkout
-        self._versions = versions
-        self._fragments = fragments
-        self._pages: dict[Blob, Pages] = {}
-        self._paths_by_id: dict[str, set[str]] = defaultdict(set)
-        self._trees: dict[str, _Tree] = {}
-        # By commit, the set of it and its ancestors.
-        self._ancestors: dict[str, int] = {}
-        self._next_bit = 1
-        # By id, the oldest first.
-        self._written: dict[str, list[_Written]] = defaultdict(list)
-        self._tips = queries.kept_tips(checkout)
-        on_remotes = [*pushed, *queries.tips_ever_seen(checkout)]
-        default = queries.tip(checkout, on_remote=True)
-        self._read(queries.existing(checkout, [*self._tips, *on_remotes, *heads]), _common_ancestor(checkout, heads))
-        #: What a ref or a stash reaches, what has been pushed, and what the default branch has.
-        self.kept = self._up_to(*self._tips)
-        self.pushed = self._up_to(*on_remotes)
-        self.on_default = self._up_to(default)
-
-    def versions(self, memory_id: str, *, among: int) -> list[Version]:
-        """The versions of a memory that this set of commits brought, the oldest first."""
-        return [written.version for written in self._written[memory_id] if written.bit & among]
-
-    def versions_since(self, head: str, memory_id: str, *, among: int) -> list[Version]:
-        """As `versions`, without those of the commit `head` and its ancestors."""
-        return self.versions(memory_id, among=among & ~self._up_to(head))
-
-    def at_tips(self, memory_id: str) -> list[Version]:
-        """The memory as each branch and stash now has it."""
-        # Commits with the same memories share one tree, which is looked at only once.
-        trees = {id(self._trees[tip]): self._trees[tip] for tip in self._tips if tip in self._trees}
-        return [version_of(memory_id, self._fragments_in(tree, memory_id)) for tree in trees.values()]
-
-    def _up_to(self, *tips: str) -> int:
-        """These commits and their ancestors."""
-        found = 0
-        for tip in tips:
-            found |= self._ancestors.get(tip, 0)
-        return found
-
-    def _read(self, tips: list[str], bound: str) -> None:
-        commits = log.commits_between(self._checkout, bound, tips, self._versions.places)
-        known = {commit.id for commit in commits}
-        boundary = {commit.parents[0] for commit in commits if commit.parents} - known
-        if bound:
-            boundary.add(bound)
-        # A commit gives only its changes, so the files of those just outside the range are listed in full.
-        listings = {name: log.blobs_under(self._checkout, name, self._versions.places) for name in boundary}
-        blobs = log.blobs_written_by(reversed(commits))
-        for listing in listings.values():
-            blobs += listing
-        self._load(blobs)
-        for name, listing in listings.items():
-            self._trees[name] = {blob.path: pages for blob in listing if (pages := self._pages.get(blob))}
-        for commit in commits:
-            self._take(self._versions.without_oversized(commit))
-
-    def _load(self, blobs: list[Blob]) -> None:
-        for blob, file in self._versions.read(blobs):
-            pages = self._fragments.of(file)
-            if pages.by_key:
-                self._pages[blob] = pages
-            for page in pages.by_key.values():
-                for memory_id in page:
-                    self._paths_by_id[memory_id].add(blob.path)
-
-    def _take(self, commit: Commit) -> None:
-        """Work out a commit's tree from its first parent's, and note each version that it brought."""
-        before: _Tree = {}
-        if commit.parents:
-            before = self._trees[commit.parents[0]]
-        self._trees[commit.id] = before
-        self._ancestors[commit.id] = self._up_to(*commit.parents)
-        changed = {path: self._pages.get(Blob(path, name or ""), NO_PAGES) for path, name in commit.changes.items()}
-        touched: set[str] = set()
-        for path, pages in changed.items():
-            touched |= pages.ids_unlike(before.get(path, NO_PAGES))
-        if not touched:
-            return
-        after = {path: pages for path, pages in (before | changed).items() if pages.by_key}
-        self._trees[commit.id] = after
-        bit = self._next_bit
-        self._next_bit <<= 1
-        self._ancestors[commit.id] |= bit
-        for memory_id in touched:
-            fragments = self._fragments_in(after, memory_id)
-            if fragments != self._fragments_in(before, memory_id):
-                self._written[memory_id].append(_Written(version_of(memory_id, fragments), bit))
-
-    def _fragments_in(self, tree: _Tree, memory_id: str) -> list[Item]:
-        fragments = []
-        for path in sorted(self._paths_by_id[memory_id]):
-            fragments += tree.get(path, NO_PAGES).about(memory_id)
-        return fragments
-
-
-def _common_ancestor(checkout: Checkout, heads: Collection[str]) -> str:
-    """Empty if there is none, or if one of the heads is unborn or has been pruned."""
-    if not heads or len(queries.existing(checkout, heads)) < len(heads):
-        return ""
-    return queries.common_ancestor(checkout, heads)
+def _load_memory(stored: bytes | None) -> Memory | None:
+    return load_version(stored).memory if stored and trees.is_there(stored) else None

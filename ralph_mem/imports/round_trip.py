@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ralph_mem.edit.add import merge_repeat_into
-from ralph_mem.git import queries
+from ralph_mem.git import log
+from ralph_mem.history.timeline import Timeline
 from ralph_mem.imports.contents import Contents, Tally, tally_key
 from ralph_mem.imports.plan import MemoriesHere
 from ralph_mem.imports.readers.raise_db import FROM_FILE
@@ -15,11 +16,9 @@ from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, c
 from ralph_mem.project import Project
 from ralph_mem.recovery import lost
 from ralph_mem.recovery.journals import stories
-from ralph_mem.store import layout
 
 # The ids that `pattern add` gives. RaiSE's own count up, and start again in a new file.
 _RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
-_PATTERNS_FILE = f"{layout.RAISE_FOLDER}/{layout.RECORD_FILES[MemoryType.PATTERN]}"
 
 
 def completed(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:
@@ -144,15 +143,7 @@ def _earlier_records(project: Project, wanted_ids: set[str]) -> list[Memory]:
         return []
     told = [story for story in stories(project) if story.scope is Scope.PROJECT and story.memory_id in wanted_ids]
     records = [story.replayed() for story in told if story.has_text]
-    checkout = project.checkout
-    if checkout is None or not queries.commit_named(checkout, "HEAD"):
-        return records
-    unfound_ids = set(wanted_ids)
-    for commit in checkout.line("rev-list", "HEAD", "--", _PATTERNS_FILE).split():
-        data = queries.file_at(checkout, commit, _PATTERNS_FILE)
-        found = lost.records_in(data, MemoryType.PATTERN, unfound_ids)
-        records += found
-        unfound_ids -= {record.id for record in found}
-        if not unfound_ids:
-            break
+    if checkout := project.checkout:
+        changes = Timeline(checkout, project).changes(log.list_commits(checkout, [checkout.head]), wanted_ids)
+        records += {each.change.memory.id: each.change.memory for each in changes}.values()
     return records

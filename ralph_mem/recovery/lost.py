@@ -22,8 +22,9 @@ from ralph_mem.formats.patch import Patch
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import Blob
 from ralph_mem.git.repo import Checkout
-from ralph_mem.history.timeline import Committed, Fragments, Version
-from ralph_mem.history.versions import Versions
+from ralph_mem.history.copies import CommittedCopies, WorkingCopies
+from ralph_mem.history.timeline import Timeline
+from ralph_mem.history.trees import Version
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.errors import StorageError, ignore
 from ralph_mem.model.memory import Memory, MemoryType, Scope
@@ -79,10 +80,10 @@ class Whereabouts:
 
     def __init__(self, project: Project, stories: Sequence[Story]) -> None:
         self._project = project
-        self._committed: Committed | None = None
-        fragments = Fragments({story.memory_id for story in stories})
+        self._committed: CommittedCopies | None = None
+        copies = WorkingCopies({story.memory_id for story in stories})
         timeout = project.store(Scope.PROJECT).writer.lock_timeout
-        self._here = {scope: fragments.versions_in(_files_of(project.files[scope], timeout)) for scope in Scope}
+        self._here = {scope: copies.versions_in(_files_of(project.files[scope], timeout)) for scope in Scope}
         #: By each other checkout's folder.
         self._elsewhere: dict[str, dict[str, Version]] = {}
         #: The folders of the checkouts whose files could not be read.
@@ -93,7 +94,7 @@ class Whereabouts:
         for sibling in siblings:
             try:
                 files = ScopeFiles.project(sibling.root.joinpath)
-                self._elsewhere[str(sibling.root)] = fragments.versions_in(_files_of(files, _OTHER_LOCK_SECONDS))
+                self._elsewhere[str(sibling.root)] = copies.versions_in(_files_of(files, _OTHER_LOCK_SECONDS))
             except (StorageError, OSError):
                 self._unreadable.add(str(sibling.root))
         self._set_aside = _stashed_or_archived(project)
@@ -135,8 +136,8 @@ class Whereabouts:
         heads: set[str] = set()
         for _, claims in unheld:
             heads.update(claim.record.head for claim in claims)
-        fragments = Fragments({story.memory_id for story, _ in unheld})
-        self._committed = Committed(checkout, Versions(self._project, checkout), fragments, heads, pushed)
+        timeline = Timeline(checkout, self._project)
+        self._committed = CommittedCopies(timeline, {story.memory_id for story, _ in unheld}, heads, pushed)
 
     def in_kept_commits(self, story: Story, claim: Claim) -> list[Version]:
         if committed := self._history_of(story):
@@ -159,7 +160,7 @@ class Whereabouts:
             return bool(committed.versions(story.memory_id, among=committed.kept))
         return False
 
-    def _history_of(self, story: Story) -> Committed | None:
+    def _history_of(self, story: Story) -> CommittedCopies | None:
         """None for a private memory, which git never holds, and where no history was read."""
         if story.scope is not Scope.PROJECT:
             return None

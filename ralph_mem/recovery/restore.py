@@ -12,7 +12,7 @@ from ralph_mem.formats.changes.journal import Deed
 from ralph_mem.formats.fields import EXTRA_KEYS, side_fields, stand_in
 from ralph_mem.formats.patch import EMPTY_PATCH, Patch
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.index.filters import EVERYTHING, Filter
 from ralph_mem.model.errors import ConflictError, NotFoundError, Warn
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
@@ -163,13 +163,13 @@ def _restore_from_history(project: Project, checkout: Checkout, name: str) -> li
 
     That is a warning, since the archive may lack it because `delete --purge` was meant to be its end.
     """
-    from ralph_mem.history.timeline import Lives
+    from ralph_mem.history.timeline import Timeline
     from ralph_mem.model.secrets import masked
 
-    lives = Lives(project, checkout, checkout.head)
-    memory = lives.find(name)
-    last, commit = lives.last_version(memory)
-    if current := lives.as_it_is_now(last):
+    timeline = Timeline(checkout, project)
+    last, commit = timeline.find_last_version(name)
+    present = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True), local=True)
+    if current := timeline.find_current(checkout.head, last, present):
         raise NotFoundError(
             f"Nothing to restore: {name} is still here, as {current.id}. `ralph-mem log` gives its earlier texts."
         )

@@ -1,21 +1,23 @@
 """What a branch did to the project's memories."""
 
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
 from ralph_mem.doubts.check import Doubts
+from ralph_mem.formats.kinds import MARKDOWN, FileKind, memory_files
 from ralph_mem.formats.merge import numbered
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
-from ralph_mem.history.versions import Versions
+from ralph_mem.history.versions import CommittedFiles
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.change import Change, Difference, identity_marks
-from ralph_mem.model.errors import NotFoundError
+from ralph_mem.model.errors import NotFoundError, StorageError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.assemble import FileVersion, memories_in
 
-__all__ = ["Difference", "diff"]
-
-# In the order in which they are listed.
-_CHANGES = ("added", "changed", "verified", "voted", "removed", "doubted")
+_LISTING_ORDER = ("added", "changed", "verified", "voted", "removed", "doubted")
 
 
 def diff(project: Project, revision: str) -> list[Difference]:
@@ -23,32 +25,38 @@ def diff(project: Project, revision: str) -> list[Difference]:
     checkout = project.checkout
     if checkout is None:
         raise NotFoundError(f"{project.root} is not in a git repository, so there is no revision to compare with.")
-    start, end = _ends(project, checkout, revision)
-    versions = Versions(project, checkout)
-    old_files = versions.files_at(start)
+    start, end = _resolve_range(project, checkout, revision)
+    committed = CommittedFiles(checkout, project.files[Scope.PROJECT], project.warn)
+    old_files = committed.read_commit(start)
     if end is None:
-        new_files = versions.working_files(old_files)
+        new_files = list(_read_working_files(project, checkout, committed, {file.kind for file in old_files}))
     else:
-        new_files = versions.files_at(end)
-    found = _differences(old_files, new_files)
+        new_files = committed.read_commit(end)
+
+    found = []
+    if set(old_files) != set(new_files):
+        old, new = memories_in(old_files), memories_in(new_files)
+        known = {memory.id: memory for memory in (*old, *new)}
+        found = [difference.naming(known) for change in _pair(old, new) for difference in change.differences]
     # Doubts are about the code that is checked out.
-    if end in (None, checkout.head):
-        found += [Difference("doubted", memory) for memory in _put_in_doubt(project, checkout, start)]
-    return sorted(found, key=_listing_order)
+    if end in (None, checkout.head) and (fork := queries.merge_base(checkout, start, checkout.head)):
+        current = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True, superseded=False), local=True)
+        found += [Difference("doubted", memory) for memory in Doubts(project).caused_since(current, fork)]
+    return sorted(found, key=lambda difference: _LISTING_ORDER.index(difference.change))
 
 
-def _ends(project: Project, checkout: Checkout, revision: str) -> tuple[str, str | None]:
+def _resolve_range(project: Project, checkout: Checkout, revision: str) -> tuple[str, str | None]:
     """The two commits to compare. The first is empty before any commit, and the second None for the working files."""
     if "..." in revision:
-        one, other = (_commit(checkout, name or "HEAD") for name in revision.split("...", 1))
-        return _fork(project, checkout, one, other), other
+        one, other = (_resolve_commit(checkout, name or "HEAD") for name in revision.split("...", 1))
+        return _find_fork(project, checkout, one, other), other
     if ".." in revision:
-        one, other = (_commit(checkout, name or "HEAD") for name in revision.split("..", 1))
+        one, other = (_resolve_commit(checkout, name or "HEAD") for name in revision.split("..", 1))
         return one, other
-    return _fork(project, checkout, _commit(checkout, revision), checkout.head), None
+    return _find_fork(project, checkout, _resolve_commit(checkout, revision), checkout.head), None
 
 
-def _commit(checkout: Checkout, revision: str) -> str:
+def _resolve_commit(checkout: Checkout, revision: str) -> str:
     if commit := queries.commit_named(checkout, revision):
         return commit
     if revision == "HEAD" and not checkout.head:
@@ -59,7 +67,7 @@ def _commit(checkout: Checkout, revision: str) -> str:
     raise NotFoundError(f"Revision not found: {revision}")
 
 
-def _fork(project: Project, checkout: Checkout, base: str, branch: str) -> str:
+def _find_fork(project: Project, checkout: Checkout, base: str, branch: str) -> str:
     """The commit at which `branch` left `base`. Failing that, `base` itself."""
     if base == branch:
         return base
@@ -72,46 +80,48 @@ def _fork(project: Project, checkout: Checkout, base: str, branch: str) -> str:
     return base
 
 
-def _put_in_doubt(project: Project, checkout: Checkout, start: str) -> list[Memory]:
-    """The memories that the code's changes have put in doubt since this branch left `start`."""
-    current = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True, superseded=False), local=True)
-    fork = queries.merge_base(checkout, start, checkout.head)
-    if not fork:
-        return []
-    return Doubts(project).caused_since(current, fork)
+def _read_working_files(
+    project: Project, checkout: Checkout, committed: CommittedFiles, committed_kinds: set[FileKind]
+) -> Iterator[FileVersion]:
+    """The files as `git add --all` would commit them. Any other is left out, with a warning.
+
+    A file outside the checkout counts if it stands in for a committed one, as Ralph's symlink does.
+    """
+    listed = memory_files(project.files[Scope.PROJECT], project.warn)
+    kinds = {Path(os.path.realpath(path)): kind for kind, path in listed if os.path.isfile(path)}
+    inside = {path: path.relative_to(project.root).as_posix() for path in kinds if path.is_relative_to(project.root)}
+    ignored = queries.ignored(checkout, inside.values())
+    for path, kind in kinds.items():
+        relative = inside.get(path)
+        if relative in ignored or (relative is None and kind not in committed_kinds):
+            # The same words for each file give one warning for the folder.
+            subject = f"A file in {path.parent}" if kind.is_one_of_many else path
+            reason = "is ignored by git" if relative else "is not in this checkout"
+            project.warn(f"{subject} {reason}, so no commit will have what it holds, and it is left out.")
+            continue
+        if kind is MARKDOWN and relative and not queries.tracked(checkout, relative):
+            project.notify(f"Git does not track {relative} yet, so all that it holds counts as added.")
+        try:
+            yield FileVersion(kind, path.stem, kind.read(path, project.lock_timeout))
+        except StorageError as error:
+            if not kind.is_one_of_many:
+                raise
+            project.warn(str(error))
+    # What a sparse checkout does not have is not thereby removed.
+    if left_out := set(queries.left_out(checkout, *committed.places)) - set(inside.values()):
+        blobs = [blob for blob in committed.list_blobs(checkout.head) if blob.path in left_out]
+        yield from (file for _, file in committed.read(blobs))
 
 
-def _differences(old_files: list[FileVersion], new_files: list[FileVersion]) -> list[Difference]:
-    if set(old_files) == set(new_files):
-        return []
-    old = _by_id(memories_in(old_files))
-    new = _by_id(memories_in(new_files))
-    gone = {key: memory for key, memory in old.items() if key not in new}
-    gone_by_mark = {}
-    for key, memory in gone.items():
-        for mark in identity_marks(memory):
-            gone_by_mark[mark] = key
-
-    def under_old_id(memory: Memory) -> Memory | None:
-        for mark in identity_marks(memory):
-            if mark in gone_by_mark and gone_by_mark[mark] in gone:
-                return gone.pop(gone_by_mark[mark])
-        return None
-
-    found = []
-    for key, memory in new.items():
-        found += Change(old.get(key) or under_old_id(memory), memory).differences
-    for memory in gone.values():
-        found += Change(memory, None).differences
-    known = {memory.id: memory for memory in (*old.values(), *new.values())}
-    return [difference.naming(known) for difference in found]
-
-
-def _by_id(memories: list[Memory]) -> dict[tuple[str, int], Memory]:
-    """Memories that share an id are told apart by their order."""
-    keys = numbered(memory.id for memory in memories)
-    return dict(zip(keys, memories, strict=True))
-
-
-def _listing_order(difference: Difference) -> int:
-    return _CHANGES.index(difference.change)
+def _pair(old: list[Memory], new: list[Memory]) -> Iterator[Change]:
+    """Each memory with its earlier version, even under another id. Those that share an id are paired in order."""
+    before, after = (dict(zip(numbered(memory.id for memory in side), side, strict=True)) for side in (old, new))
+    gone = {key: memory for key, memory in before.items() if key not in after}
+    keys_by_mark = {mark: key for key, memory in gone.items() for mark in identity_marks(memory)}
+    for key, memory in after.items():
+        if key in before:
+            yield Change(before[key], memory)
+        else:
+            old_keys = [keys_by_mark[mark] for mark in identity_marks(memory) if keys_by_mark.get(mark) in gone]
+            yield Change(gone.pop(old_keys[0]) if old_keys else None, memory)
+    yield from (Change(memory, None) for memory in gone.values())

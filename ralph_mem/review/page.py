@@ -15,7 +15,6 @@ from ralph_mem.files.templates import template, template_names
 from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields
-from ralph_mem.history.authorship import authorship
 from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.query import Catalog, Edge
@@ -29,6 +28,7 @@ from ralph_mem.recall import usage
 from ralph_mem.recall.links import Hub, link_counts, most_linked
 from ralph_mem.recovery import lost as losses
 from ralph_mem.review.html import References, Renderer
+from ralph_mem.review.log import find_authors
 from ralph_mem.review.page_search import search_data
 from ralph_mem.store.privacy import shareable_scope
 from ralph_mem.upkeep.tidy import compare_all
@@ -94,7 +94,7 @@ def _collect_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         hubs = most_linked(catalog, scope)
         unclear_ids = _find_unclear_ids(catalog, stored, scope)
     memories = Doubts(project, sees_uncommitted=True).checked_all(newest_first(stored))
-    additions, has_all_authors = authorship(project, memories)
+    additions, has_all_authors = find_authors(project, memories)
     memories = masked(memories)
     shown = {memory.id for memory in memories}
     edges = [edge for edge in edges if edge.source in shown and edge.target in shown]

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ralph_mem.doubts.code import bytes_of
+from ralph_mem.doubts.lines import read_file
 from ralph_mem.files import read
 from ralph_mem.formats.documents.kinds import PLACES, Genre, place_of
 from ralph_mem.formats.documents.read import memories_in
@@ -70,7 +70,8 @@ def suggest_documents(project: Project) -> None:
 
 def find_documents(project: Project) -> list[DocumentCount]:
     """Count the documents in each place that has some in force."""
-    adr_folder = bytes_of(project.root, ".adr-dir").decode(errors="replace").strip().removeprefix("./").rstrip("/")
+    adr_folder = (read_file(project.root, ".adr-dir") or b"").decode(errors="replace")
+    adr_folder = adr_folder.strip().removeprefix("./").rstrip("/")
     in_force: Counter[tuple[str, str]] = Counter()
     skipped: Counter[tuple[str, str]] = Counter()
     for path in _list_candidates(project):

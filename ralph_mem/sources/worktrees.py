@@ -166,7 +166,11 @@ class HeldRecord:
     def _read_commits(self, commits: list[str]) -> _Names:
         names: _Names = {}
         selection = (_EVERY_BRANCH, "--end-of-options", *commits)
-        for relative in set(self._here.paths("log", *queries.PATHS_ONLY, *selection, "--", *_FOLDERS)):
+        for relative in set(
+            self._here.paths(
+                "log", "--format=", "--name-only", "--no-renames", "--relative", *selection, "--", *_FOLDERS
+            )
+        ):
             path = PurePosixPath(relative)
             kind = kind_at(path)
             if kind is None:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from ralph_mem.files import lock, write
-from ralph_mem.git import queries
+from ralph_mem.git import log, queries
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, may_be_sparse
 from ralph_mem.git.repo import NONE_FOUND, Checkout
 from ralph_mem.model.errors import GitError, StorageError, Warn
@@ -73,7 +73,8 @@ class LeftOut:
             # The batch gives a missing blob as an empty one.
             if b" missing" in self._checkout.run("cat-file", "--batch-check", given="\n".join(blobs)):
                 return None
-            return dict(zip(self.blobs, queries.contents_of(self._checkout, blobs), strict=True))
+            objects = log.read_objects(self._checkout, blobs)
+            return {path: data or b"" for path, data in zip(self.blobs, objects, strict=True)}
         except GitError:
             return None
 
