@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.kinds import AGENT_FOLDER
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.model import validation
 from ralph_mem.model.errors import InvalidInputError, NotFoundError, ignore, warn_by_default
@@ -15,7 +16,7 @@ from ralph_mem.model.limits import LOCK_TIMEOUT
 from ralph_mem.model.memory import Memory, MemoryType, Scope, casefold, distinct_tags
 from ralph_mem.project import Project
 from ralph_mem.store.base import StoredEntry
-from ralph_mem.store.layout import AGENT_FOLDER, MEMORIES, ScopeFiles
+from ralph_mem.store.layout import MEMORIES, ScopeFiles
 from ralph_mem.store.pending.store import PendingStore
 from ralph_mem.store.store import Store
 from ralph_mem.store.write import Writer

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ralph_mem.formats.kinds import RECORD_FILES
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.access import Index
 from ralph_mem.index.files import Source
@@ -81,7 +82,7 @@ class Project:
         if memory_dir and for_agent and memory_dir.resolve() == self.files[Scope.GLOBAL].folder:
             raise InvalidInputError(f"{memory_dir} holds global memory. Give --scope global in place of the folder.")
         if memory_dir:
-            self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in layout.RECORD_FILES.items()}
+            self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in RECORD_FILES.items()}
         git_dir = str(self.checkout.git_dir) if self.checkout else None
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
         self._environ = environ
@@ -96,7 +97,7 @@ class Project:
     @cached_property
     def settings(self) -> Settings:
         files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
-        return layered_settings(files, self.cache, self.warn)
+        return layered_settings(files, self.warn)
 
     @cached_property
     def sources(self) -> "Sources | None":

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from ralph_mem.files.signature import stamp
+from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import FilePatch
 from ralph_mem.git.repo import Checkout
@@ -49,7 +50,7 @@ _SCHEMA = """
     CREATE TABLE answers (question BLOB PRIMARY KEY, state TEXT, answer BLOB) WITHOUT ROWID
 """
 _BUSY_SECONDS = 0.2
-_MEMORY_PATHS = (f"{layout.AGENT_FOLDER}/", f"{layout.RAISE_FOLDER}/", layout.OLD_MEMORIES)
+_MEMORY_PATHS = (f"{AGENT_FOLDER}/", f"{RAISE_FOLDER}/", layout.OLD_MEMORIES)
 # Batches start small and double, so that even a hook has the time to finish one.
 _FIRST_BATCH = 25
 _COMMITS_FOR_PATHS = 1000

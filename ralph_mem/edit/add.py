@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.edit import cite
-from ralph_mem.formats import render, repairs
-from ralph_mem.formats.fields import as_texts, side_fields, with_extras
+from ralph_mem.formats import render
+from ralph_mem.formats.fields import REPEAT_KEY, as_texts, side_fields, with_extras
 from ralph_mem.formats.items import text_digest
 from ralph_mem.formats.kinds import kind_of
 from ralph_mem.formats.memories_md import edit
 from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.merge import set_repeat_mark
 from ralph_mem.formats.text import Splice
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
@@ -233,7 +234,7 @@ def _mark_repeat(project: Project, memory: Memory) -> None:
     if file is store.markdown:
         store.markdown.rewrite(partial(_mark_entry, memory.id, mark))
     else:
-        store.update([memory], lambda old: replace(old, details={**old.details, repairs.KEY: mark}))
+        store.update([memory], lambda old: replace(old, details={**old.details, REPEAT_KEY: mark}))
 
 
 def _is_committed(checkout: Checkout, path: Path, memory: Memory) -> bool:
@@ -254,7 +255,7 @@ def _mark_entry(memory_id: str, mark: str, data: bytes | None) -> bytes | None:
     if entry.lacks_heading:
         # It has no place for a mark until it is in Ralph's form, which any edit would give it too.
         return _mark_entry(memory_id, mark, edit.revise(document, {entry.span: entry.memory}))
-    marked = repairs.with_mark(document.at(entry.span), mark, document.newline)
+    marked = set_repeat_mark(document.at(entry.span), mark, document.newline)
     return document.spliced([Splice(*entry.span, marked)])
 
 

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from ralph_mem.formats.kinds import KINDS, FileKind, kind_at
+from ralph_mem.formats.kinds import (
+    AGENT_FOLDER,
+    KINDS,
+    NOTES_FOLDER,
+    PENDING_FOLDER,
+    RAISE_FOLDER,
+    RECORD_FILES,
+    FileKind,
+    kind_at,
+)
 from ralph_mem.git import log
 from ralph_mem.git.log import Blob
 from ralph_mem.git.repo import Checkout
@@ -79,12 +88,12 @@ def _follow_symlinks(root: Path, files: ScopeFiles) -> dict[str, str]:
     """From the real path to the usual one, where they differ. Git has a symlinked file under its target's path."""
     places = {layout.MEMORIES: files.memories}
     for memory_type, path in files.records.items():
-        places[f"{layout.RAISE_FOLDER}/{layout.RECORD_FILES[memory_type]}"] = path
+        places[f"{RAISE_FOLDER}/{RECORD_FILES[memory_type]}"] = path
     # Whoever reads the working files warns of a symlink that is not followed.
     with suppress(StorageError):
-        places[f"{layout.AGENT_FOLDER}/{layout.SIDE_FILE}"] = files.side_file
-        places[f"{layout.AGENT_FOLDER}/{layout.NOTES_FOLDER}"] = files.notes
-        places[f"{layout.AGENT_FOLDER}/{layout.PENDING_FOLDER}"] = files.pending
+        places[f"{AGENT_FOLDER}/{layout.SIDE_FILE}"] = files.side_file
+        places[f"{AGENT_FOLDER}/{NOTES_FOLDER}"] = files.notes
+        places[f"{AGENT_FOLDER}/{PENDING_FOLDER}"] = files.pending
     usual_paths = {}
     for usual, path in places.items():
         real = Path(os.path.realpath(path))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ralph_mem.formats.kinds import FileKind
 from ralph_mem.formats.text import Parsed
 from ralph_mem.model.memory import Scope
+from ralph_mem.store.memory_files import read_memory_file
 
 
 class Source(NamedTuple):
@@ -33,4 +34,4 @@ class Source(NamedTuple):
 
 def read_file(kind: FileKind, path: str, lock_timeout: float) -> Parsed:
     file = Path(path)
-    return kind.parse(kind.read(file, lock_timeout), file.stem)
+    return kind.parse(read_memory_file(kind, file, lock_timeout), file.stem)

@@ -9,6 +9,7 @@ from pathlib import Path
 from ralph_mem.files import write
 from ralph_mem.formats.fields import as_texts, created_text, vote_fields, without_empty
 from ralph_mem.formats.jsonl.records import record_fields
+from ralph_mem.formats.kinds import AGENT_FOLDER, MEMORIES_FILE, NOTES_FOLDER, RAISE_FOLDER, RECORD_FILES
 from ralph_mem.formats.memories_md.entries import with_title
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.tiers import is_binding
@@ -132,7 +133,7 @@ def _default_path(memory: Memory, store: Store) -> str:
     # A private scope has in one folder what the project has in Ralph's and in RaiSE's.
     private = _PRIVATE_FOLDERS.get(memory.scope)
     if memory.memory_type in NOTE_TYPES:
-        return f"{private or layout.AGENT_FOLDER}/{layout.NOTES_FOLDER}/{memory.id}.md"
+        return f"{private or AGENT_FOLDER}/{NOTES_FOLDER}/{memory.id}.md"
     if store.file_for(memory).path == store.files.memories:
-        return f"{private or layout.AGENT_FOLDER}/{layout.MEMORIES_FILE}"
-    return f"{private or layout.RAISE_FOLDER}/{layout.RECORD_FILES[memory.memory_type]}"
+        return f"{private or AGENT_FOLDER}/{MEMORIES_FILE}"
+    return f"{private or RAISE_FOLDER}/{RECORD_FILES[memory.memory_type]}"

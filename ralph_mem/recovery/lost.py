@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ralph_mem.files import read
 from ralph_mem.formats.jsonl.records import read_record
 from ralph_mem.formats.jsonl.table import Table
-from ralph_mem.formats.kinds import KINDS, FileKind, memory_files
+from ralph_mem.formats.kinds import KINDS, FileKind
 from ralph_mem.formats.patch import Patch
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import Blob
@@ -34,6 +34,7 @@ from ralph_mem.store import layout
 from ralph_mem.store.assemble import FileVersion, memories_in
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.memory_files import memory_files, read_memory_file
 
 
 class Stash(NamedTuple):
@@ -197,7 +198,7 @@ class Whereabouts:
 def _files_of(files: ScopeFiles, lock_timeout: float) -> Iterator[FileVersion]:
     for kind, path in memory_files(files, ignore):
         if os.path.lexists(path):
-            yield FileVersion(kind, Path(path).stem, kind.read(Path(path), lock_timeout))
+            yield FileVersion(kind, Path(path).stem, read_memory_file(kind, Path(path), lock_timeout))
 
 
 def _stashed_or_archived(project: Project) -> dict[tuple[Scope, str], list[Version]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ralph_mem.doubts.check import Doubts
-from ralph_mem.formats.kinds import MARKDOWN, FileKind, memory_files
+from ralph_mem.formats.kinds import MARKDOWN, FileKind
 from ralph_mem.formats.merge import numbered
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
@@ -16,6 +16,7 @@ from ralph_mem.model.errors import NotFoundError, StorageError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.assemble import FileVersion, memories_in
+from ralph_mem.store.memory_files import memory_files, read_memory_file
 
 _LISTING_ORDER = ("added", "changed", "verified", "voted", "removed", "doubted")
 
@@ -102,7 +103,7 @@ def _read_working_files(
         if kind is MARKDOWN and relative and not queries.tracked(checkout, relative):
             project.notify(f"Git does not track {relative} yet, so all that it holds counts as added.")
         try:
-            yield FileVersion(kind, path.stem, kind.read(path, project.lock_timeout))
+            yield FileVersion(kind, path.stem, read_memory_file(kind, path, project.lock_timeout))
         except StorageError as error:
             if not kind.is_one_of_many:
                 raise

@@ -10,13 +10,14 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.files.signature import stamp
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
-from ralph_mem.formats.kinds import FileKind, memory_files
+from ralph_mem.formats.kinds import FileKind
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
 from ralph_mem.model.globs import is_glob
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, subfolders
+from ralph_mem.store.memory_files import memory_files
 
 if TYPE_CHECKING:
     from ralph_mem.formats.text import Page, Parsed, ParseWarning

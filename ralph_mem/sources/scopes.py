@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.files import signature
-from ralph_mem.formats.kinds import FileKind, kind_at, memory_files
+from ralph_mem.formats.kinds import FileKind, kind_at
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index.files import Source, read_file
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.sources.raise_signals import read_signals
 from ralph_mem.store.layout import PERSONAL_FOLDER, ScopeFiles
+from ralph_mem.store.memory_files import memory_files
 from ralph_mem.store.sparse import LeftOut
 
 

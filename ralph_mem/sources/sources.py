@@ -15,7 +15,6 @@ from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.documents import DocumentFolder, Walk
 from ralph_mem.sources.projects import neighbour_sources
 from ralph_mem.store import privacy
-from ralph_mem.store.cache import Cache
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.root import has_memory_folder
 from ralph_mem.store.settings import layered_settings
@@ -59,7 +58,7 @@ class Sources:
         for tier, other in zip(tiers.OTHER_PROJECTS, sorted(self._projects), strict=False):
             self._add_project(other, other.name, tier)
         if checkout and checkout.top != root:
-            self._add_top(checkout, files[Scope.GLOBAL])
+            self._add_top(checkout)
 
     @property
     def listed(self) -> list[Source]:
@@ -112,7 +111,7 @@ class Sources:
         except StorageError as error:
             self._warn(f"The memory of {other} is left out. {error}")
 
-    def _add_top(self, checkout: Checkout, global_files: ScopeFiles) -> None:
+    def _add_top(self, checkout: Checkout) -> None:
         """A package in a monorepo recalls the top's memory and documents too."""
         top = checkout.top
         self._add_governance(top)
@@ -122,8 +121,7 @@ class Sources:
         except StorageError:
             return
         self._walk.watch(files.settings)
-        cache = Cache(str(top), str(checkout.git_dir), str(global_files.folder))
-        patterns = layered_settings([files], cache, self._warn).by_scope(SOURCES).get(Scope.PROJECT, [])
+        patterns = layered_settings([files], self._warn).by_scope(SOURCES).get(Scope.PROJECT, [])
         self._add_documents(top, self._keep_inside(patterns, files), tiers.DOCUMENTS)
 
 

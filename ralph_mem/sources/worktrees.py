@@ -18,7 +18,7 @@ from typing import NamedTuple
 from ralph_mem.files import read as reading
 from ralph_mem.files import signature
 from ralph_mem.formats.items import Item
-from ralph_mem.formats.kinds import KINDS, FileKind, kind_at, memory_files
+from ralph_mem.formats.kinds import KINDS, FileKind, kind_at
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
@@ -28,6 +28,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, LockTimeoutError, StorageError, Warn, ignore
 from ralph_mem.model.memory import Scope
 from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.memory_files import memory_files
 
 _SUFFIX = "-held-1.json"
 _FOLDERS = sorted({kind.folder for kind in KINDS})

@@ -7,33 +7,30 @@ from pathlib import Path
 
 from ralph_mem.files import write
 from ralph_mem.files.paths import as_storage_error, real_target
+from ralph_mem.formats.kinds import (
+    AGENT_FOLDER,
+    MEMORIES_FILE,
+    NOTE_SUFFIXES,
+    NOTES_FOLDER,
+    PENDING_FOLDER,
+    RAISE_FOLDER,
+    RECORD_FILES,
+)
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import MemoryType, Scope
 
-MEMORIES_FILE = "memories.md"
-SIDE_FILE = "memories.meta.jsonl"
-NOTES_FOLDER = "notes"
-NOTE_SUFFIXES = (".md", ".markdown")
-PENDING_FOLDER = "pending"
 #: In the pending folder, the receipts for all that was folded.
 FOLD_RECORD = "folded.jsonl"
 SIGNALS_FILE = "signals.jsonl"
 SESSIONS_FOLDER = "sessions"
 
 # Relative to the project's root.
-AGENT_FOLDER = ".ralph/agent"
 MEMORIES = f"{AGENT_FOLDER}/{MEMORIES_FILE}"
 OLD_MEMORIES = ".agent/memories.md"
 PROJECT_SETTINGS = ".ralph/memory.toml"
-RAISE_FOLDER = ".raise/rai/memory"
 PERSONAL_FOLDER = ".raise/rai/personal"
 GRAPH_INDEX = f"{RAISE_FOLDER}/index.json"
 
-RECORD_FILES = {
-    MemoryType.PATTERN: "patterns.jsonl",
-    MemoryType.CALIBRATION: "calibration.jsonl",
-    MemoryType.SESSION: "sessions/index.jsonl",
-}
 PROJECT_FILES = (MEMORIES, PROJECT_SETTINGS, *(f"{RAISE_FOLDER}/{name}" for name in RECORD_FILES.values()))
 
 

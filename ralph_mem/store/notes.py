@@ -8,9 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.files import read
-from ralph_mem.formats.kinds import trace_of
 from ralph_mem.formats.notes.note import Note, with_file_name_id, write_note
-from ralph_mem.formats.text import Text
+from ralph_mem.formats.text import Text, literal_part
 from ralph_mem.model import ids
 from ralph_mem.model.change import Change
 from ralph_mem.model.errors import ConflictError, StorageError
@@ -110,7 +109,7 @@ class NoteFolder(MemoryFile):
         """Return at least the notes that have one of these for their id or their text. The others are not parsed."""
         if len(texts) > _MOST_TRACES:
             return self._select(None)
-        traces = set(map(trace_of, texts))
+        traces = set(map(literal_part, texts))
         notes = {}
         for path, data in self._read(note_files(self.path)):
             searched = os.fsencode(path.name) + Text(data).data

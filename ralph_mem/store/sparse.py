@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from ralph_mem.files import lock, write
+from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
 from ralph_mem.git import log, queries
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, may_be_sparse
 from ralph_mem.git.repo import NONE_FOUND, Checkout
@@ -20,7 +21,7 @@ from ralph_mem.store.cache import Cache
 from ralph_mem.store.layout import ScopeFiles
 
 # Git deletes the ignored files in a tracked folder that the patterns do not cover, so the personal one is here too.
-_FOLDERS = (layout.AGENT_FOLDER, layout.RAISE_FOLDER, layout.PERSONAL_FOLDER)
+_FOLDERS = (AGENT_FOLDER, RAISE_FOLDER, layout.PERSONAL_FOLDER)
 _PLACES = (*_FOLDERS, layout.PROJECT_SETTINGS)
 #: How a person does what `check_out` does.
 BY_HAND = "`git sparse-checkout add .ralph .raise`"

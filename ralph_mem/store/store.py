@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ralph_mem.files import lock
-from ralph_mem.formats.kinds import memory_files
 from ralph_mem.model.change import Change
 from ralph_mem.model.errors import LockTimeoutError, Warn, ignore
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 from ralph_mem.store.base import Added, Folded, Keep, MemoryFile, Revise, StoredEntry
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.memories_md import MemoriesFile
+from ralph_mem.store.memory_files import locked_path, memory_files
 from ralph_mem.store.records import RecordFile
 from ralph_mem.store.write import Writer
 
@@ -137,7 +137,7 @@ class Store:
 
     def refuse_locked(self) -> None:
         """Raise `LockTimeoutError` if one of the files stays locked. For a step that is better skipped than late."""
-        for path in {kind.locked_path(Path(file), self.files) for kind, file in memory_files(self.files, ignore)}:
+        for path in {locked_path(kind, Path(file), self.files) for kind, file in memory_files(self.files, ignore)}:
             try:
                 with lock.shared([each for each in lock.lock_files(path) if each.exists()], _BRIEF_WAIT_SECONDS):
                     pass
