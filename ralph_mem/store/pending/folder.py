@@ -22,7 +22,6 @@ from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, S
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memory_files import list_files, read_memory_file
 from ralph_mem.store.pending.overlay import Waiting, rival_id
 from ralph_mem.store.write import Transform, Writer
 
@@ -54,9 +53,9 @@ class PendingFolder:
     def read(self) -> list[PendingFile]:
         files = []
         for kind in (ARRIVALS, AMENDMENTS):
-            for path in map(Path, list_files(kind, self._files)):
+            for path in map(Path, kind.paths(self._files)):
                 try:
-                    data = read_memory_file(kind, path, self._writer.lock_timeout)
+                    data = kind.read(path, self._writer.lock_timeout)
                 except StorageError as error:
                     self._warn(str(error))
                     continue
@@ -67,7 +66,7 @@ class PendingFolder:
 
     def uncommitted(self) -> set[Path]:
         """The files that git has not been given, and that no other branch can therefore have."""
-        listed = {*map(Path, list_files(ARRIVALS, self._files)), *map(Path, list_files(AMENDMENTS, self._files))}
+        listed = {*map(Path, ARRIVALS.paths(self._files)), *map(Path, AMENDMENTS.paths(self._files))}
         checkout = Checkout.around(self.path)
         if not listed or checkout is None:
             return listed
@@ -135,7 +134,7 @@ class PendingFolder:
 
     def _uncommitted_change_files(self) -> list[Path]:
         # Git is asked only if there is a file of changes at all.
-        if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in list_files(AMENDMENTS, self._files)):
+        if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in AMENDMENTS.paths(self._files)):
             return []
         return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
 
