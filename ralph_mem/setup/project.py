@@ -61,7 +61,7 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
         merge_driver.unregister(checkout)
         return steps
     merge_driver.register(checkout)
-    if overruled := merge_driver.overruled(checkout, MERGE_PATTERNS):
+    if overruled := merge_driver.find_overruling(checkout):
         project.warn(overruled)
     if not project.settings.is_on("pull_requests") and is_hosted(project):
         project.notify(
@@ -85,9 +85,7 @@ def set_up_after_init(project: Project) -> None:
 def has_merge_driver(project: Project) -> bool:
     checkout = project.checkout
     try:
-        return bool(
-            checkout and merge_driver.is_asked_for(checkout, layout.MEMORIES) and merge_driver.is_registered(checkout)
-        )
+        return bool(checkout and merge_driver.is_asked_for(checkout) and merge_driver.is_registered(checkout))
     except GitError as error:
         project.warn(str(error))
         return False

@@ -1,15 +1,18 @@
-"""What `doctor` and `graph validate` report."""
+"""What `doctor` and `graph validate` report, and running the checks that find it."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-Fix = Callable[[], object]
+from ralph_mem.model.errors import GitError, StorageError
+from ralph_mem.project import Project
 
 #: The kind of finding which says that git failed, and why.
 GIT_FAILED = "git"
 #: The kind which says that acknowledged changes are gone from the files.
 LOST = "lost"
+
+Fix = Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -27,19 +30,20 @@ class Finding:
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.path, self.line) if part)
-        if not place:
-            return self.message
-        return f"{place}: {self.message}"
+        return f"{place}: {self.message}" if place else self.message
 
 
-def with_one_git_failure(findings: Iterable[Finding]) -> list[Finding]:
-    """Only git's first failure is kept. Where it refuses a repository, every question fails for the same reason."""
-    kept = []
-    has_git_failed = False
-    for finding in findings:
-        if finding.kind == GIT_FAILED:
-            if has_git_failed:
-                continue
-            has_git_failed = True
-        kept.append(finding)
-    return kept
+def run_checks(project: Project, checks: Iterable[Callable[[Project], Iterable[Finding]]]) -> list[Finding]:
+    """What the checks find, each thing once. One that cannot go on is a finding itself, and the others still run."""
+    findings: list[Finding] = []
+    for check in checks:
+        try:
+            for finding in check(project):
+                findings.append(finding)
+        except GitError as error:
+            findings.append(Finding(GIT_FAILED, str(error)))
+        except StorageError as error:
+            findings.append(Finding("unreadable", str(error)))
+    # Where git refuses a repository, every question fails for the same reason.
+    first_failure = next((finding for finding in findings if finding.kind == GIT_FAILED), None)
+    return [finding for finding in dict.fromkeys(findings) if finding.kind != GIT_FAILED or finding is first_failure]

@@ -70,14 +70,20 @@ def test_one_days_sessions_are_in_order_whoever_wrote_them(folder):
     assert [session.content for session in folder.memory.list(last=9)] == ["at 11", "signal", "untimed", "at 9"]
 
 
-def test_doctor_numbers_the_sessions_of_the_first_release(folder):
+def test_the_sessions_of_the_first_release_keep_their_ids_beside_numbered_ones(folder):
     folder.write(".raise/manifest.yaml", "version: '1.0'\n")
-    old = [{"id": name, "date": "2026-03-01", "topic": name[-3:]} for name in ("SES-fae203be20", "SES-a0e203be21")]
-    folder.write(INDEX, "".join(json.dumps(record) + "\n" for record in old))
-    folder.memory.link("SES-fae203be20", "SES-a0e203be21")
-    folder.memory.doctor(fix=True)
-    first, second = folder.memory.list()
-    assert (first.id, second.id, first.links[0].other) == ("SES-001", "SES-002", "SES-002")
+    folder.write(INDEX, json.dumps({"id": "SES-fae203be20", "date": "2026-03-01", "topic": "old"}) + "\n")
+    emit(folder, 1)
+    assert folder.memory.doctor(fix=True) == []
+    assert {session.id for session in folder.memory.list()} == {"SES-fae203be20", "SES-001"}
+
+
+def test_doctor_notes_the_numbers_that_rai_warns_of(folder):
+    folder.write(".raise/manifest.yaml", "version: '1.0'\n")
+    folder.write(INDEX, "".join(json.dumps({"id": name, "topic": name}) + "\n" for name in ("SES-001", "SES-1000")))
+    gap, too_high = folder.memory.doctor()
+    assert ("1 and 1000" in gap.message, "above 999" in too_high.message) == (True, True)
+    assert not (gap.is_fault or too_high.is_fault)
 
 
 def test_a_restored_session_whose_number_was_taken_gets_the_next(folder):
