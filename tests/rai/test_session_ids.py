@@ -83,7 +83,7 @@ def test_doctor_notes_the_numbers_that_rai_warns_of(folder):
     folder.write(INDEX, "".join(json.dumps({"id": name, "topic": name}) + "\n" for name in ("SES-001", "SES-1000")))
     gap, too_high = folder.memory.doctor()
     assert ("1 and 1000" in gap.message, "above 999" in too_high.message) == (True, True)
-    assert not (gap.is_fault or too_high.is_fault)
+    assert [gap.is_fault, too_high.is_fault] == [False, False]
 
 
 def test_a_restored_session_whose_number_was_taken_gets_the_next(folder):
