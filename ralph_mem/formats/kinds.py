@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ralph_mem.formats.merge import Outcome
 
 MEMORIES_FILE = "memories.md"
+SIDE_FILE = "memories.meta.jsonl"
 NOTES_FOLDER = "notes"
 NOTE_SUFFIXES = (".md", ".markdown")
 PENDING_FOLDER = "pending"
@@ -159,8 +160,8 @@ MARKDOWN = FileKind(
 EXTRAS = FileKind(
     "jsonl.ExtrasFormat",
     AGENT_FOLDER,
-    file="memories.meta.jsonl",
-    merge_patterns=(f"{AGENT_FOLDER}/memories.meta.jsonl",),
+    file=SIDE_FILE,
+    merge_patterns=(f"{AGENT_FOLDER}/{SIDE_FILE}",),
     is_extras=True,
 )
 NOTES = FileKind(

@@ -12,6 +12,7 @@ from ralph_mem.formats.kinds import (
     PENDING_FOLDER,
     RAISE_FOLDER,
     RECORD_FILES,
+    SIDE_FILE,
     FileKind,
     kind_at,
 )
@@ -91,7 +92,7 @@ def _follow_symlinks(root: Path, files: ScopeFiles) -> dict[str, str]:
         places[f"{RAISE_FOLDER}/{RECORD_FILES[memory_type]}"] = path
     # Whoever reads the working files warns of a symlink that is not followed.
     with suppress(StorageError):
-        places[f"{AGENT_FOLDER}/{layout.SIDE_FILE}"] = files.side_file
+        places[f"{AGENT_FOLDER}/{SIDE_FILE}"] = files.side_file
         places[f"{AGENT_FOLDER}/{NOTES_FOLDER}"] = files.notes
         places[f"{AGENT_FOLDER}/{PENDING_FOLDER}"] = files.pending
     usual_paths = {}
