@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import Fields, stand_in, with_extras, without_empty
+from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras, without_empty
 from ralph_mem.formats.patch import EMPTY_PATCH, Patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
@@ -81,6 +81,9 @@ class NewMemory(NamedTuple):
 
     id: str
     memory: Memory
+
+    def as_fields(self) -> Fields:
+        return all_fields(self.memory)
 
 
 PendingItem = NewMemory | PendingChange | Receipt

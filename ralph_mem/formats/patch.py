@@ -1,6 +1,9 @@
-"""The difference between two versions of a memory, in a form that also applies to a third."""
+"""A change to a memory in a form that can be stored, and applied to another version of that memory.
 
-from collections.abc import Collection, Mapping
+A patch works on the names of `formats.fields`, so a new field of `Memory` needs nothing here.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -16,13 +19,13 @@ from ralph_mem.formats.fields import (
 )
 from ralph_mem.model.memory import Memory
 
-# These only move forward, in whatever order the patchs come.
+# These only move forward, in whatever order the patches come.
 _TIMES = ("updated", "verified", "last_evaluated")
 _IDENTITY = ("memory_type", "subtype", "tags", "created", "title")
 
 
 class Patch(NamedTuple):
-    """Each part is keyed by the names of `formats.fields`. Applying a patch twice changes nothing more."""
+    """Applying a patch twice changes nothing more."""
 
     #: Single values. None clears one.
     set: Fields
@@ -49,74 +52,88 @@ class Patch(NamedTuple):
         """One patch that does what this one and then `later` do."""
         add, drop = dict(self.add), dict(self.drop)
         for key, items in later.drop.items():
-            add[key] = [item for item in add.get(key, ()) if item not in items]
-            drop[key] = _joined(drop.get(key, []), items)
+            add[key] = _missing(add.get(key, []), items)
+            drop[key] = _union(drop.get(key, []), items)
         for key, items in later.add.items():
-            add[key] = _joined(add.get(key, []), items)
+            add[key] = _union(add.get(key, []), items)
         return Patch(self.set | later.set, without_empty(add), drop)
 
-    def is_true_of(self, memory: Memory) -> bool:
-        """Whether the memory is already as this would leave it."""
-        fields = _flat(memory)
+    def split(self) -> Iterator[tuple[str, "Patch"]]:
+        """A patch for each value and each item that this one changes, with a name for that value or item."""
         for key, value in self.set.items():
-            if value and key in _TIMES:
-                value = later_time(fields.get(key), value)
-            if fields.get(key) != value:
-                return False
-        for key in {*self.add, *self.drop}:
-            present, added = as_list(fields.get(key)), as_list(self.add.get(key))
-            if any(item not in present for item in added):
-                return False
-            if any(item in present and item not in added for item in as_list(self.drop.get(key))):
-                return False
-        return True
+            yield key, Patch({key: value}, {}, {})
+        for key, items in self.drop.items():
+            yield from ((f"{key} {item!r}", Patch({}, {}, {key: [item]})) for item in as_list(items))
+        for key, items in self.add.items():
+            yield from ((f"{key} {item!r}", Patch({}, {key: [item]}, {})) for item in as_list(items))
 
     def applied_to(self, memory: Memory) -> Memory:
         """Raises KeyError, TypeError or ValueError if a value is unfit for its field."""
         if not self.keys:
             return memory
-        fields = _flat(memory)
-        for key, value in self.set.items():
-            if value and key in _TIMES:
-                value = later_time(fields.get(key), value)
-            fields[key] = value
-        for key in {*self.add, *self.drop}:
-            dropped = as_list(self.drop.get(key))
-            kept = [item for item in as_list(fields.get(key)) if item not in dropped]
-            fields[key] = _joined(kept, as_list(self.add.get(key)))
-        return _from_flat(memory, fields)
+        fields = _changeable_fields(memory)
+        fields |= self._new_values(fields) | {"id": memory.id, "scope": memory.scope}
+        anonymous = read_votes(fields)
+        votes = anonymous._replace(ballots=()).including(anonymous.ballots)
+        if not votes.evaluations:
+            votes = votes._replace(last_evaluated=None)
+        patched = from_fields(fields)
+        return replace(patched, votes=votes, branch=memory.branch).with_tags(patched.tags)
+
+    def is_applied_to(self, memory: Memory) -> bool:
+        """Whether the memory is already as this would leave it, apart from the order of items."""
+        fields = _changeable_fields(memory)
+        for key, new in self._new_values(fields).items():
+            old = fields.get(key)
+            if old != new and (_missing(as_list(old), as_list(new)) or _missing(as_list(new), as_list(old))):
+                return False
+        return True
 
     def as_fields(self) -> Fields:
         return without_empty(self._asdict())
+
+    def _new_values(self, fields: Fields) -> Fields:
+        values = dict(self.set)
+        for key in _TIMES:
+            if values.get(key):
+                values[key] = later_time(fields.get(key), values[key])
+        for key in {*self.add, *self.drop}:
+            kept = _missing(as_list(values.get(key, fields.get(key))), as_list(self.drop.get(key)))
+            values[key] = _union(kept, as_list(self.add.get(key)))
+        return values
 
 
 EMPTY_PATCH = Patch({}, {}, {})
 
 
-def make_patch(old: Memory, new: Memory) -> Patch:
-    before, after = _flat(old), _flat(new)
+def make_patch(before: Memory, after: Memory) -> Patch:
+    old_fields, new_fields = _changeable_fields(before), _changeable_fields(after)
     patch = Patch({}, {}, {})
-    for key in after | before:
-        was, now = before.get(key), after.get(key)
-        if was == now:
+    for key in new_fields | old_fields:
+        old, new = old_fields.get(key), new_fields.get(key)
+        if old == new:
             continue
-        if isinstance(was, list) or isinstance(now, list):
-            _note_items(patch, key, as_list(was), as_list(now))
-        else:
-            patch.set[key] = now
+        if not (isinstance(old, list) or isinstance(new, list)):
+            patch.set[key] = new
+            continue
+        old, new = as_list(old), as_list(new)
+        added, dropped = _missing(new, old), _missing(old, new)
+        if _missing(old, dropped) + added != new:
+            # The items were reordered, which only replacing them all can say.
+            added, dropped = new, old
+        patch.add.update(without_empty({key: added}))
+        patch.drop.update(without_empty({key: dropped}))
     return patch
 
 
-def whole(memory: Memory) -> Patch:
-    """All of a memory, to be applied to a stand-in."""
+def whole_patch(memory: Memory) -> Patch:
+    """All of a memory, to be applied to a blank one."""
     return make_patch(stand_in(memory.id), memory)
 
 
-def identity_of(memory: Memory, *, with_text: bool = False) -> Patch:
+def identity_patch(memory: Memory, *, with_text: bool = False) -> Patch:
     """What makes a text into this memory."""
-    if with_text:
-        return whole(memory).only(("content", *_IDENTITY))
-    return whole(memory).only(_IDENTITY)
+    return whole_patch(memory).only(("content", *_IDENTITY) if with_text else _IDENTITY)
 
 
 def read_patch(fields: Mapping[str, Any]) -> Patch:
@@ -124,37 +141,19 @@ def read_patch(fields: Mapping[str, Any]) -> Patch:
     return Patch(*(dict(fields.get(part) or {}) for part in Patch._fields))
 
 
-def _joined(items: list[Any], more: list[Any]) -> list[Any]:
-    return items + [item for item in more if item not in items]
-
-
-def _note_items(patch: Patch, key: str, was: list[Any], now: list[Any]) -> None:
-    added = [item for item in now if item not in was]
-    dropped = [item for item in was if item not in now]
-    is_reordered = [item for item in was if item in now] + added != now
-    if is_reordered:
-        added, dropped = now, was
-    if added:
-        patch.add[key] = added
-    if dropped:
-        patch.drop[key] = dropped
-
-
-def _flat(memory: Memory) -> Fields:
-    """The fields that can change. The counters hold only the votes without a ballot, so that a ballot counts once."""
+def _changeable_fields(memory: Memory) -> Fields:
+    """The counters hold only the votes without a ballot, so that a ballot counts once."""
     fields = all_fields(memory)
     del fields["id"], fields["scope"]
     anonymous = memory.votes.anonymous
-    fields["positives"] = anonymous.positives or None
-    fields["negatives"] = anonymous.negatives or None
-    fields["evaluations"] = anonymous.evaluations or None
+    fields |= {key: getattr(anonymous, key) or None for key in ("positives", "negatives", "evaluations")}
     return without_empty(fields)
 
 
-def _from_flat(memory: Memory, fields: Fields) -> Memory:
-    read = from_fields(fields | {"id": memory.id, "scope": memory.scope})
-    votes = read_votes(fields)
-    counted = votes._replace(ballots=()).including(votes.ballots)
-    if not counted.evaluations:
-        counted = counted._replace(last_evaluated=None)
-    return replace(read, votes=counted, branch=memory.branch).with_tags(read.tags)
+def _missing(items: list[Any], others: list[Any]) -> list[Any]:
+    """The `items` that `others` lack. They may be objects, so these are no sets."""
+    return [item for item in items if item not in others]
+
+
+def _union(items: list[Any], more: list[Any]) -> list[Any]:
+    return items + _missing(more, items)

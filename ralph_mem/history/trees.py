@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 
 from ralph_mem.files.cache import Database
-from ralph_mem.formats.changes.pending import from_line
+from ralph_mem.formats.changes.pending import parse_line
 from ralph_mem.formats.fields import Fields, all_fields, from_fields, side_fields, stand_in, with_extras
 from ralph_mem.formats.items import Extras, Item, NewMemory, PendingChange, as_memory
 from ralph_mem.formats.text import Page
@@ -21,7 +21,7 @@ from ralph_mem.git.repo import Checkout
 from ralph_mem.history.versions import CommittedFiles
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.assemble import FileVersion, assemble
-from ralph_mem.store.pending.overlay import rival_id
+from ralph_mem.store.pending.overlay import second_text_id
 
 SCHEMA = """
     CREATE TABLE files (file TEXT PRIMARY KEY, pages BLOB);
@@ -119,7 +119,7 @@ class Trees:
         for memory_id in suspects:
             old_records, new_records = self._find(old, memory_id), self._find(new, memory_id)
             if old_records != new_records:
-                touched.update([memory_id], _rival_ids(old_records + new_records))
+                touched.update([memory_id], _second_text_ids(old_records + new_records))
         for memory_id in touched:
             before, after = self.dump_version(old, memory_id), self.dump_version(new, memory_id)
             if before != after:
@@ -131,7 +131,7 @@ class Trees:
         if len(records) == 1 and records[0][0] == "memory":
             return orjson.dumps([records[0][1], True])
         has_own_items = any(label != "rival" for label, _ in records)
-        for other_id in _rival_ids(records):
+        for other_id in _second_text_ids(records):
             records += self._find(tree, other_id)
         version = assemble_version(memory_id, [_load_item(*each) for each in records if each[0] != "rival"])
         if not (version.is_there or has_own_items):
@@ -178,13 +178,13 @@ def _dump_page(page: Page) -> bytes:
     for item in page.read([]):
         records[item.id].append(_dump_item(item))
         # If a pending text clashes with another, it becomes a memory of its own. So each id depends on the other.
-        if isinstance(item, NewMemory | PendingChange) and (other_id := rival_id(item)):
+        if isinstance(item, NewMemory | PendingChange) and (other_id := second_text_id(item)):
             records[item.id].append(("rival", {"id": other_id}))
             records[other_id].append(("rival", {"id": item.id}))
     return orjson.dumps(records)
 
 
-def _rival_ids(records: list[_Record]) -> set[str]:
+def _second_text_ids(records: list[_Record]) -> set[str]:
     return {fields["id"] for label, fields in records if label == "rival"}
 
 
@@ -209,4 +209,4 @@ def _load_item(label: str, fields: Fields) -> Item:
         case "extras":
             return Extras(fields["id"], fields)
         case _:
-            return from_line(fields)
+            return parse_line(fields)

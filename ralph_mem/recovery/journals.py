@@ -43,7 +43,7 @@ class Claim(NamedTuple):
         only_drops = not (self.patch.add or self.patch.set)
         if only_drops and not is_there:
             return False
-        return self.patch.is_true_of(memory)
+        return self.patch.is_applied_to(memory)
 
 
 class Story:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import side_fields, stand_in, with_extras
-from ralph_mem.formats.items import Extras, Item, PendingItem
+from ralph_mem.formats.items import Item
 from ralph_mem.formats.kinds import FileKind
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.pending.overlay import Overlay, Waiting, first_by_id
+from ralph_mem.store.pending.overlay import Overlay
 
 
 class FileVersion(NamedTuple):
@@ -27,16 +26,4 @@ def memories_in(files: Iterable[FileVersion]) -> list[Memory]:
 
 def assemble(items: Iterable[Item]) -> list[Memory]:
     """The memories among these items, in order, with their extras and their pending changes. New ones come last."""
-    memories: list[Memory] = []
-    extras: dict[str, Memory] = {}
-    pending: list[PendingItem] = []
-    for item in items:
-        if isinstance(item, Memory):
-            memories.append(item)
-        elif isinstance(item, Extras):
-            extras[item.id] = with_extras(extras.get(item.id) or stand_in(item.id), item.fields)
-        else:
-            pending.append(item)
-    fields = {memory_id: side_fields(each) for memory_id, each in extras.items()}
-    whole = [with_extras(memory, fields.get(memory.id, {})) for memory in memories]
-    return Overlay(first_by_id(whole), fields, Waiting(pending)).laid_over(whole)
+    return Overlay(items).memories

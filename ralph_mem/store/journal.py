@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ralph_mem.files import lock, read, write
 from ralph_mem.formats.changes.journal import Deed, Record, records_in
-from ralph_mem.formats.patch import EMPTY_PATCH, identity_of, make_patch, whole
+from ralph_mem.formats.patch import EMPTY_PATCH, identity_patch, make_patch, whole_patch
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
@@ -112,12 +112,12 @@ def _record_of(origin: Record, before: Memory | None, after: Memory | None) -> R
     assert memory
     record = origin._replace(name=ids.token(), scope=memory.scope, memory_id=memory.id)
     if after is None:
-        return record._replace(deed=Deed.REMOVE, patch=whole(memory))
+        return record._replace(deed=Deed.REMOVE, patch=whole_patch(memory))
     if before is None:
-        return record._replace(deed=Deed.ADD, patch=whole(after))
+        return record._replace(deed=Deed.ADD, patch=whole_patch(after))
     patch = make_patch(before, after)
     was = EMPTY_PATCH
     # A hand edit changes a derived id, and only the old text tells which entry the change was made to.
     if patch.text is not None or ids.is_derived(before.id):
-        was = identity_of(before, with_text=True)
+        was = identity_patch(before, with_text=True)
     return record._replace(patch=patch, was=was)

@@ -1,6 +1,6 @@
 """The two kinds of file in the pending folder, as the table of kinds uses them."""
 
-from ralph_mem.formats.changes.pending import Arrivals, read_line
+from ralph_mem.formats.changes.pending import NewMemoryFile, read_line
 from ralph_mem.formats.items import Item, NewMemory
 from ralph_mem.formats.jsonl.format import JsonLinesFormat
 from ralph_mem.formats.jsonl.merge import union_of_lines
@@ -13,7 +13,7 @@ from ralph_mem.formats.text import ParseWarning
 
 class PendingMemoryFormat(Format):
     def examine(self, data: bytes, name: str) -> Examined:
-        file = Arrivals(data, name)
+        file = NewMemoryFile(data, name)
         return Examined(file.text, [(start, NewMemory(each.id, each)) for start, each in file.memories], file.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:

@@ -1,9 +1,9 @@
-"""The JSONL files among the pending changes: amendments to memories, and the fold's receipts for what it took in.
+"""The files of the pending folder.
 
-A new memory in a file of its own, as it waits among the pending changes.
+A new memory has a Markdown file of its own. A snippet, note or node looks there as it will in the notes folder. Any
+other memory is an entry as in memories.md, with a comment below it for the fields that Ralph's format cannot hold.
 
-A snippet, note or node looks as it will in the notes folder. Any other memory is an entry as in memories.md, with a
-comment below it for the fields that Ralph's format cannot hold.
+The JSONL files have a line for each pending change, and for each receipt of a fold.
 """
 
 import json
@@ -39,9 +39,10 @@ from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 _FIELDS_COMMENT = rb"(?m)^[ \t]*<!--[ \t]*fields:(?P<json>.*)-->[ \t\r]*$"
 # What would end a tag, or its comment, in memories.md.
 _END_OF_TAG = r"[\r\n|]|-->"
+_SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
 
 
-class Arrivals:
+class NewMemoryFile:
     """One file as it was read. We write one memory to each, but a person may add more."""
 
     def __init__(self, raw: bytes, name: str) -> None:
@@ -63,10 +64,7 @@ class Arrivals:
             self._read_entries(document)
 
     def _read_note(self, raw: bytes, name: str) -> None:
-        from ralph_mem.formats.notes.note import (
-            Note,
-            with_file_name_id,  # Loads YAML.
-        )
+        from ralph_mem.formats.notes.note import Note, with_file_name_id  # Loads YAML.
 
         note = Note(raw, name)
         self.warnings = note.warnings
@@ -101,45 +99,88 @@ class Arrivals:
         if table.is_too_deep(source):
             raise ValueError("they are nested too deeply")
         fields = orjson.loads(readable(source).replace("\xa0", " "))
-        whole = from_fields(all_fields(_without_id_as_title(memory, fields["id"])) | fields)
+        if memory.title == fields["id"]:
+            # In a heading, an id that is not of Ralph's shape reads as a title.
+            memory = replace(memory, title=None)
+        whole = from_fields(all_fields(memory) | fields)
         if memory.memory_type is not MemoryType.PATTERN and whole.memory_type not in SIGNAL_TYPES:
             # Someone moved one of RaiSE's patterns to another section, where it is an ordinary entry.
             whole = replace(whole, subtype=None)
-        check_labels(whole)
+        _check_labels(whole)
         self.memories[position] = start, whole
         self.warnings += (ParseWarning(start, remark) for remark in unreadable_counts(fields))
 
 
-def write_arrival(memory: Memory) -> bytes:
+def render_new_memory(memory: Memory) -> bytes:
     if memory.memory_type in NOTE_TYPES:
         from ralph_mem.formats.notes.note import write_note  # Loads YAML.
 
         return write_note(memory)
     section = ralph.SECTIONS.get(ralph.section_type(memory.memory_type), ralph.SECTIONS[MemoryType.CONTEXT])
     lines = [section, "", *ralph.entry_lines(replace(memory, title=None))]
-    if fields := _other_fields(memory):
-        # With every > as an escape, no value can end the comment.
-        written = json.dumps(fields, ensure_ascii=False).replace(">", "\\u003e")
+    fields = without_empty({"subtype": memory.subtype}) | side_fields(memory)
+    if memory.memory_type in SIGNAL_TYPES:
+        fields["memory_type"] = memory.memory_type.value
+    if fields or not OWN_ID.fullmatch(memory.id):
+        # Reviewers read this, and orjson puts no spaces in. With every > as an escape, no value can end the comment.
+        written = json.dumps({"id": memory.id} | fields, ensure_ascii=False).replace(">", "\\u003e")
         lines.append(f"<!-- fields: {written} -->")
     return join_lines(lines, b"\n")
 
 
-def check_labels(memory: Memory) -> None:
-    """Raise ValueError for a tag or a title, typed into JSON, that would break out of its line in memories.md."""
-    if not is_entry(memory):
-        return
-    for tag in memory.tags:
-        if unfit := re.search(_END_OF_TAG, tag):
-            raise ValueError(f"a tag contains {unfit[0]!r}, which memories.md cannot hold")
-    if re.search(r"[\r\n]", memory.title or ""):
-        raise ValueError("the title is not one line")
+def read_line(row: table.JsonRow, warnings: list[ParseWarning]) -> PendingChange | Receipt | None:
+    """None, with a warning, for a line that no fold takes in, so that it stays until it is mended."""
+    try:
+        line = parse_line(row.fields)
+        if isinstance(line, PendingChange):
+            check_change(line)
+            # Here None is no damage: it clears a counter.
+            damage = unreadable_counts(without_empty(line.patch.set) | line.patch.add)
+            if damage and line.action is Action.CHANGE and line.patch.keys.issubset(VOTE_KEYS):
+                raise ValueError(damage[0])
+            warnings += (ParseWarning(row.span.start, message) for message in damage)
+        return line
+    except KeyError as error:
+        warnings.append(ParseWarning(row.span.start, f"skipped: a change without {error}"))
+    except (TypeError, ValueError) as error:
+        warnings.append(ParseWarning(row.span.start, f"skipped: not a change that can be applied ({error})"))
+    return None
 
 
-def with_fit_tags(memory: Memory) -> Memory:
-    """An entry with a space for whatever would end a tag in memories.md. Any other memory stays as it is."""
-    if not is_entry(memory):
-        return memory
-    return memory.with_tags([re.sub(_END_OF_TAG, " ", tag).strip() for tag in memory.tags])
+def parse_line(fields: Fields) -> PendingChange | Receipt:
+    """The inverse of their `as_fields`. Raises KeyError, TypeError or ValueError if the line is neither."""
+    memory_id = as_text(fields["id"])
+    if memory_id is None:
+        raise ValueError("it has no id")
+    if "action" not in fields:
+        if not fields.keys() & {"text", "changes"}:
+            raise KeyError("action")
+        changes = tuple(as_texts(fields.get("changes")))
+        return Receipt(memory_id, as_text(fields.get("text")), as_text(fields.get("rest")), changes)
+    at = datetime.fromisoformat(fields["at"])
+    if at.year == MAXYEAR:
+        raise ValueError("no later change could follow its time")
+    return PendingChange(
+        id=memory_id,
+        name=str(fields["change"]),
+        at=at.replace(tzinfo=at.tzinfo or UTC),
+        action=Action(fields["action"]),
+        patch=read_patch(fields),
+        replaces=as_text(fields.get("replaces")),
+        was=read_patch(dict(fields.get("was") or {})),
+        despite=tuple(as_texts(fields.get("despite"))),
+    )
+
+
+def check_change(change: PendingChange) -> None:
+    """Raise KeyError, TypeError or ValueError if the change cannot be applied, or its result could not be stored."""
+    if single := _SINGLE_VALUES.intersection([*change.patch.add, *change.patch.drop]):
+        raise ValueError(f"{min(single)} is not a list")
+    memory = as_memory(change)
+    _check_labels(memory)
+    brings_text = change.is_rewording or change.action is Action.RESTORE
+    if brings_text and is_entry(memory) and not memory.content.strip():
+        raise ValueError("its text is empty")
 
 
 def is_entry(memory: Memory) -> bool:
@@ -149,86 +190,19 @@ def is_entry(memory: Memory) -> bool:
     return memory.memory_type not in NOTE_TYPES and memory.memory_type not in SIGNAL_TYPES
 
 
-def _other_fields(memory: Memory) -> Fields:
-    fields = without_empty({"subtype": memory.subtype}) | side_fields(memory)
-    if memory.memory_type in SIGNAL_TYPES:
-        fields["memory_type"] = memory.memory_type.value
-    if not fields and OWN_ID.fullmatch(memory.id):
-        return {}
-    return {"id": memory.id} | fields
+def fit_tags(memory: Memory) -> Memory:
+    """An entry with a space for whatever would end a tag in memories.md. Any other memory stays as it is."""
+    if not is_entry(memory):
+        return memory
+    return memory.with_tags([re.sub(_END_OF_TAG, " ", tag).strip() for tag in memory.tags])
 
 
-def _without_id_as_title(memory: Memory, memory_id: str) -> Memory:
-    """In a heading, an id that is not of Ralph's shape reads as a title."""
-    if memory.title == memory_id:
-        return replace(memory, title=None)
-    return memory
-
-
-_SINGLE_VALUES = frozenset({"content", "created", "memory_type", "subtype"})
-
-
-def from_line(fields: Fields) -> PendingChange | Receipt:
-    """Raises KeyError, TypeError or ValueError if the line is neither."""
-    memory_id = as_text(fields["id"])
-    if memory_id is None:
-        raise ValueError("it has no id")
-    if "action" not in fields:
-        return _receipt(memory_id, fields)
-    at = datetime.fromisoformat(fields["at"])
-    if at.year == MAXYEAR:
-        raise ValueError("no later change could follow its time")
-    return PendingChange(
-        memory_id,
-        str(fields["change"]),
-        at.replace(tzinfo=at.tzinfo or UTC),
-        Action(fields["action"]),
-        read_patch(fields),
-        as_text(fields.get("replaces")),
-        read_patch(dict(fields.get("was") or {})),
-        tuple(as_texts(fields.get("despite"))),
-    )
-
-
-def read_line(row: table.JsonRow, warnings: list[ParseWarning]) -> PendingChange | Receipt | None:
-    try:
-        line = from_line(row.fields)
-        if isinstance(line, PendingChange):
-            checked_outcome(line)
-            warnings += (ParseWarning(row.span.start, damage) for damage in _damaged_votes(line))
-        return line
-    except KeyError as error:
-        warnings.append(ParseWarning(row.span.start, f"skipped: a change without {error}"))
-    except (TypeError, ValueError) as error:
-        warnings.append(ParseWarning(row.span.start, f"skipped: not a change that can be applied ({error})"))
-    return None
-
-
-def checked_outcome(amendment: PendingChange) -> Memory:
-    """What the amendment alone tells of its memory. Raises KeyError, TypeError or ValueError if it is unfit."""
-    patch = amendment.patch
-    if single := _SINGLE_VALUES.intersection([*patch.add, *patch.drop]):
-        raise ValueError(f"{min(single)} is not a list")
-    memory = as_memory(amendment)
-    check_labels(memory)
-    brings_text = amendment.is_rewording or amendment.action is Action.RESTORE
-    if brings_text and is_entry(memory) and not memory.content.strip():
-        raise ValueError("its text is empty")
-    return memory
-
-
-def _damaged_votes(amendment: PendingChange) -> list[str]:
-    """Raises ValueError if the amendment is only a damaged vote. No fold then takes it in, so it can be mended."""
-    patch = amendment.patch
-    # Here None is no damage: it clears a counter.
-    damage = unreadable_counts(without_empty(patch.set) | patch.add)
-    if damage and amendment.action is Action.CHANGE and patch.keys.issubset(VOTE_KEYS):
-        raise ValueError(damage[0])
-    return damage
-
-
-def _receipt(memory_id: str, fields: Fields) -> Receipt:
-    if not fields.keys() & {"text", "changes"}:
-        raise KeyError("action")
-    changes = tuple(as_texts(fields.get("changes")))
-    return Receipt(memory_id, as_text(fields.get("text")), as_text(fields.get("rest")), changes)
+def _check_labels(memory: Memory) -> None:
+    """Raise ValueError for a tag or a title, typed into JSON, that would break out of its line in memories.md."""
+    if not is_entry(memory):
+        return
+    for tag in memory.tags:
+        if unfit := re.search(_END_OF_TAG, tag):
+            raise ValueError(f"a tag contains {unfit[0]!r}, which memories.md cannot hold")
+    if re.search(r"[\r\n]", memory.title or ""):
+        raise ValueError("the title is not one line")

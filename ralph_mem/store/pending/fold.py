@@ -31,8 +31,8 @@ def fold(view: View, main: Store, folder: PendingFolder, warn: Warn) -> Folded:
     _remove_outdated(view, main)
     _keep_extras_of_absent(view, main)
     main.markdown.drop_extras(name for name, memory in outcomes.items() if memory is None)
-    if view.waiting:
-        folder.append_receipts(view.waiting.receipts())
+    if view.pending:
+        folder.append_receipts(view.pending.receipts())
     _remove_files(view, folder, warn)
 
     for remark in view.overlay.remarks:
@@ -40,7 +40,7 @@ def fold(view: View, main: Store, folder: PendingFolder, warn: Warn) -> Folded:
     for memory in added:
         if edited := memory.details.get(OTHER_TEXT_OF):
             warn(f"Two branches edited {edited}. The second text is kept as {memory.id}; delete the one that is wrong.")
-    return Folded(added, changed, removed, len(view.waiting))
+    return Folded(added, changed, removed, len(view.pending))
 
 
 def _write_memories(view: View, main: Store, memories: list[Memory]) -> None:
@@ -72,7 +72,7 @@ def _write_memories(view: View, main: Store, memories: list[Memory]) -> None:
 def _remove_outdated(view: View, main: Store) -> None:
     """Remove what was deleted, and what a new type has put in another file."""
     outcomes = view.overlay.outcomes
-    retyped = {each.id for each in view.waiting.amendments if each.patch.keys & {"memory_type", "subtype"}}
+    retyped = {each.id for each in view.pending.changes if each.patch.keys & {"memory_type", "subtype"}}
     deleted = []
     moved_from: dict[MemoryFile, set[str]] = defaultdict(set)
     for memory in view.in_main:
@@ -92,9 +92,9 @@ def _keep_extras_of_absent(view: View, main: Store) -> None:
 
     One for a memory that was folded here, and so has been deleted since, is dropped.
     """
-    changes = view.overlay.strays
+    changes = view.overlay.unmatched
     deleted = {change.id for change in changes if change.action is not Action.CHANGE}
-    kept = [each for each in changes if each.id not in deleted and not view.waiting.last_folded_file(each.id)]
+    kept = [each for each in changes if each.id not in deleted and not view.pending.last_folded_file(each.id)]
     if kept:
         with main.markdown.locked():
             side = main.markdown.side_file()

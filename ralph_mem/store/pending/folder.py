@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.formats.changes.pending import Arrivals, checked_outcome, read_line, write_arrival
+from ralph_mem.formats.changes.pending import NewMemoryFile, check_change, read_line, render_new_memory
 from ralph_mem.formats.items import NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
 from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS
@@ -22,7 +22,7 @@ from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, S
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.pending.overlay import Waiting, rival_id
+from ralph_mem.store.pending.overlay import Pending, second_text_id
 from ralph_mem.store.write import Transform, Writer
 
 _CHANGES_PREFIX = "changes-"
@@ -78,10 +78,10 @@ class PendingFolder:
 
     def create(self, memory: Memory) -> bool:
         """Give a new memory its file. Returns False if the name is taken, or a file could not hold it exactly."""
-        data = write_arrival(memory)
+        data = render_new_memory(memory)
         name = memory.id if re.fullmatch(ids.FIT_FOR_FILE_NAME, memory.id) else text_digest(memory.id)
         path = self.path / f"{name}.md"
-        read_back = [each for _, each in Arrivals(data, path.stem).memories]
+        read_back = [each for _, each in NewMemoryFile(data, path.stem).memories]
         if read_back != [memory] or path.exists():
             return False
         self.replace(PendingFile(path, b"", [], []), data)
@@ -103,7 +103,7 @@ class PendingFolder:
             return
         for change in changes:
             try:
-                checked_outcome(change)
+                check_change(change)
             except ValueError as error:
                 # Every reader would skip it, so it would be acknowledged and lost.
                 raise InvalidInputError(f"Cannot change {change.id}: {error}. Mend that by hand first.") from None
@@ -124,7 +124,7 @@ class PendingFolder:
 
         def is_unwanted(item: PendingItem) -> bool:
             # The second of two clashing texts has an id of its own, but is stored under that of the first.
-            return item.id in memory_ids or rival_id(item) in memory_ids
+            return item.id in memory_ids or second_text_id(item) in memory_ids
 
         for file in self.read():
             if any(isinstance(item, NewMemory) and is_unwanted(item) for item in file.items):
@@ -143,8 +143,8 @@ class PendingFolder:
         self._writer.rewrite(path, transform, lock=self.path)
 
 
-def waiting_in(files: Iterable[PendingFile]) -> Waiting:
-    return Waiting(item for file in files for item in file.items)
+def pending_in(files: Iterable[PendingFile]) -> Pending:
+    return Pending(item for file in files for item in file.items)
 
 
 def _append_lines(lines: Sequence[PendingChange] | Sequence[Receipt], data: bytes | None) -> bytes:
@@ -167,7 +167,9 @@ def _drop_memories(file: PendingFile, is_unwanted: Callable[[NewMemory], bool]) 
     """The file without the unwanted memories. None if no memory is left."""
     document = Document(file.data)
     starts = {
-        start for start, each in Arrivals(file.data, file.path.stem).memories if is_unwanted(NewMemory(each.id, each))
+        start
+        for start, each in NewMemoryFile(file.data, file.path.stem).memories
+        if is_unwanted(NewMemory(each.id, each))
     }
     unwanted = [entry for entry in document.entries if entry.span.start in starts]
     is_note = front_matter(document.data)

@@ -1,236 +1,210 @@
-"""Laying pending changes over the memories of the main files.
+"""The one rule by which the items in a scope's files add up to memories, with pending changes laid over the rest.
 
 The result does not depend on the order in which the changes arrived. Laying them over a result that already has them
 changes nothing more, which is what makes a fold safe to kill.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from operator import attrgetter
 
-from ralph_mem.formats.changes.pending import is_entry, with_fit_tags
-from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras
-from ralph_mem.formats.items import Action, NewMemory, PendingChange, PendingItem, Receipt, text_digest
+from ralph_mem.formats.changes.pending import fit_tags, is_entry
+from ralph_mem.formats.fields import all_fields, stand_in, with_extras
+from ralph_mem.formats.items import Action, Extras, Item, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
-from ralph_mem.formats.patch import identity_of, make_patch
+from ralph_mem.formats.patch import identity_patch, whole_patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NO_VOTES, Memory
 
-#: In the details of a memory that keeps the text of an edit which clashed: the id of the memory that was edited.
+#: In the details of a memory that keeps the second text of two clashing edits: the id of the one that was edited.
 OTHER_TEXT_OF = "other_text_of"
 _BEFORE_ALL = datetime.min.replace(tzinfo=UTC)
+_EDIT_KEPT = "{} was deleted on one branch and edited on another; the edit is kept"
 
 
-class Waiting:
-    """What the pending files hold, less what a fold has already taken in."""
+class Pending:
+    """The pending ones among some items, less those that a fold has already taken in."""
 
-    def __init__(self, items: Iterable[PendingItem]) -> None:
+    def __init__(self, items: Iterable[Item]) -> None:
         items = list(items)
         self._receipts: dict[str, list[Receipt]] = defaultdict(list)
-        taken: set[str] = set()
+        folded: set[str] = set()
         for item in items:
             if isinstance(item, Receipt):
                 self._receipts[item.id].append(item)
-                taken.update(item.changes)
-        arrivals = [item.memory for item in items if isinstance(item, NewMemory) and not self._has_taken(item.memory)]
+                folded.update(item.changes)
+        new = [item for item in items if isinstance(item, NewMemory) and not self._has_receipt(item.memory)]
         #: Sorted, so that of two files with one id the same one keeps it for every reader.
-        self.arrivals = sorted(arrivals, key=attrgetter("id", "content", "tags"))
-        by_name = {item.name: item for item in items if isinstance(item, PendingChange) and item.name not in taken}
+        self.new = sorted(new, key=attrgetter("id", "memory.content", "memory.tags"))
+        by_name = {item.name: item for item in items if isinstance(item, PendingChange) and item.name not in folded}
         #: In the order in which they apply.
-        self.amendments = sorted(by_name.values(), key=_order)
+        self.changes = sorted(by_name.values(), key=attrgetter("at", "name"))
 
     def __len__(self) -> int:
-        return len(self.arrivals) + len(self.amendments)
+        return len(self.new) + len(self.changes)
 
     @property
     def ids(self) -> set[str]:
         """Those of the memories that it may add, change or delete."""
-        found: set[str] = set()
-        items: list[PendingItem] = [*(NewMemory(each.id, each) for each in self.arrivals), *self.amendments]
-        for item in items:
-            found.update(filter(None, (item.id, rival_id(item))))
-        return found
+        items: list[PendingItem] = [*self.new, *self.changes]
+        return {memory_id for item in items for memory_id in (item.id, second_text_id(item)) if memory_id}
 
     def was_folded(self, memory_id: str) -> bool:
         return memory_id in self._receipts
 
     def last_folded_file(self, memory_id: str) -> Receipt | None:
-        latest_first = reversed(self._receipts.get(memory_id, []))
-        return next((receipt for receipt in latest_first if receipt.text), None)
+        return next((receipt for receipt in reversed(self._receipts.get(memory_id, [])) if receipt.text), None)
 
-    def as_edit(self, arrival: Memory) -> PendingChange:
-        """What a file means if its memory is there already: the edit that someone made in the file."""
-        receipt = self.last_folded_file(arrival.id) or Receipt(arrival.id, text="")
-        now = _receipt_for(arrival)
-        whole = make_patch(stand_in(arrival.id), arrival)
-        patch = whole
-        if now.rest == receipt.rest:
-            patch = whole.only({"content"})
-        elif now.text == receipt.text:
-            patch = whole.without({"content"})
-        return PendingChange(
-            arrival.id, _edit_name(arrival), _BEFORE_ALL, patch=patch, replaces=receipt.text, was=identity_of(arrival)
-        )
+    def as_edit(self, memory: Memory) -> PendingChange:
+        """What a new memory's file means if the memory is there already: the edit that someone made in the file."""
+        old, new = self.last_folded_file(memory.id) or Receipt(memory.id, text=""), _make_receipt(memory)
+        patch = whole_patch(memory)
+        if new.rest == old.rest:
+            patch = patch.only({"content"})
+        elif new.text == old.text:
+            patch = patch.without({"content"})
+        was = identity_patch(memory)
+        return PendingChange(memory.id, _edit_name(memory), _BEFORE_ALL, patch=patch, replaces=old.text, was=was)
 
     def receipts(self) -> list[Receipt]:
         """What a fold of all this records."""
         names = defaultdict(list)
-        for amendment in self.amendments:
-            names[amendment.id].append(amendment.name)
-        receipts = []
-        for arrival in self.arrivals:
-            receipts.append(_receipt_for(arrival)._replace(changes=tuple(names.pop(arrival.id, ()))))
+        for change in self.changes:
+            names[change.id].append(change.name)
+        receipts = [_make_receipt(new.memory)._replace(changes=tuple(names.pop(new.id, ()))) for new in self.new]
         return receipts + [Receipt(memory_id, changes=tuple(each)) for memory_id, each in names.items()]
 
-    def _has_taken(self, arrival: Memory) -> bool:
-        if arrival.id not in self._receipts:
-            return False
-        now = _receipt_for(arrival)
-        return any((old.text, old.rest) == (now.text, now.rest) for old in self._receipts[arrival.id])
+    def _has_receipt(self, memory: Memory) -> bool:
+        return any(old._replace(changes=()) == _make_receipt(memory) for old in self._receipts.get(memory.id, ()))
 
 
 class Overlay:
-    """The outcome for each memory that the pending changes touch."""
+    """What some items add up to. The store, the index and history all read memories through this."""
 
-    def __init__(self, main: Mapping[str, Memory], side_lines: Mapping[str, Fields], waiting: Waiting) -> None:
-        """`main` has whole memories by id. `side_lines` matter only for an id that it lacks."""
-        self._main = main
-        self._side_lines = side_lines
-        self._waiting = waiting
-        #: Deleted ones too, since a later edit saves a memory from its deletion.
-        self._known: dict[str, Memory] = {}
+    def __init__(self, items: Iterable[Item]) -> None:
+        items = list(items)
+        self._extras: dict[str, list[Extras]] = defaultdict(list)
+        for item in items:
+            if isinstance(item, Extras):
+                self._extras[item.id].append(item)
+        self._stored = [self._add_extras(item) for item in items if isinstance(item, Memory)]
+        self._main = first_by_id(self._stored)
+        self._pending = Pending(items)
+        # Deleted ones too, since a later edit saves a memory from its deletion.
+        self._changed: dict[str, Memory] = {}
         self._deleted: set[str] = set()
-        #: Amendments to memories that are not here, such as a vote on one of another branch.
-        self.strays: list[PendingChange] = []
-        #: In plain words, each deletion that gave way to an edit.
+        #: Changes to memories that are not here, such as a vote on one of another branch.
+        self.unmatched: list[PendingChange] = []
+        #: In plain words, each deletion that gave way.
         self.remarks: list[str] = []
-        amendments = [*self._take_arrivals(), *waiting.amendments]
+        # A new memory's file can amount to an edit that keeps the text, which is no repeat.
         self._repeats: dict[str, list[PendingChange]] = defaultdict(list)
-        for amendment in waiting.amendments:
-            if amendment.is_repeat:
-                self._repeats[amendment.id].append(amendment)
-        in_effect = self._rewordings_in_effect(amendments)
-        for amendment in amendments:
-            if amendment.name in in_effect:
-                amendment = amendment._replace(patch=amendment.patch.without({"content"}))
-            self._apply(amendment)
-        self._fit_tags()
+        for change in self._pending.changes:
+            if change.is_repeat:
+                self._repeats[change.id].append(change)
+
+        changes = [*self._take_new_memories(), *self._pending.changes]
+        applied = self._find_applied_rewordings(changes)
+        for change in changes:
+            self._apply(change._replace(patch=change.patch.without({"content"})) if change.name in applied else change)
+        # Changes that are each sound can together give an entry a tag that only a note or a record can hold.
+        for memory_id, memory in self._changed.items():
+            before = self._main.get(memory_id)
+            if not (before and is_entry(before) and before.tags == memory.tags):
+                self._changed[memory_id] = fit_tags(memory)
 
     @property
     def outcomes(self) -> dict[str, Memory | None]:
-        """By id, the memory as it now is, or None for one that is deleted."""
-        return self._known | dict.fromkeys(self._deleted)
+        """Each memory that the pending changes touch as it now is, or None for one that is deleted."""
+        return self._changed | dict.fromkeys(self._deleted)
 
-    def laid_over(self, memories: Iterable[Memory]) -> list[Memory]:
-        """The main files' memories as they now are, and then the new ones."""
+    @property
+    def memories(self) -> list[Memory]:
+        """The main files' memories as they now are, in the order of the items, and then the new ones."""
         outcomes = self.outcomes
-        now = [outcomes.pop(memory.id, memory) for memory in memories]
-        return [memory for memory in (*now, *outcomes.values()) if memory]
-
-    def _take_arrivals(self) -> list[PendingChange]:
-        """Take in the new memories, and return the edits that the other files amount to."""
-        replaced = {(amendment.id, amendment.replaces) for amendment in self._waiting.amendments}
-        edits = []
-        for arrival in self._waiting.arrivals:
-            there = self._get(arrival.id)
-            if self._waiting.last_folded_file(arrival.id):
-                edits.append(self._waiting.as_edit(arrival))
-            elif there is None:
-                self._known[arrival.id] = self._with_side_line(arrival)
-            elif there.content != arrival.content and (arrival.id, text_digest(arrival.content)) not in replaced:
-                edits.append(self._waiting.as_edit(arrival))
-        return edits
-
-    def _rewordings_in_effect(self, amendments: list[PendingChange]) -> set[str]:
-        """The names of the edits that lead up to a memory's present text, as after a fold that was killed."""
-        names = set()
-        digests: dict[str, str | None] = {}
-        for amendment in reversed(amendments):
-            memory = self._main.get(amendment.id)
-            if memory is None or not amendment.is_rewording or self._is_repeat(amendment):
-                continue
-            digest = digests.setdefault(memory.id, text_digest(memory.content))
-            if text_digest(amendment.patch.text or "") == digest:
-                names.add(amendment.name)
-                digests[memory.id] = amendment.replaces
-        return names
-
-    def _fit_tags(self) -> None:
-        """Changes that are each sound can together give an entry a tag that only a note or a record can hold."""
-        for memory in list(self._known.values()):
-            before = self._main.get(memory.id)
-            is_written_already = before is not None and is_entry(before) and before.tags == memory.tags
-            if not is_written_already:
-                self._known[memory.id] = with_fit_tags(memory)
+        current = [outcomes.pop(memory.id, memory) for memory in self._stored]
+        return [memory for memory in (*current, *outcomes.values()) if memory]
 
     def _get(self, memory_id: str) -> Memory | None:
-        return self._known.get(memory_id) or self._main.get(memory_id)
+        return self._changed.get(memory_id) or self._main.get(memory_id)
 
-    def _with_side_line(self, memory: Memory) -> Memory:
-        return with_extras(memory, self._side_lines.get(memory.id, {}))
+    def _add_extras(self, memory: Memory) -> Memory:
+        for extras in self._extras.get(memory.id, ()):
+            memory = with_extras(memory, extras.fields)
+        return memory
 
-    def _apply(self, amendment: PendingChange) -> None:
-        memory = self._get(amendment.id)
-        if amendment.action is Action.RESTORE:
-            self._restore(amendment, memory)
-        elif self._is_repeat(amendment) and memory is not None:
-            # It changes nothing in a memory that is here, and a deletion has taken it into account.
-            return
-        elif amendment.is_rewording:
-            self._reword(amendment, memory)
+    def _take_new_memories(self) -> list[PendingChange]:
+        """Add those that are not there yet, and return the edits that the other files amount to."""
+        replaced = {(change.id, change.replaces) for change in self._pending.changes}
+        edits = []
+        for memory_id, memory in self._pending.new:
+            present = self._get(memory_id)
+            if self._pending.last_folded_file(memory_id):
+                edits.append(self._pending.as_edit(memory))
+            elif present is None:
+                self._changed[memory_id] = self._add_extras(memory)
+            elif present.content != memory.content and (memory_id, text_digest(memory.content)) not in replaced:
+                edits.append(self._pending.as_edit(memory))
+        return edits
+
+    def _find_applied_rewordings(self, changes: list[PendingChange]) -> set[str]:
+        """The names of the edits that lead up to a memory's text in the main files, as after a fold that was killed."""
+        names = set()
+        digests: dict[str, str | None] = {}
+        for change in reversed(changes):
+            if change.id in self._main and change.is_rewording and change not in self._repeats[change.id]:
+                digest = digests.setdefault(change.id, text_digest(self._main[change.id].content))
+                if text_digest(change.patch.text or "") == digest:
+                    names.add(change.name)
+                    digests[change.id] = change.replaces
+        return names
+
+    def _apply(self, change: PendingChange) -> None:
+        memory = self._get(change.id)
+        if change.action is Action.RESTORE:
+            if memory is None or change.id in self._deleted:
+                self._changed[change.id] = change.patch.applied_to(stand_in(change.id))
+                self._deleted.discard(change.id)
+        elif memory and change in self._repeats[change.id]:
+            return  # It changes nothing in a memory that is here, and a deletion has taken it into account.
+        elif change.is_rewording:
+            self._reword(change, memory)
         elif memory is None:
-            self.strays.append(amendment)
-        elif amendment.action is Action.DELETE:
-            self._delete(amendment, memory)
-        elif amendment.action is Action.CHANGE:
-            self._known[memory.id] = amendment.patch.applied_to(memory)
+            self.unmatched.append(change)
+        elif change.action is Action.DELETE:
+            self._delete(change, memory)
+        elif change.action is Action.CHANGE:
+            self._changed[change.id] = change.patch.applied_to(memory)
 
-    def _restore(self, amendment: PendingChange, memory: Memory | None) -> None:
-        if memory is None or memory.id in self._deleted:
-            self._known[amendment.id] = amendment.patch.applied_to(stand_in(amendment.id))
-            self._deleted.discard(amendment.id)
-
-    def _delete(self, amendment: PendingChange, memory: Memory) -> None:
-        if amendment.replaces not in (None, text_digest(memory.content)):
-            self._tell_of_kept_edit(memory.id)
-        elif self._missed_a_repeat(amendment):
+    def _delete(self, deletion: PendingChange, memory: Memory) -> None:
+        """A deletion gives way to an edit or a repeat that it did not know of."""
+        unknown_repeats = (repeat for repeat in self._repeats[memory.id] if repeat.name not in deletion.despite)
+        if deletion.replaces not in (None, text_digest(memory.content)):
+            self.remarks.append(_EDIT_KEPT.format(memory.id))
+        elif any(repeat.replaces == deletion.replaces for repeat in unknown_repeats):
             self.remarks.append(f"{memory.id} was deleted on one branch and added again on another; it is kept")
         else:
             self._deleted.add(memory.id)
 
-    def _is_repeat(self, amendment: PendingChange) -> bool:
-        """A file that arrives again can amount to an edit that keeps the text, which is no repeat."""
-        return amendment in self._repeats.get(amendment.id, ())
-
-    def _missed_a_repeat(self, deletion: PendingChange) -> bool:
-        unseen = [each for each in self._repeats.get(deletion.id, ()) if each.name not in deletion.despite]
-        return any(repeat.replaces == deletion.replaces for repeat in unseen)
-
-    def _reword(self, amendment: PendingChange, memory: Memory | None) -> None:
-        memory_id = amendment.id
-        if memory is None or memory_id in self._deleted:
-            self._tell_of_kept_edit(memory_id)
-            self._deleted.discard(memory_id)
-            memory = memory or self._with_side_line(amendment.was.applied_to(stand_in(memory_id)))
-        elif amendment.replaces != text_digest(memory.content) and amendment.patch.text != memory.content:
-            self._keep_rival(amendment, memory)
+    def _reword(self, change: PendingChange, memory: Memory | None) -> None:
+        """A new text saves a deleted memory. If another text got there first, it becomes a memory of its own."""
+        if memory is None or change.id in self._deleted:
+            self.remarks.append(_EDIT_KEPT.format(change.id))
+            self._deleted.discard(change.id)
+            memory = memory or self._add_extras(change.was.applied_to(stand_in(change.id)))
+        elif change.replaces != text_digest(memory.content) and change.patch.text != memory.content:
+            second_id = second_text_id(change)
+            if second_id and self._get(second_id) is None:
+                second = change.patch.applied_to(memory)
+                details = {**second.details, OTHER_TEXT_OF: memory.id}
+                self._changed[second_id] = replace(second, id=second_id, votes=NO_VOTES, details=details)
             return
-        self._known[memory_id] = amendment.patch.applied_to(memory)
-
-    def _keep_rival(self, amendment: PendingChange, memory: Memory) -> None:
-        new_id = rival_id(amendment) or ""
-        if self._get(new_id) is None:
-            edited = amendment.patch.applied_to(memory)
-            details = {**edited.details, OTHER_TEXT_OF: memory.id}
-            self._known[new_id] = replace(edited, id=new_id, votes=NO_VOTES, details=details)
-
-    def _tell_of_kept_edit(self, memory_id: str) -> None:
-        self.remarks.append(f"{memory_id} was deleted on one branch and edited on another; the edit is kept")
+        self._changed[change.id] = change.patch.applied_to(memory)
 
 
-def rival_id(item: PendingItem) -> str | None:
+def second_text_id(item: PendingItem) -> str | None:
     """The id under which an item's text is kept, if another edit got there first. None if it brings no text."""
     if isinstance(item, NewMemory):
         name = _edit_name(item.memory)
@@ -244,19 +218,16 @@ def rival_id(item: PendingItem) -> str | None:
     return ids.derived_entry_id(name, seconds=ids.seconds_in(item.id))
 
 
-def _edit_name(arrival: Memory) -> str:
-    """The name of the amendment that a file amounts to, if its memory is there already."""
-    return text_digest(f"{arrival.id} {arrival.content}")
-
-
-def _receipt_for(arrival: Memory) -> Receipt:
-    rest = all_fields(replace(arrival, content=""))
-    return Receipt(arrival.id, text_digest(arrival.content), text_digest(repr(rest)))
-
-
-def _order(amendment: PendingChange) -> tuple[datetime, str]:
-    return amendment.at, amendment.name
-
-
 def first_by_id(memories: Sequence[Memory]) -> dict[str, Memory]:
     return {memory.id: memory for memory in reversed(memories)}
+
+
+def _edit_name(memory: Memory) -> str:
+    """The name of the change that a new memory's file amounts to, if the memory is there already."""
+    return text_digest(f"{memory.id} {memory.content}")
+
+
+def _make_receipt(memory: Memory) -> Receipt:
+    # Stored receipts rest on the order of `all_fields`, and on its leaving out the fields that are not set.
+    rest = all_fields(replace(memory, content=""))
+    return Receipt(memory.id, text_digest(memory.content), text_digest(repr(rest)))

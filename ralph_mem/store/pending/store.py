@@ -9,11 +9,11 @@ from dataclasses import replace
 from datetime import datetime
 
 from ralph_mem.formats import kinds
-from ralph_mem.formats.changes.pending import write_arrival
+from ralph_mem.formats.changes.pending import render_new_memory
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
 from ralph_mem.formats.items import Action, PendingChange
 from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.patch import Patch, make_patch, whole
+from ralph_mem.formats.patch import Patch, make_patch, whole_patch
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model.change import Change
@@ -22,7 +22,7 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.store.base import Folded, Keep, MemoryFile, Revise, StoredEntry, select_new
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.pending.fold import fold
-from ralph_mem.store.pending.folder import PendingFolder, waiting_in
+from ralph_mem.store.pending.folder import PendingFolder, pending_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
 from ralph_mem.store.pending.view import WORDING, View
 from ralph_mem.store.store import Store
@@ -99,7 +99,7 @@ class PendingStore(Store):
             # The second text of a clash stands on the first, until it is a memory by itself.
             second_texts = [each for each in view.memories if str(each.details.get(OTHER_TEXT_OF)) in memory_ids]
             spared = [each for each in second_texts if each.id not in memory_ids and each.id not in view.main]
-            self._folder.append([view.new_change(memory, Action.RESTORE, whole(memory)) for memory in spared])
+            self._folder.append([view.new_change(memory, Action.RESTORE, whole_patch(memory)) for memory in spared])
             self._main.purge(memory for memory in view.in_main if memory.id in memory_ids)
             self._main.markdown.drop_extras(memory_ids)
             self._folder.purge(memory_ids)
@@ -112,7 +112,7 @@ class PendingStore(Store):
                 super().annotate(memory, revise)
                 return
             old = with_extras(stand_in(memory.id), view.extras.get(memory.id, {}))
-            for change in view.overlay.strays:
+            for change in view.overlay.unmatched:
                 if change.id == memory.id:
                     old = change.patch.applied_to(old)
             new = revise(old)
@@ -133,7 +133,7 @@ class PendingStore(Store):
         return True
 
     def pending_count(self) -> int:
-        return len(waiting_in(self._folder.read()))
+        return len(pending_in(self._folder.read()))
 
     def fold(self) -> Folded:
         with self._folder.locked():
@@ -189,7 +189,7 @@ class PendingStore(Store):
             if memory.id in back_already or self._put_entry_back(entry):
                 continue
             if view.is_known(memory.id) or not self._folder.create(memory):
-                restorations.append(view.new_change(memory, Action.RESTORE, whole(memory)))
+                restorations.append(view.new_change(memory, Action.RESTORE, whole_patch(memory)))
         self._folder.append(restorations)
 
     def _put_entry_back(self, entry: StoredEntry) -> bool:
@@ -223,7 +223,7 @@ class PendingStore(Store):
             return []
         if own := view.own_file(old.id):
             file, in_file = own
-            self._folder.replace(file, write_arrival(patch.without(_OPINIONS).applied_to(in_file)))
+            self._folder.replace(file, render_new_memory(patch.without(_OPINIONS).applied_to(in_file)))
             patch = patch.only(_OPINIONS)
         elif patch.keys & WORDING and view.can_edit_in_place(old, patch.only(WORDING)):
             self._main.file_for(old).update({old.id}, patch.only(WORDING).applied_to)

@@ -5,15 +5,15 @@ from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from ralph_mem.formats.changes.pending import write_arrival
-from ralph_mem.formats.items import Action, NewMemory, PendingChange, text_digest
+from ralph_mem.formats.changes.pending import render_new_memory
+from ralph_mem.formats.items import Action, Extras, NewMemory, PendingChange, text_digest
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import Entry
-from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_of
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory
-from ralph_mem.store.pending.folder import PendingFile, PendingFolder, waiting_in
+from ralph_mem.store.pending.folder import PendingFile, PendingFolder, pending_in
 from ralph_mem.store.pending.overlay import Overlay, first_by_id
 from ralph_mem.store.store import Store
 
@@ -31,20 +31,21 @@ class View:
         self._store = main
         self._folder = folder
         self.files = folder.read()
-        self.waiting = waiting_in(self.files)
-        self._touched = self.waiting.ids
+        self.pending = pending_in(self.files)
+        self._touched = self.pending.ids
         if memory_ids is not None:
             memory_ids = self._touched.union(memory_ids)
         self.in_main = main.find(memory_ids)
         self.main = first_by_id(self.in_main)
         self.extras = main.markdown.side_file().lines(memory_ids or self._touched)
-        self.overlay = Overlay(self.main, self.extras, self.waiting)
-        self.memories = self.overlay.laid_over(self.in_main)
+        extras = [Extras(memory_id, fields) for memory_id, fields in self.extras.items()]
+        self.overlay = Overlay([*self.in_main, *extras, *(item for file in self.files for item in file.items)])
+        self.memories = self.overlay.memories
         self.by_id = first_by_id(self.memories)
         self._changes: dict[str, list[PendingChange]] = {}
-        for change in self.waiting.amendments:
+        for change in self.pending.changes:
             self._changes.setdefault(change.id, []).append(change)
-        self._arriving = {arrival.id for arrival in self.waiting.arrivals}
+        self._arriving = {arrival.id for arrival in self.pending.new}
 
     def is_touched(self, memory_id: str) -> bool:
         """Whether a pending change is about this memory."""
@@ -52,7 +53,7 @@ class View:
 
     def is_known(self, memory_id: str) -> bool:
         """Whether the id was in use before, so that a new file for it could be taken for one that was folded."""
-        return self.is_touched(memory_id) or self.waiting.was_folded(memory_id)
+        return self.is_touched(memory_id) or self.pending.was_folded(memory_id)
 
     def has_removal(self, memory: Memory) -> bool:
         """Whether the last pending change to this memory removed it with this very text."""
@@ -68,7 +69,7 @@ class View:
         at = max([self._folder.now, *(earlier.at + _TICK for earlier in self._changes.get(memory.id, ()))])
         change = PendingChange(memory.id, ids.token(), at, action, patch)
         if change.is_rewording:
-            return change._replace(replaces=text_digest(memory.content), was=identity_of(memory))
+            return change._replace(replaces=text_digest(memory.content), was=identity_patch(memory))
         if action is Action.DELETE:
             return change._replace(replaces=text_digest(memory.content), despite=self.repeat_marks(memory.id))
         return change
@@ -79,11 +80,11 @@ class View:
 
     def own_file(self, memory_id: str) -> tuple[PendingFile, Memory] | None:
         """The file of a new memory and what it holds, while it is just as we wrote it and has not been committed."""
-        if memory_id in self.main or self.waiting.was_folded(memory_id) or self._is_reworded(memory_id):
+        if memory_id in self.main or self.pending.was_folded(memory_id) or self._is_reworded(memory_id):
             return None
         if found := self._single_memory_files.get(memory_id):
             file, memory = found
-            if file.path in self._uncommitted and write_arrival(memory) == file.data:
+            if file.path in self._uncommitted and render_new_memory(memory) == file.data:
                 return found
         return None
 
