@@ -83,6 +83,7 @@ def test_a_line_feed_in_an_id_starts_no_line_of_doctor(folder):
     assert "\nfixed" not in output
 
 
+@pytest.mark.slow
 def test_a_document_of_a_million_list_items_is_read_and_such_guardrails_are_named(repo):
     items = "- a\n" * 1_000_000
     repo.write("doc/adr/0001-a.md", f"# Deploys\n\n## Decision\n\nOn Fridays\n\n## Options\n\n{items}")

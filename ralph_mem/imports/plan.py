@@ -33,12 +33,12 @@ class MemoriesHere:
         self._by_id.pop((memory.scope, memory.id), None)
         self._by_text.pop(_text_key(memory), None)
 
-    def with_id(self, scope: Scope, memory_id: str) -> Memory | None:
+    def get(self, scope: Scope, memory_id: str) -> Memory | None:
         return self._by_id.get((scope, memory_id))
 
     def find_duplicate(self, memory: Memory, *, has_derived_id: bool) -> Memory | None:
         """The memory in its scope that has its text, or that an earlier import made from the same row."""
-        if same_id := self.with_id(memory.scope, memory.id):
+        if same_id := self.get(memory.scope, memory.id):
             # Every machine has its own SES-001, so the time tells two with one topic apart.
             has_same_time = same_id.details.get(MOMENT) == memory.details.get(MOMENT)
             if has_derived_id or (has_same_time and repeat_key(same_id) == repeat_key(memory)):

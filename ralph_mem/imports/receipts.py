@@ -1,7 +1,6 @@
 """What earlier imports made of a file, and what has become of that: kept, edited, deleted or outdated."""
 
 import os
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,7 +11,7 @@ from ralph_mem.formats.render import label
 from ralph_mem.imports.contents import Contents
 from ralph_mem.imports.plan import Plan, take_text
 from ralph_mem.imports.renames import Renames
-from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope, casefold
+from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.base import repeat_key
 from ralph_mem.store.receipts import Receipt, digest, read, write
@@ -111,7 +110,7 @@ class Receipts:
             # Two calibrations or sessions may well have the same text.
             receipts = [receipt for receipt in receipts if receipt.id == incoming.id]
         for receipt in receipts:
-            if ours := here.with_id(self._scope, receipt.id):
+            if ours := here.get(self._scope, receipt.id):
                 known[incoming] = ours
                 return True
         if self._again or not contents.is_deleted.get(incoming.id, bool(receipts)):
@@ -127,7 +126,7 @@ class Receipts:
         places = {memory: _digest_place(contents, memory) for memory in fresh if memory.id in contents.places}
         changed_places = {*places.values(), *map(digest, contents.withdrawn)}
         memories_at = Counter(_digest_place(contents, memory) for memory in contents.memories)
-        olds = {receipt: plan.here.with_id(self._scope, receipt.id) for receipt in vanished}
+        olds = {receipt: plan.here.get(self._scope, receipt.id) for receipt in vanished}
         pairs = _pair_up(olds, places)
         for receipt, old in olds.items():
             incoming = pairs.get(receipt)
@@ -184,10 +183,6 @@ def _pair_up(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]
     news_at = Counter(unpaired.values())
     only_new = {place: memory for memory, place in unpaired.items() if olds_at[place] == news_at[place] == 1}
     return pairs | {receipt: only_new[receipt.place] for receipt in left if receipt.place in only_new}
-
-
-def words_in(memory: Memory) -> list[str]:
-    return re.findall(r"\w+", casefold(memory.content))
 
 
 def _can_take_text(old: Memory, incoming: Memory) -> bool:

@@ -11,11 +11,11 @@ from ralph_mem.history.timeline import Timeline
 from ralph_mem.imports.contents import Contents, Tally, tally_key
 from ralph_mem.imports.plan import MemoriesHere
 from ralph_mem.imports.readers.raise_db import FROM_FILE
-from ralph_mem.imports.receipts import words_in
-from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, concept, latest_evaluation
+from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, latest_evaluation
 from ralph_mem.project import Project
 from ralph_mem.recovery import lost
 from ralph_mem.recovery.journals import stories
+from ralph_mem.text.similarity import same_text, similarity
 
 # The ids that `pattern add` gives. RaiSE's own count up, and start again in a new file.
 _RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
@@ -58,7 +58,7 @@ def _patterns(
                 pattern = _merged(_records_of(row, earlier)) or pattern
                 tally = Tally(tally.totals, None, pattern.votes)
         pattern = tally.applied_to(replace(pattern, scope=row.scope))
-        namesake = here.with_id(row.scope, row.id)
+        namesake = here.get(row.scope, row.id)
         if namesake and _is_same_pattern(namesake, row):
             # What is here is newer than what RaiSE took.
             pattern = replace(pattern, content=namesake.content, links=namesake.links)
@@ -96,12 +96,9 @@ def _grouped(rows: list[Memory]) -> list[list[Memory]]:
 
 def _is_same_pattern(one: Memory, other: Memory) -> bool:
     """Whether two records with one id are versions of one pattern."""
-    if _RANDOM_ID.fullmatch(one.id) or concept(one.content) == concept(other.content):
+    if _RANDOM_ID.fullmatch(one.id) or same_text(one.content, other.content):
         return True
-    words = set(words_in(one))
-    other_words = set(words_in(other))
-    shares_most_words = 2 * len(words & other_words) > len(words | other_words)
-    return one.created == other.created and shares_most_words
+    return one.created == other.created and similarity(one.content, other.content) > 0.5
 
 
 def _highest_votes(versions: list[Memory]) -> Votes:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ralph_mem.edit import delete
 from ralph_mem.edit.change import by_scope
-from ralph_mem.formats.documents.kinds import place_of
+from ralph_mem.formats.documents.kinds import find_place
 from ralph_mem.imports import round_trip
 from ralph_mem.imports.contents import MARKDOWN_SUFFIXES, Contents, quote
 from ralph_mem.imports.plan import MemoriesHere, Plan, add_links, take_text
@@ -178,7 +178,7 @@ def _skip_invalid(contents: Contents, *, allow_secret: bool) -> None:
 def _suggest_reading_in_place(project: Project, files: list[Contents]) -> None:
     paths = [Path(os.path.realpath(contents.path)) for contents in files]
     inside = [path.relative_to(project.root) for path in paths if path.is_relative_to(project.root)]
-    if documents := [path.as_posix() for path in inside if place_of(path)]:
+    if documents := [path.as_posix() for path in inside if find_place(path)]:
         named = documents[0] if len(documents) == 1 else f"{documents[0]} and {len(documents) - 1} more"
         project.notify(
             f"`ralph-mem setup docs` can read {named} in place. Unlike an imported copy, that stays current."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ralph_mem.doubts.lines import read_file
 from ralph_mem.files import read
-from ralph_mem.formats.documents.kinds import PLACES, Genre, place_of
-from ralph_mem.formats.documents.read import memories_in
+from ralph_mem.formats.documents.kinds import PLACES, DocumentKind, find_place
+from ralph_mem.formats.documents.read import read_document
 from ralph_mem.git import queries
 from ralph_mem.model.errors import GitError, LimitError, StorageError
 from ralph_mem.model.globs import leaves_root, matches, with_folders
@@ -76,8 +76,8 @@ def find_documents(project: Project) -> list[DocumentCount]:
     skipped: Counter[tuple[str, str]] = Counter()
     for path in _list_candidates(project):
         if adr_folder and not leaves_root(adr_folder) and path.startswith(f"{adr_folder}/"):
-            key = (adr_folder, Genre.DECISION.value)
-        elif place := place_of(PurePosixPath(path)):
+            key = (adr_folder, DocumentKind.DECISION.value)
+        elif place := find_place(PurePosixPath(path)):
             key = (_choose_source(path, place), PLACES[place].value)
         else:
             continue
@@ -85,7 +85,7 @@ def find_documents(project: Project) -> list[DocumentCount]:
             data = read.read(project.root / path, MAX_SMALL_FILE_BYTES) or b""
         except (StorageError, LimitError):
             data = b""
-        counter = in_force if memories_in(data, "", PurePosixPath(path)) else skipped
+        counter = in_force if read_document(data, "", PurePosixPath(path)) else skipped
         counter[key] += 1
     return [DocumentCount(*key, count, skipped[key]) for key, count in sorted(in_force.items())]
 

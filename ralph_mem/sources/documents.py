@@ -136,7 +136,7 @@ class DocumentFolder:
         return ignored - set(queries.tracked(checkout)) if ignored else ignored
 
     def _read(self, name: str) -> Parsed:
-        from ralph_mem.formats.documents.read import memories_in, read_governance  # Loads yaml.
+        from ralph_mem.formats.documents.read import read_document, read_governance  # Loads yaml.
 
         path = self._base / name
         try:
@@ -157,5 +157,5 @@ class DocumentFolder:
                 raise StorageError(f"The document {path} is left out. It is {error}.") from None
             page = Page(key, lambda _warnings: memories)
         else:
-            page = Page(key, lambda _warnings: memories_in(data, memory_id, PurePosixPath(name)))
+            page = Page(key, lambda _warnings: read_document(data, memory_id, PurePosixPath(name)))
         return Parsed(Text(b""), [], [cited_from(page, self._base, self._root)])

@@ -1,16 +1,14 @@
 """Another project's memory, and that at the top of this repository, as sources for the index."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ralph_mem.files.signature import stamp
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
 from ralph_mem.formats.kinds import FileKind
+from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
@@ -19,14 +17,11 @@ from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, subfolders
 from ralph_mem.store.memory_files import memory_files
 
-if TYPE_CHECKING:
-    from ralph_mem.formats.text import Page, Parsed, ParseWarning
-
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25
 
 
-def neighbour_sources(
+def list_project_sources(
     root: Path, other: Path, label: str, tier: int, stamps: dict[str, str | None], warn: Warn
 ) -> list[Source]:
     """The project memory at `other`, for the project at `root`. `stamps` gains all that it rests on."""

@@ -13,7 +13,7 @@ from ralph_mem.model.globs import folder_of, leaves_root
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.documents import DocumentFolder, Walk
-from ralph_mem.sources.projects import neighbour_sources
+from ralph_mem.sources.projects import list_project_sources
 from ralph_mem.store import privacy
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.root import has_memory_folder
@@ -74,6 +74,7 @@ class Sources:
         return [pattern for pattern in patterns if not leaves_root(pattern)]
 
     def _take_private(self, pattern: str) -> None:
+        """Note a personal or global entry as another project, or as a pattern for documents."""
         if pattern == "~" or pattern.startswith("~/"):
             pattern = self._home + pattern[1:]
         start = self._root
@@ -94,9 +95,8 @@ class Sources:
             self._private[place.parent].append(place.name + pattern.removeprefix(fixed))
 
     def _add_governance(self, base: Path) -> None:
-        self._add_files(
-            base, [name for name in tiers.GOVERNANCE_FILES if self._walk.has_file(base, name)], tiers.GOVERNANCE
-        )
+        names = [name for name in tiers.GOVERNANCE_FILES if self._walk.has_file(base, name)]
+        self._add_files(base, names, tiers.GOVERNANCE)
 
     def _add_documents(self, base: Path, patterns: list[str], tier: int) -> None:
         self._add_files(base, [name for each in patterns for name in self._walk.files(os.fspath(base), each)], tier)
@@ -107,7 +107,7 @@ class Sources:
 
     def _add_project(self, other: Path, label: str, tier: int) -> None:
         try:
-            self._listed += neighbour_sources(self._root, other, label, tier, self.stamps, self._warn)
+            self._listed += list_project_sources(self._root, other, label, tier, self.stamps, self._warn)
         except StorageError as error:
             self._warn(f"The memory of {other} is left out. {error}")
 

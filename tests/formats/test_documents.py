@@ -2,19 +2,19 @@ from pathlib import PurePosixPath
 
 import pytest
 
-from ralph_mem.formats.documents.kinds import place_of, split_front_matter, split_list
+from ralph_mem.formats.documents.kinds import find_place, split_front_matter, split_list
 
 
 @pytest.mark.parametrize(
     "path", ["doc/adr/0001-a.md", "web/.cursor/rules/ui/a.mdc", "docs/solutions/bugs/a.md", "AGENTS.md", ".cursorrules"]
 )
 def test_known_places_are_read_in_place(path):
-    assert place_of(PurePosixPath(path))
+    assert find_place(PurePosixPath(path))
 
 
 @pytest.mark.parametrize("path", ["README.md", "CLAUDE.local.md", "doc/adr/diagram.png", "memory-bank/progress.md"])
 def test_other_files_are_not(path):
-    assert not place_of(PurePosixPath(path))
+    assert not find_place(PurePosixPath(path))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

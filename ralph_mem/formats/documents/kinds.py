@@ -13,7 +13,7 @@ from ralph_mem.model.globs import matches
 from ralph_mem.text.markdown import Section, parse_sections
 
 
-class Genre(StrEnum):
+class DocumentKind(StrEnum):
     DECISION = "decision record"
     WRITE_UP = "write-up"
     RULE = "rule"
@@ -31,19 +31,19 @@ class Genre(StrEnum):
 
 #: Each may lie in any folder of a repository. The first that fits a path decides.
 PLACES = {
-    ".claude/rules/**/*.md": Genre.RULE,
-    ".cursor/rules/**/*.{mdc,md}": Genre.RULE,
-    ".github/instructions/**/*.instructions.md": Genre.RULE,
-    "{.windsurf,.devin}/rules/**/*.md": Genre.RULE,
-    ".clinerules/**/*.{md,txt}": Genre.RULE,
-    "{adr,adrs,ADR,ADRs,decisions}/**/*.md": Genre.DECISION,
-    "{decision-records,decision_records,architecture-decisions}/**/*.md": Genre.DECISION,
-    "{doc,docs}/solutions/**/*.md": Genre.WRITE_UP,
-    ".serena/memories/**/*.md": Genre.WRITE_UP,
-    "memory-bank/{projectbrief,productContext,systemPatterns,techContext}.md": Genre.WRITE_UP,
-    ".github/copilot-instructions.md": Genre.INSTRUCTIONS,
-    "{AGENTS,CLAUDE,GEMINI}.md": Genre.INSTRUCTIONS,
-    "{.cursorrules,.windsurfrules,.clinerules}": Genre.INSTRUCTIONS,
+    ".claude/rules/**/*.md": DocumentKind.RULE,
+    ".cursor/rules/**/*.{mdc,md}": DocumentKind.RULE,
+    ".github/instructions/**/*.instructions.md": DocumentKind.RULE,
+    "{.windsurf,.devin}/rules/**/*.md": DocumentKind.RULE,
+    ".clinerules/**/*.{md,txt}": DocumentKind.RULE,
+    "{adr,adrs,ADR,ADRs,decisions}/**/*.md": DocumentKind.DECISION,
+    "{decision-records,decision_records,architecture-decisions}/**/*.md": DocumentKind.DECISION,
+    "{doc,docs}/solutions/**/*.md": DocumentKind.WRITE_UP,
+    ".serena/memories/**/*.md": DocumentKind.WRITE_UP,
+    "memory-bank/{projectbrief,productContext,systemPatterns,techContext}.md": DocumentKind.WRITE_UP,
+    ".github/copilot-instructions.md": DocumentKind.INSTRUCTIONS,
+    "{AGENTS,CLAUDE,GEMINI}.md": DocumentKind.INSTRUCTIONS,
+    "{.cursorrules,.windsurfrules,.clinerules}": DocumentKind.INSTRUCTIONS,
 }
 #: The instructions that `setup` writes into an agent's file.
 OUR_BLOCK = r"(?ms)^<!-- ralph-mem:begin -->(?:(?!<!-- ralph-mem:begin).)*?<!-- ralph-mem:end -->"
@@ -159,39 +159,39 @@ def _plain_heading(section: Section) -> str:
     return section.heading.lower().strip("*_:.0123456789 \t")
 
 
-def classify(path: PurePath, text: DocumentText) -> Genre:
+def classify(path: PurePath, text: DocumentText) -> DocumentKind:
     """`path` is relative, since a project may itself lie below a folder named "adr"."""
-    place = place_of(path)
+    place = find_place(path)
     kind = PLACES[place] if place else _classify_by_looks(path, text)
     # Serena's, and the rule that `setup` writes.
     if path.stem == "memory_maintenance" or (place and path.stem == "ralph-mem"):
-        return Genre.TOOLS_OWN
+        return DocumentKind.TOOLS_OWN
     # A README is a document like any other outside the known places, and where a record has a folder of its own.
-    has_own_folder = kind is Genre.DECISION and re.match(_NUMBERED_NAME, path.parent.name)
+    has_own_folder = kind is DocumentKind.DECISION and re.match(_NUMBERED_NAME, path.parent.name)
     if re.fullmatch(_TEMPLATE_NAME, path.stem) or (place and path.stem.lower() in _INDEX_NAMES and not has_own_folder):
-        return Genre.TEMPLATE
-    if kind is Genre.DECISION and re.fullmatch(_PLACEHOLDER, text.heading):
-        return Genre.TEMPLATE
-    if kind is Genre.DECISION and text.is_retired:
-        return Genre.RETIRED
+        return DocumentKind.TEMPLATE
+    if kind is DocumentKind.DECISION and re.fullmatch(_PLACEHOLDER, text.heading):
+        return DocumentKind.TEMPLATE
+    if kind is DocumentKind.DECISION and text.is_retired:
+        return DocumentKind.RETIRED
     # That is Cline's convention. Claude Code always loads such a rule.
     if text.fields.get("paths") == [] and (place is None or ".clinerules" in path.parts):
-        return Genre.SWITCHED_OFF
+        return DocumentKind.SWITCHED_OFF
     return kind
 
 
-def place_of(path: PurePath) -> str | None:
+def find_place(path: PurePath) -> str | None:
     """The key of `PLACES` that fits a relative path."""
     return next((place for place in PLACES if matches(f"**/{place}", path.as_posix())), None)
 
 
-def _classify_by_looks(path: PurePath, text: DocumentText) -> Genre:
+def _classify_by_looks(path: PurePath, text: DocumentText) -> DocumentKind:
     if any(key in text.fields for key in _GLOB_KEYS):
-        return Genre.RULE
+        return DocumentKind.RULE
     signs = (re.match(_NUMBERED_NAME, path.name), text.find_value("status"))
     if (any(signs) and re.search(_ONE_DECISION, text.body)) or (all(signs) and text.decision):
-        return Genre.DECISION
-    return Genre.WRITE_UP
+        return DocumentKind.DECISION
+    return DocumentKind.WRITE_UP
 
 
 def split_front_matter(data: bytes) -> tuple[Fields, str]:

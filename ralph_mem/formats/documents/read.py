@@ -11,10 +11,10 @@ from typing import NamedTuple
 from ralph_mem.formats.documents.kinds import (
     MAX_PARSED_CHARACTERS,
     OUR_BLOCK,
+    DocumentKind,
     DocumentText,
-    Genre,
     classify,
-    place_of,
+    find_place,
     split_front_matter,
     split_list,
 )
@@ -33,7 +33,7 @@ _SEARCHED_KEYS = ("symptoms", "applies_when", "module", "component", "root_cause
 _BOUNDARY_WORDS = {"will": "Will", "wont": "Will not"}
 
 
-def memories_in(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memory]:
+def read_document(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memory]:
     """One memory, or none for a document that is binary, empty or not in force."""
     if b"\0\0" in data:
         return []
@@ -56,12 +56,12 @@ def memories_in(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memory
     tags = distinct_tags(split_list(fields.get("tags")))
     memory = Memory(memory_id, MemoryType.NOTE, content, tags, title=title, details=without_empty(details))
     written_date = as_text(fields.get("date")) or as_text(fields.get("created")) or ""
-    if kind is Genre.DECISION:
+    if kind is DocumentKind.DECISION:
         written_date = text.find_value("date")
         memory = replace(memory, memory_type=MemoryType.DECISION, title=text.undecided_label + title)
         if text.decision:
             memory = replace(memory, content=text.decision, details={**memory.details, BACKGROUND: text.background})
-    elif kind is not Genre.WRITE_UP:
+    elif kind is not DocumentKind.WRITE_UP:
         memory = replace(memory, files=tuple(dict.fromkeys(_cite_ruled_files(path, text, kind))))
     with suppress(ValueError):
         memory = replace(memory, created=parse_date(written_date))
@@ -78,10 +78,10 @@ def _remove_hidden_parts(body: str) -> str:
     return "".join(parts).strip()
 
 
-def _cite_ruled_files(path: PurePosixPath, text: DocumentText, kind: Genre) -> Iterator[str]:
+def _cite_ruled_files(path: PurePosixPath, text: DocumentText, kind: DocumentKind) -> Iterator[str]:
     # A rule's globs start from the folder that has `.cursor` or the like in it.
-    folder = re.sub(r"(?:^|/)\..*", "", path.parent.as_posix()) if place_of(path) else ""
-    if folder and kind is Genre.INSTRUCTIONS:
+    folder = re.sub(r"(?:^|/)\..*", "", path.parent.as_posix()) if find_place(path) else ""
+    if folder and kind is DocumentKind.INSTRUCTIONS:
         yield folder
         return
     for written in text.globs:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.files import read as reading
-from ralph_mem.formats.documents.kinds import OUR_BLOCK, DocumentText, Genre, classify, split_front_matter
+from ralph_mem.formats.documents.kinds import OUR_BLOCK, DocumentKind, DocumentText, classify, split_front_matter
 from ralph_mem.formats.documents.lessons import Lesson, cut_lessons
 from ralph_mem.formats.fields import as_text, is_true
 from ralph_mem.formats.jsonl.side_file import SideFile
@@ -94,12 +94,12 @@ def _read_document(file: ImportedFile, data: bytes, contents: Contents) -> None:
     is_claude_topic = path.parent.name == "memory" and path.name != _CLAUDES_INDEX
     is_claude_topic = is_claude_topic and path.with_name(_CLAUDES_INDEX).is_file()
 
-    if kind in (Genre.DECISION, Genre.RETIRED):
+    if kind in (DocumentKind.DECISION, DocumentKind.RETIRED):
         contents.kind = "a decision record"
         contents.withdrawn.add(WHOLE_FILE)
     if not kind.is_in_force:
         contents.skip(1, kind, readable(data))
-    elif kind is Genre.DECISION:
+    elif kind is DocumentKind.DECISION:
         _add_decision(path, text, readable(data), contents)
     elif fields.keys() & _NAMING_KEYS or is_claude_topic or _serena_name(path):
         file.check_votes("front matter", note.fields)
