@@ -27,7 +27,7 @@ from ralph_mem.formats.fields import ballot_fields, without_empty
 from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line
 from ralph_mem.model.change import NAMING_PARTS, Difference, Edit
 from ralph_mem.model.errors import InvalidInputError
-from ralph_mem.text.word_diff import changed_words
+from ralph_mem.review.word_diff import changed_words
 
 if TYPE_CHECKING:
     from ralph_mem.review.log import Event

@@ -1,12 +1,13 @@
 """The folder for derived files, which git does not see and which may be deleted at any time.
 
-A hook uses it before it loads anything else, so `pathlib` is imported only where a path is asked for.
+A hook's way to silence uses this module, so `pathlib` and `shutil` are imported only where it does not go.
 """
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from ralph_mem.files.cache import Database
 from ralph_mem.git.discover import common_dir_of, has_dot_git, linked_git_dirs
@@ -47,32 +48,25 @@ class Cache:
         """`location`, as a path."""
         from pathlib import Path
 
-        if location := self.location(name):
-            return Path(location)
-        return None
+        location = self.location(name)
+        return Path(location) if location else None
 
     def clear(self, other_git_dirs: Iterable[Path] = ()) -> None:
         """Delete our derived files, here and in the other worktrees, also in those whose folder is gone."""
         import shutil
+        from pathlib import Path
 
         if self._git_dir:
             common_dir = common_dir_of(self._git_dir)
             for git_dir in {common_dir, *linked_git_dirs(common_dir), *map(os.fspath, other_git_dirs)}:
                 shutil.rmtree(_folder_in_git(git_dir), ignore_errors=True)
         elif folder := self._folder():
-            self._clear_shared_folder(folder)
-
-    def _clear_shared_folder(self, name: str) -> None:
-        """Outside git the folder may hold other programs' files too. Ours have the name of an index's owner."""
-        from contextlib import suppress
-        from pathlib import Path
-
-        folder = Path(name)
-        indexes = folder.glob("[0-9a-f]" * _OWNER_DIGITS + f"-{INDEX}")
-        for owner in {self._owner, *(index.name[:_OWNER_DIGITS] for index in indexes)}:
-            for path in folder.glob(f"{owner}-*"):
-                with suppress(OSError):
-                    path.unlink()
+            # Outside git the folder may hold other programs' files too. Ours have the name of an index's owner.
+            indexes = Path(folder).glob("[0-9a-f]" * _OWNER_DIGITS + f"-{INDEX}")
+            for owner in {self._owner, *(index.name[:_OWNER_DIGITS] for index in indexes)}:
+                for path in Path(folder).glob(f"{owner}-*"):
+                    with suppress(OSError):
+                        path.unlink()
 
     def _folder(self) -> str | None:
         if self._git_dir:

@@ -65,6 +65,7 @@ def common_ends(one: Sequence[str], other: Sequence[str]) -> tuple[int, int]:
 
 
 def overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    """`similarity`, for texts whose `word_set` is at hand. It is the Jaccard index."""
     shared = len(one & other)
     return shared / (len(one) + len(other) - shared) if shared else 0.0
 

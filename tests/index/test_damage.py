@@ -1,6 +1,8 @@
 """A cache with a zeroed sector gives the same answers as none."""
 
 import random
+import subprocess
+import sys
 import time
 from contextlib import closing
 
@@ -56,3 +58,15 @@ def test_a_cache_with_another_schema_starts_afresh(tmp_path):
     path = str(tmp_path / "cache.db")
     Database(path, "CREATE TABLE notes (text)").write("INSERT INTO notes VALUES ('old')")
     assert Database(path, "CREATE TABLE notes (text, day)").query("SELECT text, day FROM notes") == []
+
+
+def test_processes_that_share_a_cache_never_take_it_for_damaged(tmp_path):
+    path, schema = str(tmp_path / "cache.db"), "CREATE TABLE marks (number)"
+    program = f"""
+from ralph_mem.files.cache import Database
+for number in range(50):
+    Database({path!r}, {schema!r}, wait=60, is_synced=False).write("INSERT INTO marks VALUES (?)", [number])
+"""
+    writers = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(4)]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    assert Database(path, schema).query("SELECT count(*) FROM marks") == [(200,)]

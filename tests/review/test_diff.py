@@ -2,7 +2,7 @@
 
 import pytest
 
-from ralph_mem.text.word_diff import changed_words
+from ralph_mem.review.word_diff import changed_words
 from tests.branches import diverge
 from tests.cloning import cloned
 from tests.driving import Folder

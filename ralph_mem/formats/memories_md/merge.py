@@ -20,8 +20,7 @@ from ralph_mem.formats.merge import Outcome, merge_fields, merge_order, numbered
 from ralph_mem.formats.text import join_lines, line_end, past_blank_lines, readable, terminated
 from ralph_mem.model.errors import ConflictError
 from ralph_mem.model.memory import Memory, MemoryType
-from ralph_mem.text.similarity import overlap
-from ralph_mem.text.words import word_set
+from ralph_mem.text.similarity import similarity
 
 
 class Block(NamedTuple):
@@ -188,7 +187,7 @@ def _match_edits(base: _Version, side: _Version, other_side: _Version) -> _Versi
             old, new = base[old_key], side[new_key]
             if new_key in other_side or (old.entry is None) != (new.entry is None):
                 continue
-            if overlap(word_set(readable(old.source)), word_set(readable(new.source))) >= _MIN_OVERLAP:
+            if similarity(readable(old.source), readable(new.source)) >= _MIN_OVERLAP:
                 base_keys[new_key] = old_key
     return {base_keys.get(key, key): part for key, part in side.items()}
 
