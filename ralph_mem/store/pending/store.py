@@ -8,7 +8,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import datetime
 
-from ralph_mem.formats import kinds
 from ralph_mem.formats.changes.pending import render_new_memory
 from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
 from ralph_mem.formats.items import Action, PendingChange
@@ -21,6 +20,7 @@ from ralph_mem.model.errors import GitError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.base import Folded, Keep, MemoryFile, Revise, StoredEntry, select_new
 from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.memory_files import may_hold
 from ralph_mem.store.pending.fold import fold
 from ralph_mem.store.pending.folder import PendingFolder, pending_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
@@ -163,7 +163,7 @@ class PendingStore(Store):
         with self._folder.locked():
             # Where the files' bytes show that a single memory is new, none of them is parsed.
             only = self._fit_id(entries[0].memory) if len(entries) == 1 else None
-            if self._is_on and only and not kinds.may_hold(self.files, only) and self._folder.create(only):
+            if self._is_on and only and not may_hold(self.files, only) and self._folder.create(only):
                 changes = [Change(None, only)]
             else:
                 view = self.view(None)
