@@ -13,6 +13,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import InvalidInputError
 
 PIN_TAG = "foundational"
+_FAILURE_LOG = re.compile(r"(?is)\s*failure:\s*cmd=|\s*cmd=.{0,500}?\bexit=\d")
 FACT_TAG = "fact"
 DEFAULT_PATTERN_TYPE = "process"
 #: Keys of a document's details: text that finds it but is never shown, and why it is marked stale.
@@ -254,6 +255,16 @@ class Memory:
     @property
     def pinned(self) -> bool:
         return self.has_any_tag({PIN_TAG})
+
+    @property
+    def is_failure_log(self) -> bool:
+        """Ralph's instructions ask for such an entry after every failed command."""
+        return "cmd=" in self.content[:50] and _FAILURE_LOG.match(self.content) is not None
+
+    @property
+    def is_run_log(self) -> bool:
+        """A failure log, or one of the reports in which Ralph's confession preset has a run audit itself."""
+        return self.is_failure_log or self.content.startswith("confession:")
 
     @property
     def age_order(self) -> tuple[date, float]:

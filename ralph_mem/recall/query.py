@@ -18,7 +18,6 @@ from ralph_mem.project import Patience, Project
 from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence, Floor
 from ralph_mem.recall.parts import Part, distinct_stems, split_failure, split_names, split_prompt
 from ralph_mem.recall.rank import Hit, weighed
-from ralph_mem.text.logs import is_run_log
 
 # The log of one run is seldom what a task needs, though it may well explain a failure.
 _LOG_WEIGHT = 0.8
@@ -93,8 +92,7 @@ def recall(project: Project, query: Query, floor: Floor) -> Recall:
     for memory, more in by_files.items():
         evidence[memory] = evidence.get(memory, 0.0) + more
     if query.command is None:
-        for memory in filter(is_run_log, evidence):
-            evidence[memory] *= _LOG_WEIGHT
+        evidence |= {memory: amount * _LOG_WEIGHT for memory, amount in evidence.items() if memory.is_run_log}
 
     best = max(evidence.values(), default=0.0)
     stems = tuple(distinct_stems(parts))
@@ -134,7 +132,7 @@ def _weigh_files(catalog: Catalog, query: Query) -> dict[Memory, float]:
     folders = {*with_folders(query.files), *globs}
     for memory in catalog.citing(list(folders), query.wanted, below=below):
         # A log names whatever files its run happened to touch.
-        if not (query.only_citing and is_run_log(memory)):
+        if not (query.only_citing and memory.is_run_log):
             evidence[memory] = evidence.get(memory, 0.0) + _weigh_citation(memory, files, folders)
     return evidence
 

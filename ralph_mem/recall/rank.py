@@ -17,7 +17,6 @@ from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Votes, newe
 from ralph_mem.model.secrets import masked
 from ralph_mem.recall.excerpt import excerpt
 from ralph_mem.text.contradiction import disagree, is_duplicate
-from ralph_mem.text.logs import is_run_log
 from ralph_mem.text.similarity import NearDuplicates
 
 _HALF_LIFE_DAYS = 90
@@ -128,7 +127,7 @@ def worth_knowing(memories: list[Memory], named_types: Sequence[MemoryType], tod
     latest = next((memory for memory in memories if memory.memory_type is MemoryType.SESSION), None)
     valued = []
     for memory in memories:
-        worth = _LOG if is_run_log(memory) or memory.memory_type in SIGNAL_TYPES else 1.0
+        worth = _LOG if memory.is_run_log or memory.memory_type in SIGNAL_TYPES else 1.0
         valued.append(Hit(memory, worth, recency=(2 + freshness(memory, today)) / 3, votes=approval(memory.votes) ** 3))
     seen: Counter[MemoryType] = Counter()
     hits = []

@@ -10,7 +10,6 @@ from functools import lru_cache
 from itertools import product
 
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, casefold
-from ralph_mem.text.logs import is_run_log
 from ralph_mem.text.similarity import common_ends, full_text
 from ralph_mem.text.words import STOP_WORDS
 
@@ -83,7 +82,7 @@ def disagree(one: Memory, other: Memory) -> bool:
 
 
 def _records_an_event(memory: Memory) -> bool:
-    return memory.memory_type in SIGNAL_TYPES or is_run_log(memory)
+    return memory.memory_type in SIGNAL_TYPES or memory.is_run_log
 
 
 def _advise_the_same(one: Memory, other: Memory) -> bool:

@@ -30,7 +30,6 @@ from ralph_mem.recall.rank import approval, freshness
 from ralph_mem.recall.search import find_hits
 from ralph_mem.store import receipts
 from ralph_mem.store.settings import are_all_read
-from ralph_mem.text.logs import is_run_log
 from ralph_mem.upkeep.tidy import compare_all, find_protected
 
 _MOST_PER_ADD = 5
@@ -200,7 +199,7 @@ def _rank(project: Project, doubts: Doubts, memories: list[Memory]) -> list[Cand
             weights["stale"] = _STALE_WEIGHT
         if memory.id in originals:
             weights[f"nearly repeats {originals[memory.id]}"] = _NEAR_DUPLICATE_WEIGHT
-        if is_run_log(memory):
+        if memory.is_run_log:
             weights["the log of one run"] = _RUN_LOG_WEIGHT
         votes = (
             f"{memory.votes.positives} up, {memory.votes.negatives} down" if memory.votes.evaluations else "no votes"

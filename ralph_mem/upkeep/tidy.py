@@ -21,8 +21,8 @@ from ralph_mem.recall import usage
 from ralph_mem.recall.links import link_counts
 from ralph_mem.store.base import repeat_key
 from ralph_mem.text.contradiction import disagree
-from ralph_mem.text.logs import Worth, field, is_bare, is_failure_log, is_progress_report, is_run_log, worth_of
 from ralph_mem.text.similarity import NEAR_DUPLICATE, NearDuplicates, full_text, similarity
+from ralph_mem.upkeep.logs import Worth, field, is_bare, is_progress_report, worth_of
 
 ARCHIVE = "archive"
 REVIEW = "review"
@@ -183,8 +183,8 @@ def _find_reports(memories: list[Memory], today: date) -> Iterator[Proposal]:
     logs = list(_find_failure_logs(memories))
     reports = []
     for memory in memories:
-        if is_run_log(memory):
-            if not is_failure_log(memory):
+        if memory.is_run_log:
+            if not memory.is_failure_log:
                 logs.append(Proposal(memory, "run-log", "an old report on one run", action=ARCHIVE))
         elif is_progress_report(memory):
             if is_bare(memory):
@@ -206,7 +206,7 @@ def _find_reports(memories: list[Memory], today: date) -> Iterator[Proposal]:
 def _find_failure_logs(memories: list[Memory]) -> Iterator[Proposal]:
     """`memories` has the newest first. A log that holds a lasting lesson is left out."""
     one_offs = defaultdict(list)
-    for memory in filter(is_failure_log, memories):
+    for memory in (memory for memory in memories if memory.is_failure_log):
         worth = worth_of(memory)
         if worth is Worth.ONE_OFF:
             one_offs[field(memory, "cmd")].append(memory)
