@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import builtins
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -32,7 +32,7 @@ from ralph_mem.store.root import find_root
 if TYPE_CHECKING:
     from ralph_mem.edit.tasks import Review
     from ralph_mem.formats.jsonl.tasks import Task
-    from ralph_mem.hooks.events import Moment
+    from ralph_mem.hooks.events import Answer, Event
     from ralph_mem.imports.run import Report
     from ralph_mem.model.change import Difference
     from ralph_mem.model.settings import Setting
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from ralph_mem.recall.links import Detail, Hub
     from ralph_mem.recall.rank import Hit
     from ralph_mem.recovery.lost import Lost
-    from ralph_mem.review.log import Event
+    from ralph_mem.review.log import Event as LogEntry
     from ralph_mem.setup.plan import Step
     from ralph_mem.setup.run import Wiring
     from ralph_mem.store.archive import Archived
@@ -423,7 +423,8 @@ class Workspace:
             )
         if explain:
             return briefing
-        return _given(project, briefing, is_chosen=request.has_subject or budget > 0)
+        _note_given(project, briefing.memories, is_chosen=request.has_subject or budget > 0)
+        return briefing
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
         """The most-connected memories, each with `.memory` and `.edges`."""
@@ -434,18 +435,20 @@ class Workspace:
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
-        from ralph_mem.hooks.events import Prompt, Start
+        from ralph_mem.hooks import agents, events
 
         if prompt is None:
-            return self.answer(Start("", session, keeps_all=resumed)).text
-        return self.answer(Prompt("", session, prompt)).text
+            return self.answer(events.Event(agents.RESUME if resumed else agents.START, session)).text
+        return self.answer(events.Event(agents.PROMPT, session, prompt=prompt)).text
 
-    def answer(self, moment: Moment) -> Briefing:
-        """As `hook`, for any moment that `ralph-mem hook` makes of an agent's event."""
-        from ralph_mem.hooks import answer
+    def answer(self, event: Event) -> Answer:
+        """As `hook`, for any event of an agent."""
+        from ralph_mem.hooks.answer import answer
 
         project = self._project(Patience.HOOK)
-        return _given(project, answer.answer(project, moment, self._loading_of(project, moment.agent)))
+        given = answer(project, event, self._loading_of(project, event.agent))
+        _note_given(project, given.memories)
+        return given
 
     # Tasks
 
@@ -667,7 +670,7 @@ class Workspace:
 
         return diff(self._project(Patience.THOROUGH), revision)
 
-    def log(self, id: str, *, scope: str | None = None) -> builtins.list[Event]:
+    def log(self, id: str, *, scope: str | None = None) -> builtins.list[LogEntry]:
         """A memory's life, the oldest event first. Each has a `.difference`, as `diff` gives, and a `.commit`."""
         from ralph_mem.review.log import log
 
@@ -821,17 +824,16 @@ def _add_and_collect(
     return added.memory
 
 
-def _given(project: Project, briefing: Briefing, *, is_chosen: bool = True) -> Briefing:
+def _note_given(project: Project, memories: Sequence[Memory], *, is_chosen: bool = True) -> None:
     """Note what an agent is given. A briefing that simply has everything says nothing of any one memory."""
-    if is_chosen and briefing.memories:
+    if is_chosen and memories:
         from ralph_mem.recall import usage
 
-        usage.count(project, (memory.id for memory in briefing.memories))
-    if briefing.memories and project.tasks.current:
+        usage.count(project, (memory.id for memory in memories))
+    if memories and project.tasks.current:
         from ralph_mem.edit import tasks
 
-        tasks.note_primed(project.tasks, briefing.memories, project.warn)
-    return briefing
+        tasks.note_primed(project.tasks, memories, project.warn)
 
 
 def _scope(name: str | None) -> Scope | None:

@@ -1,13 +1,11 @@
-"""The one registry of agents: where each looks for hooks, servers and instructions, and what its events are called.
+"""The table of agents: where each looks for hooks, servers and instructions, and what its events are called.
 
-`setup`, the hook and the command line all work from `AGENTS`. The hook loads this file on every event, so it holds
-plain data and imports nothing.
-
-Which documents an agent loads by itself, so that it is not given them twice.
+`setup`, the hook and the command line all work from `AGENTS`.
 """
 
 import os
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from ralph_mem.model.globs import matches
 
@@ -36,160 +34,106 @@ ALLOWED_COMMANDS = (
 )
 ALLOWED_TOOLS = ("prime", "search", "show", "add", "link", "task_start", "verify", "vote")
 
-# What an event means, whatever an agent calls it.
+# The kinds of event, whatever an agent calls them.
 START = "start"
-PROMPT = "prompt"
+RESUME = "resume"
 SUBAGENT = "subagent"
-BEFORE_TOOL = "before a tool"
-AFTER_TOOL = "after a tool"
-TOOL_FAILED = "a tool failed"
+PROMPT = "prompt"
+BEFORE_TOOL = "before_tool"
+AFTER_TOOL = "after_tool"
+# Some agents send these. They are read as `AFTER_TOOL` and `START`.
+TOOL_FAILED = "tool_failed"
 COMPRESSING = "compressing"
 
-
-class Event:
-    def __init__(self, name: str, meaning: str, matcher: str = "") -> None:
-        self.name = name
-        self.meaning = meaning
-        #: The tools, or the causes, for which `setup` asks for it. Empty for all.
-        self.matcher = matcher
+_MAX_INSTRUCTIONS_BYTES = 1 << 20
 
 
-class Hooks:
+class Hooks(NamedTuple):
     """A JSON file of hooks, and how the agent treats what they say."""
 
-    def __init__(
-        self,
-        path: str,
-        events: tuple[Event, ...],
-        *,
-        timeout: int = _TIMEOUT_SECONDS,
-        start_folder_variable: str | None = None,
-        reports_failure: bool = True,
-        drops_start_context: bool = False,
-        reads_top_level: bool = False,
-        is_flat: bool = False,
-        if_never_run: str = "",
-    ) -> None:
-        self.path = path
-        self.events = {event.name: event for event in events}
-        #: In the agent's own unit.
-        self.timeout = timeout
-        #: Set if the agent runs only the hooks of the folder that it was started in. This variable names that folder.
-        self.start_folder_variable = start_folder_variable
-        #: Without this, only a command's output can tell that it failed.
-        self.reports_failure = reports_failure
-        #: What is said at the start is lost or does harm, so it waits for the first prompt.
-        self.drops_start_context = drops_start_context
-        #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
-        self.reads_top_level = reads_top_level
-        #: The file has Copilot's form, a version and plain lists of handlers, and not Claude Code's nested groups.
-        self.is_flat = is_flat
-        #: What to try where the hooks are wired but have never run.
-        self.if_never_run = if_never_run
+    path: str
+    #: The agent's name for each event that we ask for, with its kind and the tools or causes to match. "" matches all.
+    events: Mapping[str, tuple[str, str]]
+    #: What to try where the hooks are wired but have never run.
+    if_never_run: str
+    #: In the agent's own unit.
+    timeout: int = _TIMEOUT_SECONDS
+    #: Set if the agent runs only the hooks of the folder that it was started in. This variable names that folder.
+    start_folder_variable: str | None = None
+    #: Without this, only a command's output can tell that it failed.
+    reports_failure: bool = True
+    #: What is said at the start is lost or does harm, so it waits for the first prompt.
+    drops_start_context: bool = False
+    #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
+    reads_top_level: bool = False
+    #: The file has Copilot's form, a version and plain lists of handlers, and not Claude Code's nested groups.
+    is_flat: bool = False
 
 
-class Home:
+class Home(NamedTuple):
     """An agent's folder in the user's home, for `setup --user`."""
 
-    def __init__(
-        self, folder: str, hooks: str, variable: str, *, variable_names_parent: bool = False, takes_server: bool = False
-    ) -> None:
-        self.folder = folder
-        #: The file of hooks, relative to the folder.
-        self.hooks = hooks
-        #: The environment variable that moves the folder.
-        self.variable = variable
-        self.variable_names_parent = variable_names_parent
-        #: The file of hooks gets our server too. That is safe only if the agent asks before each call, because `add`
-        #: would start a memory in any folder.
-        self.takes_server = takes_server
+    folder: str
+    #: The file of hooks, relative to the folder.
+    hooks: str
+    #: The environment variable that moves the folder.
+    variable: str
+    variable_names_parent: bool = False
+    #: The file of hooks gets our server too. That is safe only if the agent asks before each call, because `add`
+    #: would start a memory in any folder.
+    takes_server: bool = False
 
 
-class Server:
+class Server(NamedTuple):
     """A JSON or TOML file of MCP servers, and our entry in it."""
 
-    def __init__(
-        self,
-        path: str,
-        entry: dict[str, object] = _SERVER,
-        *,
-        key: str = "mcpServers",
-        earlier_entry: dict[str, object] | None = None,
-    ) -> None:
-        self.path = path
-        self.entry = entry
-        #: Where a JSON file lists its servers.
-        self.key = key
-        #: What an earlier version wrote, which `setup` replaces.
-        self.earlier_entry = earlier_entry
+    path: str
+    entry: dict[str, object] = _SERVER
+    #: Where a JSON file lists its servers.
+    key: str = "mcpServers"
+    #: What an earlier version wrote, which `setup` replaces.
+    earlier_entry: dict[str, object] | None = None
 
 
-class Instructions:
+class Instructions(NamedTuple):
     """A Markdown file that the agent reads by itself."""
 
-    def __init__(
-        self,
-        path: str,
-        *,
-        header: str | None = None,
-        overridden_by: str | None = None,
-        may_include: str | None = None,
-        fallback: str | None = None,
-        also_at: str | None = None,
-        private: str | None = None,
-        falls_back_below: bool = False,
-    ) -> None:
-        self.path = path
-        #: The template that a new file starts with.
-        self.header = header
-        #: A file that the agent reads in place of this one, where it exists.
-        self.overridden_by = overridden_by
-        #: Another agent's file that this one can bring in with `@PATH`.
-        self.may_include = may_include
-        #: Another agent's file that it reads only while this one does not exist.
-        self.fallback = fallback
-        #: A second place for this file. One there turns the fallback off too.
-        self.also_at = also_at
-        #: One person's uncommitted file, which turns the fallback off for that person.
-        self.private = private
-        #: It reads the other agent's files in subfolders too, until a file of its own at the top turns them all off.
-        self.falls_back_below = falls_back_below
+    path: str
+    #: The template that a new file starts with.
+    header: str | None = None
+    #: A file that the agent reads in place of this one, where it exists.
+    overridden_by: str | None = None
+    #: Another agent's file that this one can bring in with `@PATH`.
+    may_include: str | None = None
+    #: Another agent's file that it reads only while this one does not exist.
+    fallback: str | None = None
+    #: A second place for this file. One there turns the fallback off too.
+    also_at: str | None = None
+    #: One person's uncommitted file, which turns the fallback off for that person.
+    private: str | None = None
+    #: It reads the other agent's files in subfolders too, until a file of its own at the top turns them all off.
+    falls_back_below: bool = False
 
 
-class Agent:
-    def __init__(
-        self,
-        name: str,
-        *,
-        signs: tuple[str, ...],
-        instructions: Instructions,
-        hooks: Hooks | None = None,
-        server: Server | None = None,
-        permissions: str | None = None,
-        home: Home | None = None,
-        loop_config: str | None = None,
-        advice: str = "",
-        loads: tuple[str, ...] = (),
-        shell_variables: tuple[str, ...] = (),
-    ) -> None:
-        #: Also the name of its program.
-        self.name = name
-        #: The paths that show that a project uses it.
-        self.signs = signs
-        self.instructions = instructions
-        self.hooks = hooks
-        self.server = server
-        #: The JSON file that takes Claude Code's rules for what is allowed.
-        self.permissions = permissions
-        self.home = home
-        #: Ralph's settings file. Its hook shares the lock, and answers no event.
-        self.loop_config = loop_config
-        #: What the user must still do after `setup`.
-        self.advice = advice
-        #: Globs for the instructions and rules that it loads by itself, from any folder.
-        self.loads = loads
-        #: It sets one of these for the commands that it runs.
-        self.shell_variables = shell_variables
+class Agent(NamedTuple):
+    #: Also the name of its program.
+    name: str
+    #: The paths that show that a project uses it.
+    signs: tuple[str, ...]
+    instructions: Instructions
+    hooks: Hooks | None = None
+    server: Server | None = None
+    #: The JSON file that takes Claude Code's rules for what is allowed.
+    permissions: str | None = None
+    home: Home | None = None
+    #: Ralph's settings file. Its hook shares the lock, and answers no event.
+    loop_config: str | None = None
+    #: What the user must still do after `setup`.
+    advice: str = ""
+    #: Globs for the instructions and rules that it loads by itself, from any folder.
+    loads: tuple[str, ...] = ()
+    #: It sets one of these for the commands that it runs.
+    shell_variables: tuple[str, ...] = ()
 
 
 _ALL = (
@@ -200,14 +144,14 @@ _ALL = (
         shell_variables=("CLAUDECODE",),
         hooks=Hooks(
             ".claude/settings.json",
-            (
-                Event("SessionStart", START),
-                Event("UserPromptSubmit", PROMPT),
-                Event("SubagentStart", SUBAGENT),
-                Event("PreToolUse", BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit"),
-                Event("PostToolUse", AFTER_TOOL, "Bash"),
-                Event("PostToolUseFailure", TOOL_FAILED, "Bash"),
-            ),
+            {
+                "SessionStart": (START, ""),
+                "UserPromptSubmit": (PROMPT, ""),
+                "SubagentStart": (SUBAGENT, ""),
+                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit"),
+                "PostToolUse": (AFTER_TOOL, "Bash"),
+                "PostToolUseFailure": (TOOL_FAILED, "Bash"),
+            },
             start_folder_variable="CLAUDE_PROJECT_DIR",
             if_never_run="Start Claude Code in the project's top folder and trust it. "
             "To start in a subfolder, run `ralph-mem setup claude --user`.",
@@ -231,13 +175,13 @@ _ALL = (
         shell_variables=("CODEX_THREAD_ID", "CODEX_SANDBOX"),
         hooks=Hooks(
             ".codex/hooks.json",
-            (
-                Event("SessionStart", START),
-                Event("UserPromptSubmit", PROMPT),
-                Event("SubagentStart", SUBAGENT),
-                Event("PreToolUse", BEFORE_TOOL, "Bash|apply_patch"),
-                Event("PostToolUse", AFTER_TOOL, "Bash"),
-            ),
+            {
+                "SessionStart": (START, ""),
+                "UserPromptSubmit": (PROMPT, ""),
+                "SubagentStart": (SUBAGENT, ""),
+                "PreToolUse": (BEFORE_TOOL, "Bash|apply_patch"),
+                "PostToolUse": (AFTER_TOOL, "Bash"),
+            },
             reports_failure=False,
             if_never_run="Start Codex here, trust the project, and trust the hooks with /hooks.",
         ),
@@ -254,7 +198,7 @@ _ALL = (
         hooks=Hooks(
             ".github/hooks/ralph-mem.json",
             # Under these names, and not `sessionStart`, it sends the fields that Claude Code does.
-            (Event("SessionStart", START), Event("UserPromptSubmit", PROMPT)),
+            {"SessionStart": (START, ""), "UserPromptSubmit": (PROMPT, "")},
             reads_top_level=True,
             is_flat=True,
             if_never_run="Start Copilot CLI here and trust the folder. Until then `copilot -p` skips its hooks.",
@@ -281,12 +225,12 @@ _ALL = (
         shell_variables=("GEMINI_CLI",),
         hooks=Hooks(
             ".gemini/settings.json",
-            (
-                Event("SessionStart", START),
-                Event("BeforeAgent", PROMPT),
-                Event("AfterTool", AFTER_TOOL, "read_file|replace|write_file|run_shell_command"),
-                Event("PreCompress", COMPRESSING, "manual"),
-            ),
+            {
+                "SessionStart": (START, ""),
+                "BeforeAgent": (PROMPT, ""),
+                "AfterTool": (AFTER_TOOL, "read_file|replace|write_file|run_shell_command"),
+                "PreCompress": (COMPRESSING, "manual"),
+            },
             timeout=_TIMEOUT_SECONDS * 1000,
             start_folder_variable="GEMINI_PROJECT_DIR",
             drops_start_context=True,
@@ -324,9 +268,6 @@ AGENTS = {agent.name: agent for agent in _ALL}
 HOOKED = [agent.name for agent in _ALL if agent.hooks or agent.loop_config]
 
 
-_MOST_BYTES = 1 << 20
-
-
 def running_agent(environ: Mapping[str, str]) -> str | None:
     """The agent whose shell this is, if it says so."""
     for agent in AGENTS.values():
@@ -336,30 +277,24 @@ def running_agent(environ: Mapping[str, str]) -> str | None:
 
 
 def loads_by_itself(name: str, root: str, path: str) -> bool:
-    """`path` is a document's, from the project's root."""
+    """Whether the agent loads the document at `path`, from the project's root, without our help."""
     agent = AGENTS.get(name)
     if agent is None or os.path.isabs(path):
         return False
     if any(matches(f"**/{glob}", path) for glob in agent.loads):
         return True
-    return _loads_anothers_file(agent.instructions, root, os.path.join(root, path))
 
-
-def _loads_anothers_file(instructions: Instructions, root: str, path: str) -> bool:
-    """Whether it falls back on that file, or one of its own, in that folder or at the top, brings it in."""
-    folder, name = os.path.split(path)
-    if name not in (instructions.fallback, instructions.may_include):
+    # It may fall back on another agent's file, or one of its own, in that folder or at the top, may bring that in.
+    instructions = agent.instructions
+    document = os.path.join(root, path)
+    folder, file_name = os.path.split(document)
+    if file_name not in (instructions.fallback, instructions.may_include):
         return False
-    own_files = _own_files(instructions, {folder, root})
+    names = [own for own in (instructions.path, instructions.also_at, instructions.private) if own]
+    own_files = list(filter(os.path.isfile, (os.path.join(place, own) for place in {folder, root} for own in names)))
     if not own_files:
-        return name == instructions.fallback
-    return any(_brings_in(own, path) for own in own_files)
-
-
-def _own_files(instructions: Instructions, folders: set[str]) -> list[str]:
-    names = (instructions.path, instructions.also_at, instructions.private)
-    places = [os.path.join(folder, name) for folder in folders for name in names if name]
-    return list(filter(os.path.isfile, places))
+        return file_name == instructions.fallback
+    return any(_brings_in(own, document) for own in own_files)
 
 
 def _brings_in(own: str, other: str) -> bool:
@@ -367,7 +302,7 @@ def _brings_in(own: str, other: str) -> bool:
         if os.path.samefile(own, other):
             return True
         with open(own, "rb") as file:
-            text = file.read(_MOST_BYTES).decode("utf-8-sig", errors="replace")
+            text = file.read(_MAX_INSTRUCTIONS_BYTES).decode("utf-8-sig", errors="replace")
     except OSError:
         return False
     included = os.path.relpath(other, os.path.dirname(own))

@@ -1,7 +1,4 @@
-"""What a hook tells an agent at each moment: only what the conversation does not have yet, and often nothing.
-
-Noting which files the index rests on, so that a later hook can tell from their stamps that it is still current.
-"""
+"""What a hook tells an agent at each event: only what the conversation does not have yet, and often nothing."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -10,22 +7,24 @@ from contextlib import closing, suppress
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.files.signature import stamp
 from ralph_mem.formats.kinds import memory_files
-from ralph_mem.hooks.conversation import Ledger
-from ralph_mem.hooks.events import Moment, Prompt, Start, ToolUse
+from ralph_mem.hooks import agents
+from ralph_mem.hooks.conversation import Conversation, Snapshot
+from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index.filters import CURRENT
 from ralph_mem.model.errors import StorageError, ignore
 from ralph_mem.model.globs import with_old_names
 from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence
-from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.budget import BYTES_PER_TOKEN, Packer
+from ralph_mem.recall.links import most_linked
 from ralph_mem.recall.query import Query, recall
 from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
-_OPENING_BUDGET = 2000
+_BRIEFING_BUDGET = 2000
 _ANSWER_BUDGET = 1000
 _POOL = 25
 _LONGEST_IN_FULL = 1200
@@ -34,48 +33,69 @@ _REMINDER = (
     "That command passes after failing several times. If the cure will matter again, record it: "
     'ralph-mem add "the problem and its cure" -t fix\n'
 )
-# Names in the ledger.
-_OPENING = "opening"
-_REMINDERS = "reminders"
-_NOTHING = Briefing([], "")
 
 
-def answer(project: Project, moment: Moment, is_loaded: Callable[[str], bool] | None = None) -> Briefing:
+def answer(project: Project, event: Event, is_loaded: Callable[[str], bool] | None = None) -> Answer:
     """`is_loaded` says whether the agent loads the document at a path by itself."""
-    with closing(Ledger(project.cache, moment.conversation)) as ledger:
-        conversation = _Conversation(project, ledger, is_loaded)
-        if isinstance(moment, ToolUse):
-            return conversation.after_tool(moment)
-        if moment.agent:
-            ledger.note_run(moment.agent)
-        if isinstance(moment, Start):
-            return conversation.start(moment)
-        if isinstance(moment, Prompt):
-            return conversation.for_prompt(moment)
-        return conversation.opening(_OPENING_BUDGET, with_hubs=False)
+    with closing(Conversation(project.cache, event.conversation)) as conversation:
+        responder = _Responder(project, conversation, event, is_loaded)
+        if event.kind in (agents.BEFORE_TOOL, agents.AFTER_TOOL):
+            return responder.for_tool()
+        if event.agent:
+            conversation.note_run(event.agent)
+        if event.kind == agents.PROMPT:
+            return responder.for_prompt()
+        if event.kind == agents.SUBAGENT:
+            return responder.brief(_BRIEFING_BUDGET, with_hubs=False)
+        return responder.for_start()
 
 
-class _Conversation:
-    def __init__(self, project: Project, ledger: Ledger, is_loaded: Callable[[str], bool] | None) -> None:
-        self._is_loaded = is_loaded
+class _Responder:
+    def __init__(
+        self, project: Project, conversation: Conversation, event: Event, is_loaded: Callable[[str], bool] | None
+    ) -> None:
         self._project = project
-        self._ledger = ledger
+        self._conversation = conversation
+        self._event = event
+        self._is_loaded = is_loaded
         self._doubts = Doubts(project)
 
-    def start(self, start: Start) -> Briefing:
-        self._ledger.forget_old_conversations()
-        if not start.keeps_all:
-            self._ledger.forget_marks()
-        # With no record of the conversation, no prompt could tell that it is the first.
-        if not start.is_heard and self._ledger.remembers:
-            return _NOTHING
-        return self.opening(_OPENING_BUDGET, with_hubs=True)
+    def for_start(self) -> Answer:
+        self._conversation.forget_old_conversations()
+        if self._event.kind == agents.START:
+            self._conversation.forget_marks()
+        if self._briefs_at_prompt():
+            return Answer()
+        return self.brief(_BRIEFING_BUDGET, with_hubs=True)
 
-    def opening(self, budget: int, *, with_hubs: bool) -> Briefing:
+    def for_prompt(self) -> Answer:
+        matches = self._give(self._best(Query(self._event.prompt, pool=_POOL), evidence.PROMPT))
+        if not self._briefs_at_prompt() or self._conversation.has("briefing"):
+            return matches
+        room = _BRIEFING_BUDGET - len(matches.text.encode()) // BYTES_PER_TOKEN
+        return _join(self.brief(room, with_hubs=True), matches)
+
+    def for_tool(self) -> Answer:
+        event, conversation = self._event, self._conversation
+        renames = _take_snapshot(self._project, conversation, self._doubts).renames
+        if event.failure:
+            hits = self._best(Query(event.failure, command=event.command, pool=_POOL, semantic=False), evidence.FAILURE)
+        else:
+            hits = self._citing(with_old_names(event.paths, renames))
+        given = self._give(hits)
+        has_more = len(given.memories) >= evidence.MOST_BY_FILE or not all(map(self._was_given, hits))
+
+        if event.failure is None and conversation.has_struggled(event.command):
+            given = _join(given, self._ask_for_cure())
+        if event.failure is None or hits:
+            conversation.forget_failures(event.command)
+        else:
+            conversation.count_failure(event.command)
+        return given._replace(has_more=has_more)
+
+    def brief(self, budget: int, *, with_hubs: bool) -> Answer:
         """The guide, the pins and the hubs, as far as the conversation lacks them."""
-        from ralph_mem.recall.links import most_linked
-
-        is_first = not self._ledger.has(_OPENING)
+        is_first = not self._conversation.has("briefing")
         hubs = []
         with self._project.index.open() as catalog:
             pinned = catalog.pinned(CURRENT)
@@ -85,38 +105,16 @@ class _Conversation:
         packer = Packer("markdown", budget)
         if is_first:
             packer.add_guide()
-        self._ledger.mark(_OPENING)
+        self._conversation.mark("briefing")
         self._pack_new(packer, list(best_first(pins, self._doubts)))
         packer.add_hubs(hubs)
-        if not is_first and not packer.finish().memories:
-            return _NOTHING
-        return packer.finish()
+        briefing = packer.finish()
+        return Answer(briefing.text, briefing.memories) if is_first or briefing.memories else Answer()
 
-    def for_prompt(self, prompt: Prompt) -> Briefing:
-        matches = self._give(self._best(Query(prompt.text, pool=_POOL), evidence.PROMPT))
-        if not (prompt.may_open and self._ledger.remembers) or self._ledger.has(_OPENING):
-            return matches
-        room = _OPENING_BUDGET - len(matches.text.encode()) // BYTES_PER_TOKEN
-        return _joined(self.opening(room, with_hubs=True), matches)
-
-    def after_tool(self, use: ToolUse) -> Briefing:
-        from ralph_mem.hooks import quick
-
-        new_paths = watch(self._project, self._ledger, self._doubts)
-        if use.failure:
-            hits = self._best(Query(use.failure, command=use.command, pool=_POOL, semantic=False), evidence.FAILURE)
-            if hits:
-                self._ledger.set_count(quick.AIDED, use.job, to=1)
-                self._ledger.mark(quick.EXPLAINED, use.candidates)
-        else:
-            hits = self._citing(with_old_names(use.paths, new_paths))
-        briefing = self._give(hits)
-        may_have_more = len(briefing.memories) >= evidence.MOST_BY_FILE or not all(map(self._has, hits))
-        if not may_have_more:
-            self._ledger.mark(quick.SETTLED, use.candidates)
-        if use.is_unaided_cure:
-            return _joined(briefing, self._reminder())
-        return briefing
+    def _briefs_at_prompt(self) -> bool:
+        """With no record of the conversation, no prompt could tell that it is the first."""
+        agent = agents.AGENTS.get(self._event.agent)
+        return bool(agent and agent.hooks and agent.hooks.drops_start_context and self._conversation.remembers)
 
     def _best(self, query: Query, floor: evidence.Floor) -> list[Hit]:
         """The few best hits, whether or not the conversation has them. A lesser one never takes their place."""
@@ -129,7 +127,7 @@ class _Conversation:
             return []
         query = Query(files=paths, only_citing=True, is_loaded=self._is_loaded)
         hits = recall(self._project, query, evidence.FILE).hits
-        direct = [hit for hit in hits if hit.evidence >= evidence.CITES_FILE and not self._has(hit)]
+        direct = [hit for hit in hits if hit.evidence >= evidence.CITES_FILE and not self._was_given(hit)]
         by_folder = [hit for hit in hits if hit.evidence < evidence.CITES_FILE]
         return self._first_few(direct, evidence.MOST_BY_FILE) + self._first_few(by_folder, evidence.MOST_BY_FOLDER)
 
@@ -140,72 +138,70 @@ class _Conversation:
             ranked = reconcile(ranked, self._project.index)
         few: list[Hit] = []
         for hit in ranked:
-            is_rival = any(hit.memory.id in other.memory.disagrees_with for other in few)
-            if most is not None and len(few) >= most and not (is_rival and len(few) == most):
+            disagrees = any(hit.memory.id in other.memory.disagrees_with for other in few)
+            if most is not None and len(few) >= most and not (disagrees and len(few) == most):
                 break
             few.append(hit)
         return few
 
-    def _give(self, hits: list[Hit]) -> Briefing:
+    def _give(self, hits: list[Hit]) -> Answer:
         if not hits:
-            return _NOTHING
+            return Answer()
         packer = Packer("markdown", _ANSWER_BUDGET, longest=_LONGEST_IN_FULL)
         self._pack_new(packer, hits)
         briefing = packer.finish()
-        if not briefing.memories:
-            return _NOTHING
-        return briefing
+        return Answer(briefing.text, briefing.memories) if briefing.memories else Answer()
 
     def _pack_new(self, packer: Packer, hits: list[Hit]) -> None:
         """Pack the hits that the conversation lacks, and mark those that fit."""
-        self._ledger.hold()
-        new = [hit for hit in hits if not self._has(hit)]
-        packer.add_hits(new, among=new)
-        packed = {memory.id for memory in packer.finish().memories}
-        for hit in new:
-            if hit.memory.id in packed:
-                self._ledger.mark(hit.memory.id, hit.memory.content)
-        self._ledger.release()
+        with self._conversation.locked():
+            new = [hit for hit in hits if not self._was_given(hit)]
+            packer.add_hits(new, among=new)
+            packed = {memory.id for memory in packer.finish().memories}
+            for hit in new:
+                if hit.memory.id in packed:
+                    self._conversation.mark(hit.memory.id, hit.memory.content)
 
-    def _has(self, hit: Hit) -> bool:
+    def _was_given(self, hit: Hit) -> bool:
         """The mark covers the text, so that a corrected memory is given again."""
-        return self._ledger.has(hit.memory.id, hit.memory.content)
+        return self._conversation.has(hit.memory.id, hit.memory.content)
 
-    def _reminder(self) -> Briefing:
-        count = self._ledger.count(_REMINDERS)
+    def _ask_for_cure(self) -> Answer:
+        count = self._conversation.count("reminders")
         if count >= _MOST_REMINDERS or not self._project.settings.is_on("ask_for_cures"):
-            return _NOTHING
-        self._ledger.set_count(_REMINDERS, to=count + 1)
-        return Briefing([], _REMINDER)
+            return Answer()
+        self._conversation.set_count("reminders", to=count + 1)
+        return Answer(_REMINDER)
 
 
-def _joined(first: Briefing, second: Briefing) -> Briefing:
-    return Briefing(first.memories + second.memories, "\n".join(filter(None, [first.text, second.text])))
+def _join(first: Answer, second: Answer) -> Answer:
+    return Answer("\n".join(filter(None, [first.text, second.text])), [*first.memories, *second.memories])
 
 
-def watch(project: Project, ledger: Ledger, doubts: Doubts) -> dict[str, str]:
-    """Returns the new path of each cited one that was renamed, which is noted too.
+def _take_snapshot(project: Project, conversation: Conversation, doubts: Doubts) -> Snapshot:
+    """Note what the index rests on, so that a later hook can tell from signatures alone that it is still current.
 
-    The stamps are taken first, so that a change made during the refresh shows in them.
+    The signatures are taken first, so that a change made during the refresh shows in them.
     """
-    stamps = {path: stamp(path) for path in _paths(project)}
+    signatures = {path: stamp(path) for path in _paths(project)}
     if project.sources:
-        stamps |= project.sources.stamps
-    if stamps == ledger.watched():
-        return ledger.new_paths()
+        signatures |= project.sources.stamps
+    saved = conversation.snapshot()
+    if saved and saved.signatures == signatures:
+        return saved
     with project.index.open() as catalog:
         is_current_on_disk = catalog.is_on_disk()
         cited = catalog.cited_paths()
-    new_paths = doubts.new_paths(cited)
+    snapshot = Snapshot(signatures, doubts.new_paths(cited))
     if is_current_on_disk and doubts.is_complete:
-        ledger.watch(stamps, new_paths)
-    return new_paths
+        conversation.save_snapshot(snapshot)
+    return snapshot
 
 
 def _paths(project: Project) -> Iterator[str]:
     """Those that do not exist count too, since they may appear."""
     for files in project.files.values():
-        yield from _paths_of(files)
+        yield from _scope_paths(files)
     # A worktree that uses the main checkout's file may get one of its own.
     for relative in layout.PROJECT_FILES:
         yield os.fspath(project.root / relative)
@@ -216,10 +212,10 @@ def _paths(project: Project) -> Iterator[str]:
         yield os.fspath(project.checkout.common_dir / "worktrees")
         for sibling in project.checkout.siblings():
             with suppress(StorageError):
-                yield from _paths_of(ScopeFiles.project(sibling.root.joinpath))
+                yield from _scope_paths(ScopeFiles.project(sibling.root.joinpath))
 
 
-def _paths_of(files: ScopeFiles) -> Iterator[str]:
+def _scope_paths(files: ScopeFiles) -> Iterator[str]:
     yield os.fspath(files.settings)
     # A folder comes before its listing, so that a file made in between is noticed.
     with suppress(StorageError):

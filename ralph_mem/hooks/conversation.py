@@ -1,128 +1,129 @@
-"""What the hooks remember between events: what each conversation has, and which commands failed in it.
+"""What the hooks remember between events: what each conversation has been given, and which commands failed in it.
 
-It holds digests, counts, paths and stamps, never a text. It is a cache: losing it costs only a repeat, so
-no failure of it is an error.
+It holds digests, counts, paths and signatures, never a text. It is a cache: losing it costs only a repeat.
 """
 
-from __future__ import annotations
-
-import os
+import json
 import sqlite3
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, NamedTuple
 
+from ralph_mem.hooks.shell import Command
 from ralph_mem.model import ids
 from ralph_mem.store.cache import Cache
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-_NAME = "hooks-3.db"
 _BUSY_SECONDS = 1.0
 _FORGET_AFTER_SECONDS = 14 * 24 * 3600
+_FAILURES_WORTH_A_CURE = 2
 _SCHEMA = """
-    CREATE TABLE IF NOT EXISTS marks (
-        conversation INTEGER, mark INTEGER, time REAL, PRIMARY KEY (conversation, mark)
-    ) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS counts (
+    CREATE TABLE marks (conversation INTEGER, mark INTEGER, time REAL, PRIMARY KEY (conversation, mark)) WITHOUT ROWID;
+    CREATE TABLE counts (
         conversation INTEGER, name INTEGER, count INTEGER, time REAL, PRIMARY KEY (conversation, name)
     ) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS watched (path BLOB, stamp TEXT);
-    CREATE TABLE IF NOT EXISTS runs (agent TEXT PRIMARY KEY, time REAL);
-    CREATE TABLE IF NOT EXISTS renames (old BLOB, new BLOB)
+    CREATE TABLE snapshot (only INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE runs (agent TEXT PRIMARY KEY, time REAL)
 """
 
 
-class Ledger:
-    """The marks and counts are those of one conversation. Without one, none are kept."""
+class Snapshot(NamedTuple):
+    """The project at a moment at which its index was current. All conversations share it."""
 
-    def __init__(self, cache: Cache, conversation: str = "") -> None:
-        self._conversation = ids.digest(conversation)
-        self._is_named = bool(conversation)
-        self._held = ExitStack()
+    #: Of each file that the index depends on.
+    signatures: dict[str, str | None]
+    #: The new path of each cited one that was renamed.
+    renames: dict[str, str]
+
+
+class Conversation:
+    """One without a name remembers nothing."""
+
+    def __init__(self, cache: Cache, name: str = "") -> None:
+        self._key = ids.digest(name)
+        self._is_named = bool(name)
         # Every tool call may write here, and a sync would take longer than all else that its hook does.
-        self._database = cache.open(_NAME, _SCHEMA, wait=_BUSY_SECONDS, is_synced=False)
+        self._database = cache.open("hooks.db", _SCHEMA, wait=_BUSY_SECONDS, is_synced=False)
+
+    def close(self) -> None:
+        self._database.close()
 
     @property
     def remembers(self) -> bool:
-        return self._is_named and bool(self._run("SELECT 1")) and self._database.path is not None
+        # Only a query shows whether the file is to be had.
+        self._query("SELECT 1")
+        return self._is_named and self._database.path is not None
 
-    def close(self) -> None:
-        self.release()
-        self._database.close()
-
-    def hold(self) -> None:
-        """Keep other hooks waiting until `release`, so that two events at once do not give one memory twice."""
-        self._database.retry(lambda: self._held.enter_context(self._database.transaction()))
-
-    def release(self) -> None:
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other hooks waiting, so that two events at once do not give one memory twice."""
         try:
-            self._held.close()
+            with ExitStack() as held:
+                self._database.retry(lambda: held.enter_context(self._database.transaction()))
+                yield
         except sqlite3.DatabaseError as error:
             self._database.recover(error)
 
     def has(self, *mark: str) -> bool:
-        query = "SELECT 1 FROM marks WHERE conversation = ? AND mark = ?"
-        return bool(self._run(query, self._conversation, ids.digest(*mark)))
+        return bool(
+            self._query("SELECT 1 FROM marks WHERE conversation = ? AND mark = ?", self._key, ids.digest(*mark))
+        )
 
     def mark(self, *mark: str) -> None:
         if self._is_named:
-            values = (self._conversation, ids.digest(*mark), time.time())
-            self._run("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", *values)
+            self._write("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", self._key, ids.digest(*mark), time.time())
 
     def forget_marks(self) -> None:
-        self._run("DELETE FROM marks WHERE conversation = ?", self._conversation)
+        """The agent has lost its context. The counts go on."""
+        self._write("DELETE FROM marks WHERE conversation = ?", self._key)
 
     def count(self, *name: str) -> int:
-        query = "SELECT count FROM counts WHERE conversation = ? AND name = ?"
-        return sum(count for (count,) in self._run(query, self._conversation, ids.digest(*name)))
+        rows = self._query("SELECT count FROM counts WHERE conversation = ? AND name = ?", self._key, ids.digest(*name))
+        return sum(count for (count,) in rows)
 
     def set_count(self, *name: str, to: int) -> None:
         if self._is_named:
-            values = (self._conversation, ids.digest(*name), to, time.time())
-            self._run("INSERT OR REPLACE INTO counts VALUES (?, ?, ?, ?)", *values)
+            self._write("REPLACE INTO counts VALUES (?, ?, ?, ?)", self._key, ids.digest(*name), to, time.time())
+
+    def count_failure(self, command: str) -> None:
+        """Note that a command has failed, and that no memory explained it."""
+        if job := Command(command).job():
+            self.set_count("failures", job, to=self.count("failures", job) + 1)
+
+    def has_struggled(self, command: str) -> bool:
+        return self.count("failures", Command(command).job()) >= _FAILURES_WORTH_A_CURE
+
+    def forget_failures(self, command: str) -> None:
+        """The command has passed, or a memory has explained its failure."""
+        job = Command(command).job()
+        if self.count("failures", job):
+            self.set_count("failures", job, to=0)
 
     def forget_old_conversations(self) -> None:
         for table in ("marks", "counts"):
-            self._run(f"DELETE FROM {table} WHERE time < ?", time.time() - _FORGET_AFTER_SECONDS)
+            self._write(f"DELETE FROM {table} WHERE time < ?", time.time() - _FORGET_AFTER_SECONDS)
 
-    def watched(self) -> dict[str, str | None]:
-        """The stamp of each path that the index depends on, from a moment at which the index was current."""
-        return {os.fsdecode(path): stamp for path, stamp in self._run("SELECT path, stamp FROM watched")}
+    def snapshot(self) -> Snapshot | None:
+        rows = self._query("SELECT json FROM snapshot")
+        return Snapshot(*json.loads(rows[0][0])) if rows else None
 
-    def watch(self, stamps: Mapping[str, str | None], new_paths: Mapping[str, str]) -> None:
-        self.hold()
-        self._run("DELETE FROM watched")
-        for path, stamp in stamps.items():
-            self._run("INSERT INTO watched VALUES (?, ?)", os.fsencode(path), stamp)
-        self._run("DELETE FROM renames")
-        for old, new in new_paths.items():
-            self._run("INSERT INTO renames VALUES (?, ?)", os.fsencode(old), os.fsencode(new))
-        self.release()
-
-    def new_paths(self) -> dict[str, str]:
-        """The new path of each cited one that was renamed, from the same moment as `watched`."""
-        return {os.fsdecode(old): os.fsdecode(new) for old, new in self._run("SELECT old, new FROM renames")}
+    def save_snapshot(self, snapshot: Snapshot) -> None:
+        self._write("REPLACE INTO snapshot VALUES (1, ?)", json.dumps(snapshot))
 
     def note_run(self, agent: str) -> None:
-        self._run("INSERT OR REPLACE INTO runs VALUES (?, ?)", agent, time.time())
+        self._write("REPLACE INTO runs VALUES (?, ?)", agent, time.time())
 
     def runs(self) -> dict[str, float]:
-        return dict(self._run("SELECT agent, time FROM runs"))
+        return dict(self._query("SELECT agent, time FROM runs"))
 
-    def _run(self, sql: str, *values: object) -> list[Any]:
-        if sql.startswith("SELECT"):
-            return self._database.retry(lambda: self._database.query(sql, values))
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        return self._database.retry(lambda: self._database.query(sql, values))
+
+    def _write(self, sql: str, *values: object) -> None:
         self._database.retry(lambda: self._database.write(sql, values))
-        return []
 
 
 def last_runs(cache: Cache) -> dict[str, float]:
     """For each agent whose hook has run in this checkout, the Unix time of its last start or prompt."""
-    ledger = Ledger(cache)
-    try:
-        return ledger.runs()
-    finally:
-        ledger.close()
+    with closing(Conversation(cache)) as conversation:
+        return conversation.runs()

@@ -1,79 +1,19 @@
-"""From an agent's event to the moment that it stands for, and from an answer to that agent's reply.
-
-What can be told from a shell command, and from its output where the agent gives no exit status.
-
-The moments at which a hook may speak, in terms that no agent owns.
-"""
-
-from __future__ import annotations
+"""From what an agent sends to an `Event`, and from an answer to that agent's reply."""
 
 import json
 import os
-import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
-from ralph_mem.recall.parts import complaints
+from ralph_mem.hooks.shell import Command
 
+if TYPE_CHECKING:
+    from ralph_mem.model.memory import Memory
 
-class Moment:
-    def __init__(self, agent: str, conversation: str) -> None:
-        self.agent = agent
-        #: Empty if the agent names none. A subagent's is not its parent's.
-        self.conversation = conversation
-
-
-class Start(Moment):
-    """A conversation begins, or goes on after something that took a part of its context."""
-
-    def __init__(self, agent: str, conversation: str, *, keeps_all: bool, is_heard: bool = True) -> None:
-        super().__init__(agent, conversation)
-        self.keeps_all = keeps_all
-        #: Otherwise the opening has to wait for a prompt.
-        self.is_heard = is_heard
-
-
-class SubagentStart(Moment):
-    pass
-
-
-class Prompt(Moment):
-    def __init__(self, agent: str, conversation: str, text: str, *, may_open: bool = False) -> None:
-        super().__init__(agent, conversation)
-        self.text = text
-        #: The opening comes with it, if the conversation does not have that.
-        self.may_open = may_open
-
-
-class ToolUse(Moment):
-    """Files are read or edited, or a command has run."""
-
-    def __init__(
-        self,
-        agent: str,
-        conversation: str,
-        *,
-        paths: Sequence[str] = (),
-        command: str = "",
-        job: str = "",
-        failure: str | None = None,
-    ) -> None:
-        super().__init__(agent, conversation)
-        #: From the project's root.
-        self.paths = paths
-        self.command = command
-        #: What stays the same when the command is tried again with other options. Empty if failing is no trouble.
-        self.job = job
-        #: The command's output, if it failed.
-        self.failure = failure
-        #: Set by `glance`: the job has now passed, after failing again and again with no memory to help.
-        self.is_unaided_cure = False
-        #: Set by `glance`: stands for the candidates that it saw. Once they give nothing, they need no second look.
-        self.candidates = ""
-
-
-Event = dict[str, object]
+#: The JSON object that an agent sends.
+Payload = dict[str, object]
 
 _PREAMBLE = (
     "Recorded notes from this project's memory (ralph-mem) follow. "
@@ -81,89 +21,113 @@ _PREAMBLE = (
 )
 # Claude Code sends this as a prompt when a background task ends.
 _NOTICE = "<task-notification>"
-# Gemini CLI puts what a hook said at the start before the first prompt, and ends it with this.
-_END_OF_CONTEXT = "</hook_context>"
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path")
 _PATCH_HEADINGS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
 _MOST_PATHS = 50
 
 
-def moment_of(agent: str, hooks: Hooks, event: Event, root: str) -> Moment | None:
-    known = hooks.events.get(_text(event, "hook_event_name"))
-    if known is None:
-        return None
-    conversation = ""
-    if session := _text(event, "session_id"):
-        conversation = f"{agent} {session} {_text(event, 'agent_id')}"
-    if known.meaning == agents.START:
-        is_resumed = event.get("source") == "resume"
-        is_heard = not hooks.drops_start_context
-        return Start(agent, conversation, keeps_all=is_resumed, is_heard=is_heard)
-    if known.meaning == agents.COMPRESSING:
-        # Gemini CLI announces an automatic compression before every request, whether or not one follows.
-        if event.get("trigger") != "manual":
-            return None
-        return Start(agent, conversation, keeps_all=False, is_heard=False)
-    if known.meaning == agents.SUBAGENT:
-        return SubagentStart(agent, conversation if event.get("agent_id") else "")
-    if known.meaning == agents.PROMPT:
-        return Prompt(agent, conversation, _typed(_text(event, "prompt")), may_open=hooks.drops_start_context)
-    return _tool_use(agent, conversation, hooks, known.meaning, event, root)
+class Event(NamedTuple):
+    """Something that happens in an agent's conversation, in terms that no agent owns."""
+
+    kind: str
+    #: Empty if the agent names none. A subagent's is not its parent's.
+    conversation: str = ""
+    agent: str = ""
+    prompt: str = ""
+    #: The files that a tool reads or edits, from the project's root.
+    paths: Sequence[str] = ()
+    #: A shell command that has run, and its output if it failed.
+    command: str = ""
+    failure: str | None = None
 
 
-def reply(hooks: Hooks, event: Event, text: str, *, has_memories: bool) -> str:
-    if has_memories:
-        text = f"{_PREAMBLE}\n\n{text}"
-    output: dict[str, object] = {"additionalContext": text}
+class Answer(NamedTuple):
+    """What to tell the agent. The text is often empty."""
+
+    text: str = ""
+    memories: Sequence["Memory"] = ()
+    #: The same event would bring further memories.
+    has_more: bool = False
+
+    @property
+    def allowed_secrets(self) -> set[str]:
+        """The credentials that `text` may show, since its memories were stored with them."""
+        return {digest for memory in self.memories for digest in memory.allowed_secrets}
+
+
+def parse(agent: str, hooks: Hooks, payload: Payload, root: str) -> Event | None:
+    """None for an event that never has an answer."""
+    kind, _ = hooks.events.get(_text(payload, "hook_event_name"), ("", ""))
+    session, subagent = _text(payload, "session_id"), _text(payload, "agent_id")
+    event = Event(kind, f"{agent} {session} {subagent}" if session else "", agent)
+    match kind:
+        case agents.START:
+            return event._replace(kind=agents.RESUME) if payload.get("source") == "resume" else event
+        case agents.COMPRESSING:
+            # Gemini CLI announces an automatic compression before every request, whether or not one follows.
+            return event._replace(kind=agents.START) if payload.get("trigger") == "manual" else None
+        case agents.SUBAGENT:
+            return event if subagent else event._replace(conversation="")
+        case agents.PROMPT:
+            return event._replace(prompt=_typed(_text(payload, "prompt")))
+        case agents.BEFORE_TOOL | agents.AFTER_TOOL | agents.TOOL_FAILED:
+            return _parse_tool_call(event, hooks, payload, root)
+    return None
+
+
+def format_reply(hooks: Hooks, payload: Payload, event: Event, answer: Answer) -> str:
+    is_only_a_reminder = event.command and not answer.memories
+    text = answer.text if is_only_a_reminder else f"{_PREAMBLE}\n\n{answer.text}"
+    reply: dict[str, object] = {"additionalContext": text}
     if not hooks.reads_top_level:
-        output = {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], **output}}
-    return json.dumps(output, ensure_ascii=False) + "\n"
+        reply = {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **reply}}
+    return json.dumps(reply, ensure_ascii=False) + "\n"
 
 
 def _typed(prompt: str) -> str:
     """What a person typed, without what the agent put there."""
     if prompt.lstrip().startswith(_NOTICE):
         return ""
+    # Gemini CLI puts what a hook said at the start before the first prompt.
     if prompt.lstrip().startswith("<hook_context>"):
-        return prompt.rpartition(_END_OF_CONTEXT)[2]
+        return prompt.rpartition("</hook_context>")[2]
     return prompt
 
 
-def _tool_use(agent: str, conversation: str, hooks: Hooks, meaning: str, event: Event, root: str) -> ToolUse | None:
-    given = event.get("tool_input")
-    if not isinstance(given, dict) or event.get("is_interrupt"):
+def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload, root: str) -> Event | None:
+    given = payload.get("tool_input")
+    if not isinstance(given, dict) or payload.get("is_interrupt"):
         return None
-    folder = os.path.join(_text(event, "cwd") or root, _text(given, "workdir") or _text(given, "dir_path"))
+    folder = os.path.join(_text(payload, "cwd") or root, _text(given, "workdir") or _text(given, "dir_path"))
     text = _text(given, "command")
+    patched = [os.path.join(folder, name) for name in _patched_paths(text)]
     if not text or text.lstrip().startswith("*** Begin Patch"):
         # Gemini CLI drops what is said after a read that failed.
-        if meaning == agents.TOOL_FAILED or _text(event.get("tool_response"), "error"):
+        if event.kind == agents.TOOL_FAILED or _text(payload.get("tool_response"), "error"):
             return None
-        named = [_text(given, key) for key in _PATH_KEYS] + _patched_paths(text)
-        return ToolUse(
-            agent, conversation, paths=_from_root(root, [os.path.join(folder, name) for name in named if name])
-        )
+        named = [os.path.join(folder, name) for key in _PATH_KEYS if (name := _text(given, key))]
+        return event._replace(paths=_from_root(root, named + patched))
 
     command = Command(text)
     if command.is_ours:
         return None
-    paths = _from_root(root, command.files(folder) + [os.path.join(folder, name) for name in _patched_paths(text)])
-    if meaning == agents.BEFORE_TOOL:
-        return ToolUse(agent, conversation, paths=paths)
-    output, status_is_failure = _outcome(meaning, event)
-    if status_is_failure or (not hooks.reports_failure and command.seems_to_have_failed(output)):
-        return ToolUse(agent, conversation, command=text, job=command.job(), failure=output)
-    return ToolUse(agent, conversation, paths=paths, command=text, job=command.job())
+    paths = _from_root(root, command.files(folder) + patched)
+    if event.kind == agents.BEFORE_TOOL:
+        return event._replace(paths=paths)
+    output, has_failed = _read_outcome(event.kind, payload)
+    if has_failed or (not hooks.reports_failure and command.seems_to_have_failed(output)):
+        return event._replace(kind=agents.AFTER_TOOL, command=text, failure=output)
+    return event._replace(command=text, paths=paths)
 
 
-def _outcome(meaning: str, event: Event) -> tuple[str, bool]:
+def _read_outcome(kind: str, payload: Payload) -> tuple[str, bool]:
     """A command's output without the agent's frame around it, and whether its exit status is known to be a failure."""
-    if meaning == agents.TOOL_FAILED:
-        error = _text(event, "error")
+    if kind == agents.TOOL_FAILED:
+        error = _text(payload, "error")
         if error.startswith("Exit code"):
             error = error.partition("\n")[2]
         return error, True
-    response = event.get("tool_response")
+    response = payload.get("tool_response")
     if isinstance(response, str):
         return response, False
     framed = _text(response, "llmContent").partition("Output: ")[2].rpartition("\nProcess Group PGID:")
@@ -195,83 +159,3 @@ def _text(fields: object, key: str) -> str:
     if not isinstance(fields, dict):
         return ""
     return str(fields.get(key) or "")
-
-
-_MAX_COMMAND_CHARACTERS = 4000
-_OPERATORS = frozenset("&|;()")
-# They only read, so their output is someone's text, and for most of them exit 1 is an answer.
-_READERS = frozenset(
-    "awk bat cat cmp diff echo egrep fd find grep head jq less ls nl printf rg sed stat tail test tree wc [".split()
-)
-_READING_GIT = frozenset("blame diff grep log show status".split())
-_OURS = "ralph-mem"
-
-
-class Command:
-    """A command line, as the programs that it runs."""
-
-    def __init__(self, text: str) -> None:
-        #: The words of each program, without the variables that are set for it.
-        self._programs = _programs(text[:_MAX_COMMAND_CHARACTERS])
-
-    @property
-    def is_ours(self) -> bool:
-        return any(os.path.basename(words[0]) == _OURS for words in self._programs)
-
-    def job(self) -> str:
-        """The words of its last program that does something, without options. Empty if all only read."""
-        working = [words for words in self._programs if words[0] != "cd" and not _only_reads(words)]
-        if not working:
-            return ""
-        return " ".join(word for word in working[-1] if not word.startswith("-"))
-
-    def files(self, folder: str) -> list[str]:
-        """The files that it names and that exist, when it is run in `folder`."""
-        found: list[str] = []
-        for program, *arguments in self._programs:
-            if program == "cd" and arguments:
-                folder = os.path.join(folder, arguments[0])
-                continue
-            paths = (os.path.join(folder, argument) for argument in arguments if not argument.startswith("-"))
-            found += filter(os.path.isfile, paths)
-        return found
-
-    def seems_to_have_failed(self, output: str) -> bool:
-        if not self.job():
-            return output.startswith(tuple(f"{words[0]}: " for words in self._programs))
-        return bool(complaints(output))
-
-
-def _only_reads(words: list[str]) -> bool:
-    program = os.path.basename(words[0])
-    return program in _READERS or (program == "git" and not _READING_GIT.isdisjoint(words[1:3]))
-
-
-def _programs(text: str) -> list[list[str]]:
-    programs: list[list[str]] = [[]]
-    for word in _words(text):
-        if _OPERATORS.issuperset(word):
-            programs.append([])
-        elif not (word.isdigit() or word[0] in "<>" or ("=" in word and not programs[-1])):
-            programs[-1].append(word)
-    programs = [words for words in programs if words]
-    if (
-        len(programs) == 1
-        and len(programs[0]) == 3
-        and programs[0][1] in ("-c", "-lc")
-        and programs[0][0].endswith("sh")
-    ):
-        return _programs(programs[0][2])
-    return programs
-
-
-def _words(text: str) -> list[str]:
-    """What follows the start of a here-document is text, and is left out."""
-    lexer = shlex.shlex(
-        text.partition("<<")[0].replace("\\\n", " ").replace("\n", " ; "), posix=True, punctuation_chars=True
-    )
-    lexer.whitespace_split = True
-    try:
-        return [word for word in lexer if word]
-    except ValueError:
-        return text.split()

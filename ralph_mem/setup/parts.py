@@ -68,14 +68,14 @@ class JsonHooks(_JsonPart):
         if self.hooks.is_flat:
             settings.setdefault("version", _FLAT_VERSION)
         hooks = _expect_object(settings.setdefault("hooks", {}), "hooks")
-        for event in self.hooks.events.values():
-            entries = _expect_list(hooks.setdefault(event.name, []), f"hooks.{event.name}")
+        for event, (_, matcher) in self.hooks.events.items():
+            entries = _expect_list(hooks.setdefault(event, []), f"hooks.{event}")
             handlers = [handler for entry in entries for handler in _handlers(entry)]
             for handler in filter(self._is_ours, handlers):
                 handler["command"] = self.command
             # A command of the user's own that makes the call counts too.
             if self.call.removesuffix(" --user") not in str(handlers):
-                entries.append(self._new_entry(event.matcher))
+                entries.append(self._new_entry(matcher))
 
     def remove_from(self, settings: JsonObject) -> None:
         hooks = _expect_object(settings.get("hooks", {}), "hooks")

@@ -160,7 +160,7 @@ def test_a_change_by_hand_shows_in_the_very_next_event(shop, home, change):
     assert lesson in agent.read("src/other.py")
 
 
-@pytest.mark.parametrize("name", ["index.db", "hooks-3.db"])
+@pytest.mark.parametrize("name", ["index.db", "hooks.db"])
 def test_a_damaged_cache_costs_at_most_a_repeat(shop, name):
     Claude(shop).read("src/other.py")
     [cached] = shop.root.glob(f".git/ralph-mem/cache/*{name}")
@@ -178,10 +178,11 @@ def test_a_tool_event_with_nothing_to_say_loads_next_to_nothing(shop):
         {"hook_event_name": "PostToolUse", **shell},
         {"hook_event_name": "PostToolUseFailure", **shell, "error": OTHER_FAILURE},
     ):
-        program = "import sys; from ralph_mem import hooks; hooks.run('claude'); print(*sys.modules)"
+        program = "import sys; from ralph_mem import hook; hook.run('claude'); print(*sys.modules)"
         given = json.dumps({"session_id": "s1", "cwd": str(shop.root), **event})
         done = subprocess.run([sys.executable, "-c", program], input=given, capture_output=True, text=True)
-        assert not {"ralph_mem.workspace", "dataclasses", "typing", "click"}.intersection(done.stdout.split())
+        assert "ralph_mem.hook" in done.stdout.split()
+        assert not {"ralph_mem.workspace", "dataclasses", "pathlib", "click"}.intersection(done.stdout.split())
 
 
 def test_an_empty_git_folder_in_a_subfolder_is_no_root(shop):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from ralph_mem.hooks.answer import answer
-from ralph_mem.hooks.events import Prompt, Start, SubagentStart
+from ralph_mem.hooks.events import Event
 
 PATH = "governance/guardrails.md"
 IDENTITY = ".raise/rai/identity/core.yaml"
@@ -77,11 +76,10 @@ def test_a_symlink_is_not_followed(governed):
 
 
 def test_each_conversation_hears_them_once(governed):
-    def heard(moment):
-        project = governed.memory._project()
-        return {memory.content for memory in answer(project, moment).memories}
+    def heard(kind, conversation, **fields):
+        return {memory.content for memory in governed.memory.answer(Event(kind, conversation, **fields)).memories}
 
-    assert heard(Start("claude", "one", keeps_all=False)) == TEXTS
-    assert heard(Prompt("claude", "one", "may I log patient data")) == set()
-    assert heard(Start("claude", "one", keeps_all=True)) == set()
-    assert heard(SubagentStart("claude", "one/sub")) == TEXTS
+    assert heard("start", "one") == TEXTS
+    assert heard("prompt", "one", prompt="may I log patient data") == set()
+    assert heard("resume", "one") == set()
+    assert heard("subagent", "one/sub") == TEXTS

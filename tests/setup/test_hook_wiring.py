@@ -28,7 +28,7 @@ def test_every_event_is_wired_with_its_matcher(folder, agent):
     matchers = {
         name: [group.get("matcher", "") for group in groups] for name, groups in hooks_of(folder, agent).items()
     }
-    assert matchers == {event.name: [event.matcher] for event in AGENTS[agent].hooks.events.values()}
+    assert matchers == {event: [matcher] for event, (_, matcher) in AGENTS[agent].hooks.events.items()}
 
 
 @each_agent
