@@ -219,3 +219,7 @@ def trace_of(text: str) -> bytes:
 
 for _old, _new in (("paths", "list_files"), ("read", "read_memory_file"), ("locked_path", "locked_path")):
     setattr(FileKind, _old, lambda *a, name=_new: getattr(import_module("ralph_mem.store.memory_files"), name)(*a))
+
+
+def may_hold(files, memory):  # type: ignore[no-untyped-def]
+    return import_module("ralph_mem.store.memory_files").may_hold(files, memory)

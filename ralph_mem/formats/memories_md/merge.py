@@ -123,7 +123,7 @@ def merge_markdown(base: bytes, ours: bytes, theirs: bytes) -> Outcome:
         merged[section] = our.get(section) or their[section]
 
     old_neighbours = {*pairwise(our), *pairwise(their)}
-    output = []
+    output: list[bytes] = []
     for above, key in pairwise([None, *_order_keys(old, our, their, merged)]):
         part = merged[key]
         is_new_neighbour = above is not None and (above, key) not in old_neighbours
