@@ -18,7 +18,7 @@ from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.rai.documents import read_documents
 from ralph_mem.rai.graph import Graph, Node, Relation, read_index
-from ralph_mem.recall.links import names_of, origins_of
+from ralph_mem.recall.links import cited_sessions, session_names
 from ralph_mem.store import layout
 from ralph_mem.store.privacy import shareable_scope
 from ralph_mem.store.store import Store
@@ -83,10 +83,10 @@ def learned_from(memories: Sequence[Memory]) -> Iterator[Relation]:
     sessions: dict[str, str] = {}
     for memory in memories:
         if memory.memory_type is MemoryType.SESSION:
-            for name in names_of(memory):
+            for name in session_names(memory):
                 sessions.setdefault(name, memory.id)  # A name that several sessions go by means the first.
     for memory in memories:
-        for target in sorted({sessions[origin] for origin in origins_of(memory) if origin in sessions}):
+        for target in sorted({sessions[origin] for origin in cited_sessions(memory) if origin in sessions}):
             yield Relation("learned_from", memory.id, target)
 
 

@@ -81,18 +81,19 @@ def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) 
 def _learned_in(catalog: Catalog, memory: Memory, scope: Scope | None) -> list[Memory]:
     if memory.memory_type is not MemoryType.SESSION:
         return []
-    names = names_of(memory)
+    names = session_names(memory)
     patterns = catalog.memories(Filter(types=[MemoryType.PATTERN], scope=scope))
-    return [pattern for pattern in patterns if names & origins_of(pattern)]
+    return [pattern for pattern in patterns if names & cited_sessions(pattern)]
 
 
-def names_of(session: Memory) -> set[str]:
+def session_names(session: Memory) -> set[str]:
     """What a session may go by: its id, its whole topic, and each word of that, so that S1.1 is not S1.10."""
     topic = session.content.lower()
     return {session.id.lower(), topic.strip(), *(word.strip(",;:()[]") for word in topic.split())}
 
 
-def origins_of(pattern: Memory) -> set[str]:
+def cited_sessions(pattern: Memory) -> set[str]:
+    """The names of the sessions that a pattern says it was learned from."""
     written = str(pattern.details.get("learned_from", "")).lower()
     return {part.strip() for part in (written, *written.split(","))} - {""}
 
