@@ -1,6 +1,9 @@
 """Documents are read where they lie, and other projects' memory with them."""
 
 import json
+import re
+import subprocess
+import sys
 import time
 
 import pytest
@@ -79,6 +82,16 @@ def test_only_what_is_in_force_is_listed(library):
     assert listed[RULE]["files"] == ["*.tsx", "web/**/*.{css,scss}"]
     assert listed[WRITE_UP]["doubts"] == ["it is marked stale (new desk)"]
     assert SQLITE in paths_found(library, "desks clashed", local=True)
+
+
+@pytest.mark.parametrize("arguments", ["search loans", "prime loans"])
+def test_with_a_current_index_no_document_parser_is_loaded(library, arguments):
+    time.sleep(0.05)  # A file that has only just changed is read again.
+    library.memory.list()
+    command = [sys.executable, "-X", "importtime", "-m", "ralph_mem", *arguments.split()]
+    done = subprocess.run(command, cwd=library.root, capture_output=True, text=True, check=True)
+    assert "SQLite" in done.stdout
+    assert not {"markdown_it", "yaml"} & set(re.findall(r"\| +(\w+)", done.stderr))
 
 
 def test_a_status_in_an_example_is_not_the_records_own(library):
