@@ -86,8 +86,8 @@ def check_out(project, commits, root):
 
 
 def forget_history(root):
-    [cache] = root.glob(".git/**/*-history-*.db")
-    cache.unlink()
+    for cache in (*root.glob(".git/**/*-history-of-code.db"), *root.glob(".git/**/*-timeline.db")):
+        cache.unlink()
 
 
 def hook_seconds(root, lesson, session):

@@ -18,9 +18,9 @@ from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
-from ralph_mem.sources.worktrees import sibling_sources
+from ralph_mem.sources.worktrees import Worktrees
 from ralph_mem.store import layout, locations
-from ralph_mem.store.cache import INDEX, Cache
+from ralph_mem.store.cache import Cache
 from ralph_mem.store.locations import files_by_scope
 from ralph_mem.store.root import home_folder
 from ralph_mem.store.settings import layered_settings
@@ -134,8 +134,7 @@ class Project:
         if self._left_out:
             found += left_out_sources(self._left_out)
         if self.checkout and self.checkout.has_worktrees and self.settings.is_on("share_worktrees"):
-            locate = partial(self.cache.file, INDEX)
-            found += sibling_sources(self.checkout, self.files[Scope.PROJECT], locate, timeout, self.warn)
+            found += Worktrees(self.checkout, self, timeout).sources()
         return found
 
     def _report_progress(self, message: str) -> None:

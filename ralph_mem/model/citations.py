@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 
 _PATH_LIKE = re.compile(
@@ -52,7 +51,6 @@ _UNWANTED_FILE = r"""(?ix)
 # "Never call it." forbids the name, and "never call it twice" relies on it.
 _FORBIDDEN_CALL = r"(?i)(?:never|not|n't|avoid) call(?:ing)? \W*$"
 _END_OF_CLAUSE = r"(?i)[`()]*\s*(?:$|[,.:;]|again|any ?more)"
-_MARGIN = " \t\r>-*+•"
 
 
 class Citation(NamedTuple):
@@ -118,8 +116,3 @@ def expects_absence(text: str, word: str) -> bool:
         if re.search(_FORBIDDEN_CALL, before) and re.match(_END_OF_CLAUSE, after):
             return True
     return False
-
-
-def line_digest(line: str) -> int:
-    """The same for a line of a memory's text and for that line in its file, where it may be quoted or a list item."""
-    return ids.digest(line.lstrip(_MARGIN + "0123456789.)").rstrip())

@@ -54,3 +54,24 @@ def test_a_single_checkout_starts_no_git_to_search_once_it_has_read_the_history(
 
     repo.run("search", "lesson", env={"PATH": f"{spy.parent}:{sysconfig.get_path('scripts')}"})
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+def test_a_branch_that_is_a_symbolic_ref_has_its_targets_history(repo, is_packed):
+    memory = repo.memory.add("Committed lesson")
+    repo.commit()
+    repo.git("symbolic-ref", "refs/heads/alias", repo.git("symbolic-ref", "HEAD").stdout.strip())
+    repo.git("symbolic-ref", "HEAD", "refs/heads/alias")
+    if is_packed:
+        repo.git("pack-refs", "--all")
+    repo.memory.add("New lesson")
+    assert [each.memory.content for each in repo.memory.diff("HEAD")] == ["New lesson"]
+    assert [bool(event.commit) for event in repo.memory.log(memory.id)] == [True]
+
+
+@pytest.mark.parametrize("setting", [("mytool.worktree", "../trees"), ("mytool.bare", "true")])
+def test_another_tools_setting_does_not_move_the_personal_store(repo, setting):
+    repo.memory.add("From the main checkout", scope="personal")
+    repo.git("config", *setting)
+    repo.worktree("loop").memory.add("From the loop", scope="personal")
+    assert sorted(repo.texts()) == ["From the loop", "From the main checkout"]

@@ -12,6 +12,8 @@ from ralph_mem.formats.fields import as_text
 from ralph_mem.formats.jsonl import table
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.git import log
+from ralph_mem.history.timeline import Timeline
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, Scope, concept
@@ -22,7 +24,6 @@ from ralph_mem.text.similarity import best_match, same_text
 from ralph_mem.upkeep.findings import Finding
 
 _DOUBTS_NAMED = 5
-_COMMITS_READ = 20
 # An entry is taken for the rewording of an old one only with this lead in similarity over the next.
 _LEAST_LEAD = 0.2
 
@@ -120,7 +121,7 @@ def _find_successors(project: Project, scope: Scope, candidates: list[Memory]) -
                 if old_id in wanted:
                     successors[old_id] = memory.id
     wanted -= successors.keys()
-    versions = _earlier_versions(project, scope)
+    versions = _earlier_versions(project, scope, set(wanted), {memory.id for memory in candidates})
     while wanted and (version := next(versions, None)) is not None:
         new_texts = {memory.id: memory.content for memory in candidates if memory.id not in version}
         for old_id in sorted(wanted & version.keys()):
@@ -143,17 +144,14 @@ def _find_orphaned_ids(project: Project, scope: Scope) -> set[str]:
     return missing and missing - {item.memory.id for item in archived(project, EVERYTHING.admits)}
 
 
-def _earlier_versions(project: Project, scope: Scope) -> Iterator[dict[str, Memory]]:
-    """The memories of the file's last commits by id, the newest first, and then those of the journal."""
-    checkout = project.checkout
-    path = project.store(scope).markdown.path
-    if checkout and scope is Scope.PROJECT and path.is_relative_to(checkout.root):
-        name = f"./{path.relative_to(checkout.root).as_posix()}"
-        log = ("rev-list", "--ignore-missing", f"--max-count={_COMMITS_READ}", "HEAD", "--", name)
-        for commit in checkout.line(*log).split():
-            # Git exits with 128 for the commit that removed the file.
-            data = checkout.run("cat-file", "blob", f"{commit}:{name}", empty_on=(128,))
-            yield {entry.memory.id: entry.memory for entry in Document(data).entries}
+def _earlier_versions(project: Project, scope: Scope, gone: set[str], present: set[str]) -> Iterator[dict[str, Memory]]:
+    """These memories by id: in HEAD, before each commit that removed one of the `gone`, and then in the journal."""
+    if (checkout := project.checkout) and scope is Scope.PROJECT:
+        timeline = Timeline(checkout, project)
+        changes = timeline.changes(log.list_commits(checkout, [checkout.head]), gone)
+        for commit in [checkout.head, *(each.parent for each in reversed(changes) if each.change.after is None)]:
+            versions = timeline.versions_at(commit, gone | present)
+            yield {memory_id: version.memory for memory_id, version in versions.items() if version.is_there}
     told = [story for story in stories(project) if story.scope is scope and story.has_text]
     yield {story.memory_id: story.replayed() for story in told}
 
