@@ -86,7 +86,7 @@ class Receipts:
         ]
         if receipts:
             store = self._project.store(self._scope)
-            write(store.files, store.door, receipts)
+            write(store.files, store.writer, receipts)
 
     def _keep(self, receipt: Receipt) -> None:
         if self._by_source[receipt.source].get(receipt.id) != receipt:

@@ -33,7 +33,7 @@ class Store:
 
     def __init__(self, files: ScopeFiles, writer: Writer, warn: Warn) -> None:
         self.files = files
-        self.writer = self.door = writer
+        self.writer = writer
         self._warn = warn
         #: Sees each memory before and after a change, and raises if that is not allowed.
         self.admit: Callable[[Memory | None, Memory], None] = lambda _before, _after: None

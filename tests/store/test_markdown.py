@@ -102,3 +102,13 @@ def test_ralph_reads_the_tags_that_a_repeat_gives_a_bullet(folder):
     folder.write(folder.file, "## Patterns\n- Use tabs\n")
     folder.memory.add("Use tabs", tags="style")
     assert [found[2:] for found in as_ralph_reads(folder.file.read_bytes())] == [("Use tabs", ["style"])]
+
+
+def test_the_store_for_one_file_follows_a_link_to_a_folder_of_any_name(tmp_path):
+    (tmp_path / "disk").mkdir()
+    (tmp_path / "data").symlink_to(tmp_path / "disk")
+    store = MarkdownMemoryStore(tmp_path / "data" / "lessons.md")
+    added = store.append(Memory.new("fix", "Lint first"))
+    assert store.update(added.id, content="Lint last").content == "Lint last"
+    assert store.delete(added.id)
+    assert sorted(path.name for path in (tmp_path / "disk").iterdir()) == ["lessons.md", "lessons.md.lock"]

@@ -309,6 +309,17 @@ def test_the_store_for_one_file_sees_and_makes_pending_changes(team):
         store.load()
 
 
+@pytest.mark.parametrize("scope", ["personal", "global"])
+def test_the_store_for_one_file_follows_the_setting_of_any_scope(repo, scope):
+    repo.memory.add("Committed")
+    repo.commit()
+    repo.memory.config_set("pull_requests", True, scope=scope)
+    before = repo.file.read_bytes()
+    added = MarkdownMemoryStore.with_default_path(repo.root).append(Memory.new("fix", "From the library"))
+    assert repo.file.read_bytes() == before
+    assert "From the library" in (repo.pending / f"{added.id}.md").read_text()
+
+
 def test_another_worktrees_pending_memories_are_seen_and_can_be_voted_on(team):
     shared = team.memory.add("Shared lesson")
     team.commit()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_mem.formats.changes.pending import NewMemoryFile, check_change, read_line, render_new_memory
 from ralph_mem.formats.items import NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
-from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS
+from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS, FileKind
 from ralph_mem.formats.memories_md import edit
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.outline import front_matter
@@ -22,6 +22,7 @@ from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, S
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.memory_files import list_files, read_memory_file
 from ralph_mem.store.pending.overlay import Pending, second_text_id
 from ralph_mem.store.write import Transform, Writer
 
@@ -52,21 +53,20 @@ class PendingFolder:
 
     def read(self) -> list[PendingFile]:
         files = []
-        for kind in (ARRIVALS, AMENDMENTS):
-            for path in map(Path, kind.paths(self._files)):
-                try:
-                    data = kind.read(path, self._writer.lock_timeout)
-                except StorageError as error:
-                    self._warn(str(error))
-                    continue
-                file = kind.examine(data, path.stem)
-                items = [item for _, item in file.items if isinstance(item, PendingItem)]
-                files.append(PendingFile(path, data, items, file.text.describe(path, file.warnings)))
+        for path, kind in self._list().items():
+            try:
+                data = read_memory_file(kind, path, self._writer.lock_timeout)
+            except StorageError as error:
+                self._warn(str(error))
+                continue
+            file = kind.examine(data, path.stem)
+            items = [item for _, item in file.items if isinstance(item, PendingItem)]
+            files.append(PendingFile(path, data, items, file.text.describe(path, file.warnings)))
         return files
 
     def uncommitted(self) -> set[Path]:
         """The files that git has not been given, and that no other branch can therefore have."""
-        listed = {*map(Path, ARRIVALS.paths(self._files)), *map(Path, AMENDMENTS.paths(self._files))}
+        listed = set(self._list())
         checkout = Checkout.around(self.path)
         if not listed or checkout is None:
             return listed
@@ -132,9 +132,12 @@ class PendingFolder:
             elif any(isinstance(item, PendingChange) and is_unwanted(item) for item in file.items):
                 self._write(file.path, partial(_drop_changes, is_unwanted))
 
+    def _list(self) -> dict[Path, FileKind]:
+        return {Path(path): kind for kind in (ARRIVALS, AMENDMENTS) for path in list_files(kind, self._files)}
+
     def _uncommitted_change_files(self) -> list[Path]:
         # Git is asked only if there is a file of changes at all.
-        if not any(Path(path).name.startswith(_CHANGES_PREFIX) for path in AMENDMENTS.paths(self._files)):
+        if not any(path.name.startswith(_CHANGES_PREFIX) for path in self._list()):
             return []
         return [path for path in self.uncommitted() if path.match(f"{_CHANGES_PREFIX}*.jsonl")]
 
@@ -166,11 +169,8 @@ def _drop_changes(is_unwanted: Callable[[PendingChange], bool], data: bytes | No
 def _drop_memories(file: PendingFile, is_unwanted: Callable[[NewMemory], bool]) -> bytes | None:
     """The file without the unwanted memories. None if no memory is left."""
     document = Document(file.data)
-    starts = {
-        start
-        for start, each in NewMemoryFile(file.data, file.path.stem).memories
-        if is_unwanted(NewMemory(each.id, each))
-    }
+    memories = NewMemoryFile(file.data, file.path.stem).memories
+    starts = {start for start, memory in memories if is_unwanted(NewMemory(memory.id, memory))}
     unwanted = [entry for entry in document.entries if entry.span.start in starts]
     is_note = front_matter(document.data)
     if is_note or len(unwanted) == len(document.entries):
