@@ -6,7 +6,6 @@ from contextlib import closing, suppress
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.files.signature import stamp
-from ralph_mem.formats.kinds import memory_files
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.conversation import Conversation, Snapshot
 from ralph_mem.hooks.events import Answer, Event
@@ -22,6 +21,7 @@ from ralph_mem.recall.query import Query, recall
 from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.memory_files import memory_files
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
 _BRIEFING_BUDGET = 2000

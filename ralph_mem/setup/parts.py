@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 
-from ralph_mem.formats.jsonl import table
+from ralph_mem.formats.jsonl.edit import patch_object
 from ralph_mem.hooks.agents import ALLOWED_COMMANDS, ALLOWED_TOOLS, Hooks, Server
 from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.setup.plan import Part
@@ -234,7 +234,7 @@ def _patch_json(text: str, change: Callable[[JsonObject], None]) -> str:
         return settings
 
     try:
-        return table.patch_object(text, change_copy)
+        return patch_object(text, change_copy)
     except json.JSONDecodeError as error:
         # The first two are what editors allow in their own settings files.
         if text.startswith(("//", "/*", "#"), error.pos):
