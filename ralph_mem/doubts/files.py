@@ -12,8 +12,8 @@ from ralph_mem.doubts.code_history import MEMORY_FOLDERS, CodeHistory
 from ralph_mem.doubts.lines import CitedLines, Code, read_lines
 from ralph_mem.git import log, queries
 from ralph_mem.model.citations import Citation, expects_absence, paths_in
-from ralph_mem.model.globs import folder_of, is_glob, matches
 from ralph_mem.model.memory import Memory, MemoryType, Scope
+from ralph_mem.text.globs import folder_of, is_glob, matches
 
 _MOST_RENAMES = 50
 

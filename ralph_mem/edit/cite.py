@@ -9,10 +9,10 @@ from ralph_mem.doubts.lines import read_lines, take_fingerprints
 from ralph_mem.formats.notes import snippet
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
-from ralph_mem.model.globs import is_glob
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
 from ralph_mem.project import Project
+from ralph_mem.text.globs import is_glob
 
 
 def cite(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory:

@@ -1,11 +1,11 @@
 """Changing a setting."""
 
 from ralph_mem.model.errors import InvalidInputError
-from ralph_mem.model.globs import leaves_root
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import Setting, definition_of, parse_value
 from ralph_mem.project import Project
 from ralph_mem.store import settings
+from ralph_mem.text.globs import leaves_root
 
 
 def set_value(project: Project, key: str, written: object, scope: Scope | None) -> Setting:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ralph_mem.model.globs import matches
+from ralph_mem.text.globs import matches
 
 _TIMEOUT_SECONDS = 10
 _SERVER: dict[str, object] = {"command": "ralph-mem", "args": ["mcp"]}

@@ -11,7 +11,6 @@ from ralph_mem.hooks.conversation import Conversation, Snapshot
 from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index.filters import CURRENT
 from ralph_mem.model.errors import StorageError, ignore
-from ralph_mem.model.globs import with_old_names
 from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence
@@ -22,6 +21,7 @@ from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.memory_files import memory_files
+from ralph_mem.text.globs import with_old_names
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
 _BRIEFING_BUDGET = 2000

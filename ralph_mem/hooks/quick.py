@@ -14,8 +14,8 @@ from ralph_mem.files.signature import stamp
 from ralph_mem.hooks.conversation import Conversation, Snapshot
 from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index import schema
-from ralph_mem.model.globs import globs_matching, with_folders, with_old_names
 from ralph_mem.store.cache import INDEX, Cache
+from ralph_mem.text.globs import globs_matching, with_folders, with_old_names
 
 # More than recall takes, since it leaves out what is hidden or superseded and this does not.
 _ROWS = 60

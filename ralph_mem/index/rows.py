@@ -16,7 +16,17 @@ from ralph_mem.index.schema import ROWS_PER_MEMORY
 from ralph_mem.model import ids
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import Warn
-from ralph_mem.model.memory import BACKGROUND, NO_VOTES, SIGNAL_TYPES, Memory, MemoryType, Scope, casefold, concept
+from ralph_mem.model.memory import (
+    BACKGROUND,
+    EXTRA_FIELDS,
+    NO_VOTES,
+    SIGNAL_TYPES,
+    Memory,
+    MemoryType,
+    Scope,
+    casefold,
+    concept,
+)
 from ralph_mem.text.markdown import passages
 from ralph_mem.text.words import stem, words
 
@@ -96,10 +106,8 @@ def _concept_digest(memory: Memory) -> int | None:
 
 def _pack_rest(memory: Memory) -> str | None:
     """What the other columns do not hold. Most memories have nothing."""
-    others = (memory.links, memory.files, memory.task, memory.url, memory.updated, memory.supersedes)
-    rarer = (memory.overrides, memory.allowed_secrets, memory.subtype, memory.details)
-    checks = (memory.verified, memory.fingerprints, memory.accepted)
-    if any(others) or any(rarer) or any(checks) or memory.votes != NO_VOTES:
+    has_extras = any(getattr(memory, extra.name) for extra in EXTRA_FIELDS if extra.name != "title")
+    if has_extras or memory.links or memory.subtype or memory.details or memory.votes != NO_VOTES:
         return _pack_extras(memory)
     return None
 

@@ -12,7 +12,6 @@ from ralph_mem.git.queries import changed_files
 from ralph_mem.index.filters import within_sight
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import GitError
-from ralph_mem.model.globs import with_folders, with_old_names
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
@@ -20,6 +19,7 @@ from ralph_mem.recall import evidence, links
 from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
 from ralph_mem.recall.query import Query, Recall, recall
 from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed, worth_knowing
+from ralph_mem.text.globs import with_folders, with_old_names
 from ralph_mem.text.words import stem, words
 
 # How many of the best matches compete for a budget, at the least, and the tokens that add one more.

@@ -12,12 +12,12 @@ from ralph_mem.index.filters import CURRENT, Filter
 from ralph_mem.index.query import Catalog
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import MissingExtraError, StorageError
-from ralph_mem.model.globs import globs_matching, with_folders
 from ralph_mem.model.memory import Memory
 from ralph_mem.project import Patience, Project
 from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence, Floor
 from ralph_mem.recall.parts import Part, distinct_stems, split_failure, split_names, split_prompt
 from ralph_mem.recall.rank import Hit, weighed
+from ralph_mem.text.globs import globs_matching, with_folders
 
 # The log of one run is seldom what a task needs, though it may well explain a failure.
 _LOG_WEIGHT = 0.8

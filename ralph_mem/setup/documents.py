@@ -11,7 +11,6 @@ from ralph_mem.formats.documents.kinds import PLACES, DocumentKind, find_place
 from ralph_mem.formats.documents.read import read_document
 from ralph_mem.git import queries
 from ralph_mem.model.errors import GitError, LimitError, StorageError
-from ralph_mem.model.globs import leaves_root, matches, with_folders
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES
@@ -20,6 +19,7 @@ from ralph_mem.setup.plan import Step
 from ralph_mem.setup.project import change_setting
 from ralph_mem.sources.documents import Walk
 from ralph_mem.store import layout
+from ralph_mem.text.globs import leaves_root, matches, with_folders
 
 # What lies in these is someone else's, or only a sample.
 _FOREIGN_FOLDERS = frozenset("node_modules vendor third_party fixtures testdata test tests templates examples".split())

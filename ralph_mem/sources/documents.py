@@ -17,9 +17,9 @@ from ralph_mem.index import tiers
 from ralph_mem.index.files import Source
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, StorageError
-from ralph_mem.model.globs import is_glob, matches, with_folders
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.sources.projects import cited_from
+from ralph_mem.text.globs import is_glob, matches, with_folders
 
 _DOCUMENT_SUFFIXES = (".md", ".mdc", ".mdx", ".markdown", ".txt")
 _NEVER_ENTERED = (".git", ".ralph", ".raise")

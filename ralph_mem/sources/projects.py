@@ -12,10 +12,10 @@ from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
-from ralph_mem.model.globs import is_glob
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, subfolders
 from ralph_mem.store.memory_files import memory_files
+from ralph_mem.text.globs import is_glob
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25

@@ -9,7 +9,6 @@ from ralph_mem.git.repo import Checkout
 from ralph_mem.index import tiers
 from ralph_mem.index.files import Source
 from ralph_mem.model.errors import GitError, StorageError, Warn
-from ralph_mem.model.globs import folder_of, leaves_root
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.documents import DocumentFolder, Walk
@@ -18,6 +17,7 @@ from ralph_mem.store import privacy
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.root import has_memory_folder
 from ralph_mem.store.settings import layered_settings
+from ralph_mem.text.globs import folder_of, leaves_root
 
 
 class Sources:

@@ -5,7 +5,7 @@ import tracemalloc
 import pytest
 
 from ralph_mem.formats.memories_md.document import Document
-from ralph_mem.formats.memories_md.merge import blocks_of, merge_markdown
+from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.model import ids
 from tests.driving import entry, memory_file
 
@@ -100,7 +100,7 @@ def test_blank_lines_take_no_memory_of_their_own():
     data = b"## Fixes\n- One\n" + b"\n" * count + b"- Two\n"
     tracemalloc.start()
     document = Document(data)
-    blocks = list(blocks_of(document))
+    blocks = list(document.blocks())
     line = document.line_number(document.entries[1].span.start)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

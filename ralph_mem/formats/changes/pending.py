@@ -30,7 +30,6 @@ from ralph_mem.formats.jsonl import table
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID
-from ralph_mem.formats.memories_md.merge import blocks_of
 from ralph_mem.formats.memories_md.outline import front_matter
 from ralph_mem.formats.patch import read_patch
 from ralph_mem.formats.text import ParseWarning, Text, join_lines, readable
@@ -87,7 +86,7 @@ class NewMemoryFile:
                     without_id.add(starts[above])
         # Folded under a made-up id, such a memory would be there twice once its fields are mended.
         self.memories = [(start, memory) for start, memory in self.memories if start not in without_id]
-        for block in blocks_of(document):
+        for block in document.blocks():
             if not (block.entry or block.is_heading or re.match(_FIELDS_COMMENT, block.source)):
                 message = "this text is in no memory. To make it part of one, quote it above the tags"
                 self.warnings.append(ParseWarning(document.data.find(block.source), message))

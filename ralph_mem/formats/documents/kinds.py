@@ -9,7 +9,7 @@ from ralph_mem.formats.fields import Fields, as_text
 from ralph_mem.formats.memories_md.outline import front_matter as front_matter_outline
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import Text, readable
-from ralph_mem.model.globs import matches
+from ralph_mem.text.globs import matches
 from ralph_mem.text.markdown import Section, parse_sections
 
 

@@ -22,9 +22,9 @@ from ralph_mem.formats.fields import Fields, as_list, as_text, without_empty
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import Text
 from ralph_mem.model import ids
-from ralph_mem.model.globs import is_glob
 from ralph_mem.model.memory import BACKGROUND, PIN_TAG, STALE_REASON, Memory, MemoryType, distinct_tags
 from ralph_mem.text.dates import parse_date
+from ralph_mem.text.globs import is_glob
 from ralph_mem.text.markdown import parse_sections, table_rows
 
 _INCLUDE_LINE = r"(?m)^@\S+[ \t]*$"

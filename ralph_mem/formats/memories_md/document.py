@@ -7,15 +7,28 @@ from collections.abc import Iterator
 from functools import cached_property, partial
 from itertools import chain, pairwise
 from operator import attrgetter
+from typing import NamedTuple
 
 from ralph_mem.formats.memories_md.entries import Entry, read_entries
-from ralph_mem.formats.memories_md.outline import Outline, Section
-from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, ParseWarning, Span, Text, past_blank_lines
+from ralph_mem.formats.memories_md.outline import Masked, Outline, Section
+from ralph_mem.formats.text import OVERSIZED_MESSAGE, Page, ParseWarning, Span, Text, line_end, past_blank_lines
 from ralph_mem.model.limits import MAX_ENTRY_BYTES
 from ralph_mem.model.memory import Memory, normalized
 
 # No entry reaches past the start of a ### heading, or past the tags comment that ends the one above.
 _ENTRY_BOUND = re.compile(rb"\n(?:(?= {0,3}###\s)|<!-- tags:[^\n]*+\n)")
+
+
+class Block(NamedTuple):
+    """A heading, an entry, a code fence, a comment, or one line of anything else."""
+
+    section: Section
+    #: The blank lines above it.
+    lead: bytes
+    source: bytes
+    entry: Entry | None
+    is_heading: bool
+    is_oversized: bool
 
 
 class Document(Text):
@@ -52,6 +65,29 @@ class Document(Text):
         needle = memory_id.encode()
         heading = rb"(?m)^ {0,3}###\W*" + re.escape(needle)
         return needle in self.data and re.search(heading, self.data) is not None
+
+    def blocks(self, after: int = 0) -> Iterator[Block]:
+        """The file from the offset `after` on, with nothing left over but the blank lines that end it."""
+        data = self.data
+        entries = {entry.span.start: entry for entry in self.entries}
+        oversized = dict(self.oversized)
+        lead_start = after
+        for number, section in enumerate(self.outline.sections):
+            start = max(section.start, after)
+            while start < section.end:
+                entry, mask = entries.get(start), self.outline.mask_at(start)
+                # The first section is what stands above all headings.
+                is_heading = number > 0 and start == section.start
+                if is_heading:
+                    end = section.body
+                elif entry or start in oversized:
+                    end = entry.span.end if entry else oversized[start]
+                else:
+                    end = mask.end if mask and mask.kind is not Masked.MARKER else line_end(data, start)
+                if data[start:end].strip():
+                    yield Block(section, data[lead_start:start], data[start:end], entry, is_heading, start in oversized)
+                    lead_start = end
+                start = past_blank_lines(data, end, section.end)
 
     def pages(self) -> Iterator[Page]:
         for section, span in self._stretches:

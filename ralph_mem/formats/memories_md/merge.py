@@ -6,67 +6,28 @@ itself, and those that survive are put in order and joined.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from ralph_mem.formats.fields import REPEAT_KEY, Fields
-from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.document import Block, Document
 from ralph_mem.formats.memories_md.edit import revised_block
 from ralph_mem.formats.memories_md.entries import SEPARATOR, Entry
-from ralph_mem.formats.memories_md.outline import Masked, Section
 from ralph_mem.formats.merge import Outcome, merge_fields, merge_order, numbered, pick
-from ralph_mem.formats.text import join_lines, line_end, past_blank_lines, readable, terminated
+from ralph_mem.formats.text import join_lines, line_end, readable, terminated
 from ralph_mem.model.errors import ConflictError
 from ralph_mem.model.memory import Memory, MemoryType
 from ralph_mem.text.similarity import similarity
-
-
-class Block(NamedTuple):
-    section: Section
-    #: The blank lines above it.
-    lead: bytes
-    source: bytes
-    entry: Entry | None = None
-    is_heading: bool = False
-    is_oversized: bool = False
-
-
-def blocks_of(document: Document, after: int = 0) -> Iterator[Block]:
-    """The blocks from the offset `after` on. The blank lines that end the file belong to no block."""
-    data = document.data
-    entries = {entry.span.start: entry for entry in document.entries}
-    oversized = {span.start: span.end for span in document.oversized}
-    lead_start = after
-    for number, section in enumerate(document.outline.sections):
-        start = max(section.start, after)
-        while start < section.end:
-            entry = entries.get(start)
-            # The first section is what stands above all headings.
-            is_heading = number > 0 and start == section.start
-            end = section.body if is_heading else oversized.get(start) or _block_end(document, start, entry)
-            if data[start:end].strip():
-                yield Block(section, data[lead_start:start], data[start:end], entry, is_heading, start in oversized)
-                lead_start = end
-            start = past_blank_lines(data, end, section.end)
-
-
-def _block_end(document: Document, start: int, entry: Entry | None) -> int:
-    """An entry, a code fence or a comment is one block. Anything else is a block for each line."""
-    if entry:
-        return entry.span.end
-    mask = document.outline.mask_at(start)
-    if mask and mask.kind is not Masked.MARKER:
-        return mask.end
-    return line_end(document.data, start)
-
 
 # The key of the section above all headings.
 _TOP = ("top", 0)
 # A block without an id that shares this much with the one it replaces is that one, edited.
 _MIN_OVERLAP = 0.3
 _MAX_QUOTED_CHARACTERS = 40
+# The repeat mark is a comment between the heading and the text, which Ralph skips.
+_MARK_BELOW_HEADING = re.compile(rb"(.*\n)(?:<!-- %b: (\w+) -->\s*?\n)?" % REPEAT_KEY.encode())
 
 
 class _Part(NamedTuple):
@@ -151,7 +112,7 @@ def _ids_added_twice(*versions: Document) -> set[str]:
 
 def _key_blocks(document: Document, clashing_ids: set[str], style: Document) -> _Version:
     """An entry is known by its id, and also by its text if the id clashes. Prose is known by its section and text."""
-    blocks = list(blocks_of(document))
+    blocks = list(document.blocks())
     section_keys = iter(numbered(_section_name(block) for block in blocks if block.is_heading))
     section: Hashable = _TOP
     names: list[Hashable] = []
@@ -315,10 +276,6 @@ def _gap(above: _Part, part: _Part, newline: bytes) -> bytes:
     if could_lead_in or (above.entry.is_open_ended and part.is_prose_or_item):
         return join_lines([SEPARATOR], newline) + lead
     return lead
-
-
-# The repeat mark is a comment between the heading and the text, which Ralph skips.
-_MARK_BELOW_HEADING = re.compile(rb"(.*\n)(?:<!-- %b: (\w+) -->\s*?\n)?" % REPEAT_KEY.encode())
 
 
 def read_repeat_mark(entry: bytes) -> str | None:

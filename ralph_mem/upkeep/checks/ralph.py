@@ -13,7 +13,7 @@ from ralph_mem.formats.kinds import MARKDOWN
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import FEWEST_WORDS_OF_STATEMENT, Entry
-from ralph_mem.formats.memories_md.merge import blocks_of, merge_markdown
+from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.formats.memories_md.outline import Masked
 from ralph_mem.formats.text import Splice, Text, readable
 from ralph_mem.model import ids
@@ -179,7 +179,7 @@ def _find_loose_paragraphs(document: Document) -> list[tuple[int, list[str]]]:
     paragraphs: list[tuple[int, list[str]]] = []
     end = document.outline.sections[0].body
     end_of_paragraph = None
-    for block in blocks_of(document, after=end):
+    for block in document.blocks(after=end):
         start = end + len(block.lead)
         end = start + len(block.source)
         if block.entry or block.is_oversized:
