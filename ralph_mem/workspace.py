@@ -251,10 +251,11 @@ class Workspace:
     def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
         """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
         from ralph_mem.edit import delete
+        from ralph_mem.recovery.lost import find_whole
 
         project = self._project(will_write=True)
         if not purge:
-            return delete.delete(project, ids, _scope(scope))
+            return delete.delete(project, ids, _scope(scope), lambda name: find_whole(project, name, _scope(scope)))
         from ralph_mem.recovery import purge as purging
 
         memories = purging.purge(project, ids, _scope(scope))
@@ -279,7 +280,7 @@ class Workspace:
         from ralph_mem.recovery import lost
 
         wanted = _filter(types, tags, scope)
-        return [loss for loss in lost.lost(self._project()) if wanted.admits(loss.memory)]
+        return [loss for loss in lost.find_lost(self._project()) if wanted.admits(loss.memory)]
 
     def restore_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Put back what is lost, but never over a newer text. What was once pushed comes back only by its id."""
@@ -289,16 +290,17 @@ class Workspace:
 
     def dismiss_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
         """Stop reporting what these memories, or all, have lost so far. The memories themselves stay as they are."""
-        from ralph_mem.recovery import restore
+        from ralph_mem.recovery import lost
 
         project = self._project(will_write=True)
-        return restore.dismiss(project, restore.lost_named(project, ids, _scope(scope)))
+        return lost.dismiss(project, lost.find_lost(project, ids, _scope(scope)))
 
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
         from ralph_mem.recovery import archives
 
-        return archives.archived(self._project(), _filter(types, tags, scope).admits)
+        wanted = _filter(types, tags, scope)
+        return [each for each in archives.archived(self._project()) if wanted.admits(each.memory)]
 
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False

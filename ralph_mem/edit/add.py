@@ -306,9 +306,7 @@ def reserved_ids(project: Project) -> set[str]:
     """Those of sessions that may be restored, that a personal one would hide, or that `rai` has a folder for."""
     reserved = set()
     for archive in map(project.archive, (Scope.PERSONAL, Scope.GLOBAL)):
-        archived = [item.held for removal in archive.removals() for item in archive.items(removal)]
-        memories = [entry.memory for entry in archived if isinstance(entry, StoredEntry)]
-        reserved |= {memory.id for memory in memories if memory.memory_type is MemoryType.SESSION}
+        reserved |= {memory.id for memory in archive.memories() if memory.memory_type is MemoryType.SESSION}
     with project.index.open(local=True, wait=False) as tables:
         reserved.update(session.id for session in tables.memories(Filter(types=[MemoryType.SESSION], hidden=True)))
     reserved.update(project.files[Scope.PERSONAL].session_folders())

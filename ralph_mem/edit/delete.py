@@ -34,21 +34,12 @@ def archive(project: Project, scope: Scope, reasons: dict[Memory, str], *, spare
 
 
 def delete(
-    project: Project, names: Sequence[str], scope: Scope | None, find_lost: Callable[[str], list[Memory]] | None = None
+    project: Project, names: Sequence[str], scope: Scope | None, find_lost: Callable[[str], list[Memory]]
 ) -> list[Memory]:
     """Archive memories of any scopes as one removal. If a name fits none, none is removed.
 
     A name that no file has may be that of a lost memory, which is then archived and no longer reported as lost.
     """
-    if find_lost is None:
-        from ralph_mem.recovery import restore
-
-        def find_lost(name):
-            try:
-                return [loss.memory for loss in restore.lost_named(project, [name], scope) if loss.is_whole]
-            except NotFoundError:
-                return []
-
     found, lost = [], []
     for name in names:
         try:
@@ -69,7 +60,7 @@ def delete(
         gone = project.store(its_scope).remove(present, partial(removal.keep, reason="deleted"))
         if dismissed := [memory for memory in group if memory in lost]:
             removal.keep([StoredEntry(memory) for memory in dismissed], "lost, and dismissed")
-            project.journal(its_scope).dismiss(dismissed)
+            project.journal(its_scope).dismiss(its_scope, (memory.id for memory in dismissed))
         for memory in gone + dismissed:
             removed.setdefault((its_scope, memory.id), memory)
     if names and not removed:

@@ -13,8 +13,8 @@ from ralph_mem.imports.plan import MemoriesHere
 from ralph_mem.imports.readers.raise_db import FROM_FILE
 from ralph_mem.model.memory import NO_VOTES, Memory, MemoryType, Scope, Votes, latest_evaluation
 from ralph_mem.project import Project
-from ralph_mem.recovery import lost
-from ralph_mem.recovery.journals import stories
+from ralph_mem.rai import migrated
+from ralph_mem.recovery.journals import read_journals, removed_on_purpose
 from ralph_mem.text.similarity import same_text, similarity
 
 # The ids that `pattern add` gives. RaiSE's own count up, and start again in a new file.
@@ -24,7 +24,7 @@ _RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
 def completed(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:
     """`contents` with each memory as we last knew it, and with the votes that were cast in RaiSE since."""
     result = replace(contents, memories=[], skipped=list(contents.skipped))
-    removed = lost.removed_on_purpose(project)
+    removed = removed_on_purpose(project)
     patterns = [memory for memory in contents.memories if memory.memory_type is MemoryType.PATTERN]
     others = [memory for memory in contents.memories if memory.memory_type is not MemoryType.PATTERN]
     for memory, was_taken in (*_patterns(project, patterns, here, result), *_others(project, others)):
@@ -41,7 +41,7 @@ def _patterns(
     project: Project, rows: list[Memory], here: MemoriesHere, result: Contents
 ) -> Iterator[tuple[Memory, bool]]:
     """Each pattern, and whether RaiSE took it from a file. Its tally goes in `result`."""
-    last_taken = _by_id(lost.last_taken(project, MemoryType.PATTERN))
+    last_taken = _by_id(migrated.last_taken(project, MemoryType.PATTERN))
     taken_ids = {row.id for row in rows if row.details.get(FROM_FILE)}
     earlier = _by_id(_earlier_records(project, taken_ids - set(last_taken)))
     for versions in _grouped(rows):
@@ -71,7 +71,7 @@ def _others(project: Project, rows: list[Memory]) -> Iterator[tuple[Memory, bool
 
     The database has one row for a session id in all projects, so the renamed file may have sessions that it lacks.
     """
-    taken = lost.last_taken(project, MemoryType.SESSION)
+    taken = migrated.last_taken(project, MemoryType.SESSION)
     yield from ((session, True) for session in taken)
     seen_ids = {session.id for session in taken}
     for row in rows:
@@ -138,8 +138,12 @@ def _earlier_records(project: Project, wanted_ids: set[str]) -> list[Memory]:
     """The last that the journal has of each of these patterns, then the last that was committed."""
     if not wanted_ids:
         return []
-    told = [story for story in stories(project) if story.scope is Scope.PROJECT and story.memory_id in wanted_ids]
-    records = [story.replayed() for story in told if story.has_text]
+    journals = [
+        journal
+        for journal in read_journals(project)
+        if journal.scope is Scope.PROJECT and journal.memory_id in wanted_ids
+    ]
+    records = [journal.replay() for journal in journals if journal.has_text]
     if checkout := project.checkout:
         changes = Timeline(checkout, project).changes(log.list_commits(checkout, [checkout.head]), wanted_ids)
         records += {each.change.memory.id: each.change.memory for each in changes}.values()

@@ -1,1 +1,1 @@
-"""Getting memories back from the archive, the journal and history, and purging them from there."""
+"""Getting memories back from the archive, the journal and git's history, and purging them from there."""

@@ -1,171 +1,149 @@
-"""What the journals say of each memory."""
+"""What the journals say of each memory: how they leave it, and which of its changes should still be found."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
 
-from ralph_mem.formats.changes.journal import Deed, Record
-from ralph_mem.formats.fields import as_list, stand_in
-from ralph_mem.formats.patch import EMPTY_PATCH, Patch, make_patch
+from ralph_mem.formats.changes.journal import JournalLine, Operation
+from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.patch import EMPTY_PATCH, make_patch
+from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import locations
 from ralph_mem.store.journal import Journal
 
-#: These only go along with other changes, and are no loss by themselves.
-TIMES = frozenset({"last_evaluated", "updated", "fingerprints", "accepted", "allowed_secrets"})
+#: These fields only go along with other changes, and are no loss by themselves.
+INCIDENTAL = frozenset({"last_evaluated", "updated", "fingerprints", "accepted", "allowed_secrets"})
 # Of a memory that was added whole, the parts that can be lost by themselves. People change the others by hand.
 _SEPARABLE = ("votes", "links")
 
 
-class Claim(NamedTuple):
-    """One thing that a change made true: that the memory exists, or one value or item of it."""
+class MemoryJournal:
+    """The journal's lines about one memory, the oldest first."""
 
-    record: Record
-    patch: Patch = EMPTY_PATCH
-
-    @property
-    def is_of_existence(self) -> bool:
-        return not self.patch.keys
-
-    @property
-    def with_its_times(self) -> Patch:
-        """The change, with the `TIMES` that were set along with it."""
-        if self.record.deed is Deed.ADD:
-            return self.patch
-        return self.patch.then(self.record.patch.only(TIMES))
-
-    def is_true_of(self, memory: Memory, *, is_there: bool) -> bool:
-        """Unless `is_there`, the memory is a stand-in, which can show that a value was given but not that one went."""
-        if self.is_of_existence:
-            return is_there
-        only_drops = not (self.patch.add or self.patch.set)
-        if only_drops and not is_there:
-            return False
-        return self.patch.is_applied_to(memory)
-
-
-class Story:
-    """One memory's records, the oldest first."""
-
-    def __init__(self, records: list[Record]) -> None:
-        self.scope, self.memory_id = records[0].key
-        self.records = list(_with_moves_as_changes(records))
+    def __init__(self, lines: list[JournalLine]) -> None:
+        self.scope, self.memory_id = lines[0].key
+        self.lines = list(_join_retypings(lines))
 
     @property
     def has_text(self) -> bool:
-        """Whether the records have the memory itself, and not only votes or links for it."""
-        return any(record.texts or record.deed is Deed.ADD for record in self.records)
+        """Whether the lines have the memory itself, and not only votes or links for it."""
+        return any(line.texts or line.operation is Operation.ADD for line in self.lines)
 
     @property
     def was_removed(self) -> bool:
         """Whether a command has removed it since it was last added."""
-        for record in reversed(self.records):
-            if record.deed in (Deed.ADD, Deed.REMOVE):
-                return record.deed is Deed.REMOVE
-        return False
+        operations = [line.operation for line in self.lines if line.operation in (Operation.ADD, Operation.REMOVE)]
+        return operations[-1:] == [Operation.REMOVE]
 
     @cached_property
-    def claims(self) -> list[Claim]:
-        """What should be true of the memory somewhere, since no later change has undone it on purpose."""
-        standing: dict[object, Claim] = {}
-        for record in self.records:
-            if record.deed is Deed.DISMISS:
+    def changes(self) -> list[JournalLine]:
+        """The changes that no later one has undone on purpose, the oldest first.
+
+        Each is a line cut down to one value or item. One with an empty patch says only that the memory exists.
+        """
+        standing: dict[str, JournalLine] = {}
+        for line in self.lines:
+            if line.operation is Operation.DISMISS:
                 standing.clear()
-            elif record.deed is Deed.REMOVE:
+            elif line.operation is Operation.REMOVE:
                 # Another worktree has a copy of its own, and what was done to that still stands.
-                standing = {key: claim for key, claim in standing.items() if not _is_ended_by(record, claim)}
-            elif record.deed is not Deed.MOVE:
-                for key, claim in _claims_of(record):
-                    # Removing the old claim first puts the new one last, so the claims stay in order of time.
-                    standing.pop(key, None)
-                    standing[key] = claim
+                standing = {
+                    subject: change
+                    for subject, change in standing.items()
+                    if change.patch.keys and line.scope is Scope.PROJECT and change.checkout != line.checkout
+                }
+            else:
+                for subject, change in _split(line):
+                    standing.pop(subject, None)  # So that the new one comes last.
+                    standing[subject] = change
         return list(standing.values())
 
-    def replayed(self) -> Memory:
-        """The memory as the records leave it."""
+    def replay(self) -> Memory:
+        """The memory as the lines leave it."""
         memory = stand_in(self.memory_id, self.scope)
-        for record in self.records:
-            if record.deed in (Deed.ADD, Deed.REMOVE):
-                memory = record.memory()
-            elif not memory.content:
-                memory = record.was.then(record.patch).applied_to(memory)
+        for line in self.lines:
+            if line.operation in (Operation.ADD, Operation.REMOVE):
+                memory = line.memory()
+            elif memory.content:
+                memory = line.patch.applied_to(memory)
             else:
-                memory = record.patch.applied_to(memory)
+                memory = line.was.then(line.patch).applied_to(memory)
         # A copy that was added again in another checkout may lack a change that this one had.
-        for claim in self.claims:
-            if not self.is_overtaken(claim, memory):
-                memory = claim.with_its_times.applied_to(memory)
+        for change in self.changes:
+            if not self.is_overtaken(change, memory):
+                memory = change.patch.applied_to(memory)
         return memory
 
-    def is_overtaken(self, claim: Claim, current: Memory) -> bool:
-        """Whether it is an edit, and the memory has a text that is not one of those before it, and so is newer."""
-        if claim.patch.text is None:
+    def is_overtaken(self, change: JournalLine, current: Memory) -> bool:
+        """Whether it sets a text, and the memory has one that is not among those up to then, and so is newer."""
+        if change.patch.text is None:
             return False
-        earlier = set()
-        for record in self.records:
-            earlier.update(record.texts)
-            if record is claim.record:
+        for line in self.lines:
+            if current.content in line.texts:
+                return False
+            if line.name == change.name:
                 break
-        return current.content not in earlier
+        return True
 
 
-def stories(project: Project) -> list[Story]:
-    return stories_in(all_records(project))
-
-
-def all_records(project: Project) -> list[Record]:
-    records = []
-    for journal in journals_of(project):
-        records += journal.records()
-    return records
-
-
-def stories_in(records: Iterable[Record]) -> list[Story]:
-    by_key = defaultdict(list)
-    for record in records:
-        if record.deed is not Deed.SIGHTING:
-            by_key[record.key].append(record)
-    return list(map(Story, by_key.values()))
-
-
-def _claims_of(record: Record) -> Iterator[tuple[object, Claim]]:
-    """Each under a key that a later claim about the same value or item has too."""
-    patch = record.patch.without(TIMES)
-    if record.deed is Deed.ADD:
-        yield "exists", Claim(record)
-        patch = patch.only(_SEPARABLE)
-    # The details are written with the memory, or by a repeat of it, and hold nothing that was asked for by itself.
-    for key, value in patch.without({"details"}).set.items():
-        yield key, Claim(record, Patch({key: value}, {}, {}))
-    for key, items in patch.drop.items():
-        for item in as_list(items):
-            yield (key, repr(item)), Claim(record, Patch({}, {}, {key: [item]}))
-    for key, items in patch.add.items():
-        for item in as_list(items):
-            yield (key, repr(item)), Claim(record, Patch({}, {key: [item]}, {}))
-
-
-def _is_ended_by(removal: Record, claim: Claim) -> bool:
-    return claim.is_of_existence or removal.scope is not Scope.PROJECT or removal.checkout == claim.record.checkout
-
-
-def _with_moves_as_changes(records: list[Record]) -> Iterator[Record]:
-    """A new type that takes a memory to another file is an addition there, and then a removal here."""
-    for previous, record in zip([None, *records], records, strict=False):
-        if previous and previous.deed is Deed.ADD and record.deed is Deed.REMOVE:
-            before, after = record.memory(), previous.memory()
-            if (before.memory_type, before.subtype) != (after.memory_type, after.subtype):
-                yield record._replace(deed=Deed.CHANGE, patch=make_patch(before, after), was=record.patch)
-                continue
-        yield record
-
-
-def journals_of(project: Project) -> list[Journal]:
+def find_journals(project: Project) -> list[Journal]:
     """Those that exist. A project that was once without git has one from that time too."""
     found = [locations.journal_in(project.files[Scope.PERSONAL].folder, project.root, project.now)]
     if project.checkout:
         found += locations.clones_journals(project.checkout, project.now)
     by_path = {journal.path: journal for journal in (*found, project.journal(Scope.GLOBAL))}
     return [journal for path, journal in by_path.items() if path.is_file()]
+
+
+def read_lines(project: Project) -> list[JournalLine]:
+    return [line for journal in find_journals(project) for line in journal.read()]
+
+
+def read_journals(project: Project) -> list[MemoryJournal]:
+    return group_by_memory(read_lines(project))
+
+
+def group_by_memory(lines: Iterable[JournalLine]) -> list[MemoryJournal]:
+    by_key = defaultdict(list)
+    for line in lines:
+        if line.operation is not Operation.PUSH:
+            by_key[line.key].append(line)
+    return list(map(MemoryJournal, by_key.values()))
+
+
+def find_absent(project: Project, name: str, scope: Scope | None) -> MemoryJournal:
+    """The journal of the memory with this name, which no scope here has. Raises `NotFoundError` for any other."""
+    present = {memory.id for memory in project.index.memories(EVERYTHING, local=True)}
+    journals = (journal for journal in read_journals(project) if journal.has_text and scope in (None, journal.scope))
+    absent = {journal.memory_id: journal for journal in journals if journal.memory_id not in present}
+    return absent[resolve_id(name, absent)]
+
+
+def removed_on_purpose(project: Project) -> set[tuple[Scope, str]]:
+    """The scope and id of each memory that a command has removed in this clone."""
+    return {(journal.scope, journal.memory_id) for journal in read_journals(project) if journal.was_removed}
+
+
+def _split(line: JournalLine) -> Iterator[tuple[str, JournalLine]]:
+    """A line's single changes, each with a subject that a later change to the same value or item has too."""
+    if line.operation is Operation.ADD:
+        yield "exists", line._replace(patch=EMPTY_PATCH)
+        patch, incidental = line.patch.only(_SEPARABLE), EMPTY_PATCH
+    else:
+        # The details are written with the memory, or by a repeat of it, and hold nothing that was asked for by itself.
+        patch, incidental = line.patch.without({*INCIDENTAL, "details"}), line.patch.only(INCIDENTAL)
+    for subject, single in patch.split():
+        yield subject, line._replace(patch=single.then(incidental))
+
+
+def _join_retypings(lines: list[JournalLine]) -> Iterator[JournalLine]:
+    """A new type that takes a memory to another file is an addition there and a removal here, but only a change."""
+    for previous, line in zip([None, *lines], lines, strict=False):
+        if previous and previous.operation is Operation.ADD and line.operation is Operation.REMOVE:
+            before, after = line.memory(), previous.memory()
+            if (before.memory_type, before.subtype) != (after.memory_type, after.subtype):
+                line = line._replace(operation=Operation.CHANGE, patch=make_patch(before, after), was=line.patch)
+        yield line

@@ -11,7 +11,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ralph_mem.doubts.code_history import CodeHistory
-from ralph_mem.formats.changes.journal import Record
+from ralph_mem.formats.changes.journal import JournalLine
 from ralph_mem.git import queries
 from ralph_mem.git.log import Commit, list_commits, shallow_ends
 from ralph_mem.git.repo import Checkout
@@ -22,9 +22,8 @@ from ralph_mem.model.errors import GitError, InvalidInputError, NotFoundError
 from ralph_mem.model.memory import NO_VOTES, Memory, Scope, timestamp
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Patience, Project
-from ralph_mem.recovery.archives import latest_named
-from ralph_mem.recovery.journals import journals_of
-from ralph_mem.recovery.restore import last_known
+from ralph_mem.recovery.journals import read_lines
+from ralph_mem.recovery.restore import find_removed
 
 _PROJECT_MEMORIES = Filter(scope=Scope.PROJECT, hidden=True)
 
@@ -112,10 +111,7 @@ def _find_memory(project: Project, name: str, scope: Scope | None) -> tuple[Memo
             raise InvalidInputError(f"{memory.id} is read from {memory.path}. `git log` gives that file's history.")
         return memory, memory
     with suppress(NotFoundError):
-        _, memory = latest_named(project, name, scope)
-        return None, memory
-    with suppress(NotFoundError):
-        return None, last_known(project, name, scope)
+        return None, find_removed(project, name, scope)
     return None, None
 
 
@@ -175,13 +171,12 @@ def _events_in_journal(project: Project, memory: Memory, current: Memory | None,
     return events + _describe(Change(last, memory)) + _describe(Change(memory, current))
 
 
-def _texts_in_journal(project: Project, memory: Memory, visible: Filter) -> list[tuple[str, Record]]:
+def _texts_in_journal(project: Project, memory: Memory, visible: Filter) -> list[tuple[str, JournalLine]]:
     """Each text that the memory has had here, in order. Those from before a move to another scope count too."""
-    texts: list[tuple[str, Record]] = []
-    for journal in journals_of(project):
-        for record in journal.records():
-            if record.memory_id == memory.id and visible.scope in (None, record.scope):
-                texts += ((text, record) for text in record.texts)
+    texts: list[tuple[str, JournalLine]] = []
+    for record in read_lines(project):
+        if record.memory_id == memory.id and visible.scope in (None, record.scope):
+            texts += ((text, record) for text in record.texts)
     return [next(alike) for _, alike in groupby(texts, key=itemgetter(0))]
 
 

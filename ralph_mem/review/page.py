@@ -26,7 +26,7 @@ from ralph_mem.rai import records
 from ralph_mem.rai.build import learned_from
 from ralph_mem.recall import usage
 from ralph_mem.recall.links import Hub, link_counts, most_linked
-from ralph_mem.recovery import lost as losses
+from ralph_mem.recovery.lost import Lost, find_lost
 from ralph_mem.review.html import References, Renderer
 from ralph_mem.review.log import find_authors
 from ralph_mem.review.page_search import search_data
@@ -116,7 +116,7 @@ def _collect_data(project: Project, scope: Scope | None) -> dict[str, Any]:
         _add_usage(project, documents)
         lost = [
             _loss_json(loss, renderer, references)
-            for loss in reversed(masked(losses.lost(project)))
+            for loss in reversed(masked(find_lost(project)))
             if scope in (None, loss.memory.scope)
         ]
     return {
@@ -182,7 +182,7 @@ def _add_usage(project: Project, documents: list[dict[str, Any]]) -> None:
             document["given"] = given
 
 
-def _loss_json(loss: losses.Lost, renderer: Renderer, references: References) -> dict[str, Any]:
+def _loss_json(loss: Lost, renderer: Renderer, references: References) -> dict[str, Any]:
     """It has no action, since `delete` would take a memory that has only lost a change."""
     return _memory_json(loss.memory, renderer, references) | {
         "lost": loss.what,

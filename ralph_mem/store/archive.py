@@ -3,6 +3,7 @@
 import base64
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -43,44 +44,33 @@ class Snapshot(NamedTuple):
     after: bytes
 
 
-class Item(NamedTuple):
-    """One line of a removal's file."""
+class ArchiveLine(NamedTuple):
+    """One line of a removal's file, and where it lies."""
 
-    line: bytes
+    archive: "Archive"
+    path: Path
+    source: bytes
     reason: str
     removed: str
     checkout: str
-    held: StoredEntry | Snapshot
+    content: StoredEntry | Snapshot
 
+    @property
+    def memory(self) -> Memory | None:
+        return self.content.memory if isinstance(self.content, StoredEntry) else None
 
-class Removal:
-    """All that one command puts in one archive. What it puts in another has the same `name`."""
+    @property
+    def scope(self) -> Scope:
+        return self.content.memory.scope if isinstance(self.content, StoredEntry) else self.content.scope
 
-    def __init__(self, archive: "Archive", checkout: Path, now: datetime, name: str | None = None) -> None:
-        self._archive = archive
-        self._common = {"removed": timestamp(now), "checkout": str(checkout)}
-        self.name = name or next_removal_name([archive])
-        self._lines: dict[bytes, None] = {}
+    def is_for_another_checkout(self, root: Path) -> bool:
+        """Whether it was removed from the project's files in a checkout other than `root` that still exists."""
+        return self.scope is Scope.PROJECT and self.checkout != str(root) and os.path.isdir(self.checkout)
 
-    def keep(self, stored: list[StoredEntry], reason: str | Mapping[str, str]) -> None:
-        """`reason` is one for all, or one for each id."""
-        records = []
-        for memory, source, undo in stored:
-            if isinstance(reason, str):
-                why = reason
-            else:
-                why = reason[memory.id]
-            origin = without_empty(_packed("source", source) | {"undo": undo})
-            records.append({"reason": why, "memory": all_fields(memory)} | origin)
-        self._write(records)
-
-    def keep_file(self, snapshot: Snapshot, reason: str) -> None:
-        texts = _packed("before", snapshot.before) | _packed("after", snapshot.after)
-        self._write([{"reason": reason, "scope": snapshot.scope.value} | texts])
-
-    def _write(self, records: list[Fields]) -> None:
-        self._lines |= dict.fromkeys(dump(self._common | record) + b"\n" for record in records)
-        self._archive.write(self.name, b"".join(self._lines))
+    def source_with(self, snapshot: Snapshot) -> bytes:
+        """This line, with another snapshot in it."""
+        cleared = dict.fromkeys(("before", "before_base64", "after", "after_base64"))
+        return patch(self.source, cleared | _pack("before", snapshot.before) | _pack("after", snapshot.after))
 
 
 class Archive:
@@ -91,107 +81,132 @@ class Archive:
         self._lock_timeout = lock_timeout
         self._warn = warn
 
-    def removals(self) -> list[Path]:
+    def paths(self) -> list[Path]:
+        """The file of each removal, the oldest first."""
         by_name = {path.name: path for folder in (*self._others, self._folder) for path in folder.glob(_REMOVALS)}
         return [by_name[name] for name in sorted(by_name)]
 
-    def write(self, name: str, lines: bytes) -> None:
-        write.hide_from_git(self._folder.parent, write.EVERYTHING)
-        with lock.exclusive(self._folder, self._lock_timeout):
-            _write_private(self._folder / name, lines)
+    def memories(self) -> list[Memory]:
+        return [line.memory for path in self.paths() for line in self.read(path) if line.memory]
 
-    def items(self, removal: Path) -> Iterator[Item]:
-        table = Table(read.read(removal, limit=_MAX_REMOVAL_BYTES) or b"")
+    def read(self, path: Path) -> list[ArchiveLine]:
+        table = Table(read.read(path, _MAX_REMOVAL_BYTES) or b"")
+        lines = []
         for row in table.rows:
             try:
-                yield _item(table.source(row), row.fields)
+                reason, removed, checkout = (str(row.fields[key]) for key in ("reason", "removed", "checkout"))
+                content = _parse_content(row.fields)
             except (KeyError, TypeError, ValueError, AttributeError):
                 table.warnings.append(ParseWarning(row.span.start, "skipped: not an archived memory"))
-        for warning in table.describe(removal, table.warnings):
+            else:
+                lines.append(ArchiveLine(self, path, table.source(row), reason, removed, checkout, content))
+        for warning in table.describe(path, table.warnings):
             self._warn(warning)
+        return lines
 
-    def revise(self, removal: Path, replacements: dict[bytes, bytes | None]) -> None:
+    def write(self, name: str, data: bytes) -> None:
+        write.hide_from_git(self._folder.parent, write.EVERYTHING)
+        with lock.exclusive(self._folder, self._lock_timeout):
+            _write_private(self._folder / name, data)
+
+    def revise(self, path: Path, replacements: Mapping[bytes, bytes | None]) -> None:
         """Replace lines of a removal, or drop those that map to None. An emptied removal goes.
 
         One that is read-only is hidden by a revised copy, even an empty one, until `move_archive` replaces it.
         """
-        folder = removal.parent if os.access(removal.parent, os.W_OK) else self._folder
+        folder = path.parent if os.access(path.parent, os.W_OK) else self._folder
         with lock.exclusive(folder, self._lock_timeout):
-            lines = (read.read(removal, limit=_MAX_REMOVAL_BYTES) or b"").split(b"\n")
+            lines = (read.read(path, _MAX_REMOVAL_BYTES) or b"").split(b"\n")
             revised = (replacements.get(line.strip(), line) for line in lines)
             kept = b"".join(line + b"\n" for line in revised if line)
-            has_twin = any(other != folder and os.path.exists(other / removal.name) for other in self._others)
-            if kept or has_twin:
-                _write_private(folder / removal.name, kept)
+            hides_another = any(other != folder and os.path.exists(other / path.name) for other in self._others)
+            if kept or hides_another:
+                _write_private(folder / path.name, kept)
             else:
-                write.overwrite(removal, None)
+                write.overwrite(path, None)
 
 
-def move_archive(older: Path, home: Path) -> None:
-    """Each removal is at `home` before it leaves `older`, so that a kill leaves a spare copy."""
-    with lock.exclusive(older, _MOVE_LOCK_SECONDS), lock.exclusive(home, _MOVE_LOCK_SECONDS):
-        for removal in sorted(older.glob(_REMOVALS)):
-            if lines := read.read(removal, limit=_MAX_REMOVAL_BYTES):
-                _write_private(home / removal.name, lines)
-            else:
-                write.overwrite(home / removal.name, None)
-            write.overwrite(removal, None)
-        with suppress(OSError):
-            older.rmdir()
+class Removal:
+    """All that one command puts in one archive. What it puts in another has the same `name`."""
 
+    def __init__(self, archive: Archive, checkout: Path, now: datetime, name: str) -> None:
+        self.name = name
+        self._archive = archive
+        self._common = {"removed": timestamp(now), "checkout": str(checkout)}
+        self._lines: dict[bytes, None] = {}
 
-def _write_private(removal: Path, lines: bytes) -> None:
-    with as_storage_error("write", removal):
-        removal.parent.mkdir(_OWNER_ONLY_FOLDER, exist_ok=True)
-    write.overwrite(removal, lines)
-    # Some file systems have no modes.
-    with suppress(OSError):
-        removal.chmod(write.OWNER_ONLY)
+    def keep(self, entries: list[StoredEntry], reason: str | Mapping[str, str]) -> None:
+        """`reason` is one for all, or one for each id."""
+        records = []
+        for memory, source, undo in entries:
+            why = reason if isinstance(reason, str) else reason[memory.id]
+            origin = without_empty(_pack("source", source) | {"undo": undo})
+            records.append({"reason": why, "memory": all_fields(memory)} | origin)
+        self._write(records)
+
+    def keep_file(self, snapshot: Snapshot, reason: str) -> None:
+        texts = _pack("before", snapshot.before) | _pack("after", snapshot.after)
+        self._write([{"reason": reason, "scope": snapshot.scope.value} | texts])
+
+    def _write(self, records: list[Fields]) -> None:
+        self._lines |= dict.fromkeys(dump(self._common | record) + b"\n" for record in records)
+        self._archive.write(self.name, b"".join(self._lines))
 
 
 def next_removal_name(archives: Iterable[Archive]) -> str:
     """A name that sorts after every removal in these archives, even if the clock has stepped back."""
-    number = time.time_ns()
-    for archive in archives:
-        for removal in archive.removals():
-            earlier = removal.name.partition("-")[0]
-            if earlier.isdecimal():
-                number = max(number, int(earlier) + 1)
+    prefixes = (path.name.partition("-")[0] for archive in archives for path in archive.paths())
+    number = max([time.time_ns(), *(int(prefix) + 1 for prefix in prefixes if prefix.isdecimal())])
     return f"{number:019}-{ids.token()}.jsonl"
 
 
-def snapshot_line(item: Item, snapshot: Snapshot) -> bytes:
-    """The line of `item`, with another snapshot in it."""
-    cleared = dict.fromkeys(("before", "before_base64", "after", "after_base64"))
-    return patch(item.line, cleared | _packed("before", snapshot.before) | _packed("after", snapshot.after))
+def read_removals(archives: Iterable[Archive]) -> Iterator[list[ArchiveLine]]:
+    """The lines that each command left in these archives, the latest first. A file is read only when it is reached."""
+    files_by_name: dict[str, dict[Path, Archive]] = defaultdict(dict)
+    for archive in archives:
+        for path in archive.paths():
+            files_by_name[path.name][path] = archive
+    for name in sorted(files_by_name, reverse=True):
+        yield [line for path, archive in files_by_name[name].items() for line in archive.read(path)]
 
 
-def _item(line: bytes, fields: Fields) -> Item:
-    return Item(line, str(fields["reason"]), str(fields["removed"]), str(fields["checkout"]), _held(fields))
+def move_archive(source: Path, target: Path) -> None:
+    """Each removal is in `target` before it leaves `source`, so that a kill leaves a spare copy."""
+    with lock.exclusive(source, _MOVE_LOCK_SECONDS), lock.exclusive(target, _MOVE_LOCK_SECONDS):
+        for path in sorted(source.glob(_REMOVALS)):
+            if data := read.read(path, _MAX_REMOVAL_BYTES):
+                _write_private(target / path.name, data)
+            else:
+                write.overwrite(target / path.name, None)
+            write.overwrite(path, None)
+        with suppress(OSError):
+            source.rmdir()
 
 
-def _held(fields: Fields) -> StoredEntry | Snapshot:
+def _write_private(path: Path, data: bytes) -> None:
+    with as_storage_error("write", path):
+        path.parent.mkdir(_OWNER_ONLY_FOLDER, exist_ok=True)
+    write.overwrite(path, data)
+    with suppress(OSError):  # Some file systems have no modes.
+        path.chmod(write.OWNER_ONLY)
+
+
+def _parse_content(fields: Fields) -> StoredEntry | Snapshot:
     if "memory" not in fields:
-        return Snapshot(Scope(fields["scope"]), _unpacked("before", fields) or b"", _unpacked("after", fields) or b"")
-    undo = None
-    if "undo" in fields:
-        undo = Undo(*fields["undo"])
-    return StoredEntry(from_fields(fields["memory"]), _unpacked("source", fields), undo)
+        return Snapshot(Scope(fields["scope"]), _unpack("before", fields) or b"", _unpack("after", fields) or b"")
+    undo = Undo(*fields["undo"]) if "undo" in fields else None
+    return StoredEntry(from_fields(fields["memory"]), _unpack("source", fields), undo)
 
 
-def _packed(key: str, data: bytes | None) -> Fields:
+def _pack(key: str, data: bytes | None) -> Fields:
     """Bytes as a field: as text where they are UTF-8, or else in Base64."""
-    if data is None:
-        return {key: None}
     try:
-        return {key: data.decode()}
-    except UnicodeDecodeError:
-        return {f"{key}_base64": base64.b64encode(data).decode()}
+        return {key: None if data is None else data.decode()}
+    except UnicodeDecodeError as error:
+        return {f"{key}_base64": base64.b64encode(error.object).decode()}
 
 
-def _unpacked(key: str, fields: Fields) -> bytes | None:
+def _unpack(key: str, fields: Fields) -> bytes | None:
     if f"{key}_base64" in fields:
         return base64.b64decode(fields[f"{key}_base64"])
-    if fields.get(key) is None:
-        return None
-    return str(fields[key]).encode()
+    return None if fields.get(key) is None else str(fields[key]).encode()

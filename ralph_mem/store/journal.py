@@ -1,4 +1,4 @@
-"""The record of the changes that this clone acknowledged, from which what git or an editor throws away comes back.
+"""The changes that this clone made, from which what git or an editor throws away comes back.
 
 It is a safety net, so it never fails a write. It is not synced either: the memory file is, and only a power cut
 together with the loss of that file would show the difference.
@@ -11,23 +11,21 @@ from datetime import datetime
 from pathlib import Path
 
 from ralph_mem.files import lock, read, write
-from ralph_mem.formats.changes.journal import Deed, Record, records_in
+from ralph_mem.formats.changes.journal import JournalLine, Operation, checkout_name, parse_journal
 from ralph_mem.formats.patch import EMPTY_PATCH, identity_patch, make_patch, whole_patch
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
+from ralph_mem.model.change import Change
 from ralph_mem.model.errors import GitError, StorageError
 from ralph_mem.model.limits import MAX_FILE_BYTES
 from ralph_mem.model.memory import Memory, Scope, timestamp
-
-#: A memory before and after a change. None stands for one that is not there.
-Transition = tuple[Memory | None, Memory | None]
 
 #: A smaller journal is left as it is.
 COMPACT_ABOVE_BYTES = 256 * 1024
 _MAX_BYTES = 8 * MAX_FILE_BYTES
 _LOCK_SECONDS = 2.0
-# Every record starts with a line feed, so what comes before the first is free to give the size after the last rewrite.
+# Every line starts with a line feed, so what comes before the first is free to give the size after the last rewrite.
 _SIZE_DIGITS = 12
 
 
@@ -38,31 +36,33 @@ class Journal:
         self._checkout = checkout
         self._now = now
 
-    def acknowledge(self, transitions: Iterable[Transition]) -> None:
-        changes: list[Transition] = []
-        for before, after in transitions:
+    def append(self, changes: Iterable[Change]) -> None:
+        """Record changes that have been written. A change of id is an addition and a removal."""
+        by_id: list[Change] = []
+        for before, after in changes:
             if before and after and before.id != after.id:
-                changes += [(None, after), (before, None)]
+                by_id += [Change(None, after), Change(before, None)]
             elif before != after:
-                changes.append((before, after))
-        if changes:
+                by_id.append(Change(before, after))
+        if by_id:
             with suppress(GitError):
-                origin = self._new_record(Deed.CHANGE, Scope.PROJECT, "")
-                self._append(_record_of(origin, *change) for change in changes)
+                template = self._new_line(Operation.CHANGE)
+                self._append(_describe(change, template) for change in by_id)
 
-    def dismiss(self, memories: Iterable[Memory]) -> None:
-        self._append(self._new_record(Deed.DISMISS, memory.scope, memory.id) for memory in memories)
+    def dismiss(self, scope: Scope, memory_ids: Iterable[str]) -> None:
+        """Record that what these memories have lost is not wanted back."""
+        self._append(self._new_line(Operation.DISMISS, scope, memory_id) for memory_id in memory_ids)
 
     def note_move(self, old: Memory, new: Memory) -> None:
-        self._append([self._new_record(Deed.MOVE, old.scope, old.id)._replace(new_id=new.id)])
+        self._append([self._new_line(Operation.MOVE, old.scope, old.id)._replace(new_id=new.id)])
 
     def note_pushed(self, commits: Iterable[str]) -> None:
-        self._append([self._new_record(Deed.SIGHTING, Scope.PROJECT, "")._replace(pushed=tuple(commits))])
+        self._append([self._new_line(Operation.PUSH)._replace(pushed=tuple(commits))])
 
-    def records(self) -> list[Record]:
-        """In the order in which they were made, whatever the clock said."""
-        # A move that was killed is made again, and brings its records twice.
-        by_name = {record.name: record for record in records_in(read.read(self.path, _MAX_BYTES) or b"")}
+    def read(self) -> list[JournalLine]:
+        """In the order in which the changes were made, whatever the clock said."""
+        # A move that was killed is made again, and brings its lines twice.
+        by_name = {line.name: line for line in parse_journal(read.read(self.path, _MAX_BYTES) or b"")}
         return list(by_name.values())
 
     def has_outgrown(self) -> bool:
@@ -77,47 +77,46 @@ class Journal:
             return False
         return not start.isdigit() or size > 2 * int(start)
 
-    def rewrite(self, revise: Callable[[list[Record]], Iterable[Record]], lock_timeout: float) -> None:
+    def rewrite(
+        self, revise: Callable[[list[JournalLine]], Iterable[JournalLine]], lock_timeout: float = _LOCK_SECONDS
+    ) -> None:
         """Unlike the other methods, this raises `StorageError` if it cannot be done."""
         if not self.path.exists():
             return
         with lock.exclusive(self.path, lock_timeout):
-            lines = b"".join(record.line() for record in revise(self.records()))
-            write.overwrite(self.path, f"{len(lines):0{_SIZE_DIGITS}}".encode() + lines, owner_only=True)
+            data = b"".join(line.encode() for line in revise(self.read()))
+            write.overwrite(self.path, f"{len(data):0{_SIZE_DIGITS}}".encode() + data, owner_only=True)
 
-    def _new_record(self, deed: Deed, scope: Scope, memory_id: str) -> Record:
-        record = Record(ids.token(), timestamp(self._now), deed, scope, memory_id, checkout=str(self._root))
+    def _new_line(self, operation: Operation, scope: Scope = Scope.PROJECT, memory_id: str = "") -> JournalLine:
+        checkout = checkout_name(self._root)
+        line = JournalLine(ids.token(), timestamp(self._now), operation, scope, memory_id, checkout=checkout)
         if self._checkout is None:
-            return record
-        return record._replace(head=self._checkout.head, pushed=tuple(queries.tips_of_own_branch(self._checkout)))
+            return line
+        return line._replace(head=self._checkout.head, pushed=tuple(queries.tips_of_own_branch(self._checkout)))
 
-    def _append(self, records: Iterable[Record]) -> None:
-        lines = b"".join(record.line() for record in records)
+    def _append(self, lines: Iterable[JournalLine]) -> None:
+        data = b"".join(line.encode() for line in lines)
         with suppress(StorageError, OSError):
             write.hide_from_git(self.path.parent, write.EVERYTHING)
             with lock.exclusive(self.path, _LOCK_SECONDS):
-                write.append(self.path, lines, mode=write.OWNER_ONLY)
+                write.append(self.path, data, mode=write.OWNER_ONLY)
 
 
-def move_journal(older: Path, home: Path) -> None:
-    """Append one journal's records to another's, and then delete it."""
-    with lock.exclusive(older, _LOCK_SECONDS), lock.exclusive(home, _LOCK_SECONDS):
-        records = records_in(read.read(older, _MAX_BYTES) or b"")
-        write.append(home, b"".join(record.line() for record in records), mode=write.OWNER_ONLY)
-        write.overwrite(older, None)
+def move_journal(source: Path, target: Path) -> None:
+    """Append one journal's lines to another's, and then delete it."""
+    with lock.exclusive(source, _LOCK_SECONDS), lock.exclusive(target, _LOCK_SECONDS):
+        lines = parse_journal(read.read(source, _MAX_BYTES) or b"")
+        write.append(target, b"".join(line.encode() for line in lines), mode=write.OWNER_ONLY)
+        write.overwrite(source, None)
 
 
-def _record_of(origin: Record, before: Memory | None, after: Memory | None) -> Record:
-    memory = after or before
-    assert memory
-    record = origin._replace(name=ids.token(), scope=memory.scope, memory_id=memory.id)
-    if after is None:
-        return record._replace(deed=Deed.REMOVE, patch=whole_patch(memory))
-    if before is None:
-        return record._replace(deed=Deed.ADD, patch=whole_patch(after))
+def _describe(change: Change, template: JournalLine) -> JournalLine:
+    """The line for a change. `template` says when and where it was made."""
+    before, after = change
+    line = template._replace(name=ids.token(), scope=change.memory.scope, memory_id=change.memory.id)
+    if before is None or after is None:
+        return line._replace(operation=Operation.ADD if after else Operation.REMOVE, patch=whole_patch(change.memory))
     patch = make_patch(before, after)
-    was = EMPTY_PATCH
     # A hand edit changes a derived id, and only the old text tells which entry the change was made to.
-    if patch.text is not None or ids.is_derived(before.id):
-        was = identity_patch(before, with_text=True)
-    return record._replace(patch=patch, was=was)
+    needs_old_text = patch.text is not None or ids.is_derived(before.id)
+    return line._replace(patch=patch, was=identity_patch(before, with_text=True) if needs_old_text else EMPTY_PATCH)

@@ -72,7 +72,7 @@ class Writer:
                 self._held.remove(path)
                 changes, self._changes = self._changes, []
                 if self.journal:
-                    self.journal.acknowledge(changes)
+                    self.journal.append(changes)
 
     def _prepare(self, paths: list[Path]) -> None:
         """Raise unless these files may be written, and hide from git what it must not commit."""

@@ -16,7 +16,7 @@ from ralph_mem.upkeep.findings import Finding, run_checks
 #: Each takes the project and yields findings, which are reported in this order.
 CHECKS = (
     lost.check_raise,
-    lost.findings,
+    lost.check_lost,
     files.check_files,
     git.check_stashes,
     memories.check_rewording,

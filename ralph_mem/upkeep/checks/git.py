@@ -11,7 +11,8 @@ from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ignore
 from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
-from ralph_mem.recovery import archives, lost
+from ralph_mem.recovery import archives
+from ralph_mem.recovery.copies import personal_stashes
 from ralph_mem.store import layout, sparse
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.memories_md import MemoriesFile
@@ -79,15 +80,13 @@ def check_repository(project: Project) -> Iterator[Finding]:
 def check_stashes(project: Project) -> Iterator[Finding]:
     """Personal memories that `git stash --all` took, and that `git stash pop` cannot put back."""
     store = project.store(Scope.PERSONAL)
-    for stash in lost.with_personal_memory(project.checkout):
+    for stash in personal_stashes(project.checkout):
         # Git puts back each file that has not been made again.
         blocked = [blob for blob in stash.blobs if os.path.lexists(stash.checkout.root / blob.path)]
         if not blocked:
             continue
         known = {memory.id for memory in store.find(None)}
-        known.update(
-            each.memory.id for each in archives.archived(project, lambda memory: memory.scope is Scope.PERSONAL)
-        )
+        known.update(each.memory.id for each in archives.archived(project) if each.memory.scope is Scope.PERSONAL)
         side_files = [blob for blob, kind in stash.blobs.items() if kind.is_extras and blob not in blocked]
         if missing := [
             StoredEntry(memory) for memory in stash.memories(blocked + side_files) if memory.id not in known

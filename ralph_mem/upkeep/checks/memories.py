@@ -19,7 +19,7 @@ from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory, Scope, concept
 from ralph_mem.project import Project
 from ralph_mem.recovery.archives import archived
-from ralph_mem.recovery.journals import stories
+from ralph_mem.recovery.journals import read_journals
 from ralph_mem.text.similarity import best_match, same_text
 from ralph_mem.upkeep.findings import Finding
 
@@ -141,7 +141,7 @@ def _find_orphaned_ids(project: Project, scope: Scope) -> set[str]:
     for memory in memories:
         named.update(memory.supersedes, memory.overrides, (link.other for link in memory.links))
     missing = set(filter(ids.is_derived, named)) - {memory.id for memory in memories}
-    return missing and missing - {item.memory.id for item in archived(project, EVERYTHING.admits)}
+    return missing and missing - {item.memory.id for item in archived(project)}
 
 
 def _earlier_versions(project: Project, scope: Scope, gone: set[str], present: set[str]) -> Iterator[dict[str, Memory]]:
@@ -152,8 +152,8 @@ def _earlier_versions(project: Project, scope: Scope, gone: set[str], present: s
         for commit in [checkout.head, *(each.parent for each in reversed(changes) if each.change.after is None)]:
             versions = timeline.versions_at(commit, gone | present)
             yield {memory_id: version.memory for memory_id, version in versions.items() if version.is_there}
-    told = [story for story in stories(project) if story.scope is scope and story.has_text]
-    yield {story.memory_id: story.replayed() for story in told}
+    journals = [journal for journal in read_journals(project) if journal.scope is scope and journal.has_text]
+    yield {journal.memory_id: journal.replay() for journal in journals}
 
 
 def _reattach(project: Project, scope: Scope, old_id: str, new_id: str) -> None:

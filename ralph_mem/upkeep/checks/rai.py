@@ -60,7 +60,7 @@ def _check_sources(project: Project) -> Iterator[Finding]:
 def _check_links(project: Project) -> Iterator[Finding]:
     """The project's links to what does not exist. One to an archived memory is sound: a restore makes it hold again."""
     memories = project.index.memories(EVERYTHING)
-    known = {memory.id for memory in memories} | {item.memory.id for item in archived(project, EVERYTHING.admits)}
+    known = {memory.id for memory in memories} | {item.memory.id for item in archived(project)}
     for memory in memories:
         if memory.scope is Scope.PROJECT and not memory.elsewhere:
             for other in (link.other for link in memory.links if link.other not in known):
