@@ -18,7 +18,8 @@ _LONGEST_READ = 2000
 _CANNOT_RUN = ("126", "127")
 
 _ABOUT_THE_TOOLS = re.compile(
-    r"(?i)command not found|executable (?:file )?not found|not (?:installed|recognized as|on (?:the )?\$?PATH|in \$?PATH)"
+    r"(?i)command not found|executable (?:file )?not found"
+    r"|not (?:installed|recognized as|on (?:the )?\$?PATH|in \$?PATH)"
     r"|permission denied|operation not permitted|read-only file system|\bE(?:ACCES|PERM|ADDRINUSE|CONNREFUSED)\b"
     r"|address already in use|connection refused|could not resolve host|certificate verif|out of memory|no space left"
     r"|externally.managed|docker daemon|not logged in|environment variable|\benv var|\btoolchain\b"
@@ -33,8 +34,8 @@ _CHANGES_THE_CODE = re.compile(
     r"|correct|introduce|handle|change|make)\b"
 )
 _ONLY_MOVES_ON = re.compile(
-    r"(?is)(?:inspect|locate|read|open|list|search|check|discover|find|look|investigate|debug|resolve|assert|re-?run|retry)\b"
-    r"|.*\b(?:then|and) re-?run\b"
+    r"(?is)(?:inspect|locate|read|open|list|search|check|discover|find|look|investigate|debug|resolve|assert"
+    r"|re-?run|retry)\b|.*\b(?:then|and) re-?run\b"
 )
 _CALLS_IT_OTHERWISE = re.compile(
     r"(?is)(?:re-?)?(?:run|use|call|invoke|retry)\b.*(?:\bwithout\b|\binstead\b|\b(?:with|via) [`'\"]?-)"
@@ -60,7 +61,8 @@ _ANNOUNCES_THE_END = re.compile(
     r"(?:complete|completed|done|finished|passed|approved)(?:[:.;,!]| [-(\u2013\u2014]|$)"
 )
 _CHECKS_PASSED = re.compile(
-    r"(?i)\b(?:all(?: \d+)?|\d+(?:/\d+)?)(?: \w+){0,2} (?:tests?|checks?|gates?) (?:now |still )?(?:pass|green|are green)"
+    r"(?i)\b(?:all(?: \d+)?|\d+(?:/\d+)?)(?: \w+){0,2} (?:tests?|checks?|gates?) "
+    r"(?:now |still )?(?:pass|green|are green)"
     r"|\b(?:build|lint|clippy|typecheck) (?:is )?(?:passe[sd]|clean|green|verified|succeeded)"
 )
 _TEACHES = re.compile(
