@@ -8,12 +8,11 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
 from ralph_mem.model.memory import (
@@ -23,7 +22,6 @@ from ralph_mem.model.memory import (
     Scope,
     casefold,
     distinct_tags,
-    newest_first,
 )
 from ralph_mem.project import Patience, Project
 from ralph_mem.store import layout
@@ -83,15 +81,15 @@ class Workspace:
         the project's RaiSE records, where that is not .raise/rai/memory. `for_agent` says that an agent makes
         the calls, where the environment does not show it.
         """
-        self._environ = environ
+        self._environ = os.environ if environ is None else environ
         if root is None:
-            root = find_root(os.getcwd(), self._environment)
+            root = find_root(os.getcwd(), self._environ)
         self.root = Path(os.path.realpath(root))
         self._on_warning = on_warning
         self._on_notice = on_notice
         self._lock_timeout = lock_timeout
         self._memory_dir = _path(memory_dir)
-        self._clock = clock
+        self._clock = clock or partial(datetime.now, UTC)
         self._for_agent = for_agent
 
     def __repr__(self) -> str:
@@ -138,9 +136,8 @@ class Workspace:
         from ralph_mem.edit import add
 
         project = self._project(will_write=True)
-        kind = MemoryType(memory_type)
         memory = add.new_memory(
-            project, kind, content, tags, title=_trimmed(title), url=_trimmed(url), files=files, code=code
+            project, MemoryType(memory_type), content, tags, title=title, url=url, files=files, code=code
         )
         return _add_and_collect(
             project, memory, _scope(scope), supersedes=supersedes, overrides=overrides, allow_secret=allow_secret
@@ -161,35 +158,17 @@ class Workspace:
         `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
         the time that finding their `doubts` takes.
         """
-        from ralph_mem.doubts.check import Doubts
+        from ralph_mem.recall.search import list_memories
 
         project = self._project(Patience.THOROUGH if doubtful else Patience.NORMAL)
         wanted = _filter(types, tags, scope)
-        with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
-            memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
-        if doubtful:
-            current = [memory for memory in memories if not memory.superseded_by]
-            memories = [memory for memory in Doubts(project).checked_all(current) if memory.doubts]
-        if last is not None:
-            memories = newest_first(memories)[: _count("last", last)]
-        if doubtful or not checked:
-            return memories
-        return Doubts(project, sees_uncommitted=True).checked_all(memories)
+        return list_memories(project, wanted, _limit("last", last), doubtful=doubtful, checked=checked)
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
-        from ralph_mem.doubts.check import Doubts
-        from ralph_mem.recall import links, usage
+        from ralph_mem.recall import links
 
-        project = self._project()
-        with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
-            details = links.details(catalog, ids, _scope(scope))
-        checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in details])
-        usages = usage.by_id(project)
-        return [
-            detail._replace(memory=memory, given=usages.get(memory.id))
-            for detail, memory in zip(details, checked, strict=True)
-        ]
+        return links.show(self._project(), ids, _scope(scope), local=local)
 
     def edit(
         self,
@@ -209,27 +188,19 @@ class Workspace:
         `files` replaces the citations, and `supersedes` adds to what the memory retires. An empty one clears them.
         """
         from ralph_mem.edit import change
-        from ralph_mem.model import validation
 
         project = self._project(will_write=True)
-        new_tags = None
-        if tags is not None:
-            new_tags = distinct_tags(tags)
-        memory = change.find_own(project, id, _scope(scope))
-        revise = change.revision(
+        return change.edit_parts(
             project,
-            memory,
+            change.find_own(project, id, _scope(scope)),
             content=content,
-            tags=new_tags,
+            tags=tags,
             memory_type=memory_type,
             title=title,
             files=files,
-            supersedes=None if supersedes is None else distinct_tags(supersedes),
+            supersedes=supersedes,
+            allow_secret=allow_secret,
         )
-        edited = change.edit(project, memory, revise, allow_secret=allow_secret)
-        if content is not None and not allow_secret:
-            validation.warn_of_password(edited, project.warn)
-        return edited
 
     def edit_in(
         self, editor: str, id: str | None = None, *, scope: str | None = None, allow_secret: bool = False
@@ -309,14 +280,9 @@ class Workspace:
 
         Another worktree's memory is copied here, under the same id.
         """
-        from ralph_mem.edit import change, move
+        from ralph_mem.edit import change
 
-        project = self._project(will_write=True)
-        memory = project.index.find(id, _scope(scope))
-        if memory.branch:
-            return move.copy_here(project, memory, _scope(to), allow_secret=allow_secret)
-        memory = change.find_own(project, id, _scope(scope))
-        return move.promote(project, memory, _scope(to), allow_secret=allow_secret)
+        return change.promote(self._project(will_write=True), id, _scope(scope), _scope(to), allow_secret=allow_secret)
 
     def vote(
         self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None
@@ -369,13 +335,10 @@ class Workspace:
         from ralph_mem.recall.query import Query
         from ralph_mem.recall.search import search, search_exactly
 
-        if limit is not None:
-            limit = _count("limit", limit)
         wanted = _filter(types, tags, scope)._replace(superseded=False)
-        request = Query(query.encode(errors="replace").decode(), wanted=wanted, semantic=semantic, local=local)
-        if exact:
-            return search_exactly(self._project(), request, limit)
-        return search(self._project(), request, limit)
+        asked = Query(query.encode(errors="replace").decode(), wanted=wanted, semantic=semantic, local=local)
+        find = search_exactly if exact else search
+        return find(self._project(), asked, _limit("limit", limit))
 
     def prime(
         self,
@@ -401,31 +364,22 @@ class Workspace:
         That is markdown, json or quiet, in at most four bytes for each token of `budget`. With `explain`,
         `.explanation` says why each memory is there, and the memories do not count as given.
         """
-        from ralph_mem.recall.prime import files_meant, prime
-        from ralph_mem.recall.query import Query
+        from ralph_mem.recall import prime
 
         project = self._project()
-        wanted = _filter(types, tags, scope)._replace(superseded=False)
-        if recent is not None:
-            days = min(_count("recent", recent), project.today.toordinal() - 1)
-            wanted = wanted._replace(since=project.today - timedelta(days))
-        if not task and project.tasks.current:
-            task = project.tasks.current.text
-        if isinstance(files, str):
-            files = [files]
+        wanted = _filter(types, tags, scope)
+        query = prime.make_query(project, task, files, wanted, changed=changed, recent=_limit("recent", recent))
+        query = query._replace(semantic=semantic, local=local, is_loaded=self._is_loaded_by(project))
         if hubs is None:
             hubs = project.settings.is_on("auto_context")
-        paths = files_meant(project, files, changed=changed)
-        request = Query(task or "", paths, wanted, semantic=semantic, local=local)
-        request = request._replace(is_loaded=self._loading_of(project))
         budget = _count("budget", budget or 0)
         with project.index.listed_once():
-            briefing = prime(
-                project, request, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
+            briefing = prime.prime(
+                project, query, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
             )
         if explain:
             return briefing
-        _note_given(project, briefing.memories, is_chosen=request.has_subject or budget > 0)
+        _note_given(project, briefing.memories, is_chosen=query.has_subject or budget > 0)
         return briefing
 
     def hubs(self, limit: int = 10, *, scope: str | None = None) -> builtins.list[Hub]:
@@ -448,7 +402,7 @@ class Workspace:
         from ralph_mem.hooks.answer import answer
 
         project = self._project(Patience.HOOK)
-        given = answer(project, event, self._loading_of(project, event.agent))
+        given = answer(project, event, self._is_loaded_by(project, event.agent))
         _note_given(project, given.memories)
         return given
 
@@ -588,9 +542,7 @@ class Workspace:
         from ralph_mem.rai import build
 
         nodes = build.load(self._project(), _path(index), _scope(scope), with_edges=False).nodes
-        if memory_only:
-            return [node for node in nodes if node.is_memory]
-        return nodes
+        return [node for node in nodes if node.is_memory or not memory_only]
 
     def graph_validate(self, index: StrPath | None = None) -> builtins.list[Finding]:
         from ralph_mem.upkeep.checks import rai
@@ -627,11 +579,10 @@ class Workspace:
         from ralph_mem.upkeep import gc
 
         project = self._project(will_write=True)
-        if keep is not None:
-            keep = _count("keep", keep)
+        keep = _limit("keep", keep)
         chosen = _scope(scope) or Scope.PROJECT
         return gc.collect(
-            project, chosen, _types(types), keep=keep, judge=judge, environ=self._environment, dry_run=dry_run
+            project, chosen, _types(types), keep=keep, judge=judge, environ=self._environ, dry_run=dry_run
         )
 
     def tidy(
@@ -647,18 +598,11 @@ class Workspace:
 
         `approve` is asked about each proposal instead, those for review too. What it approves is archived and returned.
         """
-        from ralph_mem.upkeep import tidy
+        from ralph_mem.upkeep.tidy import tidy
 
         project = self._project(Patience.THOROUGH, will_write=apply or approve is not None)
         chosen = _scope(scope) or Scope.PROJECT
-        proposals = tidy.propose(project, chosen, _types(types))
-        if names := distinct_tags(ids):
-            proposals = tidy.only_for(project, chosen, proposals, names)
-        if approve is not None:
-            proposals = tidy.approved(proposals, approve)
-        if apply or approve is not None:
-            tidy.carry_out(project, chosen, proposals)
-        return proposals
+        return tidy(project, chosen, _types(types), distinct_tags(ids), apply=apply, approve=approve)
 
     def wipe(self, *, scope: str | None = None) -> builtins.list[Memory]:
         """Archive every memory of one scope."""
@@ -695,9 +639,7 @@ class Workspace:
         """
         from ralph_mem.imports.run import import_paths
 
-        if isinstance(path, (str, os.PathLike)):
-            path = [path]
-        paths = [Path(each) for each in path]
+        paths = [Path(path)] if isinstance(path, (str, os.PathLike)) else [Path(each) for each in path]
         project = self._project(will_write=True)
         return import_paths(project, paths, _scope(scope), dry_run=dry_run, allow_secret=allow_secret, again=again)
 
@@ -738,13 +680,13 @@ class Workspace:
         from ralph_mem.setup import run
 
         if user:
-            return run.set_up_user_wide(name, self._environment, self._on_notice, remove=remove, dry_run=dry_run)
-        return run.set_up(self._project(), self._environment, name, remove=remove, dry_run=dry_run)
+            return run.set_up_user_wide(name, self._environ, self._on_notice, remove=remove, dry_run=dry_run)
+        return run.set_up(self._project(), self._environ, name, remove=remove, dry_run=dry_run)
 
     def wiring(self) -> builtins.list[Wiring]:
         from ralph_mem.setup import run
 
-        return run.survey(self._project(), self._environment)
+        return run.survey(self._project(), self._environ)
 
     def share_lock(self) -> None:
         """In a worktree whose memories.md is a symlink, link the lock file too, so that Ralph's writes are safe."""
@@ -752,19 +694,13 @@ class Workspace:
 
         git.share_lock(self._project().store(Scope.PROJECT).markdown)
 
-    @property
-    def _environment(self) -> Mapping[str, str]:
-        if self._environ is None:
-            return os.environ
-        return self._environ
-
-    def _loading_of(self, project: Project, agent: str | None = None) -> Callable[[str], bool] | None:
+    def _is_loaded_by(self, project: Project, agent: str | None = None) -> Callable[[str], bool] | None:
         """Tells whether an agent loads a document by itself. Without a name, it is the agent that runs us."""
         if not project.sources:
             return None
         from ralph_mem.hooks import agents
 
-        agent = agent or agents.running_agent(self._environment)
+        agent = agent or agents.running_agent(self._environ)
         if agent is None:
             return None
         return partial(agents.loads_by_itself, agent, os.fspath(self.root))
@@ -772,18 +708,13 @@ class Workspace:
     def _is_called_by_agent(self) -> bool:
         from ralph_mem.hooks import agents
 
-        return self._for_agent or agents.running_agent(self._environment) is not None
-
-    def _now(self) -> datetime:
-        if self._clock is None:
-            return datetime.now(UTC)
-        return self._clock().astimezone(UTC)
+        return self._for_agent or agents.running_agent(self._environ) is not None
 
     def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False) -> Project:
         project = Project(
             self.root,
-            self._environment,
-            self._now(),
+            self._environ,
+            self._clock().astimezone(UTC),
             self._on_warning,
             self._on_notice,
             lock_timeout=self._lock_timeout,
@@ -854,10 +785,6 @@ def _lowered(names: Names) -> list[str]:
     return [casefold(name) for name in distinct_tags(names)]
 
 
-def _trimmed(text: str | None) -> str | None:
-    return (text or "").strip() or None
-
-
 def _path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path).absolute()
 
@@ -866,3 +793,7 @@ def _count(name: str, value: int) -> int:
     if value < 0:
         raise InvalidInputError(f"{name} must be 0 or more, not {value}.")
     return min(value, 1 << 40)
+
+
+def _limit(name: str, value: int | None) -> int | None:
+    return None if value is None else _count(name, value)

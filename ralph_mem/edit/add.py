@@ -59,7 +59,8 @@ def new_memory(
     """The memory that the options of `add` describe, not yet stored."""
     if memory_type in SIGNAL_TYPES:
         raise InvalidInputError(f"A {memory_type} is recorded with `ralph-mem signal emit-{memory_type}`.")
-    memory = replace(Memory.new(memory_type, content, tags, now=project.now), title=title, url=url)
+    memory = Memory.new(memory_type, content, tags, now=project.now)
+    memory = replace(memory, title=(title or "").strip() or None, url=(url or "").strip() or None)
     memory = cite.cite(project, memory, files)
     if memory_type is MemoryType.SNIPPET:
         memory = replace(memory, content=cite.compose_snippet(project.root, content, memory.files, code))

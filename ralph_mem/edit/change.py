@@ -14,7 +14,17 @@ from ralph_mem.index.access import Index
 from ralph_mem.model import ids, secrets, validation
 from ralph_mem.model.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.model.ids import resolve_id
-from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Ballot, Link, Memory, MemoryType, Scope, timestamp
+from ralph_mem.model.memory import (
+    NOTE_TYPES,
+    SIGNAL_TYPES,
+    Ballot,
+    Link,
+    Memory,
+    MemoryType,
+    Scope,
+    distinct_tags,
+    timestamp,
+)
 from ralph_mem.project import Project
 from ralph_mem.store import privacy
 from ralph_mem.store.base import Revise, StoredEntry
@@ -151,28 +161,30 @@ def _keep_code(old_text: str, new_text: str) -> str:
     return "\n\n".join(part for part in (new_text, code_block) if part)
 
 
-def revision(
+def edit_parts(
     project: Project,
     memory: Memory,
     *,
     content: str | None,
-    tags: tuple[str, ...] | None,
+    tags: Iterable[str] | str | None,
     memory_type: str | None,
     title: str | None,
     files: Iterable[str] | str | None,
-    supersedes: tuple[str, ...] | None,
-) -> Revise:
-    """The change to `memory`. A part that is None stays as it is, and an empty one is cleared.
+    supersedes: Iterable[str] | str | None,
+    allow_secret: bool,
+) -> Memory:
+    """Change the given parts of `memory`. A part that is None stays as it is, and an empty one is cleared.
 
     Files and other memories are read here, so that the change itself does nothing slow under the lock.
     """
+    new_tags = None if tags is None else distinct_tags(tags)
     cited = None if files is None else cite(project, memory.revised(memory_type=memory_type), files)
     retired: tuple[str, ...] = ()
-    for name in supersedes or ():
+    for name in distinct_tags(supersedes or ()):
         retired += _ids_to_supersede(project.index, memory, project.index.find(name))
 
     def revise(old: Memory) -> Memory:
-        new = old.revised(content=content, tags=tags, memory_type=memory_type)
+        new = old.revised(content=content, tags=new_tags, memory_type=memory_type)
         if title is not None:
             new = replace(new, title=title.strip() or None)
         if cited is not None:
@@ -183,7 +195,10 @@ def revision(
             new = replace(new, supersedes=())
         return new
 
-    return revise
+    edited = edit(project, memory, revise, allow_secret=allow_secret)
+    if content is not None and not allow_secret:
+        validation.warn_of_password(edited, project.warn)
+    return edited
 
 
 def _ids_to_supersede(index: Index, memory: Memory, target: Memory) -> tuple[str, ...]:
@@ -293,7 +308,15 @@ def _matching_links(memory: Memory, wanted: Link) -> list[Link]:
     return [link for link in memory.links if link.other == wanted.other and link.inbound == wanted.inbound]
 
 
-def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
+def promote(project: Project, name: str, scope: Scope | None, to: Scope | None, *, allow_secret: bool) -> Memory:
+    """Move a memory to another scope, or copy another worktree's here."""
+    memory = project.index.find(name, scope)
+    if memory.branch:
+        return _copy_here(project, memory, to, allow_secret=allow_secret)
+    return _change_scope(project, find_own(project, name, scope), to, allow_secret=allow_secret)
+
+
+def _change_scope(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
     """Move a memory to another scope, without letting a committed file name a private one."""
     if to is memory.scope:
         raise InvalidInputError(f"{memory.id} is already in the {to} scope.")
@@ -339,7 +362,7 @@ def promote(project: Project, memory: Memory, to: Scope | None, *, allow_secret:
     return moved
 
 
-def copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
+def _copy_here(project: Project, memory: Memory, to: Scope | None, *, allow_secret: bool) -> Memory:
     """Keep another worktree's memory. It has the same id, so that a merge of that branch makes one of the two."""
     admitted = validation.admitted(memory, before=memory, allow_secret=allow_secret)
     copy = replace(admitted, branch=None, scope=to or Scope.PROJECT)

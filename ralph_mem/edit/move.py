@@ -92,11 +92,3 @@ def _copy(original: StoredEntry, revise: Revise, origin: Store, destination: Sto
     if not merged:
         raise ConflictError(f"{added.memory.id} was deleted while {old.id} was being moved onto it. Try again.")
     return merged[0]
-
-
-def __getattr__(name):
-    if name not in ("promote", "copy_here"):
-        raise AttributeError(name)
-    from ralph_mem.edit import change
-
-    return getattr(change, name)

@@ -5,12 +5,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
+from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.index.query import Catalog, Edge
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
-from ralph_mem.recall.usage import Usage
+from ralph_mem.project import Project
+from ralph_mem.recall import usage
 
 HUB_COUNT = 10
 #: The subtype of the nodes that RA-H's retired pipeline wrote. RA-H leaves them out of its top ten.
@@ -30,7 +33,7 @@ class Detail(NamedTuple):
     #: The others in its scope that have its id, until `doctor --fix` or you settle that.
     namesakes: list[Memory]
     #: How often agents were given it, if ever. Only `show` looks that up.
-    given: Usage | None = None
+    given: usage.Usage | None = None
 
     def masked(self) -> "Detail":
         """The same, with the credentials masked in every memory."""
@@ -57,6 +60,18 @@ def _links_by_id(edges: list[Edge]) -> dict[str, list[Link]]:
         if target != source:
             links[target].append(Link(source, why, inbound=True))
     return links
+
+
+def show(project: Project, names: Iterable[str], scope: Scope | None, *, local: bool) -> list[Detail]:
+    """The details of each memory, with its doubts and how often agents were given it."""
+    with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
+        found = details(catalog, names, scope)
+    checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in found])
+    usages = usage.by_id(project)
+    return [
+        detail._replace(memory=memory, given=usages.get(memory.id))
+        for detail, memory in zip(found, checked, strict=True)
+    ]
 
 
 def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) -> list[Detail]:

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from itertools import chain
 from operator import attrgetter
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
 from ralph_mem.git.queries import changed_files
-from ralph_mem.index.filters import within_sight
+from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import GitError
 from ralph_mem.model.memory import Memory
@@ -81,7 +81,19 @@ def prime(
     return briefing
 
 
-def files_meant(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:
+def make_query(
+    project: Project, task: str | None, files: Iterable[str] | str, wanted: Filter, *, changed: bool, recent: int | None
+) -> Query:
+    """What `prime` is asked. Without a `task` it is the current one, and `recent` is in days."""
+    if not task and project.tasks.current:
+        task = project.tasks.current.text
+    if recent is not None:
+        wanted = wanted._replace(since=project.today - timedelta(min(recent, project.today.toordinal() - 1)))
+    paths = _list_paths(project, [files] if isinstance(files, str) else files, changed=changed)
+    return Query(task or "", paths, wanted._replace(superseded=False))
+
+
+def _list_paths(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:
     """Paths relative to the root, and with `changed`, those that git reports."""
     paths = [os.path.relpath(project.root / file, project.root).replace(os.sep, "/") for file in files]
     if not changed:

@@ -1,8 +1,10 @@
-"""Ranked search over every scope, for someone who wants the best there is, however weak."""
+"""Listing and ranked search over every scope, for someone who wants the best there is, however weak."""
 
 from itertools import islice
 
 from ralph_mem.doubts.check import Doubts
+from ralph_mem.index import tiers
+from ralph_mem.index.filters import Filter
 from ralph_mem.index.schema import MAX_TERMS
 from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.project import Project
@@ -19,6 +21,20 @@ _LONG = 2000
 # Below this cosine, a memory that shares no word with the query is unrelated.
 _RELATED = 0.25
 _MEANING_SHARE = 0.5
+
+
+def list_memories(project: Project, wanted: Filter, last: int | None, *, doubtful: bool, checked: bool) -> list[Memory]:
+    """In file order, or the `last` so many, the newest first."""
+    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
+        memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
+    if doubtful:
+        current = [memory for memory in memories if not memory.superseded_by]
+        memories = [memory for memory in Doubts(project).checked_all(current) if memory.doubts]
+    if last is not None:
+        memories = newest_first(memories)[:last]
+    if doubtful or not checked:
+        return memories
+    return Doubts(project, sees_uncommitted=True).checked_all(memories)
 
 
 def search(project: Project, query: Query, limit: int | None) -> list[Hit]:

@@ -52,6 +52,26 @@ class Proposal(NamedTuple):
     is_protected: bool = False
 
 
+def tidy(
+    project: Project,
+    scope: Scope,
+    types: Sequence[MemoryType],
+    names: Sequence[str],
+    *,
+    apply: bool,
+    approve: Callable[[Proposal], bool] | None,
+) -> list[Proposal]:
+    """Propose a clean-up, or only that of the named memories, and carry out what is applied or approved."""
+    proposals = propose(project, scope, types)
+    if names:
+        proposals = _select_named(project, scope, proposals, names)
+    if approve:
+        proposals = _select_approved(proposals, approve)
+    if apply or approve:
+        _carry_out(project, scope, proposals)
+    return proposals
+
+
 def propose(project: Project, scope: Scope, types: Sequence[MemoryType]) -> list[Proposal]:
     """What to archive, then what to review."""
     wanted = Filter(types=types, scope=scope, hidden=True)
@@ -87,7 +107,7 @@ def propose(project: Project, scope: Scope, types: Sequence[MemoryType]) -> list
     return [*to_archive.values(), *to_review]
 
 
-def only_for(project: Project, scope: Scope, proposals: list[Proposal], names: Iterable[str]) -> list[Proposal]:
+def _select_named(project: Project, scope: Scope, proposals: list[Proposal], names: Iterable[str]) -> list[Proposal]:
     """The proposals for the named memories, each of which must have one."""
     with project.index.open(local=True) as snapshot:
         named = {memory.id: memory for memory in (snapshot.find(name, scope) for name in names)}
@@ -101,7 +121,7 @@ def only_for(project: Project, scope: Scope, proposals: list[Proposal], names: I
     return [proposal for proposal in proposals if proposal.memory.id in named]
 
 
-def approved(proposals: list[Proposal], approve: Callable[[Proposal], bool]) -> list[Proposal]:
+def _select_approved(proposals: list[Proposal], approve: Callable[[Proposal], bool]) -> list[Proposal]:
     """Those that `approve` wants archived, with that for their action."""
     chosen: dict[str, Proposal] = {}
     for proposal in proposals:
@@ -110,7 +130,7 @@ def approved(proposals: list[Proposal], approve: Callable[[Proposal], bool]) -> 
     return list(chosen.values())
 
 
-def carry_out(project: Project, scope: Scope, proposals: list[Proposal]) -> None:
+def _carry_out(project: Project, scope: Scope, proposals: list[Proposal]) -> None:
     """Archive, as one removal, the memories whose action is that. A duplicate's tags, votes and links stay."""
     proposals = [proposal for proposal in proposals if proposal.action == ARCHIVE]
     duplicates = defaultdict(list)
