@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from ralph_mem.edit.add import merge_repeat_into
-from ralph_mem.index import tiers
+from ralph_mem.index.sources import Tier
 from ralph_mem.model.errors import ConflictError, NotFoundError
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project import Project
@@ -68,7 +68,7 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
             overrides=tuple(map(renamed, memory.overrides)),
         )
 
-    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as tables:
+    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as tables:
         holders = tables.pointing_at(old_id)
     for scope in scopes:
         store = project.store(scope)

@@ -5,13 +5,13 @@ from contextlib import closing, contextmanager
 from functools import partial
 
 from ralph_mem.files.cache import Database
-from ralph_mem.index import schema, tiers
-from ralph_mem.index.files import Source
+from ralph_mem.index import schema
 from ralph_mem.index.filters import (
     Filter,
 )
 from ralph_mem.index.query import Catalog
 from ralph_mem.index.refresh import Refresh
+from ralph_mem.index.sources import Source, Tier
 from ralph_mem.model.errors import Warn, ignore
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.store.cache import INDEX, Cache
@@ -29,7 +29,7 @@ class Index:
         self._listed: list[Source] | None = None
 
     @contextmanager
-    def open(self, *, local: bool = False, wait: bool = True, up_to: int = tiers.LAST) -> Iterator[Catalog]:
+    def open(self, *, local: bool = False, wait: bool = True, up_to: int = Tier.LAST) -> Iterator[Catalog]:
         """The files as they now are. Keep the block short: no other process can update the index meanwhile.
 
         `local` keeps to the three scopes, and `up_to` to the tiers up to that one. `wait=False` is for a question that
@@ -40,7 +40,7 @@ class Index:
         database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
         refresh = partial(Refresh, warn_of_lag=self._warn if wait else ignore, report=self._report)
         with closing(database):
-            yield Catalog(database, sources, tiers.LAST_OWN if local else up_to, refresh, self._warn)
+            yield Catalog(database, sources, Tier.LAST_SCOPE if local else up_to, refresh, self._warn)
 
     @contextmanager
     def listed_once(self) -> Iterator[None]:
@@ -51,7 +51,7 @@ class Index:
         finally:
             self._listed = None
 
-    def memories(self, wanted: Filter, *, local: bool = False, up_to: int = tiers.LAST) -> list[Memory]:
+    def memories(self, wanted: Filter, *, local: bool = False, up_to: int = Tier.LAST) -> list[Memory]:
         with self.open(local=local, up_to=up_to) as snapshot:
             return snapshot.memories(wanted)
 

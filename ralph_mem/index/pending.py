@@ -15,7 +15,7 @@ from ralph_mem.formats.fields import all_fields, from_fields
 from ralph_mem.formats.items import Extras, Item, NewMemory, PendingItem, as_memory
 from ralph_mem.index import rows
 from ralph_mem.index.rows import Place, Tables
-from ralph_mem.index.tiers import scope_of
+from ralph_mem.index.sources import owning_scope
 from ralph_mem.model.memory import Scope
 from ralph_mem.store.pending.overlay import Overlay, second_text_id
 
@@ -48,7 +48,7 @@ class _PendingRow(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.page, self.tier, scope_of(self.tier), self.branch)
+        return Place(self.page, self.tier, owning_scope(self.tier), self.branch)
 
     @property
     def item(self) -> Item:

@@ -12,7 +12,6 @@ import orjson
 
 from ralph_mem.files.cache import Database
 from ralph_mem.index import rows, schema
-from ralph_mem.index.files import Source
 from ralph_mem.index.filters import (
     CLAIMS,
     COUNTS_AS_PINNED,
@@ -23,6 +22,7 @@ from ralph_mem.index.filters import (
     within_sight,
 )
 from ralph_mem.index.refresh import Refresh, is_current
+from ralph_mem.index.sources import Source
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, casefold

@@ -6,8 +6,8 @@ from sqlite3 import Connection
 
 from ralph_mem.formats.items import Item, PendingItem, as_memory
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index.files import Source
 from ralph_mem.index.rows import Place, Tables, storable
+from ralph_mem.index.sources import Source
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
 
 

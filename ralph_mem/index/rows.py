@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from ralph_mem.formats.fields import side_fields, with_extras, without_empty
-from ralph_mem.index import tiers
 from ralph_mem.index.schema import ROWS_PER_MEMORY
+from ralph_mem.index.sources import Tier
 from ralph_mem.model import ids
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import Warn
@@ -138,7 +138,7 @@ def read_whole(row: Sequence[Any]) -> Memory:
             title=title,
         )
         if home:
-            field = "branch" if tier >= tiers.FIRST_WORKTREE else "origin" if tier >= tiers.REPOSITORY else "path"
+            field = "branch" if tier >= Tier.FIRST_WORKTREE else "origin" if tier >= Tier.REPOSITORY else "path"
             memory = replace(memory, **{field: home})
         if rest or side_lines:
             return _unpack_extras(memory, rest, side_lines)

@@ -12,7 +12,7 @@ from ralph_mem.formats.jsonl.records import record_fields
 from ralph_mem.formats.kinds import AGENT_FOLDER, MEMORIES_FILE, NOTES_FOLDER, RAISE_FOLDER, RECORD_FILES
 from ralph_mem.formats.memories_md.entries import with_title
 from ralph_mem.index.filters import Filter
-from ralph_mem.index.tiers import is_binding
+from ralph_mem.index.sources import is_binding
 from ralph_mem.model.memory import NOTE_TYPES, PIN_TAG, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ralph_mem.files.templates import template
 from ralph_mem.formats import render
 from ralph_mem.formats.memories_md import ralph
-from ralph_mem.index.tiers import is_binding
+from ralph_mem.index.sources import is_binding
 from ralph_mem.model.memory import Link, Memory
 from ralph_mem.model.secrets import masked, masked_text
 from ralph_mem.recall.links import Detail, Hub

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
-from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.index.query import Catalog, Edge
+from ralph_mem.index.sources import last_recalled
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
@@ -64,7 +64,7 @@ def _links_by_id(edges: list[Edge]) -> dict[str, list[Link]]:
 
 def show(project: Project, names: Iterable[str], scope: Scope | None, *, local: bool) -> list[Detail]:
     """The details of each memory, with its doubts and how often agents were given it."""
-    with project.index.open(up_to=tiers.last_recalled(local=local)) as catalog:
+    with project.index.open(up_to=last_recalled(local=local)) as catalog:
         found = details(catalog, names, scope)
     checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in found])
     usages = usage.by_id(project)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Container, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from ralph_mem.index import tiers
 from ralph_mem.index.filters import CURRENT, Filter
 from ralph_mem.index.query import Catalog
+from ralph_mem.index.sources import last_recalled
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import MissingExtraError, StorageError
 from ralph_mem.model.memory import Memory
@@ -57,7 +57,7 @@ class Query(NamedTuple):
 
     @property
     def last_tier(self) -> int:
-        return tiers.last_recalled(local=self.local)
+        return last_recalled(local=self.local)
 
     def is_news(self, memory: Memory) -> bool:
         return not (memory.path and self.is_loaded and self.is_loaded(memory.path))

@@ -3,9 +3,9 @@
 from itertools import islice
 
 from ralph_mem.doubts.check import Doubts
-from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.schema import MAX_TERMS
+from ralph_mem.index.sources import Tier
 from ralph_mem.model.memory import Memory, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall.parts import search_stems
@@ -25,7 +25,7 @@ _MEANING_SHARE = 0.5
 
 def list_memories(project: Project, wanted: Filter, last: int | None, *, doubtful: bool, checked: bool) -> list[Memory]:
     """In file order, or the `last` so many, the newest first."""
-    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
+    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as catalog:
         memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
     if doubtful:
         current = [memory for memory in memories if not memory.superseded_by]

@@ -15,9 +15,9 @@ from ralph_mem.files.templates import template, template_names
 from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields
-from ralph_mem.index import tiers
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.query import Catalog, Edge
+from ralph_mem.index.sources import Tier
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.secrets import masked
 from ralph_mem.model.settings import DEFINITIONS, Setting, Settings, spelled
@@ -88,7 +88,7 @@ def _other_parts(pattern: str) -> list[str]:
 def _collect_data(project: Project, scope: Scope | None) -> dict[str, Any]:
     """Memories are masked first, since a credential cannot be recognised once it is split into words or markup."""
     is_shareable = scope is Scope.PROJECT
-    with project.index.open(up_to=tiers.PRIVATE_DOCUMENTS) as catalog:
+    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as catalog:
         stored = catalog.with_successors(catalog.memories(Filter(scope=scope)), scope)
         edges = catalog.edges(scope)
         hubs = most_linked(catalog, scope)

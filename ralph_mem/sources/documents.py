@@ -13,8 +13,7 @@ from ralph_mem.files.signature import stamp
 from ralph_mem.formats.text import Page, Parsed, Text
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index import tiers
-from ralph_mem.index.files import Source
+from ralph_mem.index.sources import Source, Tier, owning_scope
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, StorageError
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
@@ -98,14 +97,14 @@ class DocumentFolder:
         self._root = root
         self._top = checkout.top if checkout else root
         #: Where a committed setting names them, what this checkout ignores is left out.
-        self._checkout = checkout if tier == tiers.DOCUMENTS else None
+        self._checkout = checkout if tier == Tier.DOCUMENTS else None
 
     def list_sources(self, walk: Walk) -> list[Source]:
         base = shown = os.path.join(self._base, "")
         if self._base.is_relative_to(self._top):
             shown = f"{Path(os.path.relpath(base, self._root)).as_posix()}/".removeprefix("./")
         rules = self._watch_ignore_rules(walk)
-        scope = tiers.scope_of(self._tier)
+        scope = owning_scope(self._tier)
         sources = []
         for name in self._names:
             own = walk.watch(base + name)
@@ -149,7 +148,7 @@ class DocumentFolder:
         lasting = path.relative_to(self._top) if path.is_relative_to(self._top) else path
         memory_id = f"doc-{ids.digest(lasting.as_posix()):012x}"
         key = f"{len(data)}:{ids.digest(data.decode('latin-1'))}"
-        if self._tier == tiers.GOVERNANCE:
+        if self._tier == Tier.GOVERNANCE:
             # It is read at once, since only here can a fault leave out the file with a warning.
             try:
                 memories = read_governance(data, memory_id, PurePosixPath(name))

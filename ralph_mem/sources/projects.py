@@ -9,8 +9,7 @@ from ralph_mem.files.signature import stamp
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
 from ralph_mem.formats.kinds import FileKind
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
-from ralph_mem.index import tiers
-from ralph_mem.index.files import Source, read_file
+from ralph_mem.index.sources import Source, owning_scope, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, subfolders
@@ -33,7 +32,7 @@ def list_project_sources(
         found = stamps[path] = stamp(path)
         if found is not None:
             read = partial(_read, kind, path, other, root)
-            sources.append(Source(path, kind, tiers.scope_of(tier), tier, found, read, label, may_lag=True))
+            sources.append(Source(path, kind, owning_scope(tier), tier, found, read, label, may_lag=True))
     return sources
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph_mem.files import signature
 from ralph_mem.formats.kinds import FileKind, kind_at
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index.files import Source, read_file
+from ralph_mem.index.sources import Source, read_file
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.sources.raise_signals import read_signals

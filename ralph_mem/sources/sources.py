@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index import tiers
-from ralph_mem.index.files import Source
+from ralph_mem.index.sources import GOVERNANCE_FILES, Source, Tier
 from ralph_mem.model.errors import GitError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
@@ -52,10 +51,10 @@ class Sources:
             else:
                 committed += self._keep_inside(patterns, files[scope])
         self._add_governance(root)
-        self._add_documents(root, committed, tiers.DOCUMENTS)
+        self._add_documents(root, committed, Tier.DOCUMENTS)
         for base, patterns in self._private.items():
-            self._add_documents(base, patterns, tiers.PRIVATE_DOCUMENTS)
-        for tier, other in zip(tiers.OTHER_PROJECTS, sorted(self._projects), strict=False):
+            self._add_documents(base, patterns, Tier.PRIVATE_DOCUMENTS)
+        for tier, other in zip(range(Tier.FIRST_PROJECT, Tier.FIRST_WORKTREE), sorted(self._projects), strict=False):
             self._add_project(other, other.name, tier)
         if checkout and checkout.top != root:
             self._add_top(checkout)
@@ -95,8 +94,8 @@ class Sources:
             self._private[place.parent].append(place.name + pattern.removeprefix(fixed))
 
     def _add_governance(self, base: Path) -> None:
-        names = [name for name in tiers.GOVERNANCE_FILES if self._walk.has_file(base, name)]
-        self._add_files(base, names, tiers.GOVERNANCE)
+        names = [name for name in GOVERNANCE_FILES if self._walk.has_file(base, name)]
+        self._add_files(base, names, Tier.GOVERNANCE)
 
     def _add_documents(self, base: Path, patterns: list[str], tier: int) -> None:
         self._add_files(base, [name for each in patterns for name in self._walk.files(os.fspath(base), each)], tier)
@@ -115,14 +114,14 @@ class Sources:
         """A package in a monorepo recalls the top's memory and documents too."""
         top = checkout.top
         self._add_governance(top)
-        self._add_project(top, "the repository's top", tiers.REPOSITORY)
+        self._add_project(top, "the repository's top", Tier.REPOSITORY)
         try:
             files = ScopeFiles.project(top.joinpath)
         except StorageError:
             return
         self._walk.watch(files.settings)
         patterns = layered_settings([files], self._warn).by_scope(SOURCES).get(Scope.PROJECT, [])
-        self._add_documents(top, self._keep_inside(patterns, files), tiers.DOCUMENTS)
+        self._add_documents(top, self._keep_inside(patterns, files), Tier.DOCUMENTS)
 
 
 def _is_users_own(files: ScopeFiles) -> bool:

@@ -16,8 +16,7 @@ from ralph_mem.formats.kinds import KINDS, FileKind, kind_at, memory_files
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index import tiers
-from ralph_mem.index.files import Source, read_file
+from ralph_mem.index.sources import Source, Tier, read_file
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, LockTimeoutError, StorageError, ignore
 from ralph_mem.model.memory import Scope
@@ -61,7 +60,7 @@ class Worktrees:
         self._base_pages: dict[str, tuple[str, list[Page]]] = {}
 
     def sources(self) -> Iterator[Source]:
-        for tier, sibling in enumerate(self._here.siblings(), start=tiers.FIRST_WORKTREE):
+        for tier, sibling in enumerate(self._here.siblings(), start=Tier.FIRST_WORKTREE):
             try:
                 yield from self._list_sources(sibling, tier)
             except GitError as error:
