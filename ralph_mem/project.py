@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.formats.kinds import RECORD_FILES
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index.access import Index
+from ralph_mem.index.query import Index
 from ralph_mem.index.sources import GOVERNANCE_FILES, Source
 from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Scope

@@ -18,8 +18,8 @@ from ralph_mem.formats.memories_md.merge import set_repeat_mark
 from ralph_mem.formats.text import Splice
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
-from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter, within_sight
+from ralph_mem.index.query import Index
 from ralph_mem.model import ids, validation
 from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, LockTimeoutError, NotFoundError
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MAX_FILE_BYTES

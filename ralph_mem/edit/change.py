@@ -10,7 +10,7 @@ from ralph_mem.edit.cite import cite
 from ralph_mem.edit.move import move, relink
 from ralph_mem.formats.fields import stand_in
 from ralph_mem.formats.notes import snippet
-from ralph_mem.index.access import Index
+from ralph_mem.index.query import Index
 from ralph_mem.model import ids, secrets, validation
 from ralph_mem.model.errors import ConflictError, InvalidInputError, NotFoundError
 from ralph_mem.model.ids import resolve_id

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.edit.change import by_scope, find_own
-from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter
+from ralph_mem.index.query import Index
 from ralph_mem.model.errors import AlreadyExistsError, ConflictError, NotFoundError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.formats.jsonl.tasks import Task
-from ralph_mem.index.access import Index
 from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.index.query import Index
 from ralph_mem.model import ids, validation
 from ralph_mem.model.errors import InvalidInputError, NotFoundError, StorageError, Warn, WriteForbiddenError
 from ralph_mem.model.ids import resolve_id

@@ -8,8 +8,8 @@ from ralph_mem.formats.fields import Fields, all_fields, from_fields, lower_keys
 from ralph_mem.formats.jsonl.table import is_too_deep
 from ralph_mem.formats.jsonl.tasks import read_task, task_fields
 from ralph_mem.imports.contents import Contents, ImportedFile
-from ralph_mem.index.access import Index
 from ralph_mem.index.filters import Filter
+from ralph_mem.index.query import Index
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.model.memory import Scope

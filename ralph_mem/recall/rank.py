@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ralph_mem.doubts.check import Doubts
-from ralph_mem.index.access import Index
+from ralph_mem.index.query import Index
 from ralph_mem.index.sources import is_binding
 from ralph_mem.model import ids
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Votes, newest_first
