@@ -95,7 +95,7 @@ class Index:
         self._listed: list[Source] | None = None
 
     @contextmanager
-    def open(self, *, local: bool = False, wait: bool = True, up_to: int = Tier.LAST) -> Iterator["Catalog"]:
+    def open(self, *, local: bool = False, wait: bool = True, up_to: int = Tier.LAST) -> Iterator["Snapshot"]:
         """The files as they now are. Keep the block short: no other process can update the index meanwhile.
 
         `local` keeps to the three scopes, and `up_to` to the tiers up to that one. `wait=False` is for a question that
@@ -106,7 +106,7 @@ class Index:
         database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
         refresh = partial(Refresh, warn_of_lag=self._warn if wait else ignore, report=self._report)
         with closing(database):
-            yield Catalog(database, sources, Tier.LAST_SCOPE if local else up_to, refresh, self._warn)
+            yield Snapshot(database, sources, Tier.LAST_SCOPE if local else up_to, refresh, self._warn)
 
     @contextmanager
     def listed_once(self) -> Iterator[None]:
@@ -126,7 +126,7 @@ class Index:
             return snapshot.find(name, scope)
 
 
-class Catalog:
+class Snapshot:
     """The index at one moment. Lists of memories are in file order, the higher scope first, unless a method says so."""
 
     def __init__(

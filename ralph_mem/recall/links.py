@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
 from ralph_mem.index.filters import Filter, within_sight
-from ralph_mem.index.query import Catalog, Edge
+from ralph_mem.index.query import Edge, Snapshot
 from ralph_mem.index.sources import last_recalled
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
@@ -64,8 +64,8 @@ def _links_by_id(edges: list[Edge]) -> dict[str, list[Link]]:
 
 def show(project: Project, names: Iterable[str], scope: Scope | None, *, local: bool) -> list[Detail]:
     """The details of each memory, with its doubts and how often agents were given it."""
-    with project.index.open(up_to=last_recalled(local=local)) as catalog:
-        found = details(catalog, names, scope)
+    with project.index.open(up_to=last_recalled(local=local)) as snapshot:
+        found = details(snapshot, names, scope)
     checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in found])
     usages = usage.by_id(project)
     return [
@@ -74,30 +74,30 @@ def show(project: Project, names: Iterable[str], scope: Scope | None, *, local: 
     ]
 
 
-def details(catalog: Catalog, names: Iterable[str], scope: Scope | None = None) -> list[Detail]:
-    links = _links_by_id(catalog.edges(scope))
+def details(snapshot: Snapshot, names: Iterable[str], scope: Scope | None = None) -> list[Detail]:
+    links = _links_by_id(snapshot.edges(scope))
     in_sight = within_sight(scope)
     found = []
     for name in names:
-        memory = catalog.find(name, scope)
-        [marked] = catalog.with_successors([memory], scope)
+        memory = snapshot.find(name, scope)
+        [marked] = snapshot.with_successors([memory], scope)
         own_links = tuple(links.get(memory.id, ()))
         detail = Detail(
             memory=replace(marked, links=own_links),
-            neighbours={link.other: catalog.with_id(link.other, in_sight)[0] for link in own_links},
-            hides=list(filter(in_sight.admits, catalog.hidden_by(memory))),
-            learned=_learned_in(catalog, memory, in_sight.scope),
-            namesakes=catalog.namesakes(memory),
+            neighbours={link.other: snapshot.with_id(link.other, in_sight)[0] for link in own_links},
+            hides=list(filter(in_sight.admits, snapshot.hidden_by(memory))),
+            learned=_learned_in(snapshot, memory, in_sight.scope),
+            namesakes=snapshot.namesakes(memory),
         )
         found.append(detail)
     return found
 
 
-def _learned_in(catalog: Catalog, memory: Memory, scope: Scope | None) -> list[Memory]:
+def _learned_in(snapshot: Snapshot, memory: Memory, scope: Scope | None) -> list[Memory]:
     if memory.memory_type is not MemoryType.SESSION:
         return []
     names = session_names(memory)
-    patterns = catalog.memories(Filter(types=[MemoryType.PATTERN], scope=scope))
+    patterns = snapshot.memories(Filter(types=[MemoryType.PATTERN], scope=scope))
     return [pattern for pattern in patterns if names & cited_sessions(pattern)]
 
 
@@ -118,10 +118,10 @@ class Hub(NamedTuple):
     edges: int
 
 
-def most_linked(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_COUNT) -> list[Hub]:
+def most_linked(snapshot: Snapshot, scope: Scope | None = None, limit: int = HUB_COUNT) -> list[Hub]:
     """The memories with the most links in either direction, the newer first on a tie."""
     ids_by_count = defaultdict(list)
-    for memory_id, count in link_counts(catalog.edges(scope)).most_common():
+    for memory_id, count in link_counts(snapshot.edges(scope)).most_common():
         ids_by_count[count].append(memory_id)
     wanted = Filter(scope=scope, superseded=False)
     found: list[Hub] = []
@@ -130,7 +130,7 @@ def most_linked(catalog: Catalog, scope: Scope | None = None, limit: int = HUB_C
             break
         tied = []
         for memory_id in memory_ids:
-            tied += catalog.with_id(memory_id, wanted)[:1]
+            tied += snapshot.with_id(memory_id, wanted)[:1]
         newer_first = sorted(tied, key=_last_touched, reverse=True)
         found += (Hub(memory, count) for memory in newer_first if not _is_retired_node(memory))
     return found[:limit]

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.index.filters import CURRENT, Filter
-from ralph_mem.index.query import Catalog
+from ralph_mem.index.query import Snapshot
 from ralph_mem.index.sources import last_recalled
 from ralph_mem.model.citations import cited_paths
 from ralph_mem.model.errors import MissingExtraError, StorageError
@@ -84,9 +84,9 @@ class Recall(NamedTuple):
 def recall(project: Project, query: Query, floor: Floor) -> Recall:
     """The memories that the query's text and files speak for. Relevance is a hit's evidence over the best one's."""
     parts = split_prompt(query.text) if query.command is None else split_failure(query.command, query.text)
-    with project.index.open(up_to=query.last_tier) as catalog:
-        evidence = _weigh_words(catalog, query, parts)
-        by_files = _weigh_files(catalog, query)
+    with project.index.open(up_to=query.last_tier) as snapshot:
+        evidence = _weigh_words(snapshot, query, parts)
+        by_files = _weigh_files(snapshot, query)
     if parts and query.is_semantic(project):
         evidence = _add_meaning(project, query, evidence)
     for memory, more in by_files.items():
@@ -106,31 +106,31 @@ def recall(project: Project, query: Query, floor: Floor) -> Recall:
     return Recall(hits, [hit for hit in candidates if hit.evidence < needed], needed)
 
 
-def _weigh_words(catalog: Catalog, query: Query, parts: list[Part]) -> dict[Memory, float]:
+def _weigh_words(snapshot: Snapshot, query: Query, parts: list[Part]) -> dict[Memory, float]:
     if not parts:
         return {}
-    scale = Evidence(parts, catalog.term_counts(distinct_stems(parts)), catalog.memory_count())
+    scale = Evidence(parts, snapshot.term_counts(distinct_stems(parts)), snapshot.memory_count())
     evidence: dict[Memory, float] = {}
     for terms in scale.best_terms():
-        for match in catalog.matches(terms, query.wanted, query.pool):
+        for match in snapshot.matches(terms, query.wanted, query.pool):
             evidence[match.memory] = max(evidence.get(match.memory, 0.0), *map(scale.weigh, match.rows))
     return evidence
 
 
-def _weigh_files(catalog: Catalog, query: Query) -> dict[Memory, float]:
+def _weigh_files(snapshot: Snapshot, query: Query) -> dict[Memory, float]:
     if not query.files:
         return {}
     evidence: dict[Memory, float] = {}
     below: Sequence[str] = ()
     if not query.only_citing:
         names = [PurePosixPath(path).stem for path in query.files]
-        evidence = _weigh_words(catalog, query, split_names(names))
+        evidence = _weigh_words(snapshot, query, split_names(names))
         below = query.files
     files = set(query.files)
-    globs = globs_matching(catalog.cited_globs(), list(query.files))
+    globs = globs_matching(snapshot.cited_globs(), list(query.files))
     # A glob stands for many files, as a folder does.
     folders = {*with_folders(query.files), *globs}
-    for memory in catalog.citing(list(folders), query.wanted, below=below):
+    for memory in snapshot.citing(list(folders), query.wanted, below=below):
         # A log names whatever files its run happened to touch.
         if not (query.only_citing and memory.is_run_log):
             evidence[memory] = evidence.get(memory, 0.0) + _weigh_citation(memory, files, folders)

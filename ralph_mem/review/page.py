@@ -16,7 +16,7 @@ from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields
 from ralph_mem.index.filters import Filter
-from ralph_mem.index.query import Catalog, Edge
+from ralph_mem.index.query import Edge, Snapshot
 from ralph_mem.index.sources import Tier
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Scope, newest_first
 from ralph_mem.model.secrets import masked
@@ -88,11 +88,11 @@ def _other_parts(pattern: str) -> list[str]:
 def _collect_data(project: Project, scope: Scope | None) -> dict[str, Any]:
     """Memories are masked first, since a credential cannot be recognised once it is split into words or markup."""
     is_shareable = scope is Scope.PROJECT
-    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as catalog:
-        stored = catalog.with_successors(catalog.memories(Filter(scope=scope)), scope)
-        edges = catalog.edges(scope)
-        hubs = most_linked(catalog, scope)
-        unclear_ids = _find_unclear_ids(catalog, stored, scope)
+    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
+        stored = snapshot.with_successors(snapshot.memories(Filter(scope=scope)), scope)
+        edges = snapshot.edges(scope)
+        hubs = most_linked(snapshot, scope)
+        unclear_ids = _find_unclear_ids(snapshot, stored, scope)
     memories = Doubts(project, sees_uncommitted=True).checked_all(newest_first(stored))
     additions, has_all_authors = find_authors(project, memories)
     memories = masked(memories)
@@ -156,13 +156,13 @@ def _rank_hubs(hubs: list[Hub], edges: list[Edge]) -> list[str]:
     return sorted(linked, key=counts.__getitem__, reverse=True)
 
 
-def _find_unclear_ids(catalog: Catalog, memories: list[Memory], scope: Scope | None) -> set[str]:
+def _find_unclear_ids(snapshot: Snapshot, memories: list[Memory], scope: Scope | None) -> set[str]:
     """The ids that a command could take for another memory than the one on the page."""
     counts = Counter(memory.id for memory in memories)
     unclear = {memory_id for memory_id, count in counts.items() if count > 1}
     for other in Scope:
         if scope and other.rank < scope.rank:
-            unclear.update(memory.id for memory in catalog.memories(Filter(scope=other, hidden=True)))
+            unclear.update(memory.id for memory in snapshot.memories(Filter(scope=other, hidden=True)))
     return unclear
 
 
