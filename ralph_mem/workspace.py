@@ -386,8 +386,8 @@ class Workspace:
         """The most-connected memories, each with `.memory` and `.edges`."""
         from ralph_mem.recall import links
 
-        with self._project().index.open() as catalog:
-            return links.most_linked(catalog, _scope(scope), _count("limit", limit))
+        with self._project().index.open() as snapshot:
+            return links.most_linked(snapshot, _scope(scope), _count("limit", limit))
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""

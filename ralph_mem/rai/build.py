@@ -56,9 +56,9 @@ def load(project: Project, index: Path | None, scope: Scope | None, *, with_edge
 
 def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool = True) -> Graph:
     """The graph as the files now are. Where a memory and a document share an id, the memory is the node."""
-    with project.index.open(local=True) as catalog:
-        memories = catalog.memories(Filter(scope=scope, superseded=False))
-        links = catalog.edges(scope)
+    with project.index.open(local=True) as snapshot:
+        memories = snapshot.memories(Filter(scope=scope, superseded=False))
+        links = snapshot.edges(scope)
     # These are among the documents' nodes, under RaiSE's ids.
     memories = [memory for memory in memories if not is_binding(memory)]
     documents = read_documents(project.root, project.warn)

@@ -43,11 +43,11 @@ def prime(
 ) -> Briefing:
     """Under a tight budget the order is focus, pins, ranked memories, hubs, guide. A budget of 0 is no limit."""
     doubts = Doubts(project)
-    with project.index.open(up_to=query.last_tier) as catalog:
-        pinned = catalog.pinned(query.wanted)
-        focused = links.details(catalog, [focus], within_sight(query.wanted.scope).scope)[0] if focus else None
-        background = links.most_linked(catalog, query.wanted.scope) if hubs else []
-        cited = catalog.cited_paths() if query.files else []
+    with project.index.open(up_to=query.last_tier) as snapshot:
+        pinned = snapshot.pinned(query.wanted)
+        focused = links.details(snapshot, [focus], within_sight(query.wanted.scope).scope)[0] if focus else None
+        background = links.most_linked(snapshot, query.wanted.scope) if hubs else []
+        cited = snapshot.cited_paths() if query.files else []
     if query.files:
         # A memory about a file that was renamed still has the old path.
         query = query._replace(files=with_old_names(query.files, doubts.new_paths(cited)))

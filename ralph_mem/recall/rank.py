@@ -176,8 +176,8 @@ def _says_something_new(memory: Memory, seen: NearDuplicates, contradictions: de
 def _newer_first(group: list[Hit], index: Index) -> list[Hit]:
     if len(group) == 1:
         return group
-    with index.open(wait=False) as catalog:
-        in_file_order = [memory.id for memory in catalog.with_any_id([hit.memory.id for hit in group])]
+    with index.open(wait=False) as snapshot:
+        in_file_order = [memory.id for memory in snapshot.with_any_id([hit.memory.id for hit in group])]
 
     def newness(hit: Hit) -> tuple[object, ...]:
         """Within one second, the place in the file tells: our entries go on top, and all else at the end."""

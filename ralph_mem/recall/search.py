@@ -25,8 +25,8 @@ _MEANING_SHARE = 0.5
 
 def list_memories(project: Project, wanted: Filter, last: int | None, *, doubtful: bool, checked: bool) -> list[Memory]:
     """In file order, or the `last` so many, the newest first."""
-    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as catalog:
-        memories = catalog.with_successors(catalog.memories(wanted), wanted.scope)
+    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
+        memories = snapshot.with_successors(snapshot.memories(wanted), wanted.scope)
     if doubtful:
         current = [memory for memory in memories if not memory.superseded_by]
         memories = [memory for memory in Doubts(project).checked_all(current) if memory.doubts]
@@ -64,13 +64,13 @@ def find_hits(project: Project, query: Query) -> list[Hit]:
     """The matches of whole words, in no order. The best has a relevance of 1."""
     stems = search_stems(query.text)
     is_semantic = query.is_semantic(project)
-    with project.index.open(up_to=query.last_tier) as catalog:
+    with project.index.open(up_to=query.last_tier) as snapshot:
         terms = list(stems)
         if len(terms) > MAX_TERMS:
             # Keep those that tell this store's memories apart best, wherever they stand in the query.
-            counts = catalog.term_counts(stems)
+            counts = snapshot.term_counts(stems)
             terms = sorted(filter(counts.__contains__, stems), key=counts.__getitem__)[:MAX_TERMS]
-        matches = catalog.matches(terms, query.wanted, None if is_semantic else query.pool)
+        matches = snapshot.matches(terms, query.wanted, None if is_semantic else query.pool)
     scores = [match.score * length_factor(match.memory) for match in matches]
     top = max(scores, default=1.0)
     hits = [Hit(match.memory, score / top, stems=stems) for match, score in zip(matches, scores, strict=True)]
@@ -100,5 +100,5 @@ def _add_meaning(project: Project, query: Query, by_words: list[Hit]) -> list[Hi
 
 
 def _find_substring(project: Project, query: Query) -> list[Memory]:
-    with project.index.open(up_to=query.last_tier) as catalog:
-        return catalog.containing(query.text, query.wanted)
+    with project.index.open(up_to=query.last_tier) as snapshot:
+        return snapshot.containing(query.text, query.wanted)

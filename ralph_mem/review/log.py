@@ -61,11 +61,11 @@ def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
         raise NotFoundError(f"Memory not found: {name}")
 
     task_texts = {task.id: task.text for task in project.tasks.all if visible.scope is None}
-    with project.index.open() as catalog:
+    with project.index.open() as snapshot:
         for number, event in enumerate(events):
             difference = event.difference
             if named_ids := difference.named_ids:
-                others = {other_id: other for other_id in named_ids for other in catalog.with_id(other_id, visible)}
+                others = {other_id: other for other_id in named_ids for other in snapshot.with_id(other_id, visible)}
                 event = event._replace(difference=difference.naming(others))
             if difference.change in ("added", "present"):
                 event = event._replace(task_text=task_texts.get(difference.memory.task or ""))
@@ -190,8 +190,8 @@ def _describe(change: Change, commit: Commit | None = None) -> list[Event]:
 
 def _supersessions(project: Project, timeline: Timeline, commits: list[Commit], memory: Memory) -> list[Event]:
     """When each memory that now supersedes this one began to. That is stored with the other memory."""
-    with project.index.open(local=True) as catalog:
-        successors = catalog.pointing_at(memory.id)
+    with project.index.open(local=True) as snapshot:
+        successors = snapshot.pointing_at(memory.id)
     events = []
     for successor in successors:
         if successor.scope is Scope.PROJECT and memory.id in successor.supersedes:
