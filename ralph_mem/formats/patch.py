@@ -119,8 +119,9 @@ def make_patch(before: Memory, after: Memory) -> Patch:
         old, new = as_list(old), as_list(new)
         added, dropped = _missing(new, old), _missing(old, new)
         if _missing(old, dropped) + added != new:
-            # The items were reordered, which only replacing them all can say.
-            added, dropped = new, old
+            # Only replacing all items can say that they were reordered. The new ones are among those dropped, so that
+            # applying the patch again gives the same order.
+            added, dropped = new, old + added
         patch.add.update(without_empty({key: added}))
         patch.drop.update(without_empty({key: dropped}))
     return patch

@@ -1,6 +1,8 @@
 """What git or an editor throws away is found, and put back from the journal."""
 
+import os
 import stat
+import sys
 
 import pytest
 
@@ -327,3 +329,11 @@ def test_promote_keeps_another_worktrees_memory_under_its_id(project):
     assert project.memory.list() == loop.memory.list()
     project.git("worktree", "remove", "--force", loop.root)
     assert (project.get(memory.id).votes.positives, lost(Folder(project.root))) == (1, {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such a name.")
+def test_the_journal_works_in_a_folder_whose_name_is_not_utf_8(repo):
+    moved = Folder(repo.root.rename(repo.root.with_name(os.fsdecode(b"caf\xe9"))))
+    memory = moved.memory.add("Lesson")
+    throw_away(moved)
+    assert lost(moved) == {memory.id: "the memory"}

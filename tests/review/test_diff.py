@@ -182,3 +182,12 @@ def test_what_a_sparse_checkout_lacks_is_not_removed(repo):
 )
 def test_changed_words(old, new, shown):
     assert changed_words(old, new) == shown
+
+
+def test_all_lines_of_extras_about_one_memory_count(repo):
+    memory = repo.memory.add("Lesson")
+    repo.commit()
+    lines = [f'{{"id": "{memory.id}", "url": "https://example.org"}}', f'{{"id": "{memory.id}", "title": "Title"}}']
+    repo.write(".ralph/agent/memories.meta.jsonl", "\n".join(lines) + "\n")
+    [difference] = repo.memory.diff()
+    assert (difference.memory.url, difference.memory.title) == ("https://example.org", "Title")
