@@ -59,3 +59,8 @@ def test_it_is_shown_and_checked_for_credentials(extra):
 )
 def test_it_is_among_the_edits_of_a_change(extra):
     assert [edit.new for edit in Change(NOTE, set_extra(NOTE, extra)).edits] == [VALUE]
+
+
+def test_a_credential_deep_in_the_details_is_refused():
+    with pytest.raises(SecretError):
+        validation.check(replace(RECORD, details={"deploy": {"keys": ["ghp_" + "a1B2" * 9]}}))

@@ -4,6 +4,7 @@ import tracemalloc
 
 import pytest
 
+from ralph_mem.formats.kinds import KINDS
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.model import ids
@@ -106,3 +107,10 @@ def test_blank_lines_take_no_memory_of_their_own():
     tracemalloc.stop()
     assert (len(blocks), line) == (3, count + 3)
     assert peak < 4 * count
+
+
+def test_each_session_that_shares_an_id_gets_a_number_of_its_own():
+    [sessions] = [kind for kind in KINDS if kind.memory_type == "session"]
+    data = b"".join(b'{"id": "SES-001", "topic": "%s"}\n' % topic for topic in (b"one", b"two", b"three"))
+    mended = sessions.examine(sessions.format.separate_ids(data, "index"), "index")
+    assert [item.id for _, item in mended.items] == ["SES-001", "SES-002", "SES-003"]

@@ -45,12 +45,6 @@ class Document(Text):
         """Every entry, in file order. Reading them adds what is wrong with them to `warnings`."""
         return [entry for section, span in self._stretches for entry in self._read(section, span, self.warnings)]
 
-    def without_prose(self) -> "Document":
-        """The same file, where only list items and headings with a body count as entries."""
-        document = Document(self.encode(self.data))
-        document.entries = [entry for entry in document.entries if not entry.is_prose]
-        return document
-
     def entries_that_may_hold(self, content: str) -> Iterator[Entry]:
         """The entries on every page where the longest line of `content` occurs."""
         longest = max((line.strip() for line in content.split("\n")), key=len)

@@ -202,7 +202,7 @@ def _outlives_deletion(base: _Part, kept: _Part, outcome: Outcome) -> bool:
         is_edited = base.source.strip() != kept.source.strip()
     if is_edited:
         outcome.kept_edit(kept.label)
-    elif read_repeat_mark(kept.source) not in (None, read_repeat_mark(base.source)):
+    elif _read_repeat_mark(kept.source) not in (None, _read_repeat_mark(base.source)):
         outcome.kept_repeat(kept.label)
     else:
         return False
@@ -215,9 +215,9 @@ def _merge_entries(base: _Part | None, ours: _Part, theirs: _Part, outcome: Outc
     assert theirs.entry
     base_fields = base_mark = None
     if base and base.entry:
-        base_fields, base_mark = _fields(base.entry.memory), read_repeat_mark(base.source)
+        base_fields, base_mark = _fields(base.entry.memory), _read_repeat_mark(base.source)
     merged = merge_fields(base_fields, _fields(ours.entry.memory), _fields(theirs.entry.memory))
-    mark = pick(base_mark, read_repeat_mark(ours.source), read_repeat_mark(theirs.source))
+    mark = pick(base_mark, _read_repeat_mark(ours.source), _read_repeat_mark(theirs.source))
 
     # The merged fields are written into our block, unless only theirs has its id written down.
     template, entry = ours, ours.entry
@@ -278,7 +278,7 @@ def _gap(above: _Part, part: _Part, newline: bytes) -> bytes:
     return lead
 
 
-def read_repeat_mark(entry: bytes) -> str | None:
+def _read_repeat_mark(entry: bytes) -> str | None:
     found = _MARK_BELOW_HEADING.match(entry)
     return found[2].decode() if found and found[2] else None
 
