@@ -19,9 +19,8 @@ _KEY_PART = r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+'"""
 _TOO_MANY_PARTS = rf"(?:\.[ \t\xa0]*+(?:{_KEY_PART})[ \t\xa0]*+){{{MAX_NESTING}}}"
 
 
-def layered_settings(highest_first: Iterable[ScopeFiles], *cache_and_warn: Any) -> Settings:
+def layered_settings(highest_first: Iterable[ScopeFiles], warn: Warn) -> Settings:
     """The settings in force: each scope's file laid over those below it."""
-    warn = cache_and_warn[-1]
     chosen = []
     for files in reversed(list(highest_first)):
         if not os.path.lexists(files.settings):
