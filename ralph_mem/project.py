@@ -180,11 +180,14 @@ class Project:
         return Archive(locations.place_to_write(self.checkout, locations.ARCHIVE), self.lock_timeout, self.warn, others)
 
     def journal(self, scope: Scope) -> "Journal":
-        if scope is Scope.GLOBAL:
-            return locations.journal_in(self.files[scope].folder, self.root, self.now)
-        if self.checkout:
-            return locations.clones_journal(self.checkout, self.now)
-        return locations.journal_in(self.files[Scope.PERSONAL].folder, self.root, self.now)
+        """All worktrees share the journal of project and personal memory."""
+        from ralph_mem.store.journal import Journal
+
+        if self.checkout and scope is not Scope.GLOBAL:
+            path = locations.place_to_write(self.checkout, locations.JOURNAL)
+            return Journal(path, self.root, self.checkout, self.now)
+        files = self.files[Scope.GLOBAL if scope is Scope.GLOBAL else Scope.PERSONAL]
+        return Journal(files.journal, self.root, None, self.now)
 
     @property
     def lock_timeout(self) -> float:

@@ -1,4 +1,4 @@
-"""Reading whole files, within the size limits."""
+"""Reading whole files within the size limits, and the text that we generate, which lives in templates/."""
 
 import os
 import stat
@@ -51,3 +51,19 @@ def check_room(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
 def check_size(path: Path, size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise LimitError(f"{path} is over the size limit of {limit // MEBIBYTE} MiB. Split or shorten it.")
+
+
+def template(name: str) -> str:
+    return (_templates_folder() / name).read_text(encoding="utf-8")
+
+
+def template_names(pattern: str) -> list[str]:
+    """The names that fit a glob, sorted."""
+    folder = _templates_folder()
+    return sorted(path.relative_to(folder).as_posix() for path in folder.glob(pattern))
+
+
+def _templates_folder() -> Path:
+    """A wheel carries the folder inside the package; a clone has it at the top level."""
+    package = Path(__file__).parent.parent
+    return package / "templates" if (package / "templates").is_dir() else package.parent / "templates"

@@ -206,20 +206,3 @@ def kind_of(path: PurePath) -> FileKind:
         if kind.is_named(path):
             return kind
     return PATTERNS if path.suffix == ".jsonl" else MARKDOWN
-
-
-# Until their last callers have moved to `store.memory_files`.
-def memory_files(files, warn):  # type: ignore[no-untyped-def]
-    return import_module("ralph_mem.store.memory_files").memory_files(files, warn)
-
-
-def trace_of(text: str) -> bytes:
-    return bytes(import_module("ralph_mem.formats.text").literal_part(text))
-
-
-for _old, _new in (("paths", "list_files"), ("read", "read_memory_file"), ("locked_path", "locked_path")):
-    setattr(FileKind, _old, lambda *a, name=_new: getattr(import_module("ralph_mem.store.memory_files"), name)(*a))
-
-
-def may_hold(files, memory):  # type: ignore[no-untyped-def]
-    return import_module("ralph_mem.store.memory_files").may_hold(files, memory)

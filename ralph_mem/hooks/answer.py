@@ -19,8 +19,7 @@ from ralph_mem.recall.links import most_linked
 from ralph_mem.recall.query import Query, recall
 from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
 from ralph_mem.store import layout
-from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memory_files import memory_files
+from ralph_mem.store.layout import ScopeFiles, memory_files
 from ralph_mem.text.globs import with_old_names
 
 # Codex spills output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ralph_mem.formats.kinds import FileKind
 from ralph_mem.formats.text import Parsed
 from ralph_mem.model.memory import Memory, Scope
-from ralph_mem.store.memory_files import read_memory_file
+from ralph_mem.store.layout import read_memory_file
 
 GOVERNANCE_FILES = ("governance/guardrails.md", ".raise/rai/identity/core.yaml")
 

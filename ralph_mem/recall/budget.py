@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ralph_mem.files.templates import template
+from ralph_mem.files.read import template
 from ralph_mem.formats import render
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.index.sources import is_binding

@@ -23,8 +23,7 @@ from ralph_mem.recovery.archives import archived
 from ralph_mem.recovery.journals import INCIDENTAL, MemoryJournal, read_lines
 from ralph_mem.store import layout
 from ralph_mem.store.assemble import FileVersion, memories_in
-from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memory_files import memory_files, read_memory_file
+from ralph_mem.store.layout import ScopeFiles, memory_files, read_memory_file
 
 _OTHER_LOCK_SECONDS = 0.5
 

@@ -91,9 +91,10 @@ class MemoryJournal:
 
 def find_journals(project: Project) -> list[Journal]:
     """Those that exist. A project that was once without git has one from that time too."""
-    found = [locations.journal_in(project.files[Scope.PERSONAL].folder, project.root, project.now)]
-    if project.checkout:
-        found += locations.clones_journals(project.checkout, project.now)
+    found = [Journal(project.files[Scope.PERSONAL].journal, project.root, None, project.now)]
+    if checkout := project.checkout:
+        paths = [locations.home(checkout, locations.JOURNAL), *locations.in_stand_ins(checkout, locations.JOURNAL)]
+        found += [Journal(path, project.root, checkout, project.now) for path in paths]
     by_path = {journal.path: journal for journal in (*found, project.journal(Scope.GLOBAL))}
     return [journal for path, journal in by_path.items() if path.is_file()]
 

@@ -16,7 +16,7 @@ from ralph_mem.model.errors import NotFoundError, StorageError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.assemble import FileVersion, memories_in
-from ralph_mem.store.memory_files import memory_files, read_memory_file
+from ralph_mem.store.layout import memory_files, read_memory_file
 
 _LISTING_ORDER = ("added", "changed", "verified", "voted", "removed", "doubted")
 

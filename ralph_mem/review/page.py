@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ralph_mem.doubts.check import Doubts
-from ralph_mem.files.templates import template, template_names
+from ralph_mem.files.read import template, template_names
 from ralph_mem.files.write import overwrite
 from ralph_mem.formats import render
 from ralph_mem.formats.fields import ballot_fields

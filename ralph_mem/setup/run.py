@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.files.templates import template
+from ralph_mem.files.read import template
 from ralph_mem.git import queries
 from ralph_mem.hooks import conversation
 from ralph_mem.hooks.agents import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent, Instructions, Server

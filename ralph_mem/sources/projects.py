@@ -12,8 +12,7 @@ from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.index.sources import Source, owning_scope, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store.layout import ScopeFiles, subfolders
-from ralph_mem.store.memory_files import memory_files
+from ralph_mem.store.layout import ScopeFiles, memory_files, subfolders
 from ralph_mem.text.globs import is_glob
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.

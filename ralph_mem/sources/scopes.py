@@ -12,8 +12,7 @@ from ralph_mem.index.sources import Source, read_file
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.sources.raise_signals import read_signals
-from ralph_mem.store.layout import PERSONAL_FOLDER, ScopeFiles
-from ralph_mem.store.memory_files import memory_files
+from ralph_mem.store.layout import PERSONAL_FOLDER, ScopeFiles, memory_files
 from ralph_mem.store.sparse import LeftOut
 
 

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.files import signature
-from ralph_mem.formats.kinds import KINDS, FileKind, kind_at, memory_files
+from ralph_mem.formats.kinds import KINDS, FileKind, kind_at
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
@@ -20,7 +20,7 @@ from ralph_mem.index.sources import Source, Tier, read_file
 from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, LimitError, LockTimeoutError, StorageError, ignore
 from ralph_mem.model.memory import Scope
-from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.layout import ScopeFiles, memory_files
 
 if TYPE_CHECKING:
     from ralph_mem.formats.items import Item

@@ -7,7 +7,6 @@ they go to the checkout's stand-in, under the same names, and the first command 
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -19,8 +18,6 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import GitError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.store import layout
-from ralph_mem.store.archive import move_archive
-from ralph_mem.store.journal import Journal, move_journal
 from ralph_mem.store.layout import ScopeFiles
 from ralph_mem.store.root import global_folder
 from ralph_mem.store.stand_in import STAND_IN, can_write, may_be_tracked, trusted_stand_in
@@ -136,29 +133,19 @@ def take_over(checkout: Checkout, personal: ScopeFiles) -> None:
     """
     archive, journal = home(checkout, ARCHIVE), home(checkout, JOURNAL)
     with suppress(StorageError):
-        if can_write(journal):
-            for older in in_stand_ins(checkout, JOURNAL):
+        if can_write(journal) and (journals := in_stand_ins(checkout, JOURNAL)):
+            # Every command comes here, and a search would pay a tenth more for these two imports at the top.
+            from ralph_mem.store.journal import move_journal
+
+            for older in journals:
                 move_journal(older, journal)
     if not can_write(archive):
         return
     with suppress(StorageError):
+        archives = in_stand_ins(checkout, ARCHIVE)
         if os.path.isdir(personal.archive) and not may_be_tracked(personal.archive):
-            move_archive(personal.archive, archive)
-        for older in in_stand_ins(checkout, ARCHIVE):
+            archives.insert(0, personal.archive)
+        for older in archives:
+            from ralph_mem.store.archive import move_archive
+
             move_archive(older, archive)
-
-
-def clones_journal(checkout: Checkout, now: datetime) -> Journal:
-    """That of project and personal memory. All worktrees share it, and each project in a repository has its own."""
-    return Journal(place_to_write(checkout, JOURNAL), checkout.root, checkout, now)
-
-
-def clones_journals(checkout: Checkout, now: datetime) -> list[Journal]:
-    """The one in git's folder, and then those that wait to be moved there."""
-    paths = [home(checkout, JOURNAL), *in_stand_ins(checkout, JOURNAL)]
-    return [Journal(path, checkout.root, checkout, now) for path in paths]
-
-
-def journal_in(private_folder: Path, root: Path, now: datetime) -> Journal:
-    """That of global memory, or of a project without git. It lies beside the archive."""
-    return Journal(private_folder / "journal.log", root, None, now)

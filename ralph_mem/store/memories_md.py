@@ -33,9 +33,7 @@ class MemoriesFile(MemoryFile):
         return read.read_shared(self.path, self._writer.lock_timeout) or b""
 
     def side_file(self) -> SideFile:
-        side = SideFile(read.read(side_file_beside(self.path)) or b"")
-        side.path = side_file_beside(self.path)
-        return side
+        return SideFile(read.read(side_file_beside(self.path)) or b"")
 
     def load(self) -> list[Memory]:
         """Return every memory in file order, and warn of what is damaged."""

@@ -14,8 +14,7 @@ from ralph_mem.git.repo import Checkout
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, Scope
-from ralph_mem.store.layout import ScopeFiles, subfolders
-from ralph_mem.store.memory_files import list_files
+from ralph_mem.store.layout import ScopeFiles, list_files, subfolders
 
 
 class PrivateFolder:

@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 
 from ralph_mem.files import lock, write
 from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
@@ -69,15 +70,12 @@ class LeftOut:
     @cached_property
     def _contents(self) -> dict[str, bytes] | None:
         """None if git cannot give them all."""
-        blobs = list(self.blobs.values())
         try:
-            # The batch gives a missing blob as an empty one.
-            if b" missing" in self._checkout.run("cat-file", "--batch-check", given="\n".join(blobs)):
-                return None
-            objects = log.read_objects(self._checkout, blobs)
-            return {path: data or b"" for path, data in zip(self.blobs, objects, strict=True)}
+            objects = log.read_objects(self._checkout, list(self.blobs.values()))
         except GitError:
             return None
+        contents = {path: data for path, data in zip(self.blobs, objects, strict=True) if data is not None}
+        return contents if len(contents) == len(self.blobs) else None
 
     def _missing(self) -> list[str]:
         return [path for path in queries.left_out(self._checkout, *_PLACES) if not os.path.lexists(self.root / path)]
@@ -101,8 +99,8 @@ class LeftOut:
             # A cone takes in the files of each folder above it, and so the settings.
             patterns = [(prefix / folder).as_posix() for folder in _FOLDERS]
         else:
-            patterns = [f"/{_escaped((prefix / folder).as_posix())}/**" for folder in _FOLDERS]
-            patterns.append(f"/{_escaped((prefix / layout.PROJECT_SETTINGS).as_posix())}")
+            patterns = [f"/{_escape(prefix / folder)}/**" for folder in _FOLDERS]
+            patterns.append(f"/{_escape(prefix / layout.PROJECT_SETTINGS)}")
         at_top = Checkout(here.top, here.top, here.git_dir).for_checks(None)
         # With no index, git changes only the patterns. Otherwise it would delete ignored files outside them.
         no_index = here.git_dir / PRIVATE_GIT_FOLDER / "no-index"
@@ -121,8 +119,8 @@ class LeftOut:
         self._checkout.run("update-index", "--no-skip-worktree", "-z", "--stdin", given=given)
 
 
-def _escaped(path: str) -> str:
-    return re.sub(r"[*?[\\]", r"\\\g<0>", path)
+def _escape(path: Path) -> str:
+    return re.sub(r"[*?[\\]", r"\\\g<0>", path.as_posix())
 
 
 def left_out_of(checkout: Checkout | None, warn: Warn) -> LeftOut | None:

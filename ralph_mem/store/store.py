@@ -12,9 +12,8 @@ from ralph_mem.model.change import Change
 from ralph_mem.model.errors import LockTimeoutError, Warn, ignore
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType
 from ralph_mem.store.base import Added, Folded, Keep, MemoryFile, Revise, StoredEntry
-from ralph_mem.store.layout import ScopeFiles
+from ralph_mem.store.layout import ScopeFiles, locked_path, memory_files
 from ralph_mem.store.memories_md import MemoriesFile
-from ralph_mem.store.memory_files import locked_path, memory_files
 from ralph_mem.store.records import RecordFile
 from ralph_mem.store.write import Writer
 

@@ -71,7 +71,7 @@ class Writer:
             finally:
                 self._held.remove(path)
                 changes, self._changes = self._changes, []
-                if self.journal:
+                if self.journal and changes:
                     self.journal.append(changes)
 
     def _prepare(self, paths: list[Path]) -> None:

@@ -14,9 +14,8 @@ from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store import layout
 from ralph_mem.store.base import Folded, MemoryFile, StoredEntry
-from ralph_mem.store.pending.folder import PendingFolder
+from ralph_mem.store.pending.folder import PendingFolder, View
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
-from ralph_mem.store.pending.view import View
 from ralph_mem.store.store import Store
 
 

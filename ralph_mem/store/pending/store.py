@@ -19,12 +19,10 @@ from ralph_mem.model.change import Change
 from ralph_mem.model.errors import GitError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.base import Folded, Keep, MemoryFile, Revise, StoredEntry, select_new
-from ralph_mem.store.layout import ScopeFiles
-from ralph_mem.store.memory_files import may_hold
+from ralph_mem.store.layout import ScopeFiles, may_hold
 from ralph_mem.store.pending.fold import fold
-from ralph_mem.store.pending.folder import PendingFolder, pending_in
+from ralph_mem.store.pending.folder import WORDING, PendingFolder, View, pending_in
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
-from ralph_mem.store.pending.view import WORDING, View
 from ralph_mem.store.store import Store
 from ralph_mem.store.write import Writer
 

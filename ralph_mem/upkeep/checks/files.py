@@ -15,7 +15,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import settings
 from ralph_mem.store.base import same_memory
-from ralph_mem.store.memory_files import list_files, locked_path, read_memory_file
+from ralph_mem.store.layout import list_files, locked_path, read_memory_file
 from ralph_mem.store.store import Store
 from ralph_mem.upkeep.findings import GIT_FAILED, Finding, Fix
 from ralph_mem.upkeep.merge_driver import resolve_conflicts

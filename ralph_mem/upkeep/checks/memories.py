@@ -7,9 +7,6 @@ from pathlib import Path
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit.move import relink, rename
-from ralph_mem.files import read
-from ralph_mem.formats.fields import as_text
-from ralph_mem.formats.jsonl import table
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.git import log
@@ -135,8 +132,7 @@ def _find_successors(project: Project, scope: Scope, candidates: list[Memory]) -
 
 def _find_orphaned_ids(project: Project, scope: Scope) -> set[str]:
     """The derived ids that the side file or a link names, and that no memory has, even in the archive."""
-    side = table.Table(read.read(project.store(scope).markdown.side_file().path) or b"")
-    named = {as_text(row.fields.get("id")) or "" for row in side.rows}
+    named = set(project.store(scope).markdown.side_file().rows_by_id)
     memories = project.index.memories(EVERYTHING, local=True)
     for memory in memories:
         named.update(memory.supersedes, memory.overrides, (link.other for link in memory.links))
