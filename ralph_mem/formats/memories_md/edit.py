@@ -24,9 +24,8 @@ def add(document: Document, new: Iterable[tuple[Memory, bytes | None]]) -> bytes
     """Add an entry for each memory. With a memory come the bytes that it had before, if it was in such a file."""
     # Ralph would add an entry whose id it cannot see to the text of the one above it, so those go on top.
     ordered = sorted(new, key=lambda each: ralph.is_id(each[0].id))
-    return insert(
-        document, [(memory.memory_type, _new_entry(memory, old, document.newline)) for memory, old in ordered]
-    )
+    blocks = [(memory.memory_type, _new_entry(memory, source, document.newline)) for memory, source in ordered]
+    return insert(document, blocks)
 
 
 def new_extras(memory: Memory, source: bytes | None, is_back_in_place: bool) -> Fields:
@@ -78,9 +77,7 @@ def revise(document: Document, changes: Mapping[Span, Memory], *, for_ralph: boo
     splices = []
     moved_spans = set()
     moved_blocks = []
-    misplaced = set()
-    if for_ralph:
-        misplaced = _misplaced_for_ralph(document, changes)
+    misplaced = _misplaced_for_ralph(document, changes) if for_ralph else set()
     for entry in document.entries:
         memory = changes.get(entry.span)
         if memory is None:
@@ -221,13 +218,7 @@ def removals(document: Document, spans: set[Span]) -> list[Splice]:
     if remaining == expected:
         return plain_cuts
     separator = join_lines([SEPARATOR], document.newline)
-    cuts = []
-    for entry in gone:
-        if _is_safe_to_cut(document, entry):
-            cuts.append(_cut(document, entry))
-        else:
-            cuts.append(_cut(document, entry, separator))
-    return cuts
+    return [_cut(document, entry, b"" if _is_safe_to_cut(document, entry) else separator) for entry in gone]
 
 
 def _is_safe_to_cut(document: Document, entry: Entry) -> bool:
