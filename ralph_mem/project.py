@@ -19,20 +19,19 @@ from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
 from ralph_mem.sources.worktrees import Worktrees
 from ralph_mem.store import layout, locations
-from ralph_mem.store.archive import Archive
 from ralph_mem.store.cache import Cache
-from ralph_mem.store.journal import Journal
 from ralph_mem.store.locations import files_by_scope
-from ralph_mem.store.privacy import PrivateFolder, refuse_global_pin
 from ralph_mem.store.root import home_folder
 from ralph_mem.store.settings import layered_settings
 from ralph_mem.store.sparse import left_out_of, with_readable_settings
-from ralph_mem.store.tasks import TaskStore
-from ralph_mem.store.write import Writer
 
 if TYPE_CHECKING:
     from ralph_mem.sources.sources import Sources
+    from ralph_mem.store.archive import Archive
+    from ralph_mem.store.journal import Journal
     from ralph_mem.store.store import Store
+    from ralph_mem.store.tasks import TaskStore
+    from ralph_mem.store.write import Writer
 
 # The waits for a lock that are shorter than the setting `lock_timeout`.
 _BRIEF_SECONDS = 2.0
@@ -52,7 +51,7 @@ class Patience(Enum):
 class Project:
     """It lives for one command, so nothing that it caches can go stale.
 
-    The stores and the outside sources are imported when first used: they load parsers that a search does without.
+    What only a write needs is imported when first used, as are the outside sources: a search would pay a tenth more.
     """
 
     def __init__(
@@ -143,10 +142,14 @@ class Project:
             self.notify(message)
 
     @cached_property
-    def tasks(self) -> TaskStore:
+    def tasks(self) -> "TaskStore":
+        from ralph_mem.store.tasks import TaskStore
+
         return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._writer, Scope.PERSONAL), self.warn)
 
     def store(self, scope: Scope) -> "Store":
+        from ralph_mem.store.privacy import refuse_global_pin
+
         files = self.files[scope]
         if scope is Scope.PROJECT and self._will_write and self._left_out:
             # A store looks for its files before it writes.
@@ -163,8 +166,10 @@ class Project:
             store.admit = refuse_global_pin
         return store
 
-    def archive(self, scope: Scope) -> Archive:
+    def archive(self, scope: Scope) -> "Archive":
         """Project and personal memories share one."""
+        from ralph_mem.store.archive import Archive
+
         if scope is Scope.GLOBAL:
             return Archive(self.files[scope].archive, self.lock_timeout, self.warn)
         personal = self.files[Scope.PERSONAL].archive
@@ -174,8 +179,10 @@ class Project:
         others = [personal, home, *locations.in_stand_ins(self.checkout, locations.ARCHIVE)]
         return Archive(locations.place_to_write(self.checkout, locations.ARCHIVE), self.lock_timeout, self.warn, others)
 
-    def journal(self, scope: Scope) -> Journal:
+    def journal(self, scope: Scope) -> "Journal":
         """All worktrees share the journal of project and personal memory."""
+        from ralph_mem.store.journal import Journal
+
         if self.checkout and scope is not Scope.GLOBAL:
             path = locations.place_to_write(self.checkout, locations.JOURNAL)
             return Journal(path, self.root, self.checkout, self.now)
@@ -190,7 +197,10 @@ class Project:
             return self.settings.number("lock_timeout")
         return self._given_lock_timeout
 
-    def _writer(self, scope: Scope) -> Writer:
+    def _writer(self, scope: Scope) -> "Writer":
+        from ralph_mem.store.privacy import PrivateFolder
+        from ralph_mem.store.write import Writer
+
         writer = Writer(self.lock_timeout, self.journal(scope))
         if scope is not Scope.PROJECT:
             writer.private = PrivateFolder(self.files[scope], self.checkout)

@@ -15,9 +15,10 @@ from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence
 from ralph_mem.recall.budget import BYTES_PER_TOKEN, Packer
+from ralph_mem.recall.duplicates import reconcile
 from ralph_mem.recall.links import most_linked
 from ralph_mem.recall.query import Query, recall
-from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed
+from ralph_mem.recall.rank import Hit, best_first, weighed
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles, memory_files
 from ralph_mem.text.globs import with_old_names

@@ -17,8 +17,9 @@ from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence, links
 from ralph_mem.recall.budget import BYTES_PER_TOKEN, Briefing, Packer
+from ralph_mem.recall.duplicates import reconcile
 from ralph_mem.recall.query import Query, Recall, recall
-from ralph_mem.recall.rank import Hit, best_first, reconcile, weighed, worth_knowing
+from ralph_mem.recall.rank import Hit, best_first, weighed, worth_knowing
 from ralph_mem.text.globs import with_folders, with_old_names
 from ralph_mem.text.words import stem, words
 

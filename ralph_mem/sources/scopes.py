@@ -11,7 +11,6 @@ from ralph_mem.formats.text import Parsed
 from ralph_mem.index.sources import Source, read_file
 from ralph_mem.model.errors import Warn
 from ralph_mem.model.memory import Scope
-from ralph_mem.sources.raise_signals import read_signals
 from ralph_mem.store.layout import PERSONAL_FOLDER, ScopeFiles, memory_files
 from ralph_mem.store.sparse import LeftOut
 
@@ -28,7 +27,7 @@ def scope_sources(files: ScopeFiles, lock_timeout: float, warn: Warn, *, may_lag
         path = os.path.join(files.folder, name)
         stamp = signature.stamp(path)
         if stamp is not None and os.path.isfile(path):
-            read = partial(read_signals, path)
+            read = partial(_read_signals, path)
             yield Source(path, None, files.scope, tier, stamp, read, f"{PERSONAL_FOLDER}/{name}")
 
 
@@ -38,6 +37,12 @@ def left_out_sources(left_out: LeftOut) -> Iterator[Source]:
         if kind := kind_at(Path(relative)):
             read = partial(_read_left_out, left_out, kind, relative)
             yield Source(str(left_out.root / relative), kind, Scope.PROJECT, Scope.PROJECT.rank, blob, read)
+
+
+def _read_signals(path: str) -> Parsed:
+    from ralph_mem.sources.raise_signals import read_signals  # Loads the parsers.
+
+    return read_signals(path)
 
 
 def _read_left_out(left_out: LeftOut, kind: FileKind, relative: str) -> Parsed:
