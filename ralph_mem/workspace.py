@@ -13,16 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ralph_mem.hooks import agents
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model.memory import (
-    DEFAULT_PATTERN_TYPE,
-    Memory,
-    MemoryType,
-    Scope,
-    casefold,
-    distinct_tags,
-)
+from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, casefold, distinct_tags
 from ralph_mem.project import Patience, Project
 from ralph_mem.store import layout
 from ralph_mem.store.root import find_root
@@ -100,17 +94,15 @@ class Workspace:
     def init(self, *, force: bool = False, scope: str | None = None) -> Path:
         """Create memories.md, set up the merge driver in a repository, and return the file's path."""
         from ralph_mem.edit import delete
+        from ralph_mem.setup.documents import suggest_documents
+        from ralph_mem.setup.project import set_up_after_init
 
         project = self._project(will_write=True)
         chosen = _scope(scope) or Scope.PROJECT
         path = delete.create_file(project, chosen, force=force)
-        if project.checkout and chosen is Scope.PROJECT:
-            from ralph_mem.setup.project import set_up_after_init
-
-            set_up_after_init(project)
         if chosen is Scope.PROJECT:
-            from ralph_mem.setup.documents import suggest_documents
-
+            if project.checkout:
+                set_up_after_init(project)
             suggest_documents(project)
         return path
 
@@ -225,17 +217,9 @@ class Workspace:
         from ralph_mem.recovery.lost import find_whole
 
         project = self._project(will_write=True)
-        if not purge:
-            return delete.delete(project, ids, _scope(scope), lambda name: find_whole(project, name, _scope(scope)))
-        from ralph_mem.recovery import purge as purging
-
-        memories = purging.purge(project, ids, _scope(scope))
-        if (project.root / layout.GRAPH_INDEX).exists():
-            from ralph_mem.rai import build
-
-            # RaiSE's index.json holds a copy of the text too.
-            build.build(project, None)
-        return memories
+        if purge:
+            return _purge(project, ids, _scope(scope))
+        return delete.delete(project, ids, _scope(scope), lambda name: find_whole(project, name, _scope(scope)))
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive or from git, or without an `id`, all that the last removal took."""
@@ -391,7 +375,7 @@ class Workspace:
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
-        from ralph_mem.hooks import agents, events
+        from ralph_mem.hooks import events
 
         if prompt is None:
             return self.answer(events.Event(agents.RESUME if resumed else agents.START, session)).text
@@ -531,10 +515,10 @@ class Workspace:
         project = self._project()
         graph = build.load(project, _path(index), _scope(scope), with_edges=lookup)
         if lookup:
-            concepts = concept_lookup(graph, query, _lowered(edge_types))
+            concepts = concept_lookup(graph, query, _casefold_names(edge_types))
         else:
             concepts = keyword_search(graph.nodes, query, project.today, formula)
-        return filter_types(concepts, _lowered(types), _lowered(subtypes))
+        return filter_types(concepts, _casefold_names(types), _casefold_names(subtypes))
 
     def graph_list(
         self, *, memory_only: bool = False, index: StrPath | None = None, scope: str | None = None
@@ -696,19 +680,10 @@ class Workspace:
 
     def _is_loaded_by(self, project: Project, agent: str | None = None) -> Callable[[str], bool] | None:
         """Tells whether an agent loads a document by itself. Without a name, it is the agent that runs us."""
-        if not project.sources:
-            return None
-        from ralph_mem.hooks import agents
-
         agent = agent or agents.running_agent(self._environ)
-        if agent is None:
+        if agent is None or not project.sources:
             return None
         return partial(agents.loads_by_itself, agent, os.fspath(self.root))
-
-    def _is_called_by_agent(self) -> bool:
-        from ralph_mem.hooks import agents
-
-        return self._for_agent or agents.running_agent(self._environ) is not None
 
     def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False) -> Project:
         project = Project(
@@ -721,13 +696,16 @@ class Workspace:
             patience=patience,
             will_write=will_write,
             memory_dir=self._memory_dir,
-            for_agent=will_write and self._is_called_by_agent(),
+            for_agent=will_write and (self._for_agent or agents.running_agent(self._environ) is not None),
         )
         if will_write and any(project.journal(scope).has_outgrown() for scope in (Scope.PROJECT, Scope.GLOBAL)):
             from ralph_mem.recovery import compact
 
             compact.compact(project)
         return project
+
+
+# Steps that span two features, of which the earlier one may not import the later
 
 
 def _add_and_collect(
@@ -757,6 +735,17 @@ def _add_and_collect(
     return added.memory
 
 
+def _purge(project: Project, ids: Sequence[str], scope: Scope | None) -> list[Memory]:
+    from ralph_mem.rai import build
+    from ralph_mem.recovery.purge import purge
+
+    memories = purge(project, ids, scope)
+    if (project.root / layout.GRAPH_INDEX).exists():
+        # RaiSE's index.json holds a copy of the text too.
+        build.build(project, None)
+    return memories
+
+
 def _note_given(project: Project, memories: Sequence[Memory], *, is_chosen: bool = True) -> None:
     """Note what an agent is given. A briefing that simply has everything says nothing of any one memory."""
     if is_chosen and memories:
@@ -767,6 +756,9 @@ def _note_given(project: Project, memories: Sequence[Memory], *, is_chosen: bool
         from ralph_mem.edit import tasks
 
         tasks.note_primed(project.tasks, memories, project.warn)
+
+
+# The arguments as users give them, turned into the types that the features take
 
 
 def _scope(name: str | None) -> Scope | None:
@@ -781,7 +773,7 @@ def _filter(types: Names, tags: Names, scope: str | None) -> Filter:
     return Filter(_types(types), distinct_tags(tags), _scope(scope))
 
 
-def _lowered(names: Names) -> list[str]:
+def _casefold_names(names: Names) -> list[str]:
     return [casefold(name) for name in distinct_tags(names)]
 
 

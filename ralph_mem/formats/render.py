@@ -138,7 +138,7 @@ def to_json(value: Any, escape: Callable[[str], str] = _encodable) -> Any:
         return to_json(value._asdict(), escape)
     if isinstance(value, (list, tuple, Iterator)):
         return [to_json(item, escape) for item in value]
-    if isinstance(value, int) and value.bit_length() >= 64:
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
         return str(value)  # orjson writes no larger number.
     return value
 
