@@ -39,8 +39,8 @@ def build(project: Project, output: Path | None) -> Graph:
     if output is None:
         output = project.root / layout.GRAPH_INDEX
         write.hide_from_git(layout.checked_folder(output.parent), (*write.WORKING_FILES, f"/{output.name}"))
-    graph = assemble(project, shareable_scope(project.files.values(), output, None, project.notify))
-    write.overwrite(output, masked(graph).to_json())
+    graph = assemble(project, shareable_scope(project.files.values(), output, None, project.notify), mask=True)
+    write.overwrite(output, graph.to_json())
     return graph
 
 
@@ -54,8 +54,8 @@ def load(project: Project, index: Path | None, scope: Scope | None, *, with_edge
     return graph
 
 
-def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool = True) -> Graph:
-    """The graph as the files now are. Where a memory and a document share an id, the memory is the node."""
+def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool = True, mask: bool = False) -> Graph:
+    """The graph as the files now are, with `mask` without credentials. A memory wins an id over a document."""
     with project.index.open(local=True) as snapshot:
         memories = snapshot.memories(Filter(scope=scope, superseded=False))
         links = snapshot.edges(scope)
@@ -68,14 +68,19 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
         by_id.setdefault(node.id, node)
     nodes = list(by_id.values())
     if not with_edges:
-        return Graph(nodes)
+        return Graph(masked(nodes) if mask else nodes)
     edges = [
         Relation("related_to", link.source, link.target, metadata=without_empty({"link": True, "why": link.why}))
         for link in links
     ]
+    edges += [*documents.edges, *learned_from(memories)]
+    graph = Graph(nodes, [edge for edge in edges if edge.source in by_id and edge.target in by_id])
     # An inferred edge names the words that its ends share, and a credential must not be among them.
-    edges += [*documents.edges, *learned_from(memories), *_infer_related(masked(nodes))]
-    return Graph(nodes, [edge for edge in edges if edge.source in by_id and edge.target in by_id])
+    masked_graph = masked(graph)
+    if mask:
+        graph = masked_graph
+    graph.edges += _infer_related(masked_graph.nodes)
+    return graph
 
 
 def learned_from(memories: Sequence[Memory]) -> Iterator[Relation]:

@@ -14,7 +14,7 @@ import tomlkit
 from ralph_mem.formats.jsonl.edit import patch_object
 from ralph_mem.hooks.agents import ALLOWED_COMMANDS, ALLOWED_TOOLS, Hooks, Server
 from ralph_mem.model.limits import MAX_NESTING
-from ralph_mem.setup.plan import Part
+from ralph_mem.setup.plan import FilePart
 from ralph_mem.store.settings import has_too_deep_key
 
 JsonObject = dict[str, Any]
@@ -30,7 +30,7 @@ _END = "<!-- ralph-mem:end -->"
 
 
 @dataclass(frozen=True)
-class _JsonPart(Part):
+class _JsonPart(FilePart):
     #: An emptied file stays as `{}`, because a symlink leads to it.
     keeps_file: bool = field(default=False, kw_only=True)
 
@@ -151,7 +151,7 @@ class JsonServer(_JsonPart):
 
 
 @dataclass(frozen=True)
-class TomlServer(Part):
+class TomlServer(FilePart):
     server: Server
     label = JsonServer.label
 
@@ -180,7 +180,7 @@ class TomlServer(Part):
 
 
 @dataclass(frozen=True)
-class InstructionBlock(Part):
+class InstructionBlock(FilePart):
     #: None for a block that now belongs in another file, so that installing takes it out too.
     block: str | None
     #: What a file that we create starts with.

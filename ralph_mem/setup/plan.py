@@ -35,7 +35,7 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part(ABC):
+class FilePart(ABC):
     """Our part of someone else's file. Both methods keep the rest, and raise ValueError if they cannot parse it."""
 
     #: Relative to the project's root.
@@ -66,7 +66,7 @@ class Part(ABC):
             return False
 
 
-def apply(root: Path, cache: Cache | None, parts: Iterable[Part], *, remove: bool, dry_run: bool) -> list[Step]:
+def apply(root: Path, cache: Cache | None, parts: Iterable[FilePart], *, remove: bool, dry_run: bool) -> list[Step]:
     """Install or remove the parts. Every file is worked out before any is written, so a broken one stops them all."""
     by_path = defaultdict(list)
     for part in parts:
@@ -100,7 +100,7 @@ def _resolve_inside(root: Path, relative: str) -> Path:
     return real
 
 
-def _edit(parts: list[Part], data: bytes | None, *, remove: bool) -> bytes | None:
+def _edit(parts: list[FilePart], data: bytes | None, *, remove: bool) -> bytes | None:
     """Return one file's bytes with these parts added or removed. None if nothing is left in it."""
 
     def edit_text(text: str) -> str:
@@ -125,7 +125,7 @@ class _SharedFile(NamedTuple):
     give back the original, that is kept in the cache, under a hash of what we made of it.
     """
 
-    parts: list[Part]
+    parts: list[FilePart]
     cache: Cache | None
 
     def install(self, old: bytes | None) -> bytes | None:

@@ -12,7 +12,7 @@ from ralph_mem.git.repo import NONE_FOUND
 from ralph_mem.model.errors import GitError, NotFoundError, StorageError
 from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project import Project
-from ralph_mem.setup.plan import Part, Step, apply
+from ralph_mem.setup.plan import FilePart, Step, apply
 from ralph_mem.store import layout
 from ralph_mem.store.settings import with_value
 from ralph_mem.upkeep import merge_driver
@@ -23,7 +23,7 @@ _HOSTED = r"(?im)\shttps?://|\s(?:ssh://)?[\w.@-]*(?:github|gitlab|bitbucket|cod
 
 
 @dataclass(frozen=True)
-class GitAttributes(Part):
+class GitAttributes(FilePart):
     label = "merge driver"
 
     def add(self, text: str) -> str:

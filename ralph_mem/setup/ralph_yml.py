@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from ralph_mem.setup.plan import Part
+from ralph_mem.setup.plan import FilePart
 
 _MARK = "  # ralph-mem"
 _HOOK = '{name: ralph-mem-share-lock, command: ["ralph-mem", "hook", "ralph"], on_error: warn}'
@@ -16,7 +16,7 @@ _END_OF_DOCUMENT = "...\n"
 
 
 @dataclass(frozen=True)
-class RalphConfig(Part):
+class RalphConfig(FilePart):
     label = "hooks"
 
     def add(self, text: str) -> str:

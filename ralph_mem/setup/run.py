@@ -27,7 +27,7 @@ from ralph_mem.setup.parts import (
     TomlServer,
     is_only_our_block,
 )
-from ralph_mem.setup.plan import Part, Step, apply, read_inside
+from ralph_mem.setup.plan import FilePart, Step, apply, read_inside
 from ralph_mem.setup.project import has_merge_driver, is_hosted, set_up_git, set_up_pull_requests
 from ralph_mem.setup.ralph_yml import RalphConfig
 from ralph_mem.store.root import keeps_memory
@@ -73,7 +73,7 @@ def set_up_user_wide(name: str, environ: Mapping[str, str], notify: Warn, *, rem
         names = ", ".join(each.name for each in AGENTS.values() if each.home)
         raise InvalidInputError(f"--user is for {names}. Run `ralph-mem setup {name}` in each project.")
     path, hooks = found
-    parts: list[Part] = [hooks]
+    parts: list[FilePart] = [hooks]
     if agent.home.takes_server and (remove or find_spec("mcp")):
         parts.append(JsonServer(hooks.path, Server(hooks.path), keeps_file=hooks.keeps_file))
     # There is no cache, since that belongs to a project.
@@ -102,7 +102,7 @@ def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
 
 
 def _survey_agent(
-    root: Path, environ: Mapping[str, str], agent: Agent, installed: list[Part], last_run: datetime | None
+    root: Path, environ: Mapping[str, str], agent: Agent, installed: list[FilePart], last_run: datetime | None
 ) -> Wiring:
     is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
     labels = list(dict.fromkeys(part.label for part in installed))
@@ -126,9 +126,9 @@ def _survey_agent(
     return Wiring(agent.name, is_found, labels, has_hooks, last_run, advice)
 
 
-def _list_parts(project: Project, agent: Agent) -> list[Part]:
+def _list_parts(project: Project, agent: Agent) -> list[FilePart]:
     """All that `setup` puts into a project for this agent."""
-    parts: list[Part] = []
+    parts: list[FilePart] = []
     if agent.hooks:
         parts.append(JsonHooks(agent.hooks.path, agent.hooks, f"ralph-mem hook {agent.name}"))
     if agent.permissions:
@@ -196,12 +196,12 @@ class _AllParts:
             for part in parts:
                 self._readers[os.path.realpath(self._root / part.path)].add(name)
 
-    def installed(self, name: str) -> list[Part]:
+    def installed(self, name: str) -> list[FilePart]:
         """What is in place for this agent. A shared file alone counts only for the first agent that names it."""
         parts = [part for part in self._parts[name] if part.is_installed(self._root)]
         return parts if self._is_wired(name) else [part for part in parts if _first_to_name(part.path) == name]
 
-    def removable(self, name: str) -> list[Part]:
+    def removable(self, name: str) -> list[FilePart]:
         """This agent's parts, without those that a second agent which is wired in has too."""
         return [part for part in self._parts[name] if not any(map(self._is_wired, self._other_readers(name, part)))]
 
@@ -209,7 +209,7 @@ class _AllParts:
         """Whether a part that no other agent shares is in place."""
         return any(part.is_installed(self._root) for part in self._parts[name] if not self._other_readers(name, part))
 
-    def _other_readers(self, name: str, part: Part) -> set[str]:
+    def _other_readers(self, name: str, part: FilePart) -> set[str]:
         return self._readers[os.path.realpath(self._root / part.path)] - {name}
 
 
@@ -235,7 +235,7 @@ def _find_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path, Jso
     return path, JsonHooks(name, agent.hooks, f"ralph-mem hook {agent.name} --user", keeps_file=path.is_symlink())
 
 
-def _explain(root: Path, environ: Mapping[str, str], agent: Agent, parts: list[Part]) -> Iterator[str]:
+def _explain(root: Path, environ: Mapping[str, str], agent: Agent, parts: list[FilePart]) -> Iterator[str]:
     """What the new wiring allows the agent, and what is left for the user to do."""
     who = agent.name.capitalize()
     if agent.permissions:

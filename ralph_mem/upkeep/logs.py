@@ -77,7 +77,7 @@ class Worth(Enum):
     ONE_OFF = "one-off"
 
 
-def field(log: Memory, name: str) -> str:
+def read_field(log: Memory, name: str) -> str:
     """The value of cmd, exit, error or next. Empty if the log has none."""
     match = re.search(rf"(?s)\b{name}=(.*?){_FIELD_END}", log.content[:_LONGEST_READ])
     if match is None:
@@ -85,10 +85,10 @@ def field(log: Memory, name: str) -> str:
     return match[1].strip().strip("'\"")
 
 
-def worth_of(log: Memory) -> Worth:
-    error = field(log, "error")
-    remedy = field(log, "next")
-    if field(log, "exit") in _CANNOT_RUN or _says_program_is_missing(field(log, "cmd"), error):
+def judge_log(log: Memory) -> Worth:
+    error = read_field(log, "error")
+    remedy = read_field(log, "next")
+    if read_field(log, "exit") in _CANNOT_RUN or _says_program_is_missing(read_field(log, "cmd"), error):
         return Worth.LESSON
     is_about_the_tools = _ABOUT_THE_TOOLS.search(error) is not None
     changes_the_code = _CHANGES_THE_CODE.match(remedy) is not None

@@ -22,7 +22,7 @@ from ralph_mem.recall.links import link_counts
 from ralph_mem.store.base import repeat_key
 from ralph_mem.text.contradiction import disagree
 from ralph_mem.text.similarity import NEAR_DUPLICATE, NearDuplicates, full_text, similarity
-from ralph_mem.upkeep.logs import Worth, field, is_bare, is_progress_report, worth_of
+from ralph_mem.upkeep.logs import Worth, is_bare, is_progress_report, judge_log, read_field
 
 ARCHIVE = "archive"
 REVIEW = "review"
@@ -226,10 +226,12 @@ def _find_reports(memories: list[Memory], today: date) -> Iterator[Proposal]:
 def _find_failure_logs(memories: list[Memory]) -> Iterator[Proposal]:
     """`memories` has the newest first. A log that holds a lasting lesson is left out."""
     one_offs = defaultdict(list)
-    for memory in (memory for memory in memories if memory.is_failure_log):
-        worth = worth_of(memory)
+    for memory in memories:
+        if not memory.is_failure_log:
+            continue
+        worth = judge_log(memory)
         if worth is Worth.ONE_OFF:
-            one_offs[field(memory, "cmd")].append(memory)
+            one_offs[read_field(memory, "cmd")].append(memory)
         elif worth is Worth.UNSURE:
             yield Proposal(memory, "failure-log", "an old failure log that may hold a lesson")
     for logs in one_offs.values():

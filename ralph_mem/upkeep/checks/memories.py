@@ -118,7 +118,7 @@ def _find_successors(project: Project, scope: Scope, candidates: list[Memory]) -
                 if old_id in wanted:
                     successors[old_id] = memory.id
     wanted -= successors.keys()
-    versions = _earlier_versions(project, scope, set(wanted), {memory.id for memory in candidates})
+    versions = _read_old_versions(project, scope, set(wanted), {memory.id for memory in candidates})
     while wanted and (version := next(versions, None)) is not None:
         new_texts = {memory.id: memory.content for memory in candidates if memory.id not in version}
         for old_id in sorted(wanted & version.keys()):
@@ -137,10 +137,14 @@ def _find_orphaned_ids(project: Project, scope: Scope) -> set[str]:
     for memory in memories:
         named.update(memory.supersedes, memory.overrides, (link.other for link in memory.links))
     missing = set(filter(ids.is_derived, named)) - {memory.id for memory in memories}
-    return missing and missing - {item.memory.id for item in archived(project)}
+    if missing:
+        missing -= {item.memory.id for item in archived(project)}
+    return missing
 
 
-def _earlier_versions(project: Project, scope: Scope, gone: set[str], present: set[str]) -> Iterator[dict[str, Memory]]:
+def _read_old_versions(
+    project: Project, scope: Scope, gone: set[str], present: set[str]
+) -> Iterator[dict[str, Memory]]:
     """These memories by id: in HEAD, before each commit that removed one of the `gone`, and then in the journal."""
     if (checkout := project.checkout) and scope is Scope.PROJECT:
         timeline = Timeline(checkout, project)

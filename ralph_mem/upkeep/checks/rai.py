@@ -11,7 +11,6 @@ from ralph_mem.index.filters import EVERYTHING, Filter
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.memory import MemoryType, Scope
-from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.rai import build
 from ralph_mem.rai.documents import read_documents
@@ -80,7 +79,7 @@ def _check_index(project: Project, named: Path | None) -> Iterator[Finding]:
         return
     yield from _check_structure(written, path)
     scope = Scope.PROJECT if would_commit(path) else None
-    if written.to_json() != masked(build.assemble(project, scope)).to_json():
+    if written.to_json() != build.assemble(project, scope, mask=True).to_json():
         yield Finding("out-of-date", "the index is out of date. Run `ralph-mem graph build`", path)
 
 
