@@ -5,9 +5,7 @@ A cloned repository must not be able to aim us at other files, so a link is foll
 
 import errno
 import os
-import re
 import shlex
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +13,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from ralph_mem.model.errors import RalphMemError, StorageError, WriteForbiddenError
+from ralph_mem.git import log
+from ralph_mem.git.repo import Checkout
+from ralph_mem.model.errors import GitError, RalphMemError, StorageError, WriteForbiddenError
 
 _Result = TypeVar("_Result")
 
@@ -100,18 +100,11 @@ def _is_private(folder: Path) -> bool:
 
 
 def _explain_loop(link: Path) -> str:
-    """A worktree's link to the main checkout's file leads back to itself once it is committed and merged.
-
-    Any read or write may be the first to meet one, so git is asked here, below the package that asks it all else.
-    """
+    """A worktree's link to the main checkout's file leads back to itself once it is committed and merged."""
     fault = f"{link} is a symlink that leads back to itself, so it can be neither read nor changed."
-    options = ("--raw", "--diff-merges=first-parent", "--no-renames", "--no-color", "--no-show-signature")
-    command = ["git", "log", *options, "--format=%h", "--", link.name]
-    with suppress(OSError):
-        log = subprocess.run(command, cwd=link.parent, stdin=subprocess.DEVNULL, capture_output=True).stdout
-        # Below each commit is a line with a colon, the old mode and the new. The mode of a plain file starts with 100.
-        if found := re.search(rb"(?m)^(\w+)\s+:\d+ 100", log):
-            commit = found[1].decode()
+    checkout = Checkout.around(link.parent)
+    with suppress(GitError):
+        if checkout and (commit := log.last_with_plain_file(checkout, link.name)):
             cure = f"git checkout {commit} -- {shlex.quote(str(link))}"
             return f"{fault} Commit {commit} has the file: run `{cure}`, and commit."
     return f"{fault} Git names no commit that has the file. Remove the link."

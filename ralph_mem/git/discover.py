@@ -1,4 +1,7 @@
-"""Finding the checkout that a folder is in."""
+"""Finding the checkout that a folder is in, from the small files in which git points to its folders.
+
+Every command starts here, a hook on its way to silence too, so this runs no git and imports only `os`.
+"""
 
 import os
 
@@ -33,7 +36,7 @@ def is_checkout_of(top: str, git_dir: str) -> bool:
     return found is not None and found[0] == top and os.path.realpath(found[1]) == os.path.realpath(git_dir)
 
 
-def common_dir_of(git_dir: str) -> str:
+def find_common_dir(git_dir: str) -> str:
     """The folder that all of a repository's checkouts share."""
     return os.path.normpath(os.path.join(git_dir, read_line(os.path.join(git_dir, "commondir"))))
 

@@ -84,9 +84,13 @@ def file_changes(
     checkout: Checkout, commits: Iterable[str], pathspecs: Iterable[str] = (), *, with_merges: bool = False
 ) -> Iterator[FileChange]:
     """The files that these commits touched. A merge is compared with its first parent, if at all."""
+    given = "\n".join(commits)
+    if not given:
+        # Git would take that for HEAD.
+        return
     merges = "--diff-merges=first-parent" if with_merges else "--diff-merges=off"
     options = (*_EACH_COMMIT, *_PLAIN, merges, "--raw", "--no-abbrev", "--no-renames")
-    fields = iter(checkout.paths("log", *options, "--format=%H", "--", *pathspecs, given="\n".join(commits)))
+    fields = iter(checkout.paths("log", *options, "--format=%H", "--", *pathspecs, given=given))
     commit = ""
     for field in map(str.strip, fields):
         if field.startswith(":"):
@@ -94,6 +98,15 @@ def file_changes(
             yield FileChange(commit, status, next(fields), blob if mode.startswith(FILE_MODE) else None)
         else:
             commit = field
+
+
+def last_with_plain_file(checkout: Checkout, path: str) -> str | None:
+    """The short id of the last commit that wrote a plain file at this path."""
+    commits = checkout.line("rev-list", "HEAD", "--", path).split()
+    for change in file_changes(checkout, commits, [path], with_merges=True):
+        if change.blob:
+            return checkout.line("rev-parse", "--short", change.commit)
+    return None
 
 
 def find_renames(checkout: Checkout, commit: str) -> dict[str, str]:

@@ -5,11 +5,9 @@ Paths are relative to the project's folder. Where git cannot answer, `GitError` 
 
 import os
 from collections.abc import Collection, Iterable
-from contextlib import suppress
 
 from ralph_mem.git import log
 from ralph_mem.git.repo import NONE_FOUND, Checkout
-from ralph_mem.model.errors import GitError
 
 _ORIGIN = "refs/remotes/origin/"
 _COMMITS_PER_COMMAND = 500
@@ -124,10 +122,8 @@ def is_partial(checkout: Checkout) -> bool:
 
 
 def tips_of_own_branch(checkout: Checkout) -> list[str]:
-    """Where each remote has the branch that is checked out. None if git cannot say, which must not stop a write."""
-    with suppress(GitError):
-        return checkout.line("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{checkout.branch}").split()
-    return []
+    """Where each remote has the branch that is checked out."""
+    return checkout.line("for-each-ref", "--format=%(objectname)", f"refs/remotes/*/{checkout.branch}").split()
 
 
 def kept_tips(checkout: Checkout) -> list[str]:

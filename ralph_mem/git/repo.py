@@ -12,7 +12,7 @@ from typing import Self
 
 from ralph_mem.git.discover import (
     checkout_around,
-    common_dir_of,
+    find_common_dir,
     is_checkout_of,
     linked_git_dirs,
     noted_main,
@@ -36,7 +36,7 @@ class Checkout:
         self.root = root
         self.top = top
         self.git_dir = git_dir
-        self.common_dir = Path(common_dir_of(os.fspath(git_dir)))
+        self.common_dir = Path(find_common_dir(os.fspath(git_dir)))
         self.is_linked = self.common_dir != git_dir
         self._deadline: float | None = None
         self._may_fetch = True

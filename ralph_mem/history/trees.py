@@ -110,16 +110,14 @@ class Trees:
 
     def compare(self, old: Tree, new: Tree) -> Iterator[tuple[str, bytes | None, bytes | None]]:
         """The id of each memory that differs, with both versions as `dump_version` gives them."""
-        suspects: set[str] = set()
+        touched: set[str] = set()
         for path in {path for path, _ in old.items() ^ new.items()}:
             old_keys, new_keys = (self._keys.get(tree[path], {}) if path in tree else {} for tree in (old, new))
-            for key in old_keys.keys() ^ new_keys.keys():
-                suspects.update(self._pages[key])
-        touched: set[str] = set()
-        for memory_id in suspects:
-            old_records, new_records = self._find(old, memory_id), self._find(new, memory_id)
-            if old_records != new_records:
-                touched.update([memory_id], _second_text_ids(old_records + new_records))
+            went = self._gather(key for key in old_keys if key not in new_keys)
+            came = self._gather(key for key in new_keys if key not in old_keys)
+            touched.update(memory_id for memory_id in went | came if went.get(memory_id) != came.get(memory_id))
+        for memory_id in list(touched):
+            touched |= _second_text_ids(self._find(old, memory_id) + self._find(new, memory_id))
         for memory_id in touched:
             before, after = self.dump_version(old, memory_id), self.dump_version(new, memory_id)
             if before != after:
@@ -130,10 +128,10 @@ class Trees:
         records = self._find(tree, memory_id)
         if len(records) == 1 and records[0][0] == "memory":
             return orjson.dumps([records[0][1], True])
-        has_own_items = any(label != "rival" for label, _ in records)
+        has_own_items = any(label != "second text" for label, _ in records)
         for other_id in _second_text_ids(records):
             records += self._find(tree, other_id)
-        version = assemble_version(memory_id, [_load_item(*each) for each in records if each[0] != "rival"])
+        version = assemble_version(memory_id, [_load_item(*each) for each in records if each[0] != "second text"])
         if not (version.is_there or has_own_items):
             return None
         return orjson.dumps([all_fields(version.memory), version.is_there])
@@ -145,6 +143,14 @@ class Trees:
             if path in tree and key in (keys := self._keys.get(tree[path], {})):
                 found.append((order, path, keys[key], key))
         return [record for *_, key in sorted(found) for record in self._pages[key][memory_id]]
+
+    def _gather(self, keys: Iterable[str]) -> dict[str, list[_Record]]:
+        """What these pages hold, by id."""
+        records: dict[str, list[_Record]] = defaultdict(list)
+        for key in keys:
+            for memory_id, on_page in self._pages[key].items():
+                records[memory_id] += on_page
+        return records
 
     def _load_file(self, blob: Blob) -> bool:
         for (stored,) in self._database.query("SELECT pages FROM files WHERE file = ?", (ascii(blob),)):
@@ -179,13 +185,13 @@ def _dump_page(page: Page) -> bytes:
         records[item.id].append(_dump_item(item))
         # If a pending text clashes with another, it becomes a memory of its own. So each id depends on the other.
         if isinstance(item, NewMemory | PendingChange) and (other_id := second_text_id(item)):
-            records[item.id].append(("rival", {"id": other_id}))
-            records[other_id].append(("rival", {"id": item.id}))
+            records[item.id].append(("second text", {"id": other_id}))
+            records[other_id].append(("second text", {"id": item.id}))
     return orjson.dumps(records)
 
 
 def _second_text_ids(records: list[_Record]) -> set[str]:
-    return {fields["id"] for label, fields in records if label == "rival"}
+    return {fields["id"] for label, fields in records if label == "second text"}
 
 
 def _dump_item(item: Item) -> _Record:

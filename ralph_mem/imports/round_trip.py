@@ -21,13 +21,14 @@ from ralph_mem.text.similarity import same_text, similarity
 _RANDOM_ID = re.compile(r"PAT-[0-9a-f]{10}")
 
 
-def completed(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:
+def complete(project: Project, contents: Contents, here: MemoriesHere, scope: Scope | None) -> Contents:
     """`contents` with each memory as we last knew it, and with the votes that were cast in RaiSE since."""
     result = replace(contents, memories=[], skipped=list(contents.skipped))
     removed = removed_on_purpose(project)
     patterns = [memory for memory in contents.memories if memory.memory_type is MemoryType.PATTERN]
     others = [memory for memory in contents.memories if memory.memory_type is not MemoryType.PATTERN]
-    for memory, was_taken in (*_patterns(project, patterns, here, result), *_others(project, others)):
+    completed = [*_complete_patterns(project, patterns, here, result), *_complete_others(project, others)]
+    for memory, was_taken in completed:
         if scope is Scope.PROJECT and memory.scope is not Scope.PROJECT:
             result.skipped.append(f"{memory.id}: it is {memory.scope}, and project memory is committed")
             continue
@@ -37,36 +38,36 @@ def completed(project: Project, contents: Contents, here: MemoriesHere, scope: S
     return result
 
 
-def _patterns(
+def _complete_patterns(
     project: Project, rows: list[Memory], here: MemoriesHere, result: Contents
 ) -> Iterator[tuple[Memory, bool]]:
     """Each pattern, and whether RaiSE took it from a file. Its tally goes in `result`."""
-    last_taken = _by_id(migrated.last_taken(project, MemoryType.PATTERN))
+    last_taken = _group_by_id(migrated.last_taken(project, MemoryType.PATTERN))
     taken_ids = {row.id for row in rows if row.details.get(FROM_FILE)}
-    earlier = _by_id(_earlier_records(project, taken_ids - set(last_taken)))
-    for versions in _grouped(rows):
+    earlier = _group_by_id(_earlier_records(project, taken_ids - set(last_taken)))
+    for versions in _group_rows(rows):
         row = versions[-1]
         was_taken = any(version.details.get(FROM_FILE) for version in versions)
         details = {key: value for key, value in row.details.items() if key != FROM_FILE}
         pattern = replace(row, votes=NO_VOTES, details=details)
         tally = Tally(_highest_votes(versions), handed_over=NO_VOTES)
         if was_taken:
-            if records := _records_of(row, last_taken):
+            if records := _find_records(row, last_taken):
                 pattern = records[0]
                 tally = Tally(tally.totals, pattern.votes, pattern.votes)
             else:
-                pattern = _merged(_records_of(row, earlier)) or pattern
+                pattern = _merge(_find_records(row, earlier)) or pattern
                 tally = Tally(tally.totals, None, pattern.votes)
         pattern = tally.applied_to(replace(pattern, scope=row.scope))
-        namesake = here.get(row.scope, row.id)
-        if namesake and _is_same_pattern(namesake, row):
+        current = here.get(row.scope, row.id)
+        if current and _is_same_pattern(current, row):
             # What is here is newer than what RaiSE took.
-            pattern = replace(pattern, content=namesake.content, links=namesake.links)
+            pattern = replace(pattern, content=current.content, links=current.links)
         result.tallies[tally_key(pattern)] = tally
         yield pattern, was_taken
 
 
-def _others(project: Project, rows: list[Memory]) -> Iterator[tuple[Memory, bool]]:
+def _complete_others(project: Project, rows: list[Memory]) -> Iterator[tuple[Memory, bool]]:
     """Each calibration and session, and whether RaiSE took it from a file.
 
     The database has one row for a session id in all projects, so the renamed file may have sessions that it lacks.
@@ -80,18 +81,18 @@ def _others(project: Project, rows: list[Memory]) -> Iterator[tuple[Memory, bool
             yield row, False
 
 
-def _grouped(rows: list[Memory]) -> list[list[Memory]]:
+def _group_rows(rows: list[Memory]) -> list[list[Memory]]:
     """The rows of each pattern, oldest first. RaiSE makes a new row for a pattern whose text, type or tags changed."""
     groups: defaultdict[tuple[Scope, str], list[list[Memory]]] = defaultdict(list)
     for row in rows:
-        namesakes = groups[row.scope, row.id]
-        for versions in namesakes:
+        same_id = groups[row.scope, row.id]
+        for versions in same_id:
             if _is_same_pattern(versions[-1], row):
                 versions.append(row)
                 break
         else:
-            namesakes.append([row])
-    return [versions for namesakes in groups.values() for versions in namesakes]
+            same_id.append([row])
+    return [versions for same_id in groups.values() for versions in same_id]
 
 
 def _is_same_pattern(one: Memory, other: Memory) -> bool:
@@ -114,18 +115,18 @@ def _highest_votes(versions: list[Memory]) -> Votes:
     return votes
 
 
-def _by_id(records: list[Memory]) -> dict[str, list[Memory]]:
+def _group_by_id(records: list[Memory]) -> dict[str, list[Memory]]:
     grouped = defaultdict(list)
     for record in records:
         grouped[record.id].append(record)
     return grouped
 
 
-def _records_of(row: Memory, records: dict[str, list[Memory]]) -> list[Memory]:
+def _find_records(row: Memory, records: dict[str, list[Memory]]) -> list[Memory]:
     return [record for record in records.get(row.id, []) if _is_same_pattern(record, row)]
 
 
-def _merged(records: list[Memory]) -> Memory | None:
+def _merge(records: list[Memory]) -> Memory | None:
     if not records:
         return None
     merged = records[0]

@@ -122,7 +122,7 @@ def _read_all(
             passed_over[path] = str(error)
             continue
         if contents.kind == raise_db.KIND:
-            contents = round_trip.completed(project, contents, here, scope)
+            contents = round_trip.complete(project, contents, here, scope)
         contents.path, contents.scope = path, scope
         if not scope and not contents.has_scopes and privacy.is_ignored(project.root, path.absolute()):
             project.notify(f"git ignores {path}, so it goes to the personal scope. --scope project shares it.")

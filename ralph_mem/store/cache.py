@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from ralph_mem.files.cache import Database
-from ralph_mem.git.discover import common_dir_of, has_dot_git, linked_git_dirs
+from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, find_common_dir, has_dot_git, linked_git_dirs
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
-from ralph_mem.store.root import MEMORY_FOLDERS, PRIVATE_GIT_FOLDER
+from ralph_mem.store.root import MEMORY_FOLDERS
 from ralph_mem.store.stand_in import can_write, trusted_stand_in
 
 TYPE_CHECKING = False
@@ -57,7 +57,7 @@ class Cache:
         from pathlib import Path
 
         if self._git_dir:
-            common_dir = common_dir_of(self._git_dir)
+            common_dir = find_common_dir(self._git_dir)
             for git_dir in {common_dir, *linked_git_dirs(common_dir), *map(os.fspath, other_git_dirs)}:
                 shutil.rmtree(_folder_in_git(git_dir), ignore_errors=True)
         elif folder := self._folder():

@@ -90,9 +90,12 @@ class Journal:
     def _new_line(self, operation: Operation, scope: Scope = Scope.PROJECT, memory_id: str = "") -> JournalLine:
         checkout = checkout_name(self._root)
         line = JournalLine(ids.token(), timestamp(self._now), operation, scope, memory_id, checkout=checkout)
-        if self._checkout is None:
-            return line
-        return line._replace(head=self._checkout.head, pushed=tuple(queries.tips_of_own_branch(self._checkout)))
+        # A git that refuses the repository must not stop a write.
+        with suppress(GitError):
+            if self._checkout:
+                line = line._replace(head=self._checkout.head)
+                line = line._replace(pushed=tuple(queries.tips_of_own_branch(self._checkout)))
+        return line
 
     def _append(self, lines: Iterable[JournalLine]) -> None:
         data = b"".join(line.encode() for line in lines)

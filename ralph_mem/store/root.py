@@ -1,12 +1,11 @@
-"""Finding a project's root and the global folder."""
+"""Finding a project's root and the global folder. A hook's way to silence uses this, so it imports little."""
 
 import os
 from collections.abc import Mapping
 
-from ralph_mem.git.discover import PRIVATE_GIT_FOLDER as PRIVATE_GIT_FOLDER
 from ralph_mem.git.discover import (
     checkout_around,
-    common_dir_of,
+    find_common_dir,
     folders_upward,
     has_dot_git,
     may_be_sparse,
@@ -34,10 +33,7 @@ def global_folder(environ: Mapping[str, str]) -> str:
 
 
 def home_folder(environ: Mapping[str, str]) -> str:
-    home_variable = "HOME"
-    if os.name == "nt":
-        home_variable = "USERPROFILE"
-    return environ.get(home_variable) or os.path.expanduser("~")
+    return environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
 
 def keeps_memory(root: str) -> bool:
@@ -48,7 +44,7 @@ def keeps_memory(root: str) -> bool:
     if found is None:
         return False
     top, git_dir = found
-    common_dir = common_dir_of(git_dir)
+    common_dir = find_common_dir(git_dir)
     if common_dir != git_dir:
         main_top = noted_main(common_dir) or os.path.dirname(common_dir)
         if has_memory_folder(os.path.join(main_top, os.path.relpath(root, top))):
@@ -62,6 +58,7 @@ def has_memory_folder(root: str) -> bool:
 
 
 def _has_memory_left_out(root: str) -> bool:
+    """Only git can tell, so here a hook leaves its way to silence."""
     from pathlib import Path
 
     from ralph_mem.git.repo import Checkout

@@ -21,8 +21,9 @@ def test_search_answers_and_says_what_it_could_not_check(repo):
 def test_another_worktree_is_left_out_until_git_answers(repo):
     deleted = repo.memory.add("Lesson that main deleted")
     repo.commit()
-    repo.worktree("loop").memory.add("Lesson of the loop")
+    loop = repo.worktree("loop")
     repo.memory.delete(deleted.id)
+    loop.memory.add("Lesson of the loop")
     done = repo.run("search", "lesson", env=GIT_REFUSES)
     assert "Lesson" not in done.stdout
     assert "safe.directory" in done.stderr
@@ -45,3 +46,9 @@ def test_a_package_that_is_new_in_a_worktree_is_no_failure_of_git(repo):
     worktree = repo.worktree("loop")
     worktree.write("package/main.py", "")
     assert worktree.run("--root", "package", "add", "Lesson").stderr == ""
+
+
+def test_an_add_needs_no_answer_about_head(repo):
+    repo.git("pack-refs", "--all")
+    repo.run("add", "Lesson", env=GIT_REFUSES)
+    assert "Lesson" in repo.run("search", "lesson", env=GIT_REFUSES).stdout
