@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.fields import blank_memory
 from ralph_mem.formats.kinds import AGENT_FOLDER
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.model import validation
@@ -134,7 +134,7 @@ def _find_entry(store: Store, memory_id: str) -> list[Memory]:
     """Return what to give the store so that it changes the entry with this id, and no note or record."""
     if isinstance(store, PendingStore):
         return [memory for memory in store.entries() if memory.id == memory_id]
-    return [stand_in(memory_id)] if store.markdown.path.exists() else []
+    return [blank_memory(memory_id)] if store.markdown.path.exists() else []
 
 
 def _check(memory: Memory, before: Memory | None = None) -> Memory:

@@ -8,7 +8,7 @@ from functools import partial
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit.cite import cite
 from ralph_mem.edit.move import move, relink
-from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.fields import blank_memory
 from ralph_mem.formats.notes import snippet
 from ralph_mem.index.query import Index
 from ralph_mem.model import ids, secrets, validation
@@ -277,7 +277,7 @@ def unlink(project: Project, name: str, other_name: str) -> tuple[Memory, Memory
     try:
         other = project.index.find(other_name)
     except NotFoundError:
-        other = stand_in(resolve_id(other_name, (link.other for link in one.links)))
+        other = blank_memory(resolve_id(other_name, (link.other for link in one.links)))
     for source, target in ((one, other), (other, one)):
         source_held_it = _detach(project, source, Link(target.id))
         target_held_it = _detach(project, target, Link(source.id, inbound=True))

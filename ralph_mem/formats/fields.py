@@ -44,7 +44,7 @@ def extras(memory: Memory) -> Fields:
     return without_empty(fields) | vote_fields(memory.votes)
 
 
-def stand_in(memory_id: str, scope: Scope = Scope.PROJECT) -> Memory:
+def blank_memory(memory_id: str, scope: Scope = Scope.PROJECT) -> Memory:
     """A memory with nothing but its id, for a patch or extras to be applied to."""
     return Memory(memory_id, MemoryType.CONTEXT, "", scope=scope)
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import Fields, all_fields, stand_in, with_extras, without_empty
+from ralph_mem.formats.fields import Fields, all_fields, blank_memory, with_extras, without_empty
 from ralph_mem.formats.patch import EMPTY_PATCH, Patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
@@ -98,11 +98,11 @@ def as_memory(item: Item) -> Memory:
         case NewMemory():
             return item.memory
         case Extras():
-            return with_extras(stand_in(item.id), item.fields)
+            return with_extras(blank_memory(item.id), item.fields)
         case PendingChange():
-            return item.patch.applied_to(item.was.applied_to(stand_in(item.id)))
+            return item.patch.applied_to(item.was.applied_to(blank_memory(item.id)))
         case Receipt():
-            return stand_in(item.id)
+            return blank_memory(item.id)
 
 
 def text_digest(text: str) -> str:

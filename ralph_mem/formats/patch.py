@@ -11,10 +11,10 @@ from ralph_mem.formats.fields import (
     Fields,
     all_fields,
     as_list,
+    blank_memory,
     from_fields,
     later_time,
     read_votes,
-    stand_in,
     without_empty,
 )
 from ralph_mem.model.memory import Memory
@@ -129,7 +129,7 @@ def make_patch(before: Memory, after: Memory) -> Patch:
 
 def whole_patch(memory: Memory) -> Patch:
     """All of a memory, to be applied to a blank one."""
-    return make_patch(stand_in(memory.id), memory)
+    return make_patch(blank_memory(memory.id), memory)
 
 
 def identity_patch(memory: Memory, *, with_text: bool = False) -> Patch:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 import orjson
 
-from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.fields import blank_memory
 from ralph_mem.git import log
 from ralph_mem.git.log import Blob, Commit
 from ralph_mem.git.repo import Checkout
@@ -86,7 +86,7 @@ class Timeline:
         """Each new version of these memories, also where a commit has nothing of one, or only its extras."""
         rows = self._select(commits, "id, after", *_among(memory_ids))
         return [
-            (commit, load_version(after) if after else Version(stand_in(memory_id), is_there=False))
+            (commit, load_version(after) if after else Version(blank_memory(memory_id), is_there=False))
             for commit, memory_id, after in rows
         ]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from ralph_mem.formats.changes.journal import JournalLine, Operation
-from ralph_mem.formats.fields import stand_in
+from ralph_mem.formats.fields import blank_memory
 from ralph_mem.formats.patch import EMPTY_PATCH, make_patch
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.ids import resolve_id
@@ -63,7 +63,7 @@ class MemoryJournal:
 
     def replay(self) -> Memory:
         """The memory as the lines leave it."""
-        memory = stand_in(self.memory_id, self.scope)
+        memory = blank_memory(self.memory_id, self.scope)
         for line in self.lines:
             if line.operation in (Operation.ADD, Operation.REMOVE):
                 memory = line.memory()

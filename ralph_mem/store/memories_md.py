@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, time
 
 from ralph_mem.files import read
-from ralph_mem.formats.fields import Fields, side_fields, stand_in
+from ralph_mem.formats.fields import Fields, blank_memory, side_fields
 from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -170,7 +170,7 @@ class MemoriesFile(MemoryFile):
     def annotate(self, memory_id: str, revise: Revise) -> None:
         """Change the extras of a memory that has no entry here."""
         with self.locked():
-            old = self.side_file().annotate(stand_in(memory_id, self.scope))
+            old = self.side_file().annotate(blank_memory(memory_id, self.scope))
             new = revise(old)
             self.put_extras({memory_id: side_fields(new)})
             self._writer.record([Change(old, new)])

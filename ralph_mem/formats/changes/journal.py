@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from ralph_mem.formats.fields import Fields, as_texts, stand_in
+from ralph_mem.formats.fields import Fields, as_texts, blank_memory
 from ralph_mem.formats.patch import EMPTY_PATCH, Patch, read_patch
 from ralph_mem.formats.text import readable
 from ralph_mem.model.memory import Memory, Scope
@@ -58,7 +58,7 @@ class JournalLine(NamedTuple):
 
     def memory(self) -> Memory:
         """The memory that was added or removed, or as much of a changed one as this line has."""
-        return self.patch.applied_to(self.was.applied_to(stand_in(self.memory_id, self.scope)))
+        return self.patch.applied_to(self.was.applied_to(blank_memory(self.memory_id, self.scope)))
 
     def encode(self) -> bytes:
         """It starts with its line feed, so that a line that was cut short does not spoil the next."""

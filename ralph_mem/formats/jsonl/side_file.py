@@ -2,7 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 
-from ralph_mem.formats.fields import EXTRA_KEYS, Fields, as_text, changes_between, side_fields, stand_in, with_extras
+from ralph_mem.formats.fields import (
+    EXTRA_KEYS,
+    Fields,
+    as_text,
+    blank_memory,
+    changes_between,
+    side_fields,
+    with_extras,
+)
 from ralph_mem.formats.jsonl.table import JsonRow, MemoryTable, dump, patch
 from ralph_mem.formats.text import Splice
 from ralph_mem.model.memory import Memory
@@ -21,7 +29,7 @@ class SideFile(MemoryTable):
 
     def lines(self, memory_ids: Iterable[str]) -> dict[str, Fields]:
         """Return the extras that it has for each of these ids."""
-        return {name: side_fields(self.annotate(stand_in(name))) for name in memory_ids if name in self}
+        return {name: side_fields(self.annotate(blank_memory(name))) for name in memory_ids if name in self}
 
     def annotate(self, memory: Memory) -> Memory:
         for row in self.rows_by_id.get(memory.id, ()):
@@ -37,7 +45,7 @@ class SideFile(MemoryTable):
                 new_lines.append(dump({"id": memory_id, **extras}))
             for row in self.rows_by_id.get(memory_id, ()):
                 if extras or row.fields.keys() - {"id", *EXTRA_KEYS}:
-                    old = side_fields(with_extras(stand_in(memory_id), row.fields))
+                    old = side_fields(with_extras(blank_memory(memory_id), row.fields))
                     splices.append(Splice(*row.span, patch(self.source(row), changes_between(old, extras))))
                 else:
                     splices.append(self.removal(row))

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from operator import attrgetter
 
 from ralph_mem.formats.changes.pending import fit_tags, is_entry
-from ralph_mem.formats.fields import all_fields, stand_in, with_extras
+from ralph_mem.formats.fields import all_fields, blank_memory, with_extras
 from ralph_mem.formats.items import Action, Extras, Item, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
 from ralph_mem.formats.patch import identity_patch, whole_patch
@@ -165,7 +165,7 @@ class Overlay:
         memory = self._get(change.id)
         if change.action is Action.RESTORE:
             if memory is None or change.id in self._deleted:
-                self._changed[change.id] = change.patch.applied_to(stand_in(change.id))
+                self._changed[change.id] = change.patch.applied_to(blank_memory(change.id))
                 self._deleted.discard(change.id)
         elif memory and change in self._repeats[change.id]:
             return  # It changes nothing in a memory that is here, and a deletion has taken it into account.
@@ -193,7 +193,7 @@ class Overlay:
         if memory is None or change.id in self._deleted:
             self.remarks.append(_EDIT_KEPT.format(change.id))
             self._deleted.discard(change.id)
-            memory = memory or self._add_extras(change.was.applied_to(stand_in(change.id)))
+            memory = memory or self._add_extras(change.was.applied_to(blank_memory(change.id)))
         elif change.replaces != text_digest(memory.content) and change.patch.text != memory.content:
             second_id = second_text_id(change)
             if second_id and self._get(second_id) is None:

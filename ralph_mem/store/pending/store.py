@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ralph_mem.formats.changes.pending import render_new_memory
-from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, stand_in, with_extras
+from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, blank_memory, with_extras
 from ralph_mem.formats.items import Action, PendingChange
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.patch import Patch, make_patch, whole_patch
@@ -109,7 +109,7 @@ class PendingStore(Store):
             if not self._defers(view, memory):
                 super().annotate(memory, revise)
                 return
-            old = with_extras(stand_in(memory.id), view.extras.get(memory.id, {}))
+            old = with_extras(blank_memory(memory.id), view.extras.get(memory.id, {}))
             for change in view.overlay.unmatched:
                 if change.id == memory.id:
                     old = change.patch.applied_to(old)
