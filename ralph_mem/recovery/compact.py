@@ -12,7 +12,8 @@ from ralph_mem.formats.patch import EMPTY_PATCH
 from ralph_mem.model.errors import GitError, StorageError
 from ralph_mem.model.memory import Scope
 from ralph_mem.project import Project
-from ralph_mem.recovery.copies import Commits, contain
+from ralph_mem.recovery.commits import Commits
+from ralph_mem.recovery.copies import contain
 from ralph_mem.recovery.journals import MemoryJournal, find_journals, group_by_memory
 from ralph_mem.store.journal import COMPACT_ABOVE_BYTES
 from ralph_mem.store.stand_in import can_write
@@ -80,9 +81,8 @@ def _shorten(lines: list[JournalLine]) -> list[JournalLine]:
         elif summary and summary[-1].operation in (Operation.ADD, Operation.CHANGE):
             first = summary[-1]
             was = first.was if first.was.keys or first.operation is Operation.ADD else line.was
-            summary[-1] = first._replace(
-                patch=first.patch.then(line.patch), was=was, pushed=line.pushed or first.pushed
-            )
+            pushed = line.pushed or first.pushed
+            summary[-1] = first._replace(patch=first.patch.then(line.patch), was=was, pushed=pushed)
         else:
             summary.append(line)
     return summary + lines[-_LINES_PER_MEMORY:]

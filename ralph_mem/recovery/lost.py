@@ -11,7 +11,8 @@ from ralph_mem.model.errors import NotFoundError
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.recovery.copies import Commits, FileCopies, contain
+from ralph_mem.recovery.commits import Commits
+from ralph_mem.recovery.copies import FileCopies, contain
 from ralph_mem.recovery.journals import INCIDENTAL, MemoryJournal, read_journals
 
 _WORDS = {"votes": "a vote", "links": "a link", "verified": "a verification"}
