@@ -13,7 +13,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_mem.hooks import agents
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
 from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, casefold, distinct_tags
@@ -375,7 +374,7 @@ class Workspace:
 
     def hook(self, session: str, *, prompt: str | None = None, resumed: bool = False) -> str:
         """What to tell an agent at the start of a conversation, or for a `prompt` in it. Often nothing."""
-        from ralph_mem.hooks import events
+        from ralph_mem.hooks import agents, events
 
         if prompt is None:
             return self.answer(events.Event(agents.RESUME if resumed else agents.START, session)).text
@@ -680,10 +679,19 @@ class Workspace:
 
     def _is_loaded_by(self, project: Project, agent: str | None = None) -> Callable[[str], bool] | None:
         """Tells whether an agent loads a document by itself. Without a name, it is the agent that runs us."""
+        if not project.sources:
+            return None
+        from ralph_mem.hooks import agents
+
         agent = agent or agents.running_agent(self._environ)
-        if agent is None or not project.sources:
+        if agent is None:
             return None
         return partial(agents.loads_by_itself, agent, os.fspath(self.root))
+
+    def _is_called_by_agent(self) -> bool:
+        from ralph_mem.hooks import agents
+
+        return self._for_agent or agents.running_agent(self._environ) is not None
 
     def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False) -> Project:
         project = Project(
@@ -696,7 +704,7 @@ class Workspace:
             patience=patience,
             will_write=will_write,
             memory_dir=self._memory_dir,
-            for_agent=will_write and (self._for_agent or agents.running_agent(self._environ) is not None),
+            for_agent=will_write and self._is_called_by_agent(),
         )
         if will_write and any(project.journal(scope).has_outgrown() for scope in (Scope.PROJECT, Scope.GLOBAL)):
             from ralph_mem.recovery import compact
