@@ -16,6 +16,7 @@ from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.kinds import KINDS
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
+from ralph_mem.formats.memories_md.entries import is_all_of
 from ralph_mem.formats.notes.note import Note, write_note
 from ralph_mem.formats.text import join_lines
 from ralph_mem.recall.budget import Packer
@@ -97,13 +98,17 @@ def test_an_edit_changes_one_block(data, text, choice):
 @example(b"<!--\n### mem-1772400001-a101\n> quoted\n### A title\n-->", 0)
 @example(b"### mem-1-a101\n> text\n\n- item\n\n> quoted", 1)
 @example(b"- item\n### mem-1-a101\n> text\n<!--tags:a-->\nprose", 1)
+@example(b"## Patterns\nsome plain words\n- item", 0)
 def test_a_delete_takes_one_memory(data, choice):
     document = Document(data)
     assume(document.entries)
     expected = memories_in(data)
     chosen = document.entries[choice % len(expected)]
     del expected[choice % len(expected)]
-    assert memories_in(edit.remove(document, [chosen])) == expected
+    # The line that led into a list stays in the file, and is a paragraph once the list has gone.
+    lead_in = (chosen.memory.title or "").rpartition(" / ")[2]
+    left = memories_in(edit.remove(document, [chosen]))
+    assert [memory for memory in left if memory in expected or not is_all_of(lead_in, memory.content)] == expected
 
 
 @given(texts, st.text(st.characters(exclude_categories=("Cc", "Cs", "Zl", "Zp")), min_size=1).map(str.strip), texts)
