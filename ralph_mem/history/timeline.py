@@ -71,7 +71,7 @@ class Timeline:
         self._files = CommittedFiles(checkout, project.files[Scope.PROJECT], project.warn)
         self._database = project.cache.open("timeline.db", _SCHEMA)
         self._trees = Trees(checkout, self._files, self._database)
-        self._keys: dict[str, int] = {}
+        self._last_read: tuple[Sequence[Commit], object, dict[int, int]] = (), None, {}
 
     def changes(self, commits: Sequence[Commit], memory_ids: Collection[str]) -> list[CommitChange]:
         """How each commit differs from its first parent in these memories. So a merge repeats what it brings in."""
@@ -215,18 +215,27 @@ class Timeline:
         self, commits: Sequence[Commit], columns: str, condition: str, values: Sequence[object] = ()
     ) -> list[Any]:
         """These commits' rows in order, each with its commit before the columns."""
-        positions = {self._key(commit): position for position, commit in enumerate(commits)}
 
-        def read_and_select() -> list[Any]:
+        def read_and_select() -> list[tuple[Any, ...]]:
+            positions = self._read_missing(commits)
+            rows = self._database.query(f"SELECT at, {columns} FROM changes WHERE {condition}", values)
+            found = sorted((row for row in rows if row[0] in positions), key=lambda row: positions[row[0]])
+            return [(commits[positions[key]], *rest) for key, *rest in found]
+
+        return self._database.retry(read_and_select)
+
+    def _read_missing(self, commits: Sequence[Commit]) -> dict[int, int]:
+        """See that the cache has these commits, and return the position of each by its key."""
+        # Doubts ask many questions about the same commits. A cache that has failed has another connection.
+        last_commits, connection, positions = self._last_read
+        if commits is not last_commits or connection is not self._database.connection:
+            positions = {self._key(commit): position for position, commit in enumerate(commits)}
             cached = {key for (key,) in self._database.query("SELECT key FROM commits")}
-            unread = [commit for commit in commits if self._key(commit) not in cached]
+            unread = [commits[position] for key, position in positions.items() if key not in cached]
             for start in range(0, len(unread), _COMMITS_PER_BATCH):
                 self._read(unread[start : start + _COMMITS_PER_BATCH])
-            return self._database.query(f"SELECT at, {columns} FROM changes WHERE {condition}", values)
-
-        rows = [row for row in self._database.retry(read_and_select) if row[0] in positions]
-        rows.sort(key=lambda row: positions[row[0]])
-        return [(commits[positions[key]], *rest) for key, *rest in rows]
+            self._last_read = commits, self._database.connection, positions
+        return positions
 
     def _read(self, commits: Sequence[Commit]) -> None:
         """Compare each commit with its first parent, and cache the rows."""
@@ -241,11 +250,11 @@ class Timeline:
         rows = []
         done = []
         for commit in commits:
-            parent, files = _first_parent(commit), written[commit.id]
+            key, parent, files = self._key(commit), _first_parent(commit), written[commit.id]
             # A file that cannot be read counts as unchanged. The next command tries again, and warns again.
             readable = {path: blob for path, blob in files.items() if blob is None or self._trees.is_readable(blob)}
             if readable == files:
-                done.append((self._key(commit),))
+                done.append((key,))
             if readable:
                 if parent not in known_trees:
                     known_trees[parent] = self._trees.list_tree(parent)
@@ -253,7 +262,7 @@ class Timeline:
                 old = known_trees[parent]
                 new = known_trees[commit.id] = {path: blob for path, blob in (old | readable).items() if blob}
                 for memory_id, before, after in self._trees.compare(old, new):
-                    rows.append((memory_id, self._key(commit), before, after, trees.is_there(after)))
+                    rows.append((memory_id, key, before, after, trees.is_there(after)))
             elif parent in known_trees:
                 known_trees[commit.id] = known_trees[parent]
         with self._database.transaction() as database:
@@ -262,9 +271,7 @@ class Timeline:
 
     def _key(self, commit: Commit) -> int:
         """It stands for all that decides a commit's rows. The oldest commit of a shallow clone may gain a parent."""
-        if commit.id not in self._keys:
-            self._keys[commit.id] = ids.digest(commit.id, _first_parent(commit), *self._files.places)
-        return self._keys[commit.id]
+        return ids.digest(commit.id, _first_parent(commit), *self._files.places)
 
 
 def _own_change(commit: Commit, parents: dict[str, Memory | None], memory: Memory | None) -> CommitChange | None:

@@ -13,7 +13,6 @@ from ralph_mem.files.cache import Database
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, find_common_dir, has_dot_git, linked_git_dirs
 from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
-from ralph_mem.store.root import MEMORY_FOLDERS
 from ralph_mem.store.stand_in import can_write, trusted_stand_in
 
 TYPE_CHECKING = False
@@ -73,7 +72,7 @@ class Cache:
             self._chosen = self._chosen or self._in_git_or_stand_in(self._git_dir)
             return self._chosen
         # A read must not create .ralph, which would make this folder a root.
-        for name in MEMORY_FOLDERS:
+        for name in (".ralph", ".raise"):
             home = os.path.join(self._root, name)
             folder = os.path.join(home, CACHE_FOLDER)
             if os.path.isdir(home) and not os.path.islink(folder):

@@ -12,9 +12,6 @@ from ralph_mem.git.discover import (
     noted_main,
 )
 
-#: The folders at a project's root that hold memory.
-MEMORY_FOLDERS = (".ralph", ".raise")
-
 
 def find_root(start: str, environ: Mapping[str, str]) -> str:
     """Ralph's rule: its variable, else the nearest folder upward with .ralph/ or .git, else `start`."""
