@@ -95,7 +95,7 @@ class Project:
 
     @cached_property
     def settings(self) -> Settings:
-        files = with_readable_settings(self.files, self._left_out, self.cache, self.warn)
+        files = with_readable_settings(self.files, self._left_out, self.cache.file, self.warn)
         return layered_settings(files, self.warn)
 
     @cached_property

@@ -6,7 +6,7 @@ A read takes them from git. A write first checks them out: a file started afresh
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -18,7 +18,6 @@ from ralph_mem.git.repo import NONE_FOUND, Checkout
 from ralph_mem.model.errors import GitError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.store import layout
-from ralph_mem.store.cache import Cache
 from ralph_mem.store.layout import ScopeFiles
 
 # Git deletes the ignored files in a tracked folder that the patterns do not cover, so the personal one is here too.
@@ -130,12 +129,12 @@ def left_out_of(checkout: Checkout | None, warn: Warn) -> LeftOut | None:
 
 
 def with_readable_settings(
-    files: Mapping[Scope, ScopeFiles], left_out: LeftOut | None, cache: Cache, warn: Warn
+    files: Mapping[Scope, ScopeFiles], left_out: LeftOut | None, cache_file: Callable[[str], Path | None], warn: Warn
 ) -> list[ScopeFiles]:
     """The scopes, with a cached copy in place of a settings file that is left out. They are for reading only."""
     if left_out is None or layout.PROJECT_SETTINGS not in left_out.blobs:
         return list(files.values())
-    copy = cache.file(f"{left_out.blobs[layout.PROJECT_SETTINGS]}-memory.toml")
+    copy = cache_file(f"{left_out.blobs[layout.PROJECT_SETTINGS]}-memory.toml")
     try:
         if copy is None:
             raise StorageError("This sparse checkout leaves them out, and the cache cannot be written.")
