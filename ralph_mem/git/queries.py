@@ -93,11 +93,6 @@ def merge_base(checkout: Checkout, one: str, other: str) -> str:
     return checkout.line("merge-base", one, other, empty_on=NONE_FOUND)
 
 
-def is_ancestor(checkout: Checkout, commit: str, descendant: str) -> bool:
-    """False too if git has pruned `commit`."""
-    return bool(commit_named(checkout, commit)) and merge_base(checkout, commit, descendant) == commit
-
-
 def files_under(checkout: Checkout, commit: str, *folders: str) -> list[str]:
     return checkout.paths("ls-tree", "-r", "--name-only", commit, "--", *folders)
 

@@ -59,11 +59,12 @@ class Checkout:
 
         timeout = self.check_time()
         environ = {name: value for name, value in os.environ.items() if name not in _REDIRECTING_VARIABLES}
+        environ["GIT_OPTIONAL_LOCKS"] = "0"
         if not self._may_fetch:
             environ |= {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
         if index:
             environ["GIT_INDEX_FILE"] = os.fspath(index)
-        command = ["git", "--no-optional-locks", *arguments]
+        command = ["git", *arguments]
         try:
             done = subprocess.run(
                 command, cwd=self.root, env=environ, input=os.fsencode(given), capture_output=True, timeout=timeout

@@ -131,20 +131,36 @@ class Worktrees:
         """The cached fork, brought up to date with both checkouts' commits."""
         here, worktree = self._here, ascii(str(sibling.git_dir))
         rows = self._database.query("SELECT * FROM forks WHERE worktree = ?", (worktree,))
-        old = _Fork(*rows[0][1:]) if rows else None
-        if old and (old.our_head, old.their_head) == (here.head, sibling.head):
-            return old
-        base = queries.merge_base(here, here.head, sibling.head)
-        # After a reset or a rebase, the history may no longer have all that it had.
-        if old and old.base == base and queries.is_ancestor(here, old.our_head, here.head):
-            start, files, memory_ids = old.our_head, set(old.files.split("\n")), set(old.ids.split("\n"))
-        else:
-            at_base = queries.files_under(here, base, *_FOLDERS) if base else []
-            start, files, memory_ids = base, _file_keys(at_base), set()
-        new_files, new_ids = self._read_commits(start, here.head)
-        fork = _Fork(here.head, sibling.head, base, _join(files | new_files), _join(memory_ids | new_ids))
-        self._database.write("INSERT OR REPLACE INTO forks VALUES (?, ?, ?, ?, ?, ?)", (worktree, *fork))
+        fork = cached = _Fork(*rows[0][1:]) if rows else None
+        if fork and fork.our_head != here.head:
+            fork = self._carry_forward(fork)
+        if fork is None or fork.their_head != sibling.head:
+            base = queries.merge_base(here, here.head, sibling.head)
+            if fork is None or fork.base != base:
+                at_base = _file_keys(queries.files_under(here, base, *_FOLDERS) if base else [])
+                files, memory_ids = self._read_commits(base, here.head)
+                fork = _Fork(here.head, sibling.head, base, _join(at_base | files), _join(memory_ids))
+            fork = fork._replace(their_head=sibling.head)
+        if fork != cached:
+            self._database.write("INSERT OR REPLACE INTO forks VALUES (?, ?, ?, ?, ?, ?)", (worktree, *fork))
         return fork
+
+    def _carry_forward(self, fork: _Fork) -> _Fork | None:
+        """None if the history no longer has all that it had, as after a reset. An amend or a rebase keeps it all."""
+        head = self._here.head
+        try:
+            dropped_files, dropped_ids = self._read_commits(head, fork.our_head)
+            files, memory_ids = self._read_commits(fork.our_head, head)
+        except GitError:
+            # Git may have pruned the old commit.
+            return None
+        if not (dropped_files <= files and dropped_ids <= memory_ids):
+            return None
+        return fork._replace(
+            our_head=head,
+            files=_join(files.union(fork.files.split("\n"))),
+            ids=_join(memory_ids.union(fork.ids.split("\n"))),
+        )
 
     def _read_commits(self, start: str, end: str) -> tuple[set[str], set[str]]:
         """The files and the memories that the commits after `start`, up to `end`, wrote."""
