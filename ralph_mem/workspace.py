@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from ralph_mem.recall.links import Detail, Hub
     from ralph_mem.recall.rank import Hit
     from ralph_mem.recovery.lost import Lost
-    from ralph_mem.review.log import Event as LogEntry
+    from ralph_mem.review.log import LogEntry
     from ralph_mem.setup.plan import Step
     from ralph_mem.setup.run import Wiring
     from ralph_mem.store.archive import Archived

@@ -30,7 +30,7 @@ from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.review.word_diff import changed_words
 
 if TYPE_CHECKING:
-    from ralph_mem.review.log import Event
+    from ralph_mem.review.log import LogEntry
 
 _BULLET_WIDTH = 300
 _VALUE_WIDTH = 200
@@ -116,7 +116,7 @@ def log(id: str, scope: str | None, format: str) -> None:
     show(format, table=_log_table(events), markdown=_log_markdown(events), json=map(_event_json, events))
 
 
-def _log_table(events: list[Event]) -> Iterator[str]:
+def _log_table(events: list[LogEntry]) -> Iterator[str]:
     yield styled(one_line(events[-1].difference.memory.id), fg="yellow", bold=True)
     for event in events:
         yield ""
@@ -125,7 +125,7 @@ def _log_table(events: list[Event]) -> Iterator[str]:
         yield from (f"  > {line}".rstrip() for line in _new_text(event.difference).splitlines())
 
 
-def _log_markdown(events: list[Event]) -> Iterator[str]:
+def _log_markdown(events: list[LogEntry]) -> Iterator[str]:
     yield f"## History of {code_span(events[-1].difference.memory.id)}\n"
     for event in events:
         yield f"- **{event.difference.change.capitalize()}** {_describe_origin(event).markdown()}"
@@ -159,7 +159,7 @@ class _Phrase(NamedTuple):
         return f"{self.words} {code_span(self.stored)}".lstrip()
 
 
-def _describe_origin(event: Event) -> _Phrase:
+def _describe_origin(event: LogEntry) -> _Phrase:
     if commit := event.commit:
         day = commit.time.partition("T")[0]
         return _Phrase(f"{day} {commit.id[:_SHORT_COMMIT]}", f"{commit.author}: {commit.subject}")
@@ -168,7 +168,7 @@ def _describe_origin(event: Event) -> _Phrase:
     return _Phrase("not committed")
 
 
-def _describe_event(event: Event) -> list[_Phrase]:
+def _describe_event(event: LogEntry) -> list[_Phrase]:
     difference, memory = event.difference, event.difference.memory
     if difference.change == "voted":
         ballots = [_Phrase("", ballot_text(ballot)) for ballot in difference.ballots if ballot.source or ballot.why]
@@ -234,7 +234,7 @@ def _difference_json(difference: Difference) -> dict[str, object]:
     return {"change": difference.change, **memory_json(difference.memory), **more}
 
 
-def _event_json(event: Event) -> dict[str, object]:
+def _event_json(event: LogEntry) -> dict[str, object]:
     document = _difference_json(event.difference) | {"commit": None}
     if commit := event.commit:
         document["commit"] = {"id": commit.id, "author": commit.author, "time": commit.time, "subject": commit.subject}

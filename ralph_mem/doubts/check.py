@@ -32,7 +32,7 @@ class _Checked(NamedTuple):
     def open_doubts(self) -> list[Doubt]:
         return list({doubt.key: doubt for doubt in self.doubts if doubt.key not in self.memory.accepted}.values())
 
-    def annotate(self) -> Memory:
+    def marked(self) -> Memory:
         doubts, files, moved = self.open_doubts, tuple(self.citations.files), tuple(self.citations.moved.items())
         if not (doubts or moved) and files == self.memory.files:
             return self.memory
@@ -57,7 +57,7 @@ class Doubts:
         return self.checked_all([memory])[0]
 
     def checked_all(self, memories: Iterable[Memory]) -> list[Memory]:
-        return [each.annotate() for each in self._check(memories)]
+        return [each.marked() for each in self._check(memories)]
 
     def verification(self, memory: Memory) -> Callable[[Memory], Memory]:
         """The change that settles every doubt of today, and lets new ones arise."""
@@ -92,7 +92,7 @@ class Doubts:
         found = []
         for checked in self._check(memories):
             if doubts := [doubt for doubt in checked.open_doubts if doubt.was_in and doubt.was_in(commit)]:
-                found.append(checked._replace(doubts=doubts).annotate())
+                found.append(checked._replace(doubts=doubts).marked())
         return found
 
     def new_paths(self, cited: Iterable[str]) -> dict[str, str]:

@@ -12,7 +12,7 @@ from datetime import UTC, datetime, time
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from ralph_mem.files.signature import stamp
+from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
 from ralph_mem.git import log, queries
 from ralph_mem.git.log import FilePatch
@@ -97,8 +97,8 @@ class CodeHistory:
         checkout = self.checkout
         files = [checkout.git_dir / "index", checkout.git_dir / "info/sparse-checkout"]
         files += [checkout.common_dir / "info/exclude", checkout.top / ".gitignore", checkout.root / ".gitignore"]
-        stamps = [stamp(str(file)) for file in files]
-        return "" if "" in stamps else f"{checkout.head} {stamps}"
+        signatures = [file_signature(str(file)) for file in files]
+        return "" if "" in signatures else f"{checkout.head} {signatures}"
 
     def recall(self, question: str, state: str | None) -> str | None:
         """The answer that was remembered in this state, or for None, in any."""

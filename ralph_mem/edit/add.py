@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ralph_mem.edit import cite
 from ralph_mem.formats import render
-from ralph_mem.formats.fields import REPEAT_KEY, as_texts, side_fields, with_extras
+from ralph_mem.formats.fields import REPEAT_KEY, apply_extras, as_texts, extras_fields
 from ralph_mem.formats.items import text_digest
 from ralph_mem.formats.kinds import kind_of
 from ralph_mem.formats.memories_md import edit
@@ -174,7 +174,7 @@ def _find_closest(index: Index, memory: Memory, scope: Scope | None) -> Memory |
 
 def merge_repeat_into(memory: Memory, repeat: Memory) -> Memory:
     """`memory` with the tags, votes, links and other fields of a repeat of it. Where both have one, its own stays."""
-    merged = with_extras(memory, side_fields(repeat))
+    merged = apply_extras(memory, extras_fields(repeat))
     merged = _stop_superseding(merged, memory.id).with_tags([*memory.tags, *repeat.tags])
     if merged.tags == memory.tags:
         return merged

@@ -90,7 +90,7 @@ def update_all(project: Project, memories: Sequence[Memory], revise: Revise) -> 
             updated.setdefault((scope, memory.id), memory)
         for memory in in_scope:
             if memory.elsewhere:
-                store.annotate(memory, revise)
+                store.update_extras(memory, revise)
                 updated[scope, memory.id] = project.index.find(memory.id, scope)
     for memory in memories:
         if (memory.scope, memory.id) not in updated:

@@ -10,7 +10,7 @@ from ralph_mem.index.query import Index
 from ralph_mem.model.errors import AlreadyExistsError, ConflictError, NotFoundError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.store.archive import Removal, Snapshot, next_removal_name
+from ralph_mem.store.archive import ArchivedFile, Removal, next_removal_name
 from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.memories_md import MemoriesFile
 
@@ -95,7 +95,7 @@ def tell_of_signals(project: Project, memories: Sequence[Memory]) -> None:
 
 def _clear(markdown: MemoriesFile, removal: Removal, reason: str, *, afresh: bool) -> list[Memory]:
     def keep_file(before: bytes, after: bytes) -> None:
-        removal.keep_file(Snapshot(markdown.scope, before, after), reason)
+        removal.keep_file(ArchivedFile(markdown.scope, before, after), reason)
 
     return markdown.clear(partial(removal.keep, reason=reason), keep_file, afresh=afresh)
 

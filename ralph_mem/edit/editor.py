@@ -78,7 +78,7 @@ def _record_allowed_secrets(markdown: MemoriesFile, changed: list[Memory], *, al
     """Allow the credentials in the entries that the user changed, and forget those that were taken out."""
     side = markdown.side_file()
     allowed = {}
-    for memory in map(side.annotate, changed):
+    for memory in map(side.apply, changed):
         digests = memory.allowed_secrets
         if allow_secret:
             digests = secrets.allowing_all(memory).allowed_secrets

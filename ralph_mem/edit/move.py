@@ -75,7 +75,7 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
         store.update([memory for memory in holders if memory.scope is scope and not memory.elsewhere], revise)
         for memory in holders:
             if memory.scope is scope and memory.path:
-                store.annotate(memory, revise)
+                store.update_extras(memory, revise)
 
 
 def _copy(original: StoredEntry, revise: Revise, origin: Store, destination: Store) -> Memory:

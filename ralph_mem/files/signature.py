@@ -8,7 +8,7 @@ _SECOND_NS = 10**9
 _CLOCK_TICK_NS = 20 * 10**6
 
 
-def stamp(path: str) -> str | None:
+def file_signature(path: str) -> str | None:
     """A value that differs after any change to the file: None if it is absent, "" if none can be given.
 
     It rests on the inode's change time, which a program cannot set back as it can the mtime.

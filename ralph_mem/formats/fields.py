@@ -49,7 +49,7 @@ def blank_memory(memory_id: str, scope: Scope = Scope.PROJECT) -> Memory:
     return Memory(memory_id, MemoryType.CONTEXT, "", scope=scope)
 
 
-def side_fields(memory: Memory) -> Fields:
+def extras_fields(memory: Memory) -> Fields:
     """The extras, and the details, which a record or a note has among its own keys."""
     return extras(memory) | without_empty({"details": dict(memory.details)})
 
@@ -72,7 +72,7 @@ def vote_fields(votes: Votes) -> Fields:
     return counts | without_empty({"last_evaluated": votes.last_evaluated, "votes": ballots})
 
 
-def with_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
+def apply_extras(memory: Memory, fields: Mapping[str, Any]) -> Memory:
     """`memory` with the extras in `fields` added to its own. Doing it twice changes nothing more."""
     if not any(key in fields for key in EXTRA_KEYS):
         return memory
@@ -155,7 +155,7 @@ def core_fields(memory: Memory) -> Fields:
 
 
 def all_fields(memory: Memory) -> Fields:
-    return core_fields(memory) | without_empty({"subtype": memory.subtype}) | side_fields(memory)
+    return core_fields(memory) | without_empty({"subtype": memory.subtype}) | extras_fields(memory)
 
 
 def from_fields(fields: Mapping[str, Any]) -> Memory:
@@ -172,7 +172,7 @@ def from_fields(fields: Mapping[str, Any]) -> Memory:
         scope=Scope(fields.get("scope") or Scope.PROJECT),
         subtype=as_text(fields.get("subtype")),
     )
-    return with_extras(memory, fields)
+    return apply_extras(memory, fields)
 
 
 def without_empty(fields: Mapping[str, Any]) -> Fields:

@@ -7,7 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import Fields, all_fields, blank_memory, with_extras, without_empty
+from ralph_mem.formats.fields import Fields, all_fields, apply_extras, blank_memory, without_empty
 from ralph_mem.formats.patch import EMPTY_PATCH, Patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
@@ -98,7 +98,7 @@ def as_memory(item: Item) -> Memory:
         case NewMemory():
             return item.memory
         case Extras():
-            return with_extras(blank_memory(item.id), item.fields)
+            return apply_extras(blank_memory(item.id), item.fields)
         case PendingChange():
             return item.patch.applied_to(item.was.applied_to(blank_memory(item.id)))
         case Receipt():

@@ -175,15 +175,17 @@ NOTES = FileKind(
 )
 PATTERNS = _raise_records(MemoryType.PATTERN, listing_order=1)
 #: New memories that wait for a fold, each in a file of its own.
-ARRIVALS = FileKind("changes.PendingMemoryFormat", _PENDING, suffixes=(".md",), listing_order=4, is_pending=True)
+PENDING_MEMORIES = FileKind(
+    "changes.PendingMemoryFormat", _PENDING, suffixes=(".md",), listing_order=4, is_pending=True
+)
 #: Changes that wait for a fold, and the receipts of earlier folds.
-AMENDMENTS = FileKind(
+PENDING_CHANGES = FileKind(
     "changes.PendingChangesFormat", _PENDING, suffixes=(".jsonl",), listing_order=4, is_pending=True, is_extras=True
 )
 # A fold writes the main files before it removes pending ones, so a reader that looks in this order misses nothing.
 KINDS = (
-    ARRIVALS,
-    AMENDMENTS,
+    PENDING_MEMORIES,
+    PENDING_CHANGES,
     MARKDOWN,
     EXTRAS,
     NOTES,

@@ -13,7 +13,7 @@ import orjson
 
 from ralph_mem.files.cache import Database
 from ralph_mem.formats.changes.pending import parse_line
-from ralph_mem.formats.fields import Fields, all_fields, blank_memory, from_fields, side_fields, with_extras
+from ralph_mem.formats.fields import Fields, all_fields, apply_extras, blank_memory, extras_fields, from_fields
 from ralph_mem.formats.items import Extras, Item, NewMemory, PendingChange, as_memory
 from ralph_mem.formats.text import Page
 from ralph_mem.git.log import Blob
@@ -47,7 +47,7 @@ def assemble_version(memory_id: str, items: list[Item]) -> Version:
     whole = [memory for memory in assemble(items) if memory.id == memory_id]
     memory, *others = whole or [blank_memory(memory_id), *(as_memory(item) for item in items if item.id == memory_id)]
     for other in others:
-        memory = with_extras(memory, side_fields(other))
+        memory = apply_extras(memory, extras_fields(other))
     return Version(memory, is_there=bool(whole))
 
 

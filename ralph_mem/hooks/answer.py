@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 
 from ralph_mem.doubts.check import Doubts
-from ralph_mem.files.signature import stamp
+from ralph_mem.files.signature import file_signature
 from ralph_mem.hooks import agents
-from ralph_mem.hooks.conversation import Conversation, Snapshot
+from ralph_mem.hooks.conversation import Checkpoint, Conversation
 from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index.filters import CURRENT
 from ralph_mem.model.errors import StorageError, ignore
@@ -77,7 +77,7 @@ class _Responder:
 
     def for_tool(self) -> Answer:
         event, conversation = self._event, self._conversation
-        renames = _take_snapshot(self._project, conversation, self._doubts).renames
+        renames = _take_checkpoint(self._project, conversation, self._doubts).renames
         if event.failure:
             hits = self._best(Query(event.failure, command=event.command, pool=_POOL, semantic=False), evidence.FAILURE)
         else:
@@ -97,10 +97,10 @@ class _Responder:
         """The guide, the pins and the hubs, as far as the conversation lacks them."""
         is_first = not self._conversation.has("briefing")
         hubs = []
-        with self._project.index.open() as catalog:
-            pinned = catalog.pinned(CURRENT)
+        with self._project.index.open() as snapshot:
+            pinned = snapshot.pinned(CURRENT)
             if is_first and with_hubs and self._project.settings.is_on("auto_context"):
-                hubs = most_linked(catalog)
+                hubs = most_linked(snapshot)
         pins = [weighed(Hit(memory, 1.0), self._project.today) for memory in pinned]
         packer = Packer("markdown", budget)
         if is_first:
@@ -178,24 +178,24 @@ def _join(first: Answer, second: Answer) -> Answer:
     return Answer("\n".join(filter(None, [first.text, second.text])), [*first.memories, *second.memories])
 
 
-def _take_snapshot(project: Project, conversation: Conversation, doubts: Doubts) -> Snapshot:
+def _take_checkpoint(project: Project, conversation: Conversation, doubts: Doubts) -> Checkpoint:
     """Note what the index rests on, so that a later hook can tell from signatures alone that it is still current.
 
     The signatures are taken first, so that a change made during the refresh shows in them.
     """
-    signatures = {path: stamp(path) for path in _paths(project)}
+    signatures = {path: file_signature(path) for path in _paths(project)}
     if project.sources:
-        signatures |= project.sources.stamps
-    saved = conversation.snapshot()
+        signatures |= project.sources.signatures
+    saved = conversation.checkpoint()
     if saved and saved.signatures == signatures:
         return saved
-    with project.index.open() as catalog:
-        is_current_on_disk = catalog.is_on_disk()
-        cited = catalog.cited_paths()
-    snapshot = Snapshot(signatures, doubts.new_paths(cited))
+    with project.index.open() as snapshot:
+        is_current_on_disk = snapshot.is_on_disk()
+        cited = snapshot.cited_paths()
+    checkpoint = Checkpoint(signatures, doubts.new_paths(cited))
     if is_current_on_disk and doubts.is_complete:
-        conversation.save_snapshot(snapshot)
-    return snapshot
+        conversation.save_checkpoint(checkpoint)
+    return checkpoint
 
 
 def _paths(project: Project) -> Iterator[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
-from ralph_mem.hooks.shell import Command
+from ralph_mem.hooks.shell import CommandLine
 from ralph_mem.model import ids
 from ralph_mem.store.cache import Cache
 
@@ -22,12 +22,12 @@ _SCHEMA = """
     CREATE TABLE counts (
         conversation INTEGER, name INTEGER, count INTEGER, time REAL, PRIMARY KEY (conversation, name)
     ) WITHOUT ROWID;
-    CREATE TABLE snapshot (only INTEGER PRIMARY KEY, json TEXT);
+    CREATE TABLE checkpoint (only INTEGER PRIMARY KEY, json TEXT);
     CREATE TABLE runs (agent TEXT PRIMARY KEY, time REAL)
 """
 
 
-class Snapshot(NamedTuple):
+class Checkpoint(NamedTuple):
     """The project at a moment at which its index was current. All conversations share it."""
 
     #: Of each file that the index depends on.
@@ -87,15 +87,15 @@ class Conversation:
 
     def count_failure(self, command: str) -> None:
         """Note that a command has failed, and that no memory explained it."""
-        if job := Command(command).job():
+        if job := CommandLine(command).job():
             self.set_count("failures", job, to=self.count("failures", job) + 1)
 
     def has_struggled(self, command: str) -> bool:
-        return self.count("failures", Command(command).job()) >= _FAILURES_WORTH_A_CURE
+        return self.count("failures", CommandLine(command).job()) >= _FAILURES_WORTH_A_CURE
 
     def forget_failures(self, command: str) -> None:
         """The command has passed, or a memory has explained its failure."""
-        job = Command(command).job()
+        job = CommandLine(command).job()
         if self.count("failures", job):
             self.set_count("failures", job, to=0)
 
@@ -103,12 +103,12 @@ class Conversation:
         for table in ("marks", "counts"):
             self._write(f"DELETE FROM {table} WHERE time < ?", time.time() - _FORGET_AFTER_SECONDS)
 
-    def snapshot(self) -> Snapshot | None:
-        rows = self._query("SELECT json FROM snapshot")
-        return Snapshot(*json.loads(rows[0][0])) if rows else None
+    def checkpoint(self) -> Checkpoint | None:
+        rows = self._query("SELECT json FROM checkpoint")
+        return Checkpoint(*json.loads(rows[0][0])) if rows else None
 
-    def save_snapshot(self, snapshot: Snapshot) -> None:
-        self._write("REPLACE INTO snapshot VALUES (1, ?)", json.dumps(snapshot))
+    def save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        self._write("REPLACE INTO checkpoint VALUES (1, ?)", json.dumps(checkpoint))
 
     def note_run(self, agent: str) -> None:
         self._write("REPLACE INTO runs VALUES (?, ?)", agent, time.time())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
-from ralph_mem.hooks.shell import Command
+from ralph_mem.hooks.shell import CommandLine
 
 if TYPE_CHECKING:
     from ralph_mem.model.memory import Memory
@@ -108,7 +108,7 @@ def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload, root: str) ->
         named = [os.path.join(folder, name) for key in _PATH_KEYS if (name := _text(given, key))]
         return event._replace(paths=_from_root(root, named + patched))
 
-    command = Command(text)
+    command = CommandLine(text)
     if command.is_ours:
         return None
     paths = _from_root(root, command.files(folder) + patched)

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from contextlib import closing
 
 from ralph_mem.files.cache import Database
-from ralph_mem.files.signature import stamp
-from ralph_mem.hooks.conversation import Conversation, Snapshot
+from ralph_mem.files.signature import file_signature
+from ralph_mem.hooks.conversation import Checkpoint, Conversation
 from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index import schema
 from ralph_mem.store.cache import INDEX, Cache
@@ -49,24 +49,26 @@ def _find_candidates(cache: Cache, conversation: Conversation, event: Event) -> 
     """A key for the memories that may bear on the event: "" if there are none, and None if the index cannot tell."""
     if not (event.paths or event.failure):
         return ""
-    snapshot = conversation.snapshot()
-    if snapshot is None or any(known == "" or stamp(path) != known for path, known in snapshot.signatures.items()):
+    checkpoint = conversation.checkpoint()
+    if checkpoint is None or any(
+        known == "" or file_signature(path) != known for path, known in checkpoint.signatures.items()
+    ):
         return None
     try:
         with closing(cache.open(INDEX, schema.SCHEMA, wait=0)) as index:
             if not index.query("SELECT 1 FROM sources LIMIT 1"):
                 return None
             rowids = (
-                _explaining(index, event.command, event.failure) if event.failure else _citing(index, event, snapshot)
+                _explaining(index, event.command, event.failure) if event.failure else _citing(index, event, checkpoint)
             )
     except sqlite3.DatabaseError:
         return None
-    return f"{sorted(rowids)} {bool(event.failure)} {snapshot}" if rowids else ""
+    return f"{sorted(rowids)} {bool(event.failure)} {checkpoint}" if rowids else ""
 
 
-def _citing(index: Database, event: Event, snapshot: Snapshot) -> set[int]:
+def _citing(index: Database, event: Event, checkpoint: Checkpoint) -> set[int]:
     """The rows that cite the event's files, their folders, or a glob that matches them."""
-    paths = with_old_names(event.paths, snapshot.renames)
+    paths = with_old_names(event.paths, checkpoint.renames)
     globs = globs_matching([glob for (glob,) in index.query(schema.GLOBS)], paths)
     cited = {"paths": json.dumps(with_folders(paths) + globs)}
     return {rowid for (rowid,) in index.query(f"SELECT memory FROM ({schema.CITING})", cited)}

@@ -13,7 +13,7 @@ _READING_GIT = frozenset("blame diff grep log show status".split())
 _OURS = "ralph-mem"
 
 
-class Command:
+class CommandLine:
     """A command line, as the programs that it runs."""
 
     def __init__(self, text: str) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ralph_mem.formats.fields import Fields, unreadable_counts, vote_fields, with_extras
+from ralph_mem.formats.fields import Fields, apply_extras, unreadable_counts, vote_fields
 from ralph_mem.formats.jsonl.table import Table
 from ralph_mem.formats.jsonl.tasks import Task
 from ralph_mem.formats.text import Text, readable
@@ -85,7 +85,7 @@ class Tally(NamedTuple):
     def applied_to(self, memory: Memory) -> Memory:
         """`memory` with the votes that only the other program has. Doing it twice changes nothing more."""
         if _IMPORTED_VOTES not in memory.details:
-            memory = with_extras(memory, vote_fields(self.recorded))
+            memory = apply_extras(memory, vote_fields(self.recorded))
         parts = str(memory.details.get(_IMPORTED_VOTES)).split("/")
         before = [int(part) for part in parts] if len(parts) == 3 and all(map(str.isdecimal, parts)) else [0, 0, 0]
         totals = _counts(self.totals)

@@ -14,7 +14,7 @@ from ralph_mem.imports.renames import Renames
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.base import repeat_key
-from ralph_mem.store.receipts import Receipt, digest, read, write
+from ralph_mem.store.receipts import ImportReceipt, digest, read, write
 from ralph_mem.text.similarity import overlap
 from ralph_mem.text.words import word_set
 
@@ -35,9 +35,9 @@ class Receipts:
         self._scope = scope
         self._plan = plan
         self._again = again
-        self._unsaved: dict[tuple[str, str], Receipt] = {}
-        self._by_source: defaultdict[str, dict[str, Receipt]] = defaultdict(dict)
-        self._by_text: defaultdict[str, list[Receipt]] = defaultdict(list)
+        self._unsaved: dict[tuple[str, str], ImportReceipt] = {}
+        self._by_source: defaultdict[str, dict[str, ImportReceipt]] = defaultdict(dict)
+        self._by_text: defaultdict[str, list[ImportReceipt]] = defaultdict(list)
         #: By id, the texts that imports gave a memory. With any other, a person has edited it.
         self._written: defaultdict[str, set[str]] = defaultdict(set)
         for receipt in read(project.files[scope], project.warn):
@@ -77,7 +77,9 @@ class Receipts:
                 earlier = self._by_source[source].get(ours.id)
                 written = earlier.written if earlier else ""
             self._written[ours.id].add(written)
-            self._keep(Receipt(ours.id, source, _digest_place(contents, incoming), _digest_text(incoming), written))
+            self._keep(
+                ImportReceipt(ours.id, source, _digest_place(contents, incoming), _digest_text(incoming), written)
+            )
 
     def save(self, renames: Renames) -> None:
         receipts = [
@@ -88,7 +90,7 @@ class Receipts:
             store = self._project.store(self._scope)
             write(store.files, store.writer, receipts)
 
-    def _keep(self, receipt: Receipt) -> None:
+    def _keep(self, receipt: ImportReceipt) -> None:
         if self._by_source[receipt.source].get(receipt.id) != receipt:
             self._by_source[receipt.source][receipt.id] = receipt
             self._unsaved[receipt.source, receipt.id] = receipt
@@ -120,7 +122,9 @@ class Receipts:
             self._keep(receipts[0]._replace(source=source, place=_digest_place(contents, incoming)))
         return True
 
-    def _follow_changes(self, contents: Contents, fresh: list[Memory], vanished: list[Receipt], known: Known) -> None:
+    def _follow_changes(
+        self, contents: Contents, fresh: list[Memory], vanished: list[ImportReceipt], known: Known
+    ) -> None:
         """Work out what has become of each text that the file no longer has. A `fresh` one may be its new wording."""
         plan, path = self._plan, contents.path
         places = {memory: _digest_place(contents, memory) for memory in fresh if memory.id in contents.places}
@@ -156,7 +160,7 @@ class Receipts:
                 plan.notify(f"{old.id} is no longer in {path}. It stays until you delete it: {label(old)}")
 
 
-def _pair_up(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]) -> dict[Receipt, Memory]:
+def _pair_up(olds: Mapping[ImportReceipt, Memory | None], places: Mapping[Memory, str]) -> dict[ImportReceipt, Memory]:
     """Pair the most alike first, and then an old and a new text that are the only ones left at their place."""
     words = {memory: word_set(memory.content) for memory in places}
     by_word = defaultdict(list)
@@ -172,7 +176,7 @@ def _pair_up(olds: Mapping[Receipt, Memory | None], places: Mapping[Memory, str]
             if share >= _LEAST_SIMILARITY:
                 alike.append((share, receipt, memory))
 
-    pairs: dict[Receipt, Memory] = {}
+    pairs: dict[ImportReceipt, Memory] = {}
     unpaired = dict(places)
     for _, receipt, memory in sorted(alike, key=itemgetter(0), reverse=True):
         if receipt not in pairs and memory in unpaired:

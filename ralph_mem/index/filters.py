@@ -17,7 +17,7 @@ _IS_OVERRIDDEN = f"""
 """
 _IS_VISIBLE = f"""
     NOT EXISTS (SELECT 1 FROM memories o WHERE o.id = m.id AND {_IS_ABOVE})
-    AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.concept = m.concept AND {_IS_ABOVE})
+    AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.text_key = m.text_key AND {_IS_ABOVE})
     AND NOT {_IS_OVERRIDDEN}
 """
 # A signal may lie in two files, or have been imported as a record. The record counts, or else the first signal.
@@ -52,7 +52,7 @@ COUNTS_AS_PINNED = f"""
     m.rowid IN (
         SELECT rowid FROM memories WHERE is_pinned
         UNION ALL
-        SELECT copy.rowid FROM memories m CROSS JOIN memories copy ON copy.id = m.id OR copy.concept = m.concept
+        SELECT copy.rowid FROM memories m CROSS JOIN memories copy ON copy.id = m.id OR copy.text_key = m.text_key
         WHERE m.is_pinned AND m.branch IS NULL AND copy.tier < m.tier AND :scope IS NULL
         AND NOT {_IS_OVERRIDDEN} AND {_IS_CURRENT}
     )

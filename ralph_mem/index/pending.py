@@ -25,11 +25,11 @@ _IDS = "(SELECT value FROM json_each(:ids))"
 
 class _Role(StrEnum):
     #: A new memory, and a change or a receipt, as their pending files have them.
-    NEW = "arrival"
+    NEW = "new"
     LINE = "line"
-    #: A row of `memories`, and one of `annotations`, that an outcome has taken the place of.
+    #: A row of `memories`, and one of `extras`, that an outcome has taken the place of.
     COVERED = "covered"
-    COVERED_EXTRAS = "covered side line"
+    COVERED_EXTRAS = "covered extras"
     #: Marks a row of `memories` as an outcome.
     OUTCOME = "outcome"
 
@@ -76,7 +76,7 @@ def settle(tables: Tables) -> None:
     _uncover(tables, related)
     pending = [row for row in related if row.role in (_Role.NEW, _Role.LINE)]
     ids = _ids_parameter(_collect_ids(pending))
-    query = f"SELECT page, tier, NULL, id, NULL, :role, NULL, fields FROM annotations WHERE id IN {_IDS}"
+    query = f"SELECT page, tier, NULL, id, NULL, :role, NULL, fields FROM extras WHERE id IN {_IDS}"
     extras = [_PendingRow(*columns) for columns in tables.execute(query, ids | {"role": _Role.COVERED_EXTRAS})]
     found = tables.execute(f"SELECT DISTINCT tier FROM memories WHERE scope = {_HERE} AND id IN {_IDS}", ids)
     tiers = {tier for (tier,) in found} | {row.tier for row in pending}
@@ -100,7 +100,7 @@ def settle(tables: Tables) -> None:
 
 def _find_related(tables: Tables) -> list[_PendingRow]:
     """The rows about the touched ids, in file order. An edit and its second text go together."""
-    query = f"SELECT {rows.IN_FILE_ORDER}, m.* FROM pending m WHERE id IN {_IDS} OR rival IN {_IDS}"
+    query = f"SELECT {rows.IN_FILE_ORDER}, m.* FROM pending m WHERE id IN {_IDS} OR second_id IN {_IDS}"
     by_position: dict[tuple[str, int], _PendingRow] = {}
     seen: set[str] = set()
     wanted = set(tables.touched)

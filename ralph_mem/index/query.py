@@ -36,7 +36,7 @@ _MEMORY_OF_ROW = f"m.rowid = w.rowid / {schema.ROWS_PER_MEMORY}"
 _MATCH_COLUMNS = f"score, m.rowid, (SELECT {schema.ROW_STEMS} FROM words t WHERE t.rowid = w.rowid), {rows.COLUMNS}"
 _SAME_IN_A_LOWER_SCOPE = """
     m.tier > :rank AND m.branch IS NULL AND m.rowid IN (
-        SELECT t.rowid FROM memories o JOIN memories t ON t.id = o.id OR t.concept = o.concept
+        SELECT t.rowid FROM memories o JOIN memories t ON t.id = o.id OR t.text_key = o.text_key
         WHERE o.id = :id AND o.tier = :rank
     )
 """

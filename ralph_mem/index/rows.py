@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from ralph_mem.formats.fields import side_fields, with_extras, without_empty
+from ralph_mem.formats.fields import apply_extras, extras_fields, without_empty
 from ralph_mem.index.schema import ROWS_PER_MEMORY
 from ralph_mem.index.sources import Tier
 from ralph_mem.model import ids
@@ -25,7 +25,7 @@ from ralph_mem.model.memory import (
     MemoryType,
     Scope,
     casefold,
-    concept,
+    text_key,
 )
 from ralph_mem.text.markdown import passages
 from ralph_mem.text.words import stem, words
@@ -35,7 +35,7 @@ OWN_COLUMNS = "m.scope, m.tier, m.branch, m.id, m.type, m.created, m.tags, m.tit
 #: also applies to another worktree's memory.
 COLUMNS = f"""
     {OWN_COLUMNS},
-    (SELECT group_concat(fields, char(10)) FROM annotations a WHERE a.id = m.id AND a.tier IN (m.tier, m.scope))
+    (SELECT group_concat(fields, char(10)) FROM extras a WHERE a.id = m.id AND a.tier IN (m.tier, m.scope))
 """
 IN_FILE_ORDER = """
     (SELECT s.key || printf('%09d', p.position) FROM pages p JOIN sources s ON s.id = p.source WHERE p.id = m.page),
@@ -78,10 +78,10 @@ def _shares_tag(column: str, folded: str) -> bool:
 
 
 def _memory_columns(memory: Memory) -> tuple[Any, ...]:
-    """The columns of `memories` from `concept` on."""
+    """The columns of `memories` from `text_key` on."""
     return (
-        _concept_digest(memory),
-        concept(memory.title or "") or None,
+        _text_digest(memory),
+        text_key(memory.title or "") or None,
         memory.pinned,
         memory.id,
         memory.memory_type.value,
@@ -93,9 +93,9 @@ def _memory_columns(memory: Memory) -> tuple[Any, ...]:
     )
 
 
-def _concept_digest(memory: Memory) -> int | None:
+def _text_digest(memory: Memory) -> int | None:
     """What the copies of one memory in two scopes share."""
-    text = concept(memory.content)
+    text = text_key(memory.content)
     if not text:
         return None
     if memory.memory_type in SIGNAL_TYPES:
@@ -113,7 +113,7 @@ def _pack_rest(memory: Memory) -> str | None:
 
 
 def _pack_extras(memory: Memory) -> str:
-    return orjson.dumps(side_fields(memory) | without_empty({"subtype": memory.subtype})).decode()
+    return orjson.dumps(extras_fields(memory) | without_empty({"subtype": memory.subtype})).decode()
 
 
 def read_memory(row: Sequence[Any]) -> Memory:
@@ -150,10 +150,10 @@ def read_whole(row: Sequence[Any]) -> Memory:
 def _unpack_extras(memory: Memory, rest: str | None, side_lines: str | None) -> Memory:
     if rest:
         fields = orjson.loads(rest)
-        memory = with_extras(replace(memory, subtype=fields.get("subtype")), fields)
+        memory = apply_extras(replace(memory, subtype=fields.get("subtype")), fields)
     if side_lines:
         for line in side_lines.split("\n"):
-            memory = with_extras(memory, orjson.loads(line))
+            memory = apply_extras(memory, orjson.loads(line))
     return memory
 
 
@@ -171,7 +171,7 @@ def _list_edges(memory: Memory) -> Iterator[tuple[str, str, str | None]]:
         if memory_id:
             yield "mention", memory_id, None
         else:
-            yield "title", concept(title), None
+            yield "title", text_key(title), None
 
 
 def storable(text: str) -> str:
@@ -268,7 +268,7 @@ class Tables:
         return number or int(given)
 
     def add_extras(self, page: int, tier: int, lines: Sequence[Memory]) -> None:
-        self.insert("annotations", [(page, tier, line.id, _pack_extras(line)) for line in lines])
+        self.insert("extras", [(page, tier, line.id, _pack_extras(line)) for line in lines])
         self._add_edges(page, tier, lines)
         self._reworded.update(line.id for line in lines)
 
@@ -278,15 +278,15 @@ class Tables:
             self._execute_many(f"INSERT INTO {table} VALUES ({slots})", values)
 
     def drop_page(self, page: int) -> None:
-        annotated = [name for (name,) in self.execute("SELECT id FROM annotations WHERE page = ?", (page,))]
-        self._reworded.update(annotated)
-        self.touched.update(annotated)
+        with_extras = [name for (name,) in self.execute("SELECT id FROM extras WHERE page = ?", (page,))]
+        self._reworded.update(with_extras)
+        self.touched.update(with_extras)
         for number, memory_id in self.execute("SELECT rowid, id FROM memories WHERE page = ?", (page,)).fetchall():
             self._drop_words(number)
             self.touched.add(memory_id)
-        for names in self.execute("SELECT id, ifnull(rival, id) FROM pending WHERE page = ?", (page,)):
+        for names in self.execute("SELECT id, ifnull(second_id, id) FROM pending WHERE page = ?", (page,)):
             self.touched.update(names)
-        for table in ("memories", "annotations", "edges", "pending"):
+        for table in ("memories", "extras", "edges", "pending"):
             self.execute(f"DELETE FROM {table} WHERE page = ?", (page,))
         self.execute("DELETE FROM pages WHERE id = ?", (page,))
 
@@ -296,7 +296,7 @@ class Tables:
         self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
 
     def drop_extras(self, page: int, memory_id: str) -> None:
-        self.execute("DELETE FROM annotations WHERE id = ? AND page = ?", (memory_id, page))
+        self.execute("DELETE FROM extras WHERE id = ? AND page = ?", (memory_id, page))
         self.execute("DELETE FROM edges WHERE page = ? AND owner = ?", (page, memory_id))
 
     def index_words(self, report: Warn) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ralph_mem.model.memory import EXTRA_FIELDS, NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, casefold, concept
+from ralph_mem.model.memory import EXTRA_FIELDS, NO_VOTES, PIN_TAG, Ballot, Link, Memory, Votes, casefold, text_key
 from ralph_mem.model.secrets import masked
 
 _EDITABLE = [extra for extra in EXTRA_FIELDS if extra.label not in (None, "time")]
@@ -136,7 +136,7 @@ class Difference(NamedTuple):
 def identity_marks(memory: Memory) -> list[tuple[str, str]]:
     """What shows that a memory which went and one which came are one under two ids: the text, or a vote."""
     marks = [("ballot", ballot.id) for ballot in memory.votes.ballots]
-    if text := concept(memory.content or memory.title or ""):
+    if text := text_key(memory.content or memory.title or ""):
         marks.append(("text", text))
     return marks
 

@@ -353,7 +353,7 @@ def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
     return "".join(unicodedata.normalize(form, piece) for piece in re.split(_RUN_OF_MARKS, text))
 
 
-def concept(text: str) -> str:
+def text_key(text: str) -> str:
     """What two texts share if they differ only in case and spacing."""
     return " ".join(casefold(text).split())
 

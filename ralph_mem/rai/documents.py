@@ -20,7 +20,7 @@ from ralph_mem.formats.text import Text, readable
 from ralph_mem.model.errors import StorageError, Warn
 from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
 from ralph_mem.rai.graph import Graph, Node, Relation
-from ralph_mem.text.markdown import Section, table_rows, tables_in
+from ralph_mem.text.markdown import MarkdownSection, table_rows, tables_in
 
 GraphParts = Iterator[Node | Relation]
 
@@ -65,7 +65,7 @@ class RaiseDocument:
         # RaiSE sees a heading inside a code fence too. After the text above the first, the parts come in threes.
         parts = re.split(r"(?m)^(#{1,6})[ \t]+(.*)$", text)
         threes = zip(parts[1::3], parts[2::3], parts[3::3], strict=True)
-        self.sections = [Section(len(marks), heading.strip(), body.strip()) for marks, heading, body in threes]
+        self.sections = [MarkdownSection(len(marks), heading.strip(), body.strip()) for marks, heading, body in threes]
         self.title = next((section.heading for section in self.sections if section.level == 1), "")
 
     def field(self, key: str) -> str | None:

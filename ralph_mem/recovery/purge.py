@@ -21,7 +21,7 @@ from ralph_mem.project import Project
 from ralph_mem.recovery.archives import removals
 from ralph_mem.recovery.journals import find_journals, read_lines
 from ralph_mem.recovery.restore import find_removed
-from ralph_mem.store.archive import ArchiveLine, Snapshot
+from ralph_mem.store.archive import ArchivedFile, ArchiveLine
 from ralph_mem.store.cache import CACHE_FOLDER
 from ralph_mem.store.stand_in import STAND_IN, can_write, trusted_stand_in
 
@@ -90,7 +90,7 @@ def _refuse_read_only_copies(checkout: Checkout, stand_ins: list[Path], memories
 
 def _purge_from_archive(line: ArchiveLine, keys: set[tuple[Scope, str]]) -> None:
     """Drop the line if it is a memory with one of these scopes and ids, or cut those out of the file that it holds."""
-    if isinstance(line.content, Snapshot):
+    if isinstance(line.content, ArchivedFile):
         document = Document(line.content.before)
         if entries := [entry for entry in document.entries if (line.scope, entry.memory.id) in keys]:
             snapshot = line.content._replace(before=edit.remove(document, entries))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import edit
 from ralph_mem.formats.changes.journal import Operation
-from ralph_mem.formats.fields import EXTRA_KEYS, side_fields
+from ralph_mem.formats.fields import EXTRA_KEYS, extras_fields
 from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.git.repo import Checkout
 from ralph_mem.history.timeline import Timeline
@@ -18,7 +18,7 @@ from ralph_mem.project import Project
 from ralph_mem.recovery.archives import find_archived, removals
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
 from ralph_mem.recovery.lost import Lost, find_lost
-from ralph_mem.store.archive import ArchiveLine, Snapshot
+from ralph_mem.store.archive import ArchivedFile, ArchiveLine
 from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.store import Store
 
@@ -86,7 +86,9 @@ def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memo
     for scope in dict.fromkeys(line.scope for line in removal):
         store = project.store(scope)
         lines = [line for line in removal if line.scope is scope]
-        done = [line for line in lines if isinstance(line.content, Snapshot) and _restore_file(project, line.content)]
+        done = [
+            line for line in lines if isinstance(line.content, ArchivedFile) and _restore_file(project, line.content)
+        ]
         entries = [(line, line.content) for line in lines if isinstance(line.content, StoredEntry)]
         for (line, _), added in zip(entries, _add_entries(store, [entry for _, entry in entries]), strict=True):
             memories.append(added.memory)
@@ -97,7 +99,7 @@ def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memo
     return memories
 
 
-def _restore_file(project: Project, snapshot: Snapshot) -> bool:
+def _restore_file(project: Project, snapshot: ArchivedFile) -> bool:
     """Undo the clearing of a memories.md, keeping what was written since. Returns whether that could be done."""
     markdown = project.store(snapshot.scope).markdown
 
@@ -145,7 +147,7 @@ def _add_entries(store: Store, entries: list[StoredEntry]) -> list[Added]:
     incomplete = {
         added.memory.id: entry.memory
         for added, entry in zip(outcomes, entries, strict=True)
-        if side_fields(added.memory) != side_fields(entry.memory)
+        if extras_fields(added.memory) != extras_fields(entry.memory)
     }
     updated = store.update(incomplete.values(), lambda memory: merge_repeat_into(memory, incomplete[memory.id]))
     completed = {memory.id: memory for memory in updated}
@@ -155,7 +157,7 @@ def _add_entries(store: Store, entries: list[StoredEntry]) -> list[Added]:
 def _add_again(store: Store, memories: list[Memory]) -> list[Memory]:
     """Add memories from the journal, each with what the side file has kept for it meanwhile."""
     side_file = store.markdown.side_file()
-    return [added.memory for added in store.add([StoredEntry(side_file.annotate(memory)) for memory in memories])]
+    return [added.memory for added in store.add([StoredEntry(side_file.apply(memory)) for memory in memories])]
 
 
 def _change_again(project: Project, store: Store, losses: list[Lost]) -> list[Memory]:
@@ -182,5 +184,5 @@ def _restore_extras(project: Project, loss: Lost) -> bool:
     extras = loss.patch._replace(drop={}).only(EXTRA_KEYS)
     if extras.keys <= INCIDENTAL:
         return False
-    project.store(loss.memory.scope).annotate(loss.memory, extras.applied_to)
+    project.store(loss.memory.scope).update_extras(loss.memory, extras.applied_to)
     return True

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from ralph_mem.index.rows import REFERENCE
-from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, concept
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, text_key
 
 _LONGEST_MARKDOWN = 50_000
 # Once a page has this many characters of Markdown, further texts are shown as typed.
@@ -41,7 +41,7 @@ class References:
         for memory in sorted(memories, key=_precedence):
             self._ids.add(memory.id)
             if memory.title:
-                self._ids_by_title.setdefault(concept(memory.title), memory.id)
+                self._ids_by_title.setdefault(text_key(memory.title), memory.id)
 
     def resolve(self, text: str) -> dict[str, str]:
         """The id that each reference names, by the reference as it is written."""
@@ -49,7 +49,7 @@ class References:
         for match in re.finditer(REFERENCE, text):
             memory_id, title = match.groups()
             if title:
-                memory_id = self._ids_by_title.get(concept(title))
+                memory_id = self._ids_by_title.get(text_key(title))
             if memory_id in self._ids:
                 found[match[0]] = memory_id
         return found

@@ -28,7 +28,7 @@ from ralph_mem.recovery.restore import find_removed
 _PROJECT_MEMORIES = Filter(scope=Scope.PROJECT, hidden=True)
 
 
-class Event(NamedTuple):
+class LogEntry(NamedTuple):
     difference: Difference
     #: None for what is not committed.
     commit: Commit | None = None
@@ -37,7 +37,7 @@ class Event(NamedTuple):
     #: For what only the journal has, when it was written. UTC, in ISO 8601.
     at: str | None = None
 
-    def masked(self) -> "Event":
+    def masked(self) -> "LogEntry":
         """The same, with every credential masked."""
         return masked(self)
 
@@ -49,7 +49,7 @@ class Addition(NamedTuple):
     commit: str
 
 
-def log(project: Project, name: str, scope: Scope | None) -> list[Event]:
+def log(project: Project, name: str, scope: Scope | None) -> list[LogEntry]:
     """The oldest event first."""
     visible = within_sight(scope)
     current, known = _find_memory(project, name, scope)
@@ -117,7 +117,7 @@ def _find_memory(project: Project, name: str, scope: Scope | None) -> tuple[Memo
 
 def _events_in_git(
     project: Project, checkout: Checkout, memory: Memory | str, current: Memory | None, visible: Filter
-) -> list[Event]:
+) -> list[LogEntry]:
     """`memory` is the name that was typed, where only git may know it."""
     tip = checkout.head
     if current and current.branch:
@@ -147,7 +147,7 @@ def _events_in_git(
             project.warn("This clone is shallow, so what came earlier is unknown. `git fetch --unshallow` gets it.")
 
     positions = {"": -1} | {commit.id: position for position, commit in enumerate(commits)}
-    placed: list[tuple[float, Event]] = [
+    placed: list[tuple[float, LogEntry]] = [
         (positions[event.commit.id] if event.commit else len(commits), event) for event in events
     ]
     # A text that was here for a while, and is in no other event, comes just after the commit that was checked out.
@@ -155,18 +155,18 @@ def _events_in_git(
     for text, record in _texts_in_journal(project, memory, visible):
         if text not in told:
             told.add(text)
-            draft = Event(Difference("drafted", replace(memory, content=text)), at=record.at)
+            draft = LogEntry(Difference("drafted", replace(memory, content=text)), at=record.at)
             placed.append((positions.get(record.head, len(commits) - 1) + 0.5, draft))
     return [event for _, event in sorted(placed, key=itemgetter(0))]
 
 
-def _events_in_journal(project: Project, memory: Memory, current: Memory | None, visible: Filter) -> list[Event]:
+def _events_in_journal(project: Project, memory: Memory, current: Memory | None, visible: Filter) -> list[LogEntry]:
     """The events of a memory that no commit has, from the texts that the journal holds."""
     events = []
     last = None
     for text, record in _texts_in_journal(project, memory, visible):
         version = replace(memory, content=text, votes=NO_VOTES)
-        events += [Event(difference, at=record.at) for difference in Change(last, version).differences]
+        events += [LogEntry(difference, at=record.at) for difference in Change(last, version).differences]
         last = version
     return events + _describe(Change(last, memory)) + _describe(Change(memory, current))
 
@@ -180,15 +180,15 @@ def _texts_in_journal(project: Project, memory: Memory, visible: Filter) -> list
     return [next(alike) for _, alike in groupby(texts, key=itemgetter(0))]
 
 
-def _describe(change: Change, commit: Commit | None = None) -> list[Event]:
+def _describe(change: Change, commit: Commit | None = None) -> list[LogEntry]:
     differences = change.differences
     if change.after and change.before is None:
         # It may have been voted on before its first commit.
         differences += Change(replace(change.after, votes=NO_VOTES), change.after).differences
-    return [Event(difference, commit) for difference in differences]
+    return [LogEntry(difference, commit) for difference in differences]
 
 
-def _supersessions(project: Project, timeline: Timeline, commits: list[Commit], memory: Memory) -> list[Event]:
+def _supersessions(project: Project, timeline: Timeline, commits: list[Commit], memory: Memory) -> list[LogEntry]:
     """When each memory that now supersedes this one began to. That is stored with the other memory."""
     with project.index.open(local=True) as snapshot:
         successors = snapshot.pointing_at(memory.id)
@@ -198,7 +198,7 @@ def _supersessions(project: Project, timeline: Timeline, commits: list[Commit], 
             changes = timeline.follow(commits, successor.id).changes
             commit = next((each.commit for each in changes if memory.id in each.change.memory.supersedes), None)
             superseded = replace(memory, superseded_by=(successor.id,))
-            events.append(Event(Difference("superseded", superseded, named=(successor,)), commit))
+            events.append(LogEntry(Difference("superseded", superseded, named=(successor,)), commit))
     return events
 
 

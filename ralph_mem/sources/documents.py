@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from ralph_mem.files import read
-from ralph_mem.files.signature import stamp
+from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.text import Page, Parsed, Text
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
@@ -30,11 +30,11 @@ class Walk:
     """Finds files, and remembers where it looked."""
 
     def __init__(self) -> None:
-        #: The stamp of each folder that was listed and each name that was tried. A new match changes one of them.
-        self.stamps: dict[str, str | None] = {}
+        #: The signature of each folder that was listed and each name that was tried. A new match changes one of them.
+        self.signatures: dict[str, str | None] = {}
 
     def watch(self, path: str | Path) -> str | None:
-        found = self.stamps[os.fspath(path)] = stamp(os.fspath(path))
+        found = self.signatures[os.fspath(path)] = file_signature(os.fspath(path))
         return found
 
     def files(self, base: str, pattern: str) -> list[str]:
@@ -109,22 +109,22 @@ class DocumentFolder:
         for name in self._names:
             own = walk.watch(base + name)
             if own is not None:
-                # An empty stamp proves nothing, and so neither does one that it is part of.
+                # An empty signature proves nothing, and so neither does one that it is part of.
                 whole = f"{own} {rules}" if own and rules else ""
                 reader = partial(self._read, name)
                 sources.append(Source(base + name, None, scope, self._tier, whole, reader, shown + name))
         return sources
 
     def _watch_ignore_rules(self, walk: Walk) -> str:
-        """A stamp that differs after a change that could make git ignore a document. Empty if none can be given."""
+        """A signature that differs after a change that could make git ignore a document. Empty if none can be given."""
         if self._checkout is None:
             return "no rules"
         from_top = Path(os.path.relpath(self._base, self._top))
         folders = sorted({name.rpartition("/")[0] for name in self._names})
         folders = with_folders([".", *((from_top / folder).as_posix() for folder in folders)])
-        stamps = [walk.watch(self._top / folder / ".gitignore") for folder in folders]
-        stamps.append(walk.watch(os.path.join(self._checkout.common_dir, "info", "exclude")))
-        return "" if "" in stamps else str(ids.digest(*filter(None, stamps)))
+        signatures = [walk.watch(self._top / folder / ".gitignore") for folder in folders]
+        signatures.append(walk.watch(os.path.join(self._checkout.common_dir, "info", "exclude")))
+        return "" if "" in signatures else str(ids.digest(*filter(None, signatures)))
 
     @cached_property
     def _ignored(self) -> set[str]:

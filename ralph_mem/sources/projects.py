@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ralph_mem.files.signature import stamp
+from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
 from ralph_mem.formats.kinds import FileKind
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
@@ -20,15 +20,15 @@ _LOCK_SECONDS = 0.25
 
 
 def list_project_sources(
-    root: Path, other: Path, label: str, tier: int, stamps: dict[str, str | None], warn: Warn
+    root: Path, other: Path, label: str, tier: int, signatures: dict[str, str | None], warn: Warn
 ) -> list[Source]:
-    """The project memory at `other`, for the project at `root`. `stamps` gains all that it rests on."""
+    """The project memory at `other`, for the project at `root`. `signatures` gains all that it rests on."""
     files = ScopeFiles.project(other.joinpath)
     for folder in (os.fspath(files.notes), *subfolders(files.notes), os.fspath(files.pending)):
-        stamps[folder] = stamp(folder)
+        signatures[folder] = file_signature(folder)
     sources = []
     for kind, path in memory_files(files, warn):
-        found = stamps[path] = stamp(path)
+        found = signatures[path] = file_signature(path)
         if found is not None:
             read = partial(_read, kind, path, other, root)
             sources.append(Source(path, kind, owning_scope(tier), tier, found, read, label, may_lag=True))

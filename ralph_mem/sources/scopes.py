@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ralph_mem.files import signature
+from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.kinds import FileKind, kind_at
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index.sources import Source, read_file
@@ -18,17 +18,17 @@ from ralph_mem.store.sparse import LeftOut
 def scope_sources(files: ScopeFiles, lock_timeout: float, warn: Warn, *, may_lag: bool) -> Iterator[Source]:
     tier = files.scope.rank
     for kind, path in memory_files(files, warn):
-        stamp = signature.stamp(path)
-        if stamp is not None:
+        signature = file_signature(path)
+        if signature is not None:
             read = partial(read_file, kind, path, lock_timeout)
-            yield Source(path, kind, files.scope, tier, stamp, read, may_lag=may_lag)
+            yield Source(path, kind, files.scope, tier, signature, read, may_lag=may_lag)
     # RaiSE's signals are in their scope's own tier, and have a path as a document has.
     for name in files.signal_files():
         path = os.path.join(files.folder, name)
-        stamp = signature.stamp(path)
-        if stamp is not None and os.path.isfile(path):
+        signature = file_signature(path)
+        if signature is not None and os.path.isfile(path):
             read = partial(_read_signals, path)
-            yield Source(path, None, files.scope, tier, stamp, read, f"{PERSONAL_FOLDER}/{name}")
+            yield Source(path, None, files.scope, tier, signature, read, f"{PERSONAL_FOLDER}/{name}")
 
 
 def left_out_sources(left_out: LeftOut) -> Iterator[Source]:

@@ -41,7 +41,7 @@ class Sources:
         self._private: defaultdict[Path, list[str]] = defaultdict(list)
         self._listed: list[Source] = []
         #: While these stay as they are, no source has come, gone or changed.
-        self.stamps = self._walk.stamps
+        self.signatures = self._walk.signatures
 
         committed = []
         for scope, patterns in settings.by_scope(SOURCES).items():
@@ -106,7 +106,7 @@ class Sources:
 
     def _add_project(self, other: Path, label: str, tier: int) -> None:
         try:
-            self._listed += list_project_sources(self._root, other, label, tier, self.stamps, self._warn)
+            self._listed += list_project_sources(self._root, other, label, tier, self.signatures, self._warn)
         except StorageError as error:
             self._warn(f"The memory of {other} is left out. {error}")
 

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ralph_mem.files import signature
+from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.kinds import KINDS, FileKind, kind_at
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.git import log, queries
@@ -76,17 +76,17 @@ class Worktrees:
         old_files: set[str] | None = None
         for kind, path in memory_files(ScopeFiles.project(sibling.root.joinpath), warn_of_folder):
             key = _file_key(kind, path)
-            if key in self._own_files or (stamp := signature.stamp(path)) is None:
+            if key in self._own_files or (signature := file_signature(path)) is None:
                 continue
             fork = self._find_fork(sibling)
             if kind.is_one_of_many:
                 old_files = old_files or set(fork.files.split("\n"))
                 if key in old_files:
                     continue
-            elif stamp:
-                stamp += _history_stamp(fork)
+            elif signature:
+                signature += _history_signature(fork)
             read = partial(self._read_new_pages, sibling, kind, path)
-            yield Source(path, kind, Scope.PROJECT, tier, stamp, read, sibling.branch, may_lag=True)
+            yield Source(path, kind, Scope.PROJECT, tier, signature, read, sibling.branch, may_lag=True)
 
     @cached_property
     def _own_files(self) -> set[str]:
@@ -112,7 +112,7 @@ class Worktrees:
             return Parsed(theirs.text, [], [])
         known = set(fork.ids.split("\n"))
         known.update(item.id for page in base_pages if page.key not in shared for item in page.read([]))
-        suffix = _history_stamp(fork)
+        suffix = _history_signature(fork)
         return Parsed(theirs.text, [], [Page(page.key + suffix, _skipping(page, known)) for page in changed])
 
     def _read_base(self, kind: FileKind, path: str, base: str) -> list[Page]:
@@ -197,7 +197,7 @@ def _join(lines: set[str]) -> str:
     return "\n".join(sorted(lines - {""}))
 
 
-def _history_stamp(fork: _Fork) -> str:
+def _history_signature(fork: _Fork) -> str:
     """Differs only after a commit that can change what is new in a file of many memories."""
     return f" {fork.base} {ids.digest(fork.ids)}"
 

@@ -36,7 +36,7 @@ class Archived(NamedTuple):
     removed: str
 
 
-class Snapshot(NamedTuple):
+class ArchivedFile(NamedTuple):
     """A memories.md before and after it was cleared, from which its prose and order come back."""
 
     scope: Scope
@@ -53,7 +53,7 @@ class ArchiveLine(NamedTuple):
     reason: str
     removed: str
     checkout: str
-    content: StoredEntry | Snapshot
+    content: StoredEntry | ArchivedFile
 
     @property
     def memory(self) -> Memory | None:
@@ -67,7 +67,7 @@ class ArchiveLine(NamedTuple):
         """Whether it was removed from the project's files in a checkout other than `root` that still exists."""
         return self.scope is Scope.PROJECT and self.checkout != str(root) and os.path.isdir(self.checkout)
 
-    def source_with(self, snapshot: Snapshot) -> bytes:
+    def source_with(self, snapshot: ArchivedFile) -> bytes:
         """This line, with another snapshot in it."""
         cleared = dict.fromkeys(("before", "before_base64", "after", "after_base64"))
         return patch(self.source, cleared | _pack("before", snapshot.before) | _pack("after", snapshot.after))
@@ -144,7 +144,7 @@ class Removal:
             records.append({"reason": why, "memory": all_fields(memory)} | origin)
         self._write(records)
 
-    def keep_file(self, snapshot: Snapshot, reason: str) -> None:
+    def keep_file(self, snapshot: ArchivedFile, reason: str) -> None:
         texts = _pack("before", snapshot.before) | _pack("after", snapshot.after)
         self._write([{"reason": reason, "scope": snapshot.scope.value} | texts])
 
@@ -191,9 +191,9 @@ def _write_private(path: Path, data: bytes) -> None:
         path.chmod(write.OWNER_ONLY)
 
 
-def _parse_content(fields: Fields) -> StoredEntry | Snapshot:
+def _parse_content(fields: Fields) -> StoredEntry | ArchivedFile:
     if "memory" not in fields:
-        return Snapshot(Scope(fields["scope"]), _unpack("before", fields) or b"", _unpack("after", fields) or b"")
+        return ArchivedFile(Scope(fields["scope"]), _unpack("before", fields) or b"", _unpack("after", fields) or b"")
     undo = Undo(*fields["undo"]) if "undo" in fields else None
     return StoredEntry(from_fields(fields["memory"]), _unpack("source", fields), undo)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, time
 
 from ralph_mem.files import read
-from ralph_mem.formats.fields import Fields, blank_memory, side_fields
+from ralph_mem.formats.fields import Fields, blank_memory, extras_fields
 from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -91,7 +91,7 @@ class MemoriesFile(MemoryFile):
                 if edit.entry_fields(new) != edit.entry_fields(old) or in_entry.title != entry.memory.title:
                     revisions[entry.span] = in_entry
                 if new != old:
-                    extras[new.id] = side_fields(in_extras)
+                    extras[new.id] = extras_fields(in_extras)
             if revisions:
                 data = edit.revise(document, revisions)
             self.put_extras(extras)
@@ -167,12 +167,12 @@ class MemoriesFile(MemoryFile):
 
         self._write(rewrite_file)
 
-    def annotate(self, memory_id: str, revise: Revise) -> None:
+    def update_extras(self, memory_id: str, revise: Revise) -> None:
         """Change the extras of a memory that has no entry here."""
         with self.locked():
-            old = self.side_file().annotate(blank_memory(memory_id, self.scope))
+            old = self.side_file().apply(blank_memory(memory_id, self.scope))
             new = revise(old)
-            self.put_extras({memory_id: side_fields(new)})
+            self.put_extras({memory_id: extras_fields(new)})
             self._writer.record([Change(old, new)])
 
     def put_extras(self, extras_by_id: Mapping[str, Fields]) -> None:
@@ -210,5 +210,5 @@ class MemoriesFile(MemoryFile):
         return entries
 
     def _memory(self, entry: Entry, side: SideFile) -> Memory:
-        memory = side.annotate(entry.memory)
+        memory = side.apply(entry.memory)
         return memory if memory.scope is self.scope else replace(memory, scope=self.scope)

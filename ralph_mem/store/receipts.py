@@ -20,7 +20,7 @@ from ralph_mem.store.write import Writer
 _FOLDER = "imports"
 
 
-class Receipt(NamedTuple):
+class ImportReceipt(NamedTuple):
     id: str
     #: The imported file's path.
     source: str
@@ -36,14 +36,14 @@ def digest(*parts: str) -> str:
     return f"{ids.digest(*parts):012x}"
 
 
-def read(files: ScopeFiles, warn: Warn) -> list[Receipt]:
+def read(files: ScopeFiles, warn: Warn) -> list[ImportReceipt]:
     """The latest receipt for each memory and source."""
     latest = {}
     for path in map(Path, files_in(_folder(files), ".jsonl")):
         table = Table(reading.read(path) or b"")
         for row in table.rows:
             try:
-                receipt = Receipt(*(str(row.fields[key]) for key in Receipt._fields))
+                receipt = ImportReceipt(*(str(row.fields[key]) for key in ImportReceipt._fields))
             except KeyError as error:
                 table.warnings.append(ParseWarning(row.span.start, f"skipped: it has no {error}"))
                 continue
@@ -53,7 +53,7 @@ def read(files: ScopeFiles, warn: Warn) -> list[Receipt]:
     return list(latest.values())
 
 
-def write(files: ScopeFiles, writer: Writer, receipts: Sequence[Receipt]) -> None:
+def write(files: ScopeFiles, writer: Writer, receipts: Sequence[ImportReceipt]) -> None:
     """The file's name sorts after those that are here, whatever the clocks of other clones say."""
     folder = _folder(files)
     data = b"".join(dump(receipt._asdict()) + b"\n" for receipt in receipts)

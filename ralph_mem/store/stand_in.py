@@ -6,7 +6,7 @@ anything else, so git's answer is noted, and holds until git's index changes.
 
 import os
 
-from ralph_mem.files.signature import stamp
+from ralph_mem.files.signature import file_signature
 from ralph_mem.git.discover import checkout_around, folders_upward, read_line
 from ralph_mem.model.errors import GitError, StorageError
 
@@ -27,16 +27,16 @@ def trusted_stand_in(root: "str | os.PathLike[str]") -> str | None:
     found = checkout_around(folder)
     if found is None or os.path.realpath(folder) != folder:
         return None
-    # No clone can bring this stamp, since it has the inode and the times of the index here.
-    index_stamp = stamp(os.path.join(found[1], "index"))
+    # No clone can bring this signature, since it has the inode and the times of the index here.
+    index_signature = file_signature(os.path.join(found[1], "index"))
     note = os.path.join(folder, _NOTE)
     if os.path.islink(note):
         return None
-    if index_stamp and read_line(note) == index_stamp:
+    if index_signature and read_line(note) == index_signature:
         return folder
     if may_be_tracked(folder):
         return None
-    return _prepared(folder, index_stamp or "")
+    return _prepared(folder, index_signature or "")
 
 
 def may_be_tracked(folder: "str | os.PathLike[str]") -> bool:
@@ -57,7 +57,7 @@ def may_be_tracked(folder: "str | os.PathLike[str]") -> bool:
         return True
 
 
-def _prepared(folder: str, index_stamp: str) -> str | None:
+def _prepared(folder: str, index_signature: str) -> str | None:
     """Another worktree's folder may be read-only, and is then good for reading."""
     from pathlib import Path
 
@@ -66,7 +66,7 @@ def _prepared(folder: str, index_stamp: str) -> str | None:
     try:
         if can_write(folder):
             write.hide_from_git(Path(folder), write.EVERYTHING)
-            write.overwrite(Path(folder, _NOTE), index_stamp.encode())
+            write.overwrite(Path(folder, _NOTE), index_signature.encode())
     except StorageError:
         return None
     return folder if os.path.isdir(folder) else None

@@ -66,7 +66,7 @@ class Store:
     def find(self, memory_ids: Collection[str] | None) -> list[Memory]:
         """Return the memories with these ids, or all for None, each with its extras."""
         found = [memory for file in self.existing() for memory in file.find(memory_ids)]
-        return list(map(self.markdown.side_file().annotate, found))
+        return list(map(self.markdown.side_file().apply, found))
 
     def entries(self) -> list[Memory]:
         """Return the memories of memories.md alone, in file order, and warn of what is damaged."""
@@ -110,9 +110,9 @@ class Store:
         """Leave no text of these memories in any file."""
         self.remove([memory for memory in memories if self.file_for(memory).path.exists()], keep=None)
 
-    def annotate(self, memory: Memory, revise: Revise) -> None:
+    def update_extras(self, memory: Memory, revise: Revise) -> None:
         """Keep a vote or link here, by id, for a memory of a source."""
-        self.markdown.annotate(memory.id, revise)
+        self.markdown.update_extras(memory.id, revise)
 
     def defer_repeat(self, memory: Memory, mark: str) -> bool:
         """Record as a pending change that a branch added this text again. False if the mark belongs in its file."""
@@ -168,5 +168,5 @@ class Store:
             return
         side = self.markdown.side_file()
         for memory_id in memory_ids:
-            if memory_id in side and file.update({memory_id}, side.annotate):
+            if memory_id in side and file.update({memory_id}, side.apply):
                 self.markdown.drop_extras([memory_id])

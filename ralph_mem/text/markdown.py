@@ -25,7 +25,7 @@ class MarkdownBlock(NamedTuple):
     items: Sequence["MarkdownBlock"] = ()
 
 
-class Section(NamedTuple):
+class MarkdownSection(NamedTuple):
     """A heading, and what stands between it and the next of any level. What is above all headings has level 0."""
 
     level: int
@@ -44,7 +44,7 @@ def _parser() -> "MarkdownIt":
     return MarkdownIt("commonmark").enable("table").disable(["reference", "inline"])
 
 
-def parse_sections(markdown: str) -> list[Section]:
+def parse_sections(markdown: str) -> list[MarkdownSection]:
     """The first section has level 0, even if it is empty."""
     lines = re.split(r"\r\n?|\n", markdown)
     tidy = re.sub(_PASTED_HEADING, r"\1 ", re.sub(_PASTED_BULLET, r"\1- ", "\n".join(lines)))
@@ -52,7 +52,7 @@ def parse_sections(markdown: str) -> list[Section]:
 
     blocks: list[MarkdownBlock] = []
     items: list[MarkdownBlock] = []
-    sections = [Section(0, "", "", 1, blocks)]
+    sections = [MarkdownSection(0, "", "", 1, blocks)]
     body_starts = [0]
     tokens = _parser().parse(tidy)
     for index, token in enumerate(tokens):
@@ -68,7 +68,7 @@ def parse_sections(markdown: str) -> list[Section]:
                 kind = "paragraph"
         if kind == "heading":
             blocks = []
-            sections.append(Section(int(token.tag[1]), " ".join(text.split()), "", start + 1, blocks))
+            sections.append(MarkdownSection(int(token.tag[1]), " ".join(text.split()), "", start + 1, blocks))
             body_starts.append(end)
         elif kind != "list_item":
             items = _name_rows(text, start + 1) if kind == "table" else []

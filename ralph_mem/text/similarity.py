@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from ralph_mem.model.memory import Memory, concept
+from ralph_mem.model.memory import Memory, text_key
 from ralph_mem.text.words import STOP_WORDS, word_set
 
 Key = TypeVar("Key")
@@ -29,7 +29,7 @@ _NOT_KEYWORDS = STOP_WORDS | frozenset(
 
 def same_text(one: str, other: str) -> bool:
     """Whether they differ only in case and spacing."""
-    return concept(one) == concept(other)
+    return text_key(one) == text_key(other)
 
 
 def similarity(one: str, other: str) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import orjson
 import pytest
 
-from ralph_mem.formats.fields import all_fields, from_fields, side_fields
+from ralph_mem.formats.fields import all_fields, extras_fields, from_fields
 from ralph_mem.formats.items import as_memory
 from ralph_mem.formats.jsonl.records import write_record
 from ralph_mem.formats.kinds import EXTRAS, NOTES, PATTERNS
@@ -24,7 +24,7 @@ RECORD = Memory("PAT-1", MemoryType.PATTERN, "Some text", subtype="process")
 WRITERS = {
     "note": (NOTES, NOTE, write_note),
     "record": (PATTERNS, RECORD, lambda memory: write_record(memory) + b"\n"),
-    "extras": (EXTRAS, NOTE, lambda memory: orjson.dumps({"id": memory.id} | side_fields(memory)) + b"\n"),
+    "extras": (EXTRAS, NOTE, lambda memory: orjson.dumps({"id": memory.id} | extras_fields(memory)) + b"\n"),
 }
 
 

@@ -33,7 +33,7 @@ def shop(repo):
 
 
 def settle():
-    """A file that has only just changed has no stamp, and would keep the hook off its quick way."""
+    """A file that has only just changed has no signature, and would keep the hook off its quick way."""
     time.sleep(0.03)
 
 

@@ -6,12 +6,12 @@ import time
 import pytest
 from filelock import FileLock
 
-from ralph_mem.files import signature
+from ralph_mem.files.signature import file_signature
 from tests.driving import PERSONAL, Folder
 
 
 def let_stamps_settle(*paths):
-    while not all(signature.stamp(str(path)) for path in paths):
+    while not all(file_signature(str(path)) for path in paths):
         time.sleep(0.01)
 
 

@@ -20,8 +20,8 @@ from ralph_mem.formats.fields import (
     all_fields,
     as_text,
     as_texts,
+    extras_fields,
     from_fields,
-    side_fields,
     unreadable_counts,
     without_empty,
 )
@@ -117,7 +117,7 @@ def render_new_memory(memory: Memory) -> bytes:
         return write_note(memory)
     section = ralph.SECTIONS.get(ralph.section_type(memory.memory_type), ralph.SECTIONS[MemoryType.CONTEXT])
     lines = [section, "", *ralph.entry_lines(replace(memory, title=None))]
-    fields = without_empty({"subtype": memory.subtype}) | side_fields(memory)
+    fields = without_empty({"subtype": memory.subtype}) | extras_fields(memory)
     if memory.memory_type in SIGNAL_TYPES:
         fields["memory_type"] = memory.memory_type.value
     if fields or not OWN_ID.fullmatch(memory.id):

@@ -10,7 +10,7 @@ from ralph_mem.formats.memories_md.outline import front_matter as front_matter_o
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import Text, readable
 from ralph_mem.text.globs import matches
-from ralph_mem.text.markdown import Section, parse_sections
+from ralph_mem.text.markdown import MarkdownSection, parse_sections
 
 
 class DocumentKind(StrEnum):
@@ -83,7 +83,7 @@ class DocumentText:
         self.body = body
 
     @cached_property
-    def sections(self) -> list[Section]:
+    def sections(self) -> list[MarkdownSection]:
         return parse_sections(self.body[:MAX_PARSED_CHARACTERS])
 
     @property
@@ -155,7 +155,7 @@ class DocumentText:
         return re.sub(_FORMAL_LINE, "", "\n\n".join(text for text in texts if text not in self.decision))
 
 
-def _plain_heading(section: Section) -> str:
+def _plain_heading(section: MarkdownSection) -> str:
     return section.heading.lower().strip("*_:.0123456789 \t")
 
 

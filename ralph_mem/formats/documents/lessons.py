@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ralph_mem.model.memory import MemoryType
-from ralph_mem.text.markdown import MarkdownBlock, Section
+from ralph_mem.text.markdown import MarkdownBlock, MarkdownSection
 
 # A label stands alone, or before a colon. Emphasis and emoji may surround it.
 _LABEL = r"(?i)[\W_]*(?:the )?(?:%s)[*_ ]*(?:[:\uff1a]|\W*$)"
@@ -59,7 +59,7 @@ class Lesson(NamedTuple):
         return ("\n" if needs_lines else " ").join(parts)
 
 
-def cut_lessons(sections: list[Section]) -> list[Lesson]:
+def cut_lessons(sections: list[MarkdownSection]) -> list[Lesson]:
     # A topic is a section, and the later ones that make no sense without it.
     topics = [[sections[0]]]
     for section in sections[1:]:
@@ -70,7 +70,7 @@ def cut_lessons(sections: list[Section]) -> list[Lesson]:
 
     lessons = []
     # The sections that enclose the current one, each with the lead-in that it gives to those below.
-    parents: list[tuple[Section, str]] = []
+    parents: list[tuple[MarkdownSection, str]] = []
     for index, (section, *sequels) in enumerate(topics):
         parents = [(parent, lead_in) for parent, lead_in in parents if parent.level < section.level]
         headings = tuple(filter(None, [*(parent.heading for parent, _ in parents), section.heading]))
@@ -90,7 +90,7 @@ def cut_lessons(sections: list[Section]) -> list[Lesson]:
     return lessons
 
 
-def _continues(topic: list[Section], section: Section) -> bool:
+def _continues(topic: list[MarkdownSection], section: MarkdownSection) -> bool:
     first, sequels = topic[0], topic[1:]
     if not first.level or section.level < first.level:
         return False
@@ -103,7 +103,7 @@ def _continues(topic: list[Section], section: Section) -> bool:
     return bool(first.blocks and not sequels and first.level > 1 and _PROBLEM.match(section.heading))
 
 
-def _ends_with_introduction(section: Section) -> bool:
+def _ends_with_introduction(section: MarkdownSection) -> bool:
     if not section.blocks or section.blocks[-1].kind != "paragraph":
         return False
     text = section.blocks[-1].text
@@ -111,7 +111,7 @@ def _ends_with_introduction(section: Section) -> bool:
     return bool(_LEAD_IN.fullmatch(text)) or (section.level > 1 and is_only_short_paragraph)
 
 
-def _cut_topic(section: Section, sequels: list[Section], context: Lesson) -> list[Lesson]:
+def _cut_topic(section: MarkdownSection, sequels: list[MarkdownSection], context: Lesson) -> list[Lesson]:
     blocks = list(section.blocks)
     if not sequels and section.level < _LEVEL_OF_ONE_THING:
         # No heading makes these paragraphs one topic.

@@ -5,6 +5,7 @@ from typing import Any
 
 from ralph_mem.formats.fields import (
     Fields,
+    apply_extras,
     as_text,
     as_texts,
     changes_between,
@@ -13,7 +14,6 @@ from ralph_mem.formats.fields import (
     extras,
     is_true,
     unreadable_counts,
-    with_extras,
     without_empty,
 )
 from ralph_mem.formats.items import Extras
@@ -71,7 +71,7 @@ def read_record(memory_type: MemoryType, row: table.JsonRow, warnings: list[Pars
         prefix = ID_PREFIXES[memory_type]
         memory_id = ids.derived_record_id(prefix, content, str(created), repr(sorted(details.items())))
     memory = Memory(memory_id, memory_type, content, distinct_tags(tags), created, subtype=subtype, details=details)
-    return with_extras(memory, fields)
+    return apply_extras(memory, fields)
 
 
 def read_extras(row: table.JsonRow, warnings: list[ParseWarning]) -> Extras | None:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from ralph_mem.formats.fields import (
     EXTRA_KEYS,
     Fields,
+    apply_extras,
     as_text,
     blank_memory,
     changes_between,
-    side_fields,
-    with_extras,
+    extras_fields,
 )
 from ralph_mem.formats.jsonl.table import JsonRow, MemoryTable, dump, patch
 from ralph_mem.formats.text import Splice
@@ -29,11 +29,11 @@ class SideFile(MemoryTable):
 
     def lines(self, memory_ids: Iterable[str]) -> dict[str, Fields]:
         """Return the extras that it has for each of these ids."""
-        return {name: side_fields(self.annotate(blank_memory(name))) for name in memory_ids if name in self}
+        return {name: extras_fields(self.apply(blank_memory(name))) for name in memory_ids if name in self}
 
-    def annotate(self, memory: Memory) -> Memory:
+    def apply(self, memory: Memory) -> Memory:
         for row in self.rows_by_id.get(memory.id, ()):
-            memory = with_extras(memory, row.fields)
+            memory = apply_extras(memory, row.fields)
         return memory
 
     def edit_lines(self, extras_by_id: Mapping[str, Fields]) -> list[Splice]:
@@ -45,7 +45,7 @@ class SideFile(MemoryTable):
                 new_lines.append(dump({"id": memory_id, **extras}))
             for row in self.rows_by_id.get(memory_id, ()):
                 if extras or row.fields.keys() - {"id", *EXTRA_KEYS}:
-                    old = side_fields(with_extras(blank_memory(memory_id), row.fields))
+                    old = extras_fields(apply_extras(blank_memory(memory_id), row.fields))
                     splices.append(Splice(*row.span, patch(self.source(row), changes_between(old, extras))))
                 else:
                     splices.append(self.removal(row))

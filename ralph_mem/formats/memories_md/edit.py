@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from ralph_mem.formats.fields import Fields, side_fields
+from ralph_mem.formats.fields import Fields, extras_fields
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import SEPARATOR, Entry, bears_on_meaning, is_all_of, with_title
@@ -33,7 +33,7 @@ def new_extras(memory: Memory, source: bytes | None, is_back_in_place: bool) -> 
     is_list_item = is_back_in_place and not (source or b"").lstrip().startswith(b"###")
     if is_list_item or _has_title_in_heading(memory, source):
         memory = replace(memory, title=None)
-    return side_fields(memory)
+    return extras_fields(memory)
 
 
 def entry_fields(memory: Memory) -> tuple[object, ...]:

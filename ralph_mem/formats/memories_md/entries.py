@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ralph_mem.formats.memories_md.outline import Line, LineKind, Outline, Section
 from ralph_mem.formats.text import ParseWarning, Span, encoding_warnings
 from ralph_mem.model import ids
-from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, casefold, concept, distinct_tags
+from ralph_mem.model.memory import FACT_TAG, Memory, MemoryType, casefold, distinct_tags, text_key
 from ralph_mem.text.dates import date_within, parse_date
 
 #: Markdown's idiom for ending a block. It keeps a list from joining the entry above it.
@@ -418,4 +418,4 @@ def _indent(text: str) -> int:
 
 
 def _derive_id(section: Section, title: str, content: str) -> str:
-    return ids.derived_entry_id(section.id_type, concept(title), concept(content))
+    return ids.derived_entry_id(section.id_type, text_key(title), text_key(content))

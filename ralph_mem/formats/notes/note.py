@@ -9,6 +9,7 @@ from typing import Any
 
 from ralph_mem.formats.fields import (
     Fields,
+    apply_extras,
     as_text,
     as_texts,
     changes_between,
@@ -17,7 +18,6 @@ from ralph_mem.formats.fields import (
     extras,
     is_true,
     unreadable_counts,
-    with_extras,
     without_empty,
 )
 from ralph_mem.formats.memories_md.entries import OWN_ID
@@ -110,7 +110,7 @@ class Note(Text):
             subtype=as_text(fields.get("subtype")),
             details=without_empty(details_in(fields, _CORE_KEYS)),
         )
-        return with_extras(memory, fields)
+        return apply_extras(memory, fields)
 
     def _heading(self, memory_id: str) -> str | None:
         """The title above the front matter, or the one that opens a note that we did not write."""

@@ -17,7 +17,7 @@ from ralph_mem.formats.text import Span, Splice, readable, splice
 from ralph_mem.imports.contents import MARKDOWN_SUFFIXES, WHOLE_FILE, Contents, ImportedFile
 from ralph_mem.imports.renames import Renames
 from ralph_mem.model import ids
-from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, concept
+from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, text_key
 from ralph_mem.store.layout import side_file_beside
 from ralph_mem.text.dates import date_within, parse_date
 from ralph_mem.text.markdown import MarkdownBlock, parse_sections
@@ -60,7 +60,7 @@ def _read_memories_file(file: ImportedFile, document: Document, contents: Conten
         file.check_votes(f"{row.fields.get('id')} in {side_path.name}", row.fields)
     # A list item needs its surroundings, so it is read with the prose, unless it has votes or links to bring.
     entries = [entry for entry in document.entries if not entry.lacks_heading or entry.memory.id in side_file]
-    memories = [side_file.annotate(entry.memory) for entry in entries]
+    memories = [side_file.apply(entry.memory) for entry in entries]
     renames = Renames()
     for memory in memories:
         renames.record(memory, _id_for_ralph(memory.id))
@@ -115,7 +115,7 @@ def _read_document(file: ImportedFile, data: bytes, contents: Contents) -> None:
 def _add_decision(path: Path, text: DocumentText, whole_file: str, contents: Contents) -> None:
     decided = f"{text.title or path.stem}\n\n{text.decision}" if text.decision else text.body.strip()
     content = text.undecided_label + decided
-    memory = Memory(ids.derived_entry_id(MemoryType.DECISION, concept(content)), MemoryType.DECISION, content)
+    memory = Memory(ids.derived_entry_id(MemoryType.DECISION, text_key(content)), MemoryType.DECISION, content)
     with suppress(ValueError):
         memory = replace(memory, created=parse_date(text.find_value("date")))
     contents.add(memory, WHOLE_FILE)
@@ -175,7 +175,7 @@ def _add_lesson(lesson: Lesson, ruled_files: list[str], contents: Contents) -> N
     content = lesson.content
     if ruled_files:
         content = f"In {', '.join(f'`{pattern}`' for pattern in ruled_files)}: {content}"
-    memory_id = ids.derived_entry_id(lesson.memory_type, "", concept(content))
+    memory_id = ids.derived_entry_id(lesson.memory_type, "", text_key(content))
     created = date_within(" ".join(lesson.headings))
     contents.add(Memory(memory_id, lesson.memory_type, content, created=created), place=" > ".join(lesson.headings))
 

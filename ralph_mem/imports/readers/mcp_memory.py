@@ -3,7 +3,7 @@
 from ralph_mem.formats.fields import Fields, as_list, as_text
 from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory, MemoryType, concept
+from ralph_mem.model.memory import Memory, MemoryType, text_key
 
 
 def recognizes(file: ImportedFile) -> bool:
@@ -14,7 +14,7 @@ def read(file: ImportedFile) -> Contents:
     contents = Contents("the MCP memory server's file")
 
     def add(text: str, place: str) -> None:
-        contents.add(Memory(ids.derived_entry_id(concept(text)), MemoryType.CONTEXT, text), place)
+        contents.add(Memory(ids.derived_entry_id(text_key(text)), MemoryType.CONTEXT, text), place)
 
     for line, fields in file.records(contents):
         name = as_text(fields.get("name"))

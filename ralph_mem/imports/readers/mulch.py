@@ -6,7 +6,7 @@ from dataclasses import replace
 from ralph_mem.formats.fields import Fields, as_list, as_text, as_texts, lower_keys
 from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
-from ralph_mem.model.memory import PIN_TAG, Link, Memory, MemoryType, Votes, concept
+from ralph_mem.model.memory import PIN_TAG, Link, Memory, MemoryType, Votes, text_key
 from ralph_mem.text.dates import parse_date
 
 _TYPES = {
@@ -79,7 +79,7 @@ def _memory(fields: Fields, text: str) -> Memory:
     statuses = [_word(lower_keys(outcome), "status") for outcome in outcomes if isinstance(outcome, dict)]
     votes = Votes(positives=statuses.count("success"), negatives=statuses.count("failure"), evaluations=len(statuses))
     memory = Memory(
-        ids.derived_entry_id(memory_type, concept(text)), memory_type, text, files=tuple(files), votes=votes
+        ids.derived_entry_id(memory_type, text_key(text)), memory_type, text, files=tuple(files), votes=votes
     )
     with suppress(ValueError):
         memory = replace(memory, created=parse_date(as_text(fields.get("recorded_at")) or ""))

@@ -7,7 +7,7 @@ from ralph_mem.formats.documents.lessons import cut_lessons
 from ralph_mem.formats.text import readable
 from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory, MemoryType, concept
+from ralph_mem.model.memory import Memory, MemoryType, text_key
 from ralph_mem.text.markdown import find_fenced_lines, parse_sections
 
 # A heading, a bullet or a bare line that announces lessons. One may follow on the same line.
@@ -43,7 +43,7 @@ def read(file: ImportedFile) -> Contents:
             end = _find_end_of_lessons(lines, index, label, set() if index - 1 in fenced else fenced)
             below = dedent("\n".join(lines[index:end]))
             for lesson in cut_lessons(parse_sections(f"{label['lesson'] or ''}\n{below}")):
-                memory_id = ids.derived_entry_id(MemoryType.PATTERN, "", concept(lesson.content))
+                memory_id = ids.derived_entry_id(MemoryType.PATTERN, "", text_key(lesson.content))
                 contents.add(Memory(memory_id, MemoryType.PATTERN, lesson.content), place=heading)
             index = end
         elif line.strip("- "):

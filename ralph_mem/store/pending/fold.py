@@ -7,7 +7,7 @@ left gives the same memories, and the next fold finishes the job.
 from collections import defaultdict
 from operator import attrgetter
 
-from ralph_mem.formats.fields import EXTRA_KEYS, blank_memory, side_fields
+from ralph_mem.formats.fields import EXTRA_KEYS, blank_memory, extras_fields
 from ralph_mem.formats.items import Action
 from ralph_mem.formats.patch import make_patch
 from ralph_mem.model.errors import ConflictError, Warn
@@ -97,10 +97,10 @@ def _keep_extras_of_absent(view: View, main: Store) -> None:
     if kept:
         with main.markdown.locked():
             side = main.markdown.side_file()
-            absent = {change.id: side.annotate(blank_memory(change.id)) for change in kept}
+            absent = {change.id: side.apply(blank_memory(change.id)) for change in kept}
             for change in kept:
                 absent[change.id] = change.patch.only(EXTRA_KEYS).applied_to(absent[change.id])
-            main.markdown.put_extras({memory_id: side_fields(memory) for memory_id, memory in absent.items()})
+            main.markdown.put_extras({memory_id: extras_fields(memory) for memory_id, memory in absent.items()})
     main.markdown.drop_extras(deleted)
 
 

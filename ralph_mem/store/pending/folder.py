@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ralph_mem.formats.changes.pending import NewMemoryFile, check_change, read_line, render_new_memory
 from ralph_mem.formats.items import Action, Extras, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
-from ralph_mem.formats.kinds import AMENDMENTS, ARRIVALS, FileKind
+from ralph_mem.formats.kinds import PENDING_CHANGES, PENDING_MEMORIES, FileKind
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import Entry
@@ -142,7 +142,9 @@ class PendingFolder:
                 self._write(file.path, partial(_drop_changes, is_unwanted))
 
     def _list(self) -> dict[Path, FileKind]:
-        return {Path(path): kind for kind in (ARRIVALS, AMENDMENTS) for path in list_files(kind, self._files)}
+        return {
+            Path(path): kind for kind in (PENDING_MEMORIES, PENDING_CHANGES) for path in list_files(kind, self._files)
+        }
 
     def _uncommitted_change_files(self) -> list[Path]:
         # Git is asked only if there is a file of changes at all.
@@ -177,7 +179,7 @@ class View:
         self._changes: dict[str, list[PendingChange]] = {}
         for change in self.pending.changes:
             self._changes.setdefault(change.id, []).append(change)
-        self._arriving = {arrival.id for arrival in self.pending.new}
+        self._arriving = {new.id for new in self.pending.new}
 
     def is_touched(self, memory_id: str) -> bool:
         """Whether a pending change is about this memory."""

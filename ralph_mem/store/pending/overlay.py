@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from operator import attrgetter
 
 from ralph_mem.formats.changes.pending import fit_tags, is_entry
-from ralph_mem.formats.fields import all_fields, blank_memory, with_extras
+from ralph_mem.formats.fields import all_fields, apply_extras, blank_memory
 from ralph_mem.formats.items import Action, Extras, Item, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
 from ralph_mem.formats.patch import identity_patch, whole_patch
@@ -132,7 +132,7 @@ class Overlay:
 
     def _add_extras(self, memory: Memory) -> Memory:
         for extras in self._extras.get(memory.id, ()):
-            memory = with_extras(memory, extras.fields)
+            memory = apply_extras(memory, extras.fields)
         return memory
 
     def _take_new_memories(self) -> list[PendingChange]:

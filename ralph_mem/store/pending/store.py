@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ralph_mem.formats.changes.pending import render_new_memory
-from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, blank_memory, with_extras
+from ralph_mem.formats.fields import VERIFICATION_KEYS, VOTE_KEYS, apply_extras, blank_memory
 from ralph_mem.formats.items import Action, PendingChange
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.patch import Patch, make_patch, whole_patch
@@ -103,13 +103,13 @@ class PendingStore(Store):
             self._folder.purge(memory_ids)
             self._folder.append(deletions)
 
-    def annotate(self, memory: Memory, revise: Revise) -> None:
+    def update_extras(self, memory: Memory, revise: Revise) -> None:
         with self._folder.locked():
             view = self.view([memory.id])
             if not self._defers(view, memory):
-                super().annotate(memory, revise)
+                super().update_extras(memory, revise)
                 return
-            old = with_extras(blank_memory(memory.id), view.extras.get(memory.id, {}))
+            old = apply_extras(blank_memory(memory.id), view.extras.get(memory.id, {}))
             for change in view.overlay.unmatched:
                 if change.id == memory.id:
                     old = change.patch.applied_to(old)

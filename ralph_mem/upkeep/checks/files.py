@@ -103,7 +103,7 @@ def _find_credentials(store: Store, path: Path, file: Examined) -> list[Finding]
         if not secrets.credentials_in(memory):
             continue
         # The side file says which were stored on purpose.
-        memory = side.annotate(memory) if side else memory
+        memory = side.apply(memory) if side else memory
         name = secrets.masked_text(memory.id)
         for kind, match in secrets.credentials_in(memory):
             is_masked = secrets.digest(match) not in memory.allowed_secrets

@@ -13,7 +13,7 @@ from ralph_mem.git import log
 from ralph_mem.history.timeline import Timeline
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model import ids
-from ralph_mem.model.memory import Memory, Scope, concept
+from ralph_mem.model.memory import Memory, Scope, text_key
 from ralph_mem.project import Project
 from ralph_mem.recovery.archives import archived
 from ralph_mem.recovery.journals import read_journals
@@ -114,7 +114,7 @@ def _find_successors(project: Project, scope: Scope, candidates: list[Memory]) -
     for memory in candidates:
         for memory_type in ralph.SECTIONS:
             for title in ("", memory.title or ""):
-                old_id = ids.derived_entry_id(memory_type, concept(title), concept(memory.content))
+                old_id = ids.derived_entry_id(memory_type, text_key(title), text_key(memory.content))
                 if old_id in wanted:
                     successors[old_id] = memory.id
     wanted -= successors.keys()

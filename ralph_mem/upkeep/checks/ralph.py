@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from ralph_mem.edit.move import relink
-from ralph_mem.formats.fields import blank_memory, side_fields
+from ralph_mem.formats.fields import blank_memory, extras_fields
 from ralph_mem.formats.kinds import MARKDOWN
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -103,7 +103,7 @@ def _rewrite_for_ralph(project: Project) -> None:
                 revised = revisions[entry.span] = _conform(entry.memory, taken, project.today)
                 if revised.id != entry.memory.id:
                     new_ids[entry.memory.id] = revised.id
-        markdown.put_extras({new: side_fields(side.annotate(blank_memory(old))) for old, new in new_ids.items()})
+        markdown.put_extras({new: extras_fields(side.apply(blank_memory(old))) for old, new in new_ids.items()})
         return edit.revise(document, revisions, for_ralph=True) if revisions else data
 
     with markdown.locked():
