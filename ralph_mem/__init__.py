@@ -1,5 +1,8 @@
 """Memory for coding agents, kept in plain Markdown and JSON files in the repository."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ralph_mem.model.errors import (
     AlreadyExistsError,
     ConflictError,
@@ -12,8 +15,6 @@ from ralph_mem.model.errors import (
     StorageError,
 )
 
-# Importing this from `typing` would cost every hook 5 ms.
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ralph_mem.memory_store import MarkdownMemoryStore
     from ralph_mem.model.memory import Memory, MemoryType, Scope
@@ -48,8 +49,6 @@ _MODULES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        from importlib import import_module
-
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

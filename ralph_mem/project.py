@@ -26,6 +26,7 @@ from ralph_mem.store.settings import layered_settings
 from ralph_mem.store.sparse import left_out_of, with_readable_settings
 
 if TYPE_CHECKING:
+    from ralph_mem.formats.jsonl.tasks import Task
     from ralph_mem.sources.sources import Sources
     from ralph_mem.store.archive import Archive
     from ralph_mem.store.journal import Journal
@@ -146,6 +147,11 @@ class Project:
         from ralph_mem.store.tasks import TaskStore
 
         return TaskStore(self.files[Scope.PERSONAL].tasks, self.root, partial(self._writer, Scope.PERSONAL), self.warn)
+
+    @property
+    def current_task(self) -> "Task | None":
+        """Most projects never start a task, and then load nothing for it."""
+        return self.tasks.current if os.path.lexists(self.files[Scope.PERSONAL].tasks) else None
 
     def store(self, scope: Scope) -> "Store":
         from ralph_mem.store.privacy import refuse_global_pin

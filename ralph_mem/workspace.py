@@ -760,7 +760,7 @@ def _note_given(project: Project, memories: Sequence[Memory], *, is_chosen: bool
         from ralph_mem.recall import usage
 
         usage.count(project, (memory.id for memory in memories))
-    if memories and project.tasks.current:
+    if memories and project.current_task:
         from ralph_mem.edit import tasks
 
         tasks.note_primed(project.tasks, memories, project.warn)

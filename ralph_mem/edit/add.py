@@ -78,7 +78,7 @@ def add(
 ) -> Added:
     """Store a new memory, or put its tags and options on the one that already has its text."""
     memory = replace(memory, scope=scope or Scope.PROJECT)
-    if task := project.tasks.current:
+    if task := project.current_task:
         memory = replace(memory, task=task.id)
     if memory.memory_type in NOTE_TYPES:
         memory = replace(memory, updated=timestamp(project.now))

@@ -6,25 +6,20 @@ way to a database in memory.
 SQLite keeps no checksums, and reads a zeroed sector of text without complaint. So each commit leaves a seal beside the
 file: the schema's checksum with the file's inode, size and times. A file that does not match its seal is damaged.
 
-A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `dataclasses`.
 """
-
-from __future__ import annotations
 
 import os
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
 
 from ralph_mem.model.errors import RalphMemError
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any, TypeVar
-
-    Result = TypeVar("Result")
-    Values = Sequence[object] | Mapping[str, object]
+Result = TypeVar("Result")
+Values = Sequence[object] | Mapping[str, object]
 
 # With 3.26, a hook finds nothing for a prompt that has an answer, and no query fails.
 _LEAST_VERSION = (3, 28)

@@ -43,7 +43,7 @@ class Examined(NamedTuple):
     warnings: list[ParseWarning]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class FileKind:
     """In every method, `name` is the file's name without its suffix."""
 

@@ -1,6 +1,6 @@
 """The index's tables, and the SQL that finds memories by their words and citations.
 
-A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `dataclasses`.
 """
 
 from collections.abc import Sequence

@@ -9,7 +9,6 @@ from ralph_mem.index.query import Index
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 from ralph_mem.recall.rank import Hit
-from ralph_mem.text.contradiction import disagree, is_duplicate
 from ralph_mem.text.similarity import NearDuplicates
 
 # Similar texts score alike, so a hit's duplicate is among the next few.
@@ -40,13 +39,15 @@ def _says_something_new(memory: Memory, seen: NearDuplicates, contradictions: de
     """Whether a memory duplicates none that was seen. Those that it contradicts are entered in `contradictions`."""
     if memory.path and len(memory.content) > _LONGEST_COMPARED_DOCUMENT:
         return True
-    alike = seen.alike(memory)
-    if not memory.pinned and any(is_duplicate(memory, other) for other in alike):
-        return False
-    for other in alike:
-        if disagree(memory, other):
-            contradictions[memory.id].append(other.id)
-            contradictions[other.id].append(memory.id)
+    if alike := seen.alike(memory):
+        from ralph_mem.text.contradiction import disagree, is_duplicate  # Loads difflib, which few answers need.
+
+        if not memory.pinned and any(is_duplicate(memory, other) for other in alike):
+            return False
+        for other in alike:
+            if disagree(memory, other):
+                contradictions[memory.id].append(other.id)
+                contradictions[other.id].append(memory.id)
     seen.remember(memory)
     return True
 

@@ -1,7 +1,7 @@
 """How much a memory's words say for it, on a scale that does not depend on what else matched, and how much is enough.
 
 docs/ranking.md has the figures behind the constants. A hook's way to silence uses this module, so it imports neither
-`pathlib` nor `typing`.
+`pathlib` nor `dataclasses`.
 """
 
 import math

@@ -1,6 +1,6 @@
 """Cutting a prompt or a failed command's output into the parts that could each call for a memory.
 
-A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `dataclasses`.
 """
 
 from ralph_mem.text.words import sentence_spans, stem, telling_stems, words

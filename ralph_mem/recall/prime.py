@@ -86,8 +86,8 @@ def make_query(
     project: Project, task: str | None, files: Iterable[str] | str, wanted: Filter, *, changed: bool, recent: int | None
 ) -> Query:
     """What `prime` is asked. Without a `task` it is the current one, and `recent` is in days."""
-    if not task and project.tasks.current:
-        task = project.tasks.current.text
+    if not task and project.current_task:
+        task = project.current_task.text
     if recent is not None:
         wanted = wanted._replace(since=project.today - timedelta(min(recent, project.today.toordinal() - 1)))
     paths = _list_paths(project, [files] if isinstance(files, str) else files, changed=changed)

@@ -6,8 +6,10 @@ A hook's way to silence uses this module, so `pathlib` and `shutil` are imported
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from ralph_mem.files.cache import Database
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, find_common_dir, has_dot_git, linked_git_dirs
@@ -15,13 +17,13 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import StorageError
 from ralph_mem.store.stand_in import can_write, trusted_stand_in
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
 
 INDEX = "index.db"
 CACHE_FOLDER = "cache"
 _OWNER_DIGITS = 12
+_INDEX_NAME = rf"[0-9a-f]{{{_OWNER_DIGITS}}}-index\.db"
 
 
 class Cache:
@@ -53,7 +55,6 @@ class Cache:
     def clear(self, other_git_dirs: Iterable[Path] = ()) -> None:
         """Delete our derived files, here and in the other worktrees, also in those whose folder is gone."""
         import shutil
-        from pathlib import Path
 
         if self._git_dir:
             common_dir = find_common_dir(self._git_dir)
@@ -61,11 +62,12 @@ class Cache:
                 shutil.rmtree(_folder_in_git(git_dir), ignore_errors=True)
         elif folder := self._folder():
             # Outside git the folder may hold other programs' files too. Ours have the name of an index's owner.
-            indexes = Path(folder).glob("[0-9a-f]" * _OWNER_DIGITS + f"-{INDEX}")
-            for owner in {self._owner, *(index.name[:_OWNER_DIGITS] for index in indexes)}:
-                for path in Path(folder).glob(f"{owner}-*"):
+            names = os.listdir(folder) if os.path.isdir(folder) else []
+            owners = {self._owner, *(name[:_OWNER_DIGITS] for name in names if re.fullmatch(_INDEX_NAME, name))}
+            for name in names:
+                if name.partition("-")[0] in owners:
                     with suppress(OSError):
-                        path.unlink()
+                        os.unlink(os.path.join(folder, name))
 
     def _folder(self) -> str | None:
         if self._git_dir:

@@ -11,6 +11,7 @@ from ralph_mem.git.discover import (
     may_be_sparse,
     noted_main,
 )
+from ralph_mem.model.errors import ignore
 
 
 def find_root(start: str, environ: Mapping[str, str]) -> str:
@@ -59,7 +60,6 @@ def _has_memory_left_out(root: str) -> bool:
     from pathlib import Path
 
     from ralph_mem.git.repo import Checkout
-    from ralph_mem.model.errors import ignore
     from ralph_mem.store.sparse import LeftOut
 
     checkout = Checkout.around(Path(root))

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -77,6 +76,8 @@ def read(path: Path, warn: Warn) -> dict[str, Value]:
 
 
 def _parse(path: Path, source: str) -> dict[str, Any]:
+    import tomllib
+
     _check_key_depth(path, source)
     try:
         return tomllib.loads(source)

@@ -1,6 +1,6 @@
 """From text to the sentences, words and stems that are indexed, searched and compared.
 
-A hook's way to silence uses this module, so it imports neither `pathlib` nor `typing`.
+A hook's way to silence uses this module, so it imports neither `pathlib` nor `dataclasses`.
 """
 
 import re

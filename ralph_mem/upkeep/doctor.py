@@ -80,4 +80,4 @@ def status(project: Project) -> Status:
     given = dict(sorted(given.items(), key=lambda item: -item[1].times))
     # Only the first few findings are shown.
     findings = sorted(run_checks(project, CHECKS), key=lambda finding: finding.kind != git.OVER_LIMIT)
-    return Status(counts, project.tasks.current, findings, given, project.store(Scope.PROJECT).pending_count())
+    return Status(counts, project.current_task, findings, given, project.store(Scope.PROJECT).pending_count())

@@ -179,7 +179,7 @@ def _rank(project: Project, doubts: Doubts, memories: list[Memory]) -> list[Cand
     with project.index.open(local=True) as snapshot:
         links = link_counts(snapshot.edges())
         current = {memory.id for memory in snapshot.memories(wanted._replace(superseded=False))}
-    task = project.tasks.current
+    task = project.current_task
     hits = find_hits(project, Query(task.text, wanted=wanted, semantic=False, local=True)) if task else []
     relevance = {hit.memory.id: hit.relevance for hit in hits}
     # Of two near-duplicates, the one that is pinned, better liked or newer is the original.
