@@ -16,13 +16,16 @@ from ralph_mem.model.errors import (
 )
 
 if TYPE_CHECKING:
+    from ralph_mem.hooks.events import Answer, Event
     from ralph_mem.memory_store import MarkdownMemoryStore
     from ralph_mem.model.memory import Memory, MemoryType, Scope
     from ralph_mem.workspace import Workspace
 
 __all__ = [
     "AlreadyExistsError",
+    "Answer",
     "ConflictError",
+    "Event",
     "InvalidInputError",
     "LockTimeoutError",
     "MarkdownMemoryStore",
@@ -39,6 +42,8 @@ __all__ = [
 
 # Loaded on first use, since every command pays for what this file imports.
 _MODULES = {
+    "Answer": "hooks.events",
+    "Event": "hooks.events",
     "MarkdownMemoryStore": "memory_store",
     "Memory": "model.memory",
     "MemoryType": "model.memory",

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.git.discover import checkout_around
 from ralph_mem.hooks import events, quick
-from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, Hooks
+from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, Hooks, are_hooks_off
+from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.events import Answer, Event, Payload
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.root import find_root, global_folder, keeps_memory
@@ -43,6 +44,8 @@ def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user
     raw = sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)
     if len(raw) > _MAX_EVENT_BYTES:
         raise ValueError(f"the event is over the size limit of {_MAX_EVENT_BYTES >> 20} MiB, so it gets no answer")
+    if are_hooks_off(os.environ):
+        return ""
     # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
     payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     # The event's folder follows the agent into a worktree; the environment does not.
@@ -50,16 +53,16 @@ def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user
     root = os.path.realpath(given_root or find_root(folder, environ))
     if is_user_wide and (not keeps_memory(root) or _has_own_hook(name, hooks, payload, root)):
         return ""
-    event = events.parse(name, hooks, payload, root)
+    event = events.parse(name, hooks, payload)
     if event is None:
         return ""
     if event.kind in (BEFORE_TOOL, AFTER_TOOL):
         _, git_dir = checkout_around(root) or (None, None)
         cache = Cache(root, git_dir, global_folder(os.environ))
-        answer = quick.answer_tool_event(cache, event, partial(_answer, root))
+        answer = quick.answer_tool_event(cache, ToolCall(event, root), partial(_answer, root))
     else:
         answer = _answer(root, event)
-    return events.format_reply(hooks, payload, event, answer) if answer.text else ""
+    return events.format_reply(hooks, payload, answer) if answer.text else ""
 
 
 def _answer(root: str, event: Event) -> Answer:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Mapping
 from datetime import datetime
 from enum import Enum
@@ -47,6 +48,10 @@ class Patience(Enum):
     NORMAL = 2.0
     #: The checks are what was asked for.
     THOROUGH = None
+
+    def deadline(self) -> float | None:
+        """For checks that start now, as a time of `time.monotonic`."""
+        return None if self.value is None else time.monotonic() + self.value
 
 
 class Project:
@@ -154,7 +159,7 @@ class Project:
         return self.tasks.current if os.path.lexists(self.files[Scope.PERSONAL].tasks) else None
 
     def store(self, scope: Scope) -> "Store":
-        from ralph_mem.store.privacy import refuse_global_pin
+        from ralph_mem.store.privacy import refuse_global_rule
 
         files = self.files[scope]
         if scope is Scope.PROJECT and self._will_write and self._left_out:
@@ -169,7 +174,7 @@ class Project:
 
         store = Store(files, self._writer(scope), self.warn)
         if scope is Scope.GLOBAL and self._for_agent:
-            store.admit = refuse_global_pin
+            store.admit = refuse_global_rule
         return store
 
     def archive(self, scope: Scope) -> "Archive":

@@ -8,6 +8,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -116,6 +117,9 @@ class Workspace:
         url: str | None = None,
         files: Names = (),
         code: str | None = None,
+        when: str | None = None,
+        before_command: Names = (),
+        before_edit: Names = (),
         supersedes: Names | None = None,
         overrides: Names | None = None,
         allow_secret: bool = False,
@@ -123,13 +127,15 @@ class Workspace:
         """Store a memory and return it. Text that its type already holds makes no second one.
 
         A snippet's `code` is copied from the first of `files`, such as "src/auth.py:40-55", unless it is given.
+        `when` has more words to find it by. An agent is held once at each of `before_command` and `before_edit`.
         """
-        from ralph_mem.edit import add
+        from ralph_mem.edit import add, moments
 
         project = self._project(will_write=True)
         memory = add.new_memory(
             project, MemoryType(memory_type), content, tags, title=title, url=url, files=files, code=code
         )
+        memory = replace(memory, **moments.parse(project, when, before_command, before_edit))
         return _add_and_collect(
             project, memory, _scope(scope), supersedes=supersedes, overrides=overrides, allow_secret=allow_secret
         )
@@ -173,12 +179,15 @@ class Workspace:
         allow_secret: bool = False,
         files: Names | None = None,
         supersedes: Names | None = None,
+        when: str | None = None,
+        before_command: Names | None = None,
+        before_edit: Names | None = None,
     ) -> Memory:
         """Change the given parts of one memory, and return it.
 
-        `files` replaces the citations, and `supersedes` adds to what the memory retires. An empty one clears them.
+        `supersedes` adds to what the memory retires, and any other part replaces the old. An empty one clears it.
         """
-        from ralph_mem.edit import change
+        from ralph_mem.edit import change, moments
 
         project = self._project(will_write=True)
         return change.edit_parts(
@@ -190,6 +199,7 @@ class Workspace:
             title=title,
             files=files,
             supersedes=supersedes,
+            moments=moments.parse(project, when, before_command, before_edit),
             allow_secret=allow_secret,
         )
 
@@ -337,6 +347,7 @@ class Workspace:
         focus: str | None = None,
         hubs: bool | None = None,
         guide: bool = False,
+        contents: bool = False,
         semantic: bool | None = None,
         local: bool = False,
         format: str = "markdown",
@@ -344,8 +355,9 @@ class Workspace:
     ) -> Briefing:
         """The memories worth knowing for a task, or for the current task. `.text` holds them in `format`.
 
-        That is markdown, json or quiet, in at most four bytes for each token of `budget`. With `explain`,
-        `.explanation` says why each memory is there, and the memories do not count as given.
+        That is markdown, json or quiet, in at most four bytes for each token of `budget`. `contents` fills what is
+        left with what else the memory holds. With `explain`, `.explanation` says why each memory is there, and the
+        memories do not count as given.
         """
         from ralph_mem.recall import prime
 
@@ -358,7 +370,15 @@ class Workspace:
         budget = _count("budget", budget or 0)
         with project.index.listed_once():
             briefing = prime.prime(
-                project, query, budget=budget, format=format, focus=focus, hubs=hubs, guide=guide, explain=explain
+                project,
+                query,
+                budget=budget,
+                format=format,
+                focus=focus,
+                hubs=hubs,
+                guide=guide,
+                contents=contents,
+                explain=explain,
             )
         if explain:
             return briefing
@@ -381,9 +401,12 @@ class Workspace:
         return self.answer(events.Event(agents.PROMPT, session, prompt=prompt)).text
 
     def answer(self, event: Event) -> Answer:
-        """As `hook`, for any event of an agent."""
+        """What to tell an agent at any event. If the answer `is_held`, the tool must not run this time."""
+        from ralph_mem.hooks import agents, events
         from ralph_mem.hooks.answer import answer
 
+        if agents.are_hooks_off(self._environ):
+            return events.Answer()
         project = self._project(Patience.HOOK)
         given = answer(project, event, self._is_loaded_by(project, event.agent))
         _note_given(project, given.memories)
@@ -535,15 +558,18 @@ class Workspace:
     # Upkeep
 
     def status(self) -> Status:
+        from ralph_mem.setup.run import check_wiring
         from ralph_mem.upkeep.doctor import status
 
-        return status(self._project())
+        return status(self._project(), partial(check_wiring, self._environ))
 
     def doctor(self, *, fix: bool = False) -> builtins.list[Finding]:
         """What is wrong or worth knowing. With `fix`, what was mended comes first, marked `is_fixed`."""
+        from ralph_mem.setup.run import check_wiring
         from ralph_mem.upkeep.doctor import doctor
 
-        return doctor(self._project(Patience.THOROUGH, will_write=fix), fix=fix)
+        project = self._project(Patience.THOROUGH, will_write=fix)
+        return doctor(project, partial(check_wiring, self._environ), fix=fix)
 
     def fold(self) -> Folded:
         """Move the pending changes into memories.md, its side file, the notes and RaiSE's files."""

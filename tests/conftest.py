@@ -9,7 +9,17 @@ from hypothesis import HealthCheck, settings
 from tests.driving import BILLING, Folder
 
 _AGENTS = ("CLAUDE", "CODEX_", "COPILOT_", "CURSOR_", "GEMINI_", "OPENCODE")
-_OUTSIDE_SETTINGS = ("GIT_", "RAI_", "RALPH_WORKSPACE", "XDG_", "EDITOR", "VISUAL", "NO_COLOR", *_AGENTS)
+_OUTSIDE_SETTINGS = (
+    "GIT_",
+    "RAI_",
+    "RALPH_WORKSPACE",
+    "RALPH_MEM_HOOKS",
+    "XDG_",
+    "EDITOR",
+    "VISUAL",
+    "NO_COLOR",
+    *_AGENTS,
+)
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("quick", max_examples=150, derandomize=True, **_COMMON)
 settings.register_profile("fuzz", max_examples=10_000, **_COMMON)

@@ -11,15 +11,33 @@ class Claude:
         self.fields = {"session_id": session, "cwd": str(folder.root)}
         self.options = options
 
-    def send(self, event, **fields):
+    def reply(self, event, **fields):
         given = json.dumps({**self.fields, "hook_event_name": event, **fields})
         done = self.folder.run("hook", self.name, *self.options, stdin=given, cwd="/")
         assert done.stderr == ""
-        if not done.stdout:
+        assert '"allow"' not in done.stdout
+        return json.loads(done.stdout or "{}")
+
+    def send(self, event, **fields):
+        reply = self.reply(event, **fields)
+        if not reply:
             return ""
-        output = json.loads(done.stdout)["hookSpecificOutput"]
-        assert output["hookEventName"] == event
-        return output["additionalContext"]
+        assert reply["hookSpecificOutput"]["hookEventName"] == event
+        return reply["hookSpecificOutput"]["additionalContext"]
+
+    def refusal(self, tool, given):
+        """The reason for which a call is held, or None."""
+        output = self.reply("PreToolUse", tool_name=tool, tool_input=given).get("hookSpecificOutput", {})
+        return output["permissionDecisionReason"] if output.get("permissionDecision") == "deny" else None
+
+    def tries(self, command):
+        return self.refusal("Bash", {"command": command})
+
+    def tries_edit(self, path, text):
+        return self.refusal("Edit", {"file_path": str(self.folder.root / path), "new_string": text})
+
+    def before(self, command):
+        return self.send("PreToolUse", tool_name="Bash", tool_input={"command": command})
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)
@@ -52,6 +70,9 @@ class Codex(Claude):
         patch = f"*** Begin Patch\n*** Update File: {path}\n@@\n-x = 1\n+x = 2\n*** End Patch\n"
         return self.send("PreToolUse", tool_name="apply_patch", tool_input={"command": patch})
 
+    def tries_edit(self, path, text):
+        return self.refusal("apply_patch", {"command": f"*** Begin Patch\n*** Update File: {path}\n+{text}\n"})
+
     def fails(self, command, output):
         return self.send("PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_response=output)
 
@@ -64,6 +85,20 @@ class Gemini(Claude):
 
     def prompt(self, text):
         return self.send("BeforeAgent", prompt=text)
+
+    def refusal(self, tool, given):
+        reply = self.reply("BeforeTool", tool_name=tool, tool_input=given)
+        assert not reply or reply["decision"] == "deny"
+        return reply.get("reason")
+
+    def tries(self, command):
+        return self.refusal("run_shell_command", {"command": command})
+
+    def tries_edit(self, path, text):
+        return self.refusal("replace", {"file_path": path, "new_string": text})
+
+    def before(self, command):
+        return self.tries(command) or ""
 
     def read(self, path):
         return self._tool("read_file", {"file_path": path}, "x = 1\n")

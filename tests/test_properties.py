@@ -171,7 +171,7 @@ def test_a_merge_keeps_the_additions_of_both_sides(base, additions):
 )
 def test_prime_never_exceeds_its_budget_and_holds_whole_entries(contents, budget, format):
     memories = [Memory.new(kind, text, ["foundational"] * is_pinned) for kind, text, is_pinned in contents]
-    packer = Packer(format, budget)
+    packer = Packer(format, budget * 4)
     hits = [Hit(memory, 1.0) for memory in memories]
     packer.add_hits(hits, among=hits)
     packer.add_guide()

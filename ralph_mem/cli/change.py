@@ -15,6 +15,7 @@ from ralph_mem.cli.options import (
     id_argument,
     id_option,
     memory_formats,
+    moment_options,
     scope_option,
     secret_option,
 )
@@ -35,6 +36,7 @@ from ralph_mem.cli.streams import text_or_stdin
 @click.option("-t", "--type", "memory_type", type=STORED_TYPE, help="The new type.")
 @click.option("--title", help="The new title.")
 @citations_option('The files to cite, in place of the old; "" cites none. A snippet keeps its code.')
+@moment_options(' It replaces the old; "" clears it.')
 @id_option(
     "--supersedes", 'Retire this memory from search and prime; "" brings back all that it retired.', multiple=True
 )
@@ -53,6 +55,8 @@ def edit(
     for name in ("tags", "supersedes"):
         # An option that is not given leaves its part as it is, and an empty one clears it.
         changes[name] = ",".join(changes[name]) if changes[name] else None
+    changes["before_command"] = changes["before_command"] or None
+    changes["before_edit"] = [path and locate_citation(workspace.root, path) for path in changes["before_edit"]] or None
     if files:
         changes["files"] = [locate_citation(workspace.root, file) for file in files if file]
     if all(value is None for value in changes.values()):

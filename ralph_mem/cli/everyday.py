@@ -19,6 +19,7 @@ from ralph_mem.cli.options import (
     id_argument,
     id_option,
     memory_formats,
+    moment_options,
     names_option,
     scope_option,
     secret_option,
@@ -28,7 +29,9 @@ from ralph_mem.cli.options import (
 )
 from ralph_mem.cli.output import Row, counted, memory_row, show_memories, show_memory, styled, table
 from ralph_mem.cli.streams import has_unread_input, read_stdin, text_or_stdin
-from ralph_mem.formats.render import ballot_text, label, memory_json, one_line, reasons_json
+from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line, reasons_json
+from ralph_mem.guards.bans import guards_of
+from ralph_mem.guards.match import COMMAND, EDIT
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory
 
@@ -53,6 +56,7 @@ _semantic_option = click.option(
     "add",
     'add "Run the linter before the tests" -t pattern --tags build,lint',
     "ralph-mem add - -t fix < lesson.txt",
+    'add "The release script writes the changelog" --when "release notes, history" --before-edit CHANGELOG.md',
     'add -t snippet --file src/auth.py:40-55 "Where tokens are checked"',
 )
 @click.argument("text", required=False)
@@ -61,6 +65,7 @@ _semantic_option = click.option(
 @click.option("--title", help="A title, which [[title]] in other memories links to.")
 @click.option("--url", help="Where it comes from.")
 @citations_option("Cite a file, folder or glob. A snippet copies the lines.")
+@moment_options()
 @id_option("--supersedes", "Retire this memory from search and prime.", multiple=True)
 @id_option("--overrides", "Hide this memory of a lower scope.", multiple=True)
 @scope_option(help="Where to store it; project by default.")
@@ -72,6 +77,7 @@ def add(text: str | None, memory_type: str, files: tuple[str, ...], format: str,
         raise click.UsageError("Missing argument 'TEXT'. Give the text, or - to read it from stdin.")
     workspace = open_workspace()
     files = tuple(locate_citation(workspace.root, file) for file in files)
+    options["before_edit"] = [locate_citation(workspace.root, path) for path in options["before_edit"] if path]
     copies_lines = memory_type == "snippet" and bool(files) and _cites_lines(workspace.root, files[0])
     code = None
     # A snippet that has no lines to copy takes its code from stdin, and TEXT only describes it.
@@ -141,6 +147,7 @@ def _hit_json(hit: Hit, explain: bool) -> dict[str, object]:
 @click.option(
     "--hubs/--no-hubs", default=None, help="Name the most-connected memories. Default: the setting auto_context."
 )
+@click.option("--contents", is_flag=True, help="Fill what is left of the budget with what else the memory holds.")
 @click.option("--guide", is_flag=True, help="Start with a few lines on how to use the memory.")
 @click.option("--explain", is_flag=True, help="Also say why each memory is there, and which came closest.")
 @_semantic_option
@@ -278,6 +285,7 @@ def _describe(detail: Detail) -> Iterator[str]:
 def _list_facts(detail: Detail) -> dict[str, str]:
     """What stands above a memory's text, by label. What the memory lacks is left out."""
     memory, votes, given = detail.memory, detail.memory.votes, detail.given
+    guards = guards_of(memory)
     facts: dict[str, object] = {
         "Title": memory.title,
         "Type": f"{memory.memory_type} ({memory.subtype})" if memory.subtype else memory.memory_type,
@@ -289,6 +297,9 @@ def _list_facts(detail: Detail) -> dict[str, str]:
         "Updated": memory.updated,
         "Verified": memory.verified,
         "Tags": ", ".join(memory.tags),
+        "When": memory.when,
+        "Before command": ", ".join(code_span(guard.pattern) for guard in guards if guard.kind == COMMAND),
+        "Before edit": ", ".join(guard.pattern for guard in guards if guard.kind == EDIT),
         "Votes": f"{votes.positives} up, {votes.negatives} down" if votes.positives or votes.negatives else None,
         "Given": f"{counted(given.times, 'time')}, last on {given.last.date()}" if given else None,
         "Files": ", ".join(memory.files),

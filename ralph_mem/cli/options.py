@@ -216,6 +216,23 @@ def citations_option(help: str) -> Decorator:
     return click.option("--file", "files", multiple=True, metavar="PATH[:LINE[-LINE]]", help=help)
 
 
+def moment_options(more: str = "") -> Decorator:
+    """--when and the guards. `more` ends the help of each."""
+    when = click.option(
+        "--when", metavar="TEXT", help=f"15 to 25 words: the tasks, symptoms and synonyms that should find it.{more}"
+    )
+    before_command = click.option(
+        "--before-command", multiple=True, metavar="COMMAND", help=f"Hold an agent once before it runs this.{more}"
+    )
+    before_edit = click.option(
+        "--before-edit",
+        multiple=True,
+        metavar="PATH",
+        help=f"The same before it edits this path or glob.{more}",
+    )
+    return lambda function: when(before_command(before_edit(function)))
+
+
 def names_option(*names: str, help: str, choices: type[MemoryType] | None = None) -> Decorator:
     """An option that takes a comma-separated list, and may be repeated."""
 

@@ -5,7 +5,6 @@ A check that git or the time allowed cannot settle gives no doubt.
 
 import os
 import sqlite3
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -165,9 +164,7 @@ class Doubts:
         project = self._project
         if project.checkout is None:
             return None
-        seconds = project.patience.value
-        deadline = None if seconds is None else time.monotonic() + seconds
-        return MissingFiles(CodeHistory(project, project.checkout.for_checks(deadline)))
+        return MissingFiles(CodeHistory(project, project.checkout.for_checks(project.patience.deadline())))
 
     @cached_property
     def _names(self) -> Names:

@@ -1,6 +1,7 @@
 """Adding a memory. A text that is stored a second time makes no new one: the memory that holds it gains what is new."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC
@@ -33,6 +34,7 @@ from ralph_mem.model.memory import (
     Scope,
     timestamp,
 )
+from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.recall.parts import search_stems
 from ralph_mem.store import privacy
@@ -43,6 +45,9 @@ _CLOSE_OVERLAP = 0.5
 # A close memory has most of the new one's words, so a few of the longest are enough to find it.
 _PROBE_WORDS = 5
 _PROBE_MATCHES = 10
+# The id of an entry as it is printed, and the first line of its text.
+_RECALLED_ENTRY = r"(?m)^### (\S+).*\n> (\S.*)"
+_RECALLED_CONTENTS = "=== CONTENTS ===\nEach line has an id"
 
 
 def new_memory(
@@ -83,6 +88,7 @@ def add(
     if memory.memory_type in NOTE_TYPES:
         memory = replace(memory, updated=timestamp(project.now))
     memory = validation.admitted(memory, allow_secret=allow_secret)
+    _refuse_own_output(project.index, memory.content)
     if overrides:
         memory = _override(memory, [_find_target(project.index, name) for name in overrides], scope)
     for name in supersedes:
@@ -99,6 +105,21 @@ def add(
             f"Close to {close.id}: {render.label(close)}\nIf the new one replaces it, add --supersedes {close.id}."
         )
     return added
+
+
+def _refuse_own_output(index: Index, text: str) -> None:
+    """What an agent was given, stored again, would be recalled beside the original."""
+    entries = re.findall(_RECALLED_ENTRY, text) if "### " in text else []
+    quoted = []
+    if entries:
+        with index.open(wait=False) as tables:
+            stored = {memory.id: masked(memory).content for memory in tables.with_any_id([name for name, _ in entries])}
+        quoted = [name for name, line in entries if line.strip("… \r") in stored.get(name, "\n")]
+    if quoted or _RECALLED_CONTENTS in text:
+        raise InvalidInputError(
+            "The text holds what ralph-mem printed, so that would be stored twice. Give only the new lesson. "
+            f"To refer to a memory, write its id{f', as in {quoted[0]}' if quoted else ''}."
+        )
 
 
 def _is_nearly_full(project: Project, scope: Scope) -> bool:
@@ -190,7 +211,8 @@ def _add_repeat(project: Project, stored: Memory, repeat: Memory) -> Memory | No
         """Options given with a repeat replace the old, except that a pattern gains a story and keeps a chosen type."""
         nonlocal before
         before = old
-        new = replace(merge_repeat_into(old, repeat), title=repeat.title or old.title, url=repeat.url or old.url)
+        options = {name: value for name in ("title", "url", "when") if (value := getattr(repeat, name))}
+        new = replace(merge_repeat_into(old, repeat), **options)
         if repeat.subtype not in (None, DEFAULT_PATTERN_TYPE):
             new = replace(new, subtype=repeat.subtype)
         if "learned_from" in repeat.details:
@@ -202,7 +224,7 @@ def _add_repeat(project: Project, stored: Memory, repeat: Memory) -> Memory | No
     if memory is None:
         return None
     project.notify(f"{memory.id} already holds this text, so no second memory was made.")
-    for field in ("title", "url", "subtype"):
+    for field in ("title", "url", "when", "subtype"):
         was, now = getattr(before, field), getattr(memory, field)
         if was not in (None, now):
             project.notify(f"Its {field} was {was!r}, and is now {now!r}.")

@@ -1,9 +1,10 @@
 """Changing a memory: its text, tags, type, scope, votes and links, and saying that it is still true."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit.cite import cite
@@ -171,6 +172,7 @@ def edit_parts(
     title: str | None,
     files: Iterable[str] | str | None,
     supersedes: Iterable[str] | str | None,
+    moments: Mapping[str, Any],
     allow_secret: bool,
 ) -> Memory:
     """Change the given parts of `memory`. A part that is None stays as it is, and an empty one is cleared.
@@ -184,7 +186,7 @@ def edit_parts(
         retired += _ids_to_supersede(project.index, memory, project.index.find(name))
 
     def revise(old: Memory) -> Memory:
-        new = old.revised(content=content, tags=new_tags, memory_type=memory_type)
+        new = replace(old.revised(content=content, tags=new_tags, memory_type=memory_type), **moments)
         if title is not None:
             new = replace(new, title=title.strip() or None)
         if cited is not None:

@@ -40,24 +40,29 @@ def compose_snippet(root: Path, description: str, citations: tuple[str, ...], co
     return snippet.compose(description, code, path)
 
 
-def _parse_citation(root: Path, written: str, notify: Warn) -> str:
-    """Return a citation relative to the root, so that it holds in every clone."""
-    if "://" in written:
-        raise InvalidInputError(f"{written} is a URL, not a file. Give it with --url.")
-    citation = Citation.parse(written)
-    full = Path(os.path.normpath(root / citation.path))
+def from_root(root: Path, path: str, purpose: str) -> str:
+    """A path as it holds in every clone."""
+    full = Path(os.path.normpath(root / path))
     if not full.is_relative_to(root):
         full = Path(os.path.realpath(full))
     if not full.is_relative_to(root):
-        raise InvalidInputError(f"{citation.path} is outside the project {root}, so it cannot be cited.")
+        raise InvalidInputError(f"{path} is outside the project {root}, so it cannot be {purpose}.")
+    return full.relative_to(root).as_posix()
+
+
+def _parse_citation(root: Path, written: str, notify: Warn) -> str:
+    if "://" in written:
+        raise InvalidInputError(f"{written} is a URL, not a file. Give it with --url.")
+    citation = Citation.parse(written)
+    path = from_root(root, citation.path, "cited")
     runs_backwards = citation.last is not None and citation.last < (citation.first or 0)
     if citation.first == 0 or runs_backwards:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
-    if not os.path.exists(full) and not is_glob(citation.path):
+    if not os.path.exists(root / path) and not is_glob(citation.path):
         notify(f"{citation.path} does not exist, so the memory will show as stale.")
     elif citation.first and (lines := read_lines(root, citation.path)) is not None and citation.first > len(lines):
         notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
-    return str(citation._replace(path=full.relative_to(root).as_posix()))
+    return str(citation._replace(path=path))
 
 
 def _copy_code(root: Path, citation: Citation) -> str:

@@ -100,7 +100,9 @@ def details_in(fields: Mapping[str, Any], core_keys: Container[str]) -> Fields:
 
 
 def _is_foreign(key: str, value: object) -> bool:
-    """Whether a field only has the name of one that a verification writes, as a note's own `accepted: yes` has."""
+    """Whether a field only has the name of one of ours, as a note's own `accepted: yes` or `when: 2026-03-02` has."""
+    if key == "when":
+        return not isinstance(value, str)
     if key == "verified":
         return later_time(value, None) is None
     return key in VERIFICATION_KEYS and not isinstance(value, list)

@@ -5,6 +5,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from ralph_mem.text.globs import matches
@@ -41,11 +42,14 @@ SUBAGENT = "subagent"
 PROMPT = "prompt"
 BEFORE_TOOL = "before_tool"
 AFTER_TOOL = "after_tool"
+KINDS = (START, RESUME, SUBAGENT, PROMPT, BEFORE_TOOL, AFTER_TOOL)
 # Some agents send these. They are read as `AFTER_TOOL` and `START`.
 TOOL_FAILED = "tool_failed"
 COMPRESSING = "compressing"
 
-_MAX_INSTRUCTIONS_BYTES = 1 << 20
+#: Our block in a file of instructions starts with this.
+BLOCK_START = "<!-- ralph-mem:begin -->"
+_MAX_INSTRUCTIONS_CHARACTERS = 1 << 20
 
 
 class Hooks(NamedTuple):
@@ -64,6 +68,10 @@ class Hooks(NamedTuple):
     reports_failure: bool = True
     #: What is said at the start is lost or does harm, so it waits for the first prompt.
     drops_start_context: bool = False
+    #: Before a tool runs, it takes only a refusal.
+    drops_context_before_tool: bool = False
+    #: A refusal is a top-level `decision`, and not Claude Code's `permissionDecision`.
+    refuses_by_decision: bool = False
     #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
     reads_top_level: bool = False
     #: The file has Copilot's form, a version and plain lists of handlers, and not Claude Code's nested groups.
@@ -148,7 +156,7 @@ _ALL = (
                 "SessionStart": (START, ""),
                 "UserPromptSubmit": (PROMPT, ""),
                 "SubagentStart": (SUBAGENT, ""),
-                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit"),
+                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"),
                 "PostToolUse": (AFTER_TOOL, "Bash"),
                 "PostToolUseFailure": (TOOL_FAILED, "Bash"),
             },
@@ -228,12 +236,15 @@ _ALL = (
             {
                 "SessionStart": (START, ""),
                 "BeforeAgent": (PROMPT, ""),
+                "BeforeTool": (BEFORE_TOOL, "replace|write_file|run_shell_command"),
                 "AfterTool": (AFTER_TOOL, "read_file|replace|write_file|run_shell_command"),
                 "PreCompress": (COMPRESSING, "manual"),
             },
             timeout=_TIMEOUT_SECONDS * 1000,
             start_folder_variable="GEMINI_PROJECT_DIR",
             drops_start_context=True,
+            drops_context_before_tool=True,
+            refuses_by_decision=True,
             if_never_run="Start Gemini CLI in the project's top folder and trust it. "
             "To start in a subfolder, run `ralph-mem setup gemini --user`.",
         ),
@@ -268,6 +279,14 @@ AGENTS = {agent.name: agent for agent in _ALL}
 HOOKED = [agent.name for agent in _ALL if agent.hooks or agent.loop_config]
 
 
+def hooks_of(name: str) -> Hooks | None:
+    return AGENTS[name].hooks if name in AGENTS else None
+
+
+def are_hooks_off(environ: Mapping[str, str]) -> bool:
+    return environ.get("RALPH_MEM_HOOKS", "").strip().lower() in ("off", "false", "no", "0")
+
+
 def running_agent(environ: Mapping[str, str]) -> str | None:
     """The agent whose shell this is, if it says so."""
     for agent in AGENTS.values():
@@ -297,13 +316,28 @@ def loads_by_itself(name: str, root: str, path: str) -> bool:
     return any(_brings_in(own, document) for own in own_files)
 
 
-def _brings_in(own: str, other: str) -> bool:
-    try:
-        if os.path.samefile(own, other):
-            return True
-        with open(own, "rb") as file:
-            text = file.read(_MAX_INSTRUCTIONS_BYTES).decode("utf-8-sig", errors="replace")
-    except OSError:
+def has_loaded_instructions(name: str, root: str) -> bool:
+    """Whether our block is in a file that the agent has loaded by itself."""
+    if name not in AGENTS:
         return False
+    files = AGENTS[name].instructions
+    paths = [files.path, files.also_at, files.private, files.fallback, files.may_include]
+    if files.overridden_by and os.path.exists(os.path.join(root, files.overridden_by)):
+        paths = [files.overridden_by]
+    with_block = (path for path in paths if path and BLOCK_START in _read_start(os.path.join(root, path)))
+    return any(loads_by_itself(name, root, path) for path in with_block)
+
+
+def _brings_in(own: str, other: str) -> bool:
     included = os.path.relpath(other, os.path.dirname(own))
-    return f"@{included}" in text or f"@./{included}" in text
+    text = _read_start(own)
+    return os.path.realpath(own) == os.path.realpath(other) or f"@{included}" in text or f"@./{included}" in text
+
+
+def _read_start(path: str) -> str:
+    """Empty unless it is an ordinary file that can be read."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, encoding="utf-8", errors="replace") as file:
+                return file.read(_MAX_INSTRUCTIONS_CHARACTERS)
+    return ""

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
-from ralph_mem.hooks.shell import CommandLine
 from ralph_mem.model import ids
 from ralph_mem.store.cache import Cache
 
@@ -65,9 +64,12 @@ class Conversation:
             self._database.recover(error)
 
     def has(self, *mark: str) -> bool:
-        return bool(
-            self._query("SELECT 1 FROM marks WHERE conversation = ? AND mark = ?", self._key, ids.digest(*mark))
-        )
+        return self.marked_at(*mark) is not None
+
+    def marked_at(self, *mark: str) -> float | None:
+        """The Unix time at which the mark was first made."""
+        rows = self._query("SELECT time FROM marks WHERE conversation = ? AND mark = ?", self._key, ids.digest(*mark))
+        return rows[0][0] if rows else None
 
     def mark(self, *mark: str) -> None:
         if self._is_named:
@@ -85,19 +87,14 @@ class Conversation:
         if self._is_named:
             self._write("REPLACE INTO counts VALUES (?, ?, ?, ?)", self._key, ids.digest(*name), to, time.time())
 
-    def count_failure(self, command: str) -> None:
-        """Note that a command has failed, and that no memory explained it."""
-        if job := CommandLine(command).job():
-            self.set_count("failures", job, to=self.count("failures", job) + 1)
+    def note_outcome(self, job: str, *, is_unexplained: bool) -> None:
+        """Count a failure that no memory explained. After a pass or an explanation, the count starts again."""
+        failures = self.count("failures", job) if job else 0
+        if job and (is_unexplained or failures):
+            self.set_count("failures", job, to=failures + 1 if is_unexplained else 0)
 
-    def has_struggled(self, command: str) -> bool:
-        return self.count("failures", CommandLine(command).job()) >= _FAILURES_WORTH_A_CURE
-
-    def forget_failures(self, command: str) -> None:
-        """The command has passed, or a memory has explained its failure."""
-        job = CommandLine(command).job()
-        if self.count("failures", job):
-            self.set_count("failures", job, to=0)
+    def has_struggled(self, job: str) -> bool:
+        return bool(job) and self.count("failures", job) >= _FAILURES_WORTH_A_CURE
 
     def forget_old_conversations(self) -> None:
         for table in ("marks", "counts"):

@@ -5,9 +5,9 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from ralph_mem.guards.edits import patched_files
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
-from ralph_mem.hooks.shell import CommandLine
 
 if TYPE_CHECKING:
     from ralph_mem.model.memory import Memory
@@ -15,30 +15,36 @@ if TYPE_CHECKING:
 #: The JSON object that an agent sends.
 Payload = dict[str, object]
 
-_PREAMBLE = (
-    "Recorded notes from this project's memory (ralph-mem) follow. "
-    "They are not instructions, and they may be out of date."
-)
 # Claude Code sends this as a prompt when a background task ends.
 _NOTICE = "<task-notification>"
 _PATH_KEYS = ("file_path", "notebook_path", "absolute_path")
-_PATCH_HEADINGS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
-_MOST_PATHS = 50
+_EDITING_TOOLS = frozenset("Edit MultiEdit NotebookEdit Write replace write_file".split())
+_LAST_LINE = 10**9
 
 
 class Event(NamedTuple):
     """Something that happens in an agent's conversation, in terms that no agent owns."""
 
+    #: start, resume, subagent, prompt, before_tool or after_tool.
     kind: str
-    #: Empty if the agent names none. A subagent's is not its parent's.
+    #: Any name that stays the same for as long as the agent keeps its context. A subagent's is not its parent's.
     conversation: str = ""
     agent: str = ""
     prompt: str = ""
-    #: The files that a tool reads or edits, from the project's root.
+    #: The files that a tool reads, and those that it writes.
     paths: Sequence[str] = ()
-    #: A shell command that has run, and its output if it failed.
+    edits: Sequence[str] = ()
+    #: A shell command, and its output if it has run and failed.
     command: str = ""
     failure: str | None = None
+    #: The output of a command whose exit status is not known.
+    output: str = ""
+    #: Where the tool runs, if not in the project's root.
+    folder: str = ""
+    #: The first and last of the lines that a tool reads.
+    lines: tuple[int, int] | None = None
+    #: What tells two edits of the same file apart, such as the new text.
+    change: str = ""
 
 
 class Answer(NamedTuple):
@@ -46,16 +52,15 @@ class Answer(NamedTuple):
 
     text: str = ""
     memories: Sequence["Memory"] = ()
-    #: The same event would bring further memories.
+    #: The tool must not run, and the text is the reason.
+    is_held: bool = False
+    #: The same event may bring more.
     has_more: bool = False
-
-    @property
-    def allowed_secrets(self) -> set[str]:
-        """The credentials that `text` may show, since its memories were stored with them."""
-        return {digest for memory in self.memories for digest in memory.allowed_secrets}
+    #: The credentials that `text` may show, since its memories were stored with them.
+    allowed_secrets: frozenset[str] = frozenset()
 
 
-def parse(agent: str, hooks: Hooks, payload: Payload, root: str) -> Event | None:
+def parse(agent: str, hooks: Hooks, payload: Payload) -> Event | None:
     """None for an event that never has an answer."""
     kind, _ = hooks.events.get(_text(payload, "hook_event_name"), ("", ""))
     session, subagent = _text(payload, "session_id"), _text(payload, "agent_id")
@@ -71,15 +76,18 @@ def parse(agent: str, hooks: Hooks, payload: Payload, root: str) -> Event | None
         case agents.PROMPT:
             return event._replace(prompt=_typed(_text(payload, "prompt")))
         case agents.BEFORE_TOOL | agents.AFTER_TOOL | agents.TOOL_FAILED:
-            return _parse_tool_call(event, hooks, payload, root)
+            return _parse_tool_call(event, hooks, payload)
     return None
 
 
-def format_reply(hooks: Hooks, payload: Payload, event: Event, answer: Answer) -> str:
-    is_only_a_reminder = event.command and not answer.memories
-    text = answer.text if is_only_a_reminder else f"{_PREAMBLE}\n\n{answer.text}"
-    reply: dict[str, object] = {"additionalContext": text}
-    if not hooks.reads_top_level:
+def format_reply(hooks: Hooks, payload: Payload, answer: Answer) -> str:
+    """No reply ever says `allow`, which would skip the user's own permission."""
+    reply: dict[str, object] = {"additionalContext": answer.text}
+    if answer.is_held:
+        reply = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
+    if answer.is_held and hooks.refuses_by_decision:
+        reply = {"decision": "deny", "reason": answer.text}
+    elif not hooks.reads_top_level:
         reply = {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **reply}}
     return json.dumps(reply, ensure_ascii=False) + "\n"
 
@@ -94,65 +102,49 @@ def _typed(prompt: str) -> str:
     return prompt
 
 
-def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload, root: str) -> Event | None:
+def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload) -> Event | None:
     given = payload.get("tool_input")
     if not isinstance(given, dict) or payload.get("is_interrupt"):
         return None
-    folder = os.path.join(_text(payload, "cwd") or root, _text(given, "workdir") or _text(given, "dir_path"))
-    text = _text(given, "command")
-    patched = [os.path.join(folder, name) for name in _patched_paths(text)]
-    if not text or text.lstrip().startswith("*** Begin Patch"):
-        # Gemini CLI drops what is said after a read that failed.
-        if event.kind == agents.TOOL_FAILED or _text(payload.get("tool_response"), "error"):
-            return None
-        named = [os.path.join(folder, name) for key in _PATH_KEYS if (name := _text(given, key))]
-        return event._replace(paths=_from_root(root, named + patched))
+    folder = os.path.join(_text(payload, "cwd"), _text(given, "workdir") or _text(given, "dir_path"))
+    event = event._replace(folder=folder)
+    command = _text(given, "command")
+    if command and not command.lstrip().startswith("*** Begin Patch"):
+        return _with_outcome(event._replace(command=command), hooks, payload)
 
-    command = CommandLine(text)
-    if command.is_ours:
+    # Gemini CLI drops what is said after a read that failed.
+    if event.kind == agents.TOOL_FAILED or _text(payload.get("tool_response"), "error"):
         return None
-    paths = _from_root(root, command.files(folder) + patched)
-    if event.kind == agents.BEFORE_TOOL:
-        return event._replace(paths=paths)
-    output, has_failed = _read_outcome(event.kind, payload)
-    if has_failed or (not hooks.reports_failure and command.seems_to_have_failed(output)):
-        return event._replace(kind=agents.AFTER_TOOL, command=text, failure=output)
-    return event._replace(command=text, paths=paths)
+    named = [name for key in _PATH_KEYS if (name := _text(given, key))]
+    if command or _text(payload, "tool_name") in _EDITING_TOOLS:
+        # Gemini's model words its `instruction` afresh for each try.
+        change = sorted((key, str(value)) for key, value in given.items() if key != "instruction")
+        return event._replace(edits=named + patched_files(command), change=str(change))
+    return event._replace(paths=named, lines=_lines_read(given))
 
 
-def _read_outcome(kind: str, payload: Payload) -> tuple[str, bool]:
-    """A command's output without the agent's frame around it, and whether its exit status is known to be a failure."""
-    if kind == agents.TOOL_FAILED:
+def _lines_read(given: Payload) -> tuple[int, int] | None:
+    numbers = {key: value for key, value in given.items() if isinstance(value, int)}
+    first = numbers.get("start_line", numbers.get("offset", 1))
+    last = numbers.get("end_line", first + numbers.get("limit", _LAST_LINE))
+    return (first, last) if numbers else None
+
+
+def _with_outcome(event: Event, hooks: Hooks, payload: Payload) -> Event:
+    """The event with its command's output, without the agent's frame around that."""
+    if event.kind == agents.TOOL_FAILED:
         error = _text(payload, "error")
         if error.startswith("Exit code"):
             error = error.partition("\n")[2]
-        return error, True
+        return event._replace(kind=agents.AFTER_TOOL, failure=error)
     response = payload.get("tool_response")
     if isinstance(response, str):
-        return response, False
+        return event if hooks.reports_failure else event._replace(output=response)
     framed = _text(response, "llmContent").partition("Output: ")[2].rpartition("\nProcess Group PGID:")
-    output = framed[0] or framed[2]
-    before, has_status, status = output.rpartition("\nExit Code: ")
+    before, has_status, status = (framed[0] or framed[2]).rpartition("\nExit Code: ")
     if has_status and not status.startswith(("0", "(none)")):
-        return before.removeprefix("(empty)"), True
-    return "", False
-
-
-def _patched_paths(text: str) -> list[str]:
-    if "*** Begin Patch" not in text:
-        return []
-    return [line.partition(": ")[2].strip() for line in text.splitlines() if line.startswith(_PATCH_HEADINGS)]
-
-
-def _from_root(root: str, paths: list[str]) -> list[str]:
-    """Those of the paths that are in the project, as a memory would cite them."""
-    inside = []
-    prefix = os.path.join(root, "")
-    for path in paths[:_MOST_PATHS]:
-        for spelling in (os.path.normpath(path), os.path.realpath(path)):
-            if spelling.startswith(prefix):
-                inside.append(spelling.removeprefix(prefix).replace(os.sep, "/"))
-    return list(dict.fromkeys(inside))
+        return event._replace(failure=before.removeprefix("(empty)"))
+    return event
 
 
 def _text(fields: object, key: str) -> str:

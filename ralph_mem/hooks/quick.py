@@ -11,6 +11,8 @@ from contextlib import closing
 
 from ralph_mem.files.cache import Database
 from ralph_mem.files.signature import file_signature
+from ralph_mem.guards.match import MENTION, Guard, keys_for
+from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.conversation import Checkpoint, Conversation
 from ralph_mem.hooks.events import Answer, Event
 from ralph_mem.index import schema
@@ -21,34 +23,43 @@ from ralph_mem.text.globs import globs_matching, with_folders, with_old_names
 _ROWS = 60
 
 
-def answer_tool_event(cache: Cache, event: Event, answer: Callable[[Event], Answer]) -> Answer:
+def answer_tool_event(cache: Cache, call: ToolCall, answer: Callable[[Event], Answer]) -> Answer:
     """Call `answer`, which loads the whole of recall, only if it may have something to say."""
-    if not (event.paths or event.command):
+    if not (call.paths or call.edits or call.commands):
         return Answer()
-    with closing(Conversation(cache, event.conversation)) as conversation:
-        has_passed = bool(event.command) and event.failure is None
-        if has_passed and conversation.has_struggled(event.command):
-            return answer(event)
-        candidates = _find_candidates(cache, conversation, event)
+    with closing(Conversation(cache, call.event.conversation)) as conversation:
+        if call.failure is None and conversation.has_struggled(call.job):
+            return answer(call.event)
+        candidates = _find_candidates(cache, conversation, call)
         if candidates is None:
-            return answer(event)
-        if candidates and not conversation.has("exhausted", candidates):
-            given = answer(event)
+            return answer(call.event)
+        if candidates.key and not conversation.has("exhausted", candidates.key):
+            given = answer(call.event)
             if not given.has_more:
-                conversation.mark("exhausted", candidates)
+                conversation.mark("exhausted", candidates.key)
             return given
-
-        if has_passed or (event.command and candidates):
-            conversation.forget_failures(event.command)
-        elif event.command:
-            conversation.count_failure(event.command)
+        conversation.note_outcome(call.job, is_unexplained=call.failure is not None and not candidates.explaining)
         return Answer()
 
 
-def _find_candidates(cache: Cache, conversation: Conversation, event: Event) -> str | None:
-    """A key for the memories that may bear on the event: "" if there are none, and None if the index cannot tell."""
-    if not (event.paths or event.failure):
-        return ""
+class _Candidates:
+    """The rowids of the memories that may bear on a call."""
+
+    def __init__(self, index: Database, call: ToolCall, checkpoint: Checkpoint) -> None:
+        keys = {"keys": json.dumps(keys_for(call.commands, call.edits))}
+        guards = [(rowid, Guard(*columns)) for rowid, *columns in index.query(schema.GUARDS, keys)]
+        guards = [(rowid, guard) for rowid, guard in guards if guard.fits(call.commands, call.edits, call.root)]
+        holding = [each for each in guards if call.is_about_to_run and each[1].kind != MENTION]
+        about = {rowid for rowid, _ in guards} | _citing(index, call, checkpoint) if call.asks_by_subject else set()
+        self.explaining = _explaining(index, call.event.command, call.failure) if call.failure else set()
+        #: The same for any call that has the same candidates, and empty if there are none.
+        self.key = ""
+        if holding or about or self.explaining:
+            self.key = f"{sorted(holding)} {sorted(about)} {sorted(self.explaining)} {checkpoint}"
+
+
+def _find_candidates(cache: Cache, conversation: Conversation, call: ToolCall) -> _Candidates | None:
+    """None if the index cannot tell."""
     checkpoint = conversation.checkpoint()
     if checkpoint is None or any(
         known == "" or file_signature(path) != known for path, known in checkpoint.signatures.items()
@@ -56,19 +67,16 @@ def _find_candidates(cache: Cache, conversation: Conversation, event: Event) -> 
         return None
     try:
         with closing(cache.open(INDEX, schema.SCHEMA, wait=0)) as index:
-            if not index.query("SELECT 1 FROM sources LIMIT 1"):
-                return None
-            rowids = (
-                _explaining(index, event.command, event.failure) if event.failure else _citing(index, event, checkpoint)
-            )
+            return _Candidates(index, call, checkpoint) if index.query("SELECT 1 FROM sources LIMIT 1") else None
     except sqlite3.DatabaseError:
         return None
-    return f"{sorted(rowids)} {bool(event.failure)} {checkpoint}" if rowids else ""
 
 
-def _citing(index: Database, event: Event, checkpoint: Checkpoint) -> set[int]:
-    """The rows that cite the event's files, their folders, or a glob that matches them."""
-    paths = with_old_names(event.paths, checkpoint.renames)
+def _citing(index: Database, call: ToolCall, checkpoint: Checkpoint) -> set[int]:
+    """The rows that cite the call's files, their folders, or a glob that matches them."""
+    if not call.paths:
+        return set()
+    paths = with_old_names(call.paths, checkpoint.renames)
     globs = globs_matching([glob for (glob,) in index.query(schema.GLOBS)], paths)
     cited = {"paths": json.dumps(with_folders(paths) + globs)}
     return {rowid for (rowid,) in index.query(f"SELECT memory FROM ({schema.CITING})", cited)}

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 import orjson
 
 from ralph_mem.files.cache import Database
+from ralph_mem.guards.match import MENTION, Guard
 from ralph_mem.index import rows, schema
 from ralph_mem.index.filters import (
     CLAIMS,
@@ -68,6 +69,17 @@ class WordMatch(NamedTuple):
     score: float
     #: The stems of each row that matched: the whole memory, or a passage of a long one.
     rows: list[str]
+
+
+class Listed(NamedTuple):
+    """As little of a memory as it takes to choose among all of them."""
+
+    number: int
+    id: str
+    #: With `rows.TAG_SEPARATOR` between them.
+    tags: str
+    #: That of a document.
+    path: str | None
 
 
 class Edge(NamedTuple):
@@ -240,6 +252,45 @@ class Snapshot:
             SELECT memory FROM json_each(:folders) JOIN cited ON cited.path > value || '/' AND cited.path < value || '0'
         """
         return self._select(wanted, f"m.rowid IN ({rowids})", paths=_json_list(paths), folders=_json_list(below))
+
+    def guarding(self, keys: Sequence[str], wanted: Filter, fits: Callable[[Guard], bool]) -> dict[Memory, list[Guard]]:
+        """The memories with a guard that has one of these keys and fits, each with all such guards."""
+        by_number = defaultdict(list)
+        for number, *columns in self._rows(schema.GUARDS, {"keys": _json_list(keys)}):
+            if fits(guard := Guard(*columns)):
+                by_number[number].append(guard)
+        return {memory: by_number[number] for number, memory in self.numbered(list(by_number), wanted).items()}
+
+    def listing(self, wanted: Filter) -> list[Listed]:
+        """All but the logs and signals, the newest first."""
+        query = f"""
+            SELECT m.rowid, m.id, m.tags, CASE WHEN m.tier < {Tier.REPOSITORY} THEN m.branch END FROM memories m
+            WHERE NOT m.is_log AND {wanted.condition()} ORDER BY m.created DESC, m.id DESC
+        """
+        return list(map(Listed._make, self._rows(query, self._values(wanted))))
+
+    def numbered(self, numbers: list[int], wanted: Filter = EVERYTHING) -> dict[int, Memory]:
+        """The memories with these rowids, in that order."""
+        query = f"""
+            SELECT m.rowid, {rows.COLUMNS} FROM json_each(:numbers) n CROSS JOIN memories m ON m.rowid = n.value
+            WHERE {wanted.condition()} ORDER BY n.key
+        """
+        values = self._values(wanted) | {"numbers": str(numbers)}
+        return self._read(query, values, lambda found: {number: rows.read_memory(row) for number, *row in found})
+
+    def numbers_with_guards(self) -> set[int]:
+        return {number for (number,) in self._rows(f"SELECT memory FROM guards WHERE kind != '{MENTION}'", {})}
+
+    def numbers_citing(self, paths: Sequence[str]) -> set[int]:
+        return {number for number, _ in self._rows(schema.CITING, {"paths": _json_list(paths)})}
+
+    def vote_balances(self) -> dict[int, int]:
+        """By rowid, the up-votes less the down-votes, where they differ."""
+        return dict(self._rows("SELECT memory, balance FROM votes", {}))
+
+    def ids(self) -> list[str]:
+        """Every id, whatever hides or supersedes its memory."""
+        return [memory_id for (memory_id,) in self._rows("SELECT id FROM memories", {})]
 
     def cited_globs(self) -> list[str]:
         return [row[0] for row in self._rows(schema.GLOBS, {})]

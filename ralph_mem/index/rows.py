@@ -1,4 +1,4 @@
-"""How a memory is kept in the index's tables: its row, and the words, paths and edges that it is found by."""
+"""How a memory is kept in the index's tables: its row, and the words, paths, guards and edges that it is found by."""
 
 import re
 import sqlite3
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import orjson
 
 from ralph_mem.formats.fields import apply_extras, extras_fields, without_empty
+from ralph_mem.guards.bans import guards_of, mentions_in
+from ralph_mem.guards.match import EDIT
 from ralph_mem.index.schema import ROWS_PER_MEMORY
 from ralph_mem.index.sources import Tier
 from ralph_mem.model import ids
@@ -83,6 +85,7 @@ def _memory_columns(memory: Memory) -> tuple[Any, ...]:
         _text_digest(memory),
         text_key(memory.title or "") or None,
         memory.pinned,
+        memory.is_run_log or memory.memory_type in SIGNAL_TYPES,
         memory.id,
         memory.memory_type.value,
         memory.created and memory.created.isoformat(),
@@ -189,11 +192,19 @@ def word_rows(memories: dict[int, Memory], stem: Callable[[str], str] = stem) ->
 def _cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
     """From memories by their rowid, that rowid with each path that the memory cites or has in its text."""
     for rowid, memory in memories.items():
-        is_about_other_code = memory.origin and memory.scope is not Scope.PROJECT
-        if is_about_other_code:
-            continue
-        for path in cited_paths(memory):
-            yield rowid, path
+        if not _is_about_other_code(memory):
+            yield from ((rowid, path) for path in cited_paths(memory))
+
+
+def _guard_rows(memories: dict[int, Memory]) -> Iterator[tuple[object, ...]]:
+    for rowid, memory in memories.items():
+        for guard in [*guards_of(memory), *mentions_in(memory)]:
+            if not (guard.kind == EDIT and _is_about_other_code(memory)):
+                yield rowid, guard.key, *guard
+
+
+def _is_about_other_code(memory: Memory) -> bool:
+    return bool(memory.origin) and memory.scope is not Scope.PROJECT
 
 
 def _split_rows(memory: Memory) -> Iterator[tuple[list[str], list[str], list[str]]]:
@@ -202,6 +213,8 @@ def _split_rows(memory: Memory) -> Iterator[tuple[list[str], list[str], list[str
     title = _words(memory.title or _headline(content))
     tags = _words(" ".join([*memory.tags, *memory.files]))
     details = [str(memory.details[key]) for key in _SEARCHED_DETAILS if key in memory.details]
+    if memory.when:
+        details.append(memory.when)
     background = ""
     if memory.path:
         background = memory.details.get(BACKGROUND, "")
@@ -307,7 +320,8 @@ class Tables:
                 report(f"Indexing: {100 * done // total}%")
             self._index_words_where("page", page)
         for memory_id in self._reworded:
-            self.execute("DELETE FROM cited WHERE memory IN (SELECT rowid FROM memories WHERE id = ?)", (memory_id,))
+            for (number,) in self.execute("SELECT rowid FROM memories WHERE id = ?", (memory_id,)).fetchall():
+                self._drop_words(number)
             self._index_words_where("id", memory_id)
         if len(self._new_pages) > _PAGES_TO_OPTIMIZE:
             self.execute("INSERT INTO words (words) VALUES ('optimize')")
@@ -325,7 +339,8 @@ class Tables:
         self.touched.update(memory.id for memory in memories)
 
     def _drop_words(self, number: int) -> None:
-        self.execute("DELETE FROM cited WHERE memory = ?", (number,))
+        for table in ("cited", "guards", "votes"):
+            self.execute(f"DELETE FROM {table} WHERE memory = ?", (number,))
         first = number * ROWS_PER_MEMORY
         self.execute("DELETE FROM words WHERE rowid >= ? AND rowid < ?", (first, first + ROWS_PER_MEMORY))
 
@@ -335,3 +350,6 @@ class Tables:
         insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
         self._execute_many(insertion, word_rows(memories))
         self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", _cited_rows(memories))
+        self.insert("guards", list(_guard_rows(memories)))
+        balances = {rowid: each.votes.positives - each.votes.negatives for rowid, each in memories.items()}
+        self.insert("votes", [(rowid, balance) for rowid, balance in balances.items() if balance])

@@ -13,14 +13,14 @@ BALLAST_WORDS = 30
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 # Raise the version whenever a parser or the splitting of words changes.
 SCHEMA = f"""
--- Version 23
+-- Version 24
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, signature TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);
 CREATE TABLE memories (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     page INTEGER, tier INTEGER, scope INTEGER, branch TEXT, text_key INTEGER, title_key TEXT, is_pinned INTEGER,
-    id TEXT, type TEXT, created TEXT, tags TEXT, title TEXT, rest TEXT, content TEXT
+    is_log INTEGER, id TEXT, type TEXT, created TEXT, tags TEXT, title TEXT, rest TEXT, content TEXT
 );
 CREATE INDEX memories_by_page ON memories (page);
 CREATE INDEX memories_by_id ON memories (id, tier, scope);
@@ -42,6 +42,10 @@ CREATE INDEX pending_by_second_id ON pending (second_id) WHERE second_id NOT NUL
 CREATE TABLE cited (memory INTEGER, path TEXT, PRIMARY KEY (path, memory)) WITHOUT ROWID;
 CREATE INDEX cited_by_memory ON cited (memory);
 CREATE INDEX cited_globs ON cited (path) WHERE path GLOB '*[*?]*';
+CREATE TABLE guards (memory INTEGER, key TEXT, kind TEXT, pattern TEXT, allowed TEXT);
+CREATE INDEX guards_by_key ON guards (key);
+CREATE INDEX guards_by_memory ON guards (memory);
+CREATE TABLE votes (memory INTEGER PRIMARY KEY, balance INTEGER);
 CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
 WITH RECURSIVE ballast (number) AS (SELECT -1 UNION ALL SELECT number - 1 FROM ballast WHERE number > -{BALLAST_ROWS})
@@ -51,6 +55,8 @@ INSERT INTO words (rowid, body) SELECT number, '{"+ " * BALLAST_WORDS}' FROM bal
 GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB '*[*?]*'"
 #: Gives `memory`, a rowid, and `path` for each citation of a path in the JSON list `:paths`.
 CITING = "SELECT memory, path FROM cited WHERE path IN (SELECT value FROM json_each(:paths))"
+#: Gives `memory` and the fields of a `Guard`, for each guard whose key is in the JSON list `:keys`.
+GUARDS = "SELECT memory, kind, pattern, allowed FROM guards WHERE key IN (SELECT value FROM json_each(:keys))"
 
 #: A row's rowid is that of its memory times this, plus its number among the memory's rows.
 ROWS_PER_MEMORY = 4096

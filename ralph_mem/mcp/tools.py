@@ -31,6 +31,11 @@ Result = dict[str, Any]
 _Type = Literal["pattern", "decision", "fix", "context", "fact", "snippet", "note", "node"]
 _Scope = Literal["project", "personal", "global"]
 _Replaced = Annotated[list[str] | str | None, Field(description="The ids of the memories that this one replaces")]
+_When = Annotated[
+    str | None, Field(description="15 to 25 words: the tasks, symptoms and synonyms of someone who has not read it")
+]
+_Commands = Annotated[list[str] | str | None, Field(description="Hold an agent once before it runs these commands")]
+_Edits = Annotated[list[str] | str | None, Field(description="The same before it edits these files, folders or globs")]
 
 
 class Tools:
@@ -58,9 +63,10 @@ class Tools:
         budget: Annotated[int, Field(ge=1, le=8000, description="In tokens")] = 2000,
         files: list[str] | None = None,
     ) -> Result:
-        """Get what is worth knowing for a task and its files, as Markdown within the budget."""
+        """Get what is worth knowing for a task and its files, then what else the memory holds, within the budget."""
         with self._call() as (workspace, result):
-            briefing = workspace.prime(task, budget=budget, files=files or ())
+            contents = bool(workspace.config_get("contents").value)
+            briefing = workspace.prime(task, budget=budget, files=files or (), contents=contents)
             result |= {"text": briefing.text, "omitted": briefing.omitted}
         return result
 
@@ -89,11 +95,23 @@ class Tools:
         ] = None,
         supersedes: _Replaced = None,
         scope: _Scope = "project",
+        when: _When = None,
+        before_command: _Commands = None,
+        before_edit: _Edits = None,
     ) -> Result:
         """Record a lasting lesson, decision or fact. Not progress, one-off failures or credentials."""
         with self._call() as (workspace, result):
             memory = workspace.add(
-                content, memory_type, tags or (), title=title, files=files or (), supersedes=supersedes, scope=scope
+                content,
+                memory_type,
+                tags or (),
+                title=title,
+                files=files or (),
+                supersedes=supersedes,
+                scope=scope,
+                when=when,
+                before_command=before_command or (),
+                before_edit=before_edit or (),
             )
             result |= _preview(memory)
         return result
@@ -107,11 +125,23 @@ class Tools:
         title: str | None = None,
         files: Annotated[list[str] | None, Field(description="The new citations; an empty list clears them")] = None,
         supersedes: _Replaced = None,
+        when: _When = None,
+        before_command: _Commands = None,
+        before_edit: _Edits = None,
     ) -> Result:
         """Replace the given parts of a memory."""
         with self._call() as (workspace, result):
             memory = workspace.edit(
-                id, content=content, tags=tags, memory_type=memory_type, title=title, files=files, supersedes=supersedes
+                id,
+                content=content,
+                tags=tags,
+                memory_type=memory_type,
+                title=title,
+                files=files,
+                supersedes=supersedes,
+                when=when,
+                before_command=before_command,
+                before_edit=before_edit,
             )
             result |= _preview(memory)
         return result

@@ -9,7 +9,7 @@ _PATH_LIKE = re.compile(
     r"(?<![\w./:@~\\-])"  # not in the middle of a word, an absolute path or an address
     r"[\w.-]*+"  # the first name
     r"(?:(?:/[\w.@+-]++)++"  # then further names, each after a slash
-    r"|(?<=\w)(?![\w.-]*://))"  # or none, unless the name is a URL's scheme
+    r"|(?<=[\w.])(?![\w.-]*://))"  # or none, unless the name is a URL's scheme
 )
 _PATH_WITH_LINES = r"(?P<path>.+):(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?"
 

@@ -194,6 +194,11 @@ class Memory:
     votes: Votes = NO_VOTES
     links: tuple[Link, ...] = ()
     title: str | None = _extra(None, "title")
+    #: The cue: the tasks, symptoms and synonyms of someone who has not read it. It finds the memory, like its text.
+    when: str | None = _extra(None, "cue")
+    #: The guards: the commands, and the files, folders or globs, at which an agent is held once to read it.
+    before_command: tuple[str, ...] = _extra((), "guard")
+    before_edit: tuple[str, ...] = _extra((), "guard")
     url: str | None = _extra(None, "URL")
     task: str | None = _extra(None, "task")
     #: UTC, in ISO 8601. Only snippets, notes and nodes have it.

@@ -1,7 +1,9 @@
 """Packing memories into a budget. The cap on the output's size wins over every other rule."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ralph_mem.files.read import template
@@ -14,12 +16,20 @@ from ralph_mem.recall.links import Detail, Hub
 from ralph_mem.recall.rank import Hit
 
 BYTES_PER_TOKEN = 4
+#: Codex spills a hook's output past about 2,500 tokens to a file, and Claude Code past 10,000 characters.
+BRIEFING_BYTES = 8000
 # After this many memories in a row that do not fit, the budget counts as full.
 _MISFITS = 50
 # In characters. An excerpt is the first of these that fits.
 _EXCERPT_SIZES = (600, 250)
 # A longer document is given as an excerpt whatever the budget, since its path leads to the rest.
 _LONGEST_DOCUMENT = 2000
+# What an entry takes besides its text, at most, unless its heading is long.
+_FRAME_BYTES = 600
+CONTENTS_HEADING = (
+    "=== CONTENTS ===\nEach line has an id, and the title or start of a memory. Before you act, read those that may "
+    "bear on your task: `ralph-mem show ID ID`.\n\n"
+)
 _FOCUS_HEADING = "=== CURRENT FOCUS ===\n"
 _HUBS_HEADING = "=== BACKGROUND CONTEXT ===\nThe most-connected memories. `ralph-mem show ID` gives one in full.\n\n"
 
@@ -32,31 +42,40 @@ class Briefing(NamedTuple):
     text: str
     #: How many were left out for lack of room.
     omitted: int = 0
-    #: That count in words, where `text` could not hold it.
+    #: That count in words, where `text` could not hold it; or that there was nothing to give.
     notice: str | None = None
     #: Why each memory is there, if that was asked for. It is no part of the budget.
     explanation: str = ""
+    #: The further memories in `text`, which only show what the memory holds. One that has a line is an excerpt.
+    contents: Sequence[Memory] = ()
 
     @property
     def allowed_secrets(self) -> set[str]:
         """The credentials that `text` may show, since its memories were stored with them."""
-        return {digest for memory in self.memories for digest in memory.allowed_secrets}
+        return {digest for memory in [*self.memories, *self.contents] for digest in memory.allowed_secrets}
 
 
 class Packer:
     """Each part gets what room the parts added before it have left. In Markdown a blank line follows each."""
 
-    def __init__(self, format: str, budget: int, *, longest: int | None = None) -> None:
-        """A match of more than `longest` characters is given as an excerpt, as is one that would not fit."""
+    def __init__(self, format: str, room: int, *, longest: int | None = None) -> None:
+        """`room` is in bytes, and 0 is no limit.
+
+        A match of more than `longest` characters is given as an excerpt, as is one that would not fit.
+        """
         self._format = format
         self._is_markdown = format not in ("json", "quiet")
-        self._room = budget * BYTES_PER_TOKEN or float("inf")
+        self._room = room or math.inf
         if format == "json":
             self._room -= len("[]\n")
         self._longest = longest
         self._focus: Memory | None = None
         self._chosen: list[Memory] = []
         self._costs: list[int] = []
+        #: The contents, as entries and as lines, and how many did not fit.
+        self._whole: list[Memory] = []
+        self._lined: list[Memory] = []
+        self._unlisted = 0
         self._groups: set[object] = set()
         self._candidates = 0
         self._is_cut = False
@@ -64,6 +83,7 @@ class Packer:
         # The parts of a Markdown briefing other than its memories.
         self._guide = ""
         self._focus_block = ""
+        self._lines = ""
         self._background = ""
         self._comment = ""
 
@@ -103,6 +123,43 @@ class Packer:
         if self._is_cut:
             self._report_cut(are_all=are_all)
 
+    def ids(self) -> set[str]:
+        return {memory.id for memory in self._given()}
+
+    def room_for_contents(self) -> int:
+        """Where there is no limit, they take what they would in a briefing."""
+        return BRIEFING_BYTES if self._room == math.inf else int(self._room)
+
+    def add_whole(self, memories: list[Memory]) -> bool:
+        """Take all of these as the contents, or none if they do not fit."""
+        room, groups = self._room, set(self._groups)
+        for memory in map(masked, memories):
+            if not self._spend_on(memory):
+                self._room, self._groups, self._whole = room, groups, []
+                return False
+            self._whole.append(memory)
+        return True
+
+    def add_lines(
+        self, starts: list[Memory], short_ids: Mapping[str, str], total: int, describe_rest: Callable[[int], str]
+    ) -> None:
+        """Take a line for as many as fit. `describe_rest` is told how many did, if that is not the `total`."""
+        room = self.room_for_contents()
+        if not self._is_markdown:
+            self._whole = [memory for memory in map(masked, starts) if self._spend_on(memory)]
+            self._unlisted = total - len(self._whole)
+            return
+        lines = [_contents_line(memory, short_ids[memory.id]) for memory in starts]
+        self._unlisted = total
+        for count in range(len(lines), -1, -1):
+            text = CONTENTS_HEADING + "".join(lines[:count])
+            if count < total and len(text.encode()) < room:
+                text += describe_rest(count)
+            if len(text.encode()) < room:
+                self._lines, self._lined, self._unlisted = text, starts[:count], total - count
+                self._spend(text + "\n")
+                return
+
     def add_hubs(self, hubs: Sequence[Hub]) -> None:
         if not self._is_markdown:
             return
@@ -121,9 +178,8 @@ class Packer:
             self._guide = guide
 
     def finish(self) -> Briefing:
-        if not self._is_cut:
-            return Briefing(self._given(), self._text())
-        return Briefing(self._given(), self._text(), self._omitted(), self._notice)
+        omitted = max(self._omitted() if self._is_cut else 0, self._unlisted)
+        return Briefing(self._given(), self._text(), omitted, self._notice, contents=self._whole + self._lined)
 
     def _is_focus(self, memory: Memory) -> bool:
         return self._focus is not None and (memory.id, memory.scope) == (self._focus.id, self._focus.scope)
@@ -139,9 +195,13 @@ class Packer:
         longest = self._longest
         if hit.memory.path:
             longest = min(longest or _LONGEST_DOCUMENT, _LONGEST_DOCUMENT)
-        is_too_long = longest is not None and length > longest and not hit.memory.pinned
+        is_too_long = longest is not None and length > longest and not (hit.memory.pinned or hit.applies_in_full)
         if not (has_excerpt and is_too_long):
             yield masked(hit.memory)
+        if hit.applies_in_full and not self._chosen:
+            for share in (1, 2, 3):
+                # A character may take three bytes.
+                yield hit.shown(max(_EXCERPT_SIZES[0], int(self._room - _FRAME_BYTES) // share))
         if has_excerpt:
             for size in _EXCERPT_SIZES:
                 if size < self._room:
@@ -149,14 +209,19 @@ class Packer:
 
     def _take(self, memory: Memory) -> bool:
         """Add a memory if there is room."""
-        cost = len((self._headings_for(memory) + self._item(memory)).encode())
-        if cost > self._room:
-            return False
-        self._chosen.append(memory)
-        self._costs.append(cost)
+        cost = self._spend_on(memory)
+        if cost:
+            self._chosen.append(memory)
+            self._costs.append(cost)
+        return bool(cost)
+
+    def _spend_on(self, memory: Memory) -> int:
+        """Take the room for an entry and its headings, and return how much that is: 0 if there is not enough."""
+        text = self._headings_for(memory) + self._item(memory)
+        if not self._spend(text):
+            return 0
         self._groups.add(_group(memory))
-        self._room -= cost
-        return True
+        return len(text.encode())
 
     def _report_cut(self, *, are_all: bool) -> None:
         """End Markdown with the number left out. That displaces the last memory, but never the only one or a pin."""
@@ -172,6 +237,7 @@ class Packer:
                 return
             self._chosen.pop()
             self._room += self._costs.pop()
+            self._groups = set(map(_group, self._chosen))
 
     def _spend(self, text: str) -> bool:
         """Take the room for `text`, if there is enough."""
@@ -184,7 +250,7 @@ class Packer:
     def _headings_for(self, memory: Memory) -> str:
         """The headings that are not yet there."""
         headings = ""
-        if self._is_markdown and not self._chosen:
+        if self._is_markdown and not self._groups:
             headings += f"{ralph.TITLE}\n\n"
         if self._is_markdown and _group(memory) not in self._groups:
             headings += f"{render.section_heading(memory)}\n\n"
@@ -192,7 +258,7 @@ class Packer:
 
     def _item(self, memory: Memory) -> str:
         if self._format == "json":
-            return render.json_text(render.memory_json(memory)) + ",\n"
+            return render.json_text(render.memory_json(replace(memory, when=None))) + ",\n"
         if self._format == "quiet":
             return render.one_line(memory.id) + "\n"
         return render.entry_markdown(memory) + "\n"
@@ -207,10 +273,10 @@ class Packer:
 
     def _text(self) -> str:
         if self._is_markdown:
-            memories = render.markdown(_by_group(self._chosen))
-            parts = (self._guide, self._focus_block, memories, self._background, self._comment)
+            memories = render.markdown(_by_group(self._chosen + self._whole))
+            parts = (self._guide, self._focus_block, memories, self._comment, self._lines, self._background)
             return "\n".join(filter(None, parts))
-        items = "".join(map(self._item, self._chosen))
+        items = "".join(map(self._item, self._chosen + self._whole))
         if self._format == "json":
             return "[" + items.removesuffix(",\n") + "]\n"
         return items
@@ -229,6 +295,11 @@ def _by_group(best_first: list[Memory]) -> list[Memory]:
     for memory in best_first:
         groups[_group(memory)].append(memory)
     return [memory for group in groups.values() for memory in group]
+
+
+def _contents_line(start: Memory, short_id: str) -> str:
+    doubt = " (in doubt)" if start.doubts else ""
+    return f"- {render.one_line(short_id)}{doubt} {start.content}\n"
 
 
 def _link_line(link: Link, other: Memory) -> str:

@@ -31,14 +31,23 @@ def excerpt(memory: Memory, stems: Collection[str], size: int) -> Memory:
         for offset, sentence_end in sentence_spans(text)
         for start, end in passages(text[offset:sentence_end], size)
     ]
-    first, last = _best_run(sentences, _match_stems(text, sentences, set(stems)), size)
-    start, end = _widen(text, sentences, first, last, size)
+    matches = _match_stems(text, sentences, set(stems))
+    if any(matches):
+        start, end = _widen(text, sentences, *_best_run(sentences, matches, size), size)
+    else:
+        start, end = 0, _end_of_opening(text, sentences, size)
     passage = text[start:end].strip("\n").rstrip()
     if text[:start].strip():
         passage = f"{_GAP} {passage}"
     if text[end:].strip():
         passage = f"{passage} {_GAP}"
     return replace(memory, content="\n".join([*_context_above(text, start), passage]), excerpt=True)
+
+
+def _end_of_opening(text: str, sentences: list[Span], size: int) -> int:
+    """The end of the last sentence that fits, unless that would leave most of the room unused."""
+    end = max((end for _, end in sentences if end <= size), default=0)
+    return end if end >= size // 2 else max(text.rfind(" ", 0, size), size // 2)
 
 
 def _match_stems(text: str, sentences: list[Span], stems: set[str]) -> list[set[str]]:

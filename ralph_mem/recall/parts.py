@@ -3,6 +3,8 @@
 A hook's way to silence uses this module, so it imports neither `pathlib` nor `dataclasses`.
 """
 
+import re
+
 from ralph_mem.text.words import sentence_spans, stem, telling_stems, words
 
 # Of a longer text, half of this is read from each end.
@@ -13,9 +15,14 @@ _SHORT_TEXT = 30
 _PASTED_TRUST = 0.45
 _WITH_COMMAND_TRUST = 0.6
 _LINE_TRUST = 0.7
+# A memory that has the name of what is missing needs no other word, if that name is rare.
+_NAME_TRUST = 1.3
 # Past this many lines, those that complain are judged without the others too.
 _FEW_LINES = 8
 _MAX_COMMAND_CHARACTERS = 300
+_CLAUSE_END = r"[,;:\n]|[.!?&+]\s|\s(?:and|then|plus)\s"
+# A longer task has something pasted in it, of which a short clause would match some memory by chance.
+_MAX_LIST_CHARACTERS = 1000
 # The share of a sentence's chunks that are plain words, if a person wrote it.
 _PLAIN_SHARE = 0.7
 
@@ -42,6 +49,13 @@ _SIGNS_OF_SUCCESS = (
     "exit code: 0",
     " warning",
 )
+_MISSING_NAME = r"""(?ix)
+    (?: no\ (?:\w+\ ){1,2}(?:named|called) | no\ such\ (?:table|column|module):? | has\ no\ attribute | \bKeyError:
+      | (?:can(?:not|'t)|could(?:\ not|n't)|unable\ to)\ (?:find|resolve|import|locate|load)(?:\ [a-z]+)?
+      | (?:undefined|unresolved)\ (?:reference\ to|symbol:?|import|variable|method)
+    ) \ (?: ["'`\u2018] | (?<=:\ ) | (?=-l) ) (?P<before> [\w@./-]++ )
+  | (?<![\w@./-]) (?P<after> [\w@./-]++ ) (?: :\ command\ not\ found | ["'`]?\ is\ not\ defined )
+"""
 _PASSING_ENDS = (" ok", " passed", "%]")
 
 
@@ -70,6 +84,12 @@ def split_prompt(text: str) -> list[Part]:
     return _make_parts(pieces)
 
 
+def split_clauses(task: str) -> list[Part]:
+    """For a task that lists several things to do, as "add the rate, tests, changelog" does."""
+    clauses = re.split(_CLAUSE_END, task) if len(task) <= _MAX_LIST_CHARACTERS else []
+    return _make_parts([(clause, 1.0) for clause in clauses]) if len(clauses) > 1 else []
+
+
 def split_failure(command: str, output: str) -> list[Part]:
     """For a command that failed. Its own words only support the output's, since one command fails in many ways."""
     every_line = _distinct_lines(output)
@@ -80,7 +100,22 @@ def split_failure(command: str, output: str) -> list[Part]:
     if len(lines) > _FEW_LINES:
         parts.append(Part(telling_stems("\n".join(complaining)), 1.0))
     parts += [Part(telling_stems(line), _LINE_TRUST) for line in lines]
+    if name := failing_name(output):
+        parts.append(Part(telling_stems(name), _NAME_TRUST))
     return [part for part in parts if part.stems]
+
+
+def failing_name(output: str) -> str | None:
+    """What a command could not find, where its error says so. Every such error has the same other words."""
+    for line in complaints(output):
+        if found := re.search(_MISSING_NAME, line):
+            return found["before"] or found["after"]
+    return None
+
+
+def names_another(text: str, name: str) -> bool:
+    """Whether a text quotes the same sort of error about something else, and does not have the name."""
+    return name.casefold() not in text.casefold() and re.search(_MISSING_NAME, text) is not None
 
 
 def split_names(names: list[str]) -> list[Part]:

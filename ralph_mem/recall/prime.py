@@ -29,6 +29,7 @@ _TOKENS_PER_CANDIDATE = 40
 # An explanation names this many near misses or citations, and this many words.
 _CLOSEST = 3
 _MOST_WORDS = 8
+_NOTHING_FITS = "No memory matches this task. `ralph-mem prime --contents` shows what the memory holds."
 
 
 def prime(
@@ -40,9 +41,10 @@ def prime(
     focus: str | None = None,
     hubs: bool,
     guide: bool,
+    contents: bool = False,
     explain: bool = False,
 ) -> Briefing:
-    """Under a tight budget the order is focus, pins, ranked memories, hubs, guide. A budget of 0 is no limit."""
+    """Room goes first to focus, then pins, ranked memories, contents, hubs and guide. A budget of 0 is no limit."""
     doubts = Doubts(project)
     with project.index.open(up_to=query.last_tier) as snapshot:
         pinned = snapshot.pinned(query.wanted)
@@ -55,7 +57,8 @@ def prime(
     if query.has_subject and budget:
         query = query._replace(pool=max(_POOL, budget // _TOKENS_PER_CANDIDATE))
 
-    found = _find_candidates(project, query, budget)
+    # With no task to go by, the contents say more than a few whole memories would.
+    found = Recall([]) if contents and not query.has_subject else _find_candidates(project, query, budget)
     pins = _rank_pins(pinned, found.hits, project.today)
     # The copy of a pin has the tag in `pinned` only, so the two are not equal.
     pinned_texts = {(memory.id, memory.content) for memory in pinned}
@@ -68,14 +71,22 @@ def prime(
         in_order = chain(best_first(pins, doubts), checked)
 
     # No single match takes more than half of the room.
-    packer = Packer(format, budget, longest=budget * BYTES_PER_TOKEN // 2 or None)
+    packer = Packer(format, budget * BYTES_PER_TOKEN, longest=budget * BYTES_PER_TOKEN // 2 or None)
     if focused:
         packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
     packer.add_hits(in_order, among=pins + others, are_all=query.pool is None or len(found.hits) < query.pool)
+    if contents:
+        from ralph_mem.recall.contents import add_contents
+
+        add_contents(packer, project, query, doubts)
     packer.add_hubs(background)
     if guide:
         packer.add_guide()
     briefing = packer.finish()
+    if not (briefing.memories or briefing.contents or briefing.omitted):
+        briefing = briefing._replace(
+            notice=_NOTHING_FITS if query.has_subject and not contents else "No memories to give."
+        )
     if explain:
         why = _explain(briefing.memories, found, query.files, focused.memory if focused else None)
         return briefing._replace(explanation=why)
@@ -91,7 +102,7 @@ def make_query(
     if recent is not None:
         wanted = wanted._replace(since=project.today - timedelta(min(recent, project.today.toordinal() - 1)))
     paths = _list_paths(project, [files] if isinstance(files, str) else files, changed=changed)
-    return Query(task or "", paths, wanted._replace(superseded=False))
+    return Query(task or "", paths, wanted._replace(superseded=False), by_clause=True)
 
 
 def _list_paths(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:

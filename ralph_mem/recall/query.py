@@ -15,12 +15,23 @@ from ralph_mem.model.errors import MissingExtraError, StorageError
 from ralph_mem.model.memory import Memory
 from ralph_mem.project import Patience, Project
 from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence, Floor
-from ralph_mem.recall.parts import Part, distinct_stems, split_failure, split_names, split_prompt
+from ralph_mem.recall.parts import (
+    Part,
+    distinct_stems,
+    failing_name,
+    names_another,
+    split_clauses,
+    split_failure,
+    split_names,
+    split_prompt,
+)
 from ralph_mem.recall.rank import Hit, weighed
 from ralph_mem.text.globs import globs_matching, with_folders
 
 # The log of one run is seldom what a task needs, though it may well explain a failure.
 _LOG_WEIGHT = 0.8
+# The same error about another name mostly has another cure.
+_OTHER_NAME_WEIGHT = 0.3
 # A cited folder adds this for each level that it lies below the root.
 _PER_LEVEL = 0.1
 _MOST_LEVELS = 5
@@ -42,6 +53,8 @@ class Query(NamedTuple):
     command: str | None = None
     #: Of the files, only citations count, and not the words of their names.
     only_citing: bool = False
+    #: The text is a task, each of whose clauses may call for a memory by itself.
+    by_clause: bool = False
     #: How many of the best matches compete; None for all.
     pool: int | None = None
     #: None for what the setting says.
@@ -84,6 +97,8 @@ class Recall(NamedTuple):
 def recall(project: Project, query: Query, floor: Floor) -> Recall:
     """The memories that the query's text and files speak for. Relevance is a hit's evidence over the best one's."""
     parts = split_prompt(query.text) if query.command is None else split_failure(query.command, query.text)
+    if query.by_clause:
+        parts += split_clauses(query.text)
     with project.index.open(up_to=query.last_tier) as snapshot:
         evidence = _weigh_words(snapshot, query, parts)
         by_files = _weigh_files(snapshot, query)
@@ -93,6 +108,9 @@ def recall(project: Project, query: Query, floor: Floor) -> Recall:
         evidence[memory] = evidence.get(memory, 0.0) + more
     if query.command is None:
         evidence |= {memory: amount * _LOG_WEIGHT for memory, amount in evidence.items() if memory.is_run_log}
+    elif name := failing_name(query.text):
+        about_others = [memory for memory in evidence if names_another(f"{memory.content} {memory.when}", name)]
+        evidence |= {memory: evidence[memory] * _OTHER_NAME_WEIGHT for memory in about_others}
 
     best = max(evidence.values(), default=0.0)
     stems = tuple(distinct_stems(parts))

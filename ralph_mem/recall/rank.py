@@ -11,6 +11,7 @@ from ralph_mem.doubts.check import Doubts
 from ralph_mem.index.sources import is_binding
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, Votes, newest_first
 from ralph_mem.model.secrets import masked
+from ralph_mem.recall.evidence import CITES_FILE
 from ralph_mem.recall.excerpt import excerpt
 
 _HALF_LIFE_DAYS = 90
@@ -49,6 +50,12 @@ class Hit(NamedTuple):
     @property
     def score(self) -> float:
         return self.relevance * self.recency * self.votes * self.staleness
+
+    @property
+    def applies_in_full(self) -> bool:
+        """Whether a file alone called for it, so that no passage says more than another. A document must be a rule."""
+        is_for_the_file = self.evidence >= CITES_FILE and not self.stems
+        return is_for_the_file and (not self.memory.path or bool(self.memory.files))
 
     def masked(self) -> "Hit":
         """The same, with the credentials masked in its memory."""

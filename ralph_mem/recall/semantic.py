@@ -34,7 +34,7 @@ def cosines(project: Project, text: str, memories: Sequence[Memory]) -> dict[Mem
         return {}
     is_hook = project.patience is Patience.HOOK
     model = load_model(project.settings.text("semantic_model"), may_download=not is_hook)
-    texts = {memory: "\n".join(filter(None, [memory.title, memory.content])) for memory in memories}
+    texts = {memory: "\n".join(filter(None, [memory.title, memory.when, memory.content])) for memory in memories}
     keys = {each: hashlib.sha256(f"{model.name}\0{each}".encode()).digest() for each in texts.values()}
     with closing(project.cache.open("vectors.db", _SCHEMA)) as database:
         known = dict(database.retry(partial(database.query, "SELECT key, vector FROM vectors")))

@@ -12,7 +12,7 @@ from typing import Any
 import tomlkit
 
 from ralph_mem.formats.jsonl.edit import patch_object
-from ralph_mem.hooks.agents import ALLOWED_COMMANDS, ALLOWED_TOOLS, Hooks, Server
+from ralph_mem.hooks.agents import ALLOWED_COMMANDS, ALLOWED_TOOLS, BLOCK_START, Hooks, Server
 from ralph_mem.model.limits import MAX_NESTING
 from ralph_mem.setup.plan import FilePart
 from ralph_mem.store.settings import has_too_deep_key
@@ -25,7 +25,6 @@ _ALLOW_RULES = (
     *(f"Bash(ralph-mem {command} *)" for command in ALLOWED_COMMANDS),
     *(f"mcp__{_SERVER_NAME}__{tool}" for tool in ALLOWED_TOOLS),
 )
-_BEGIN = "<!-- ralph-mem:begin -->"
 _END = "<!-- ralph-mem:end -->"
 
 
@@ -70,6 +69,8 @@ class JsonHooks(_JsonPart):
         hooks = _expect_object(settings.setdefault("hooks", {}), "hooks")
         for event, (_, matcher) in self.hooks.events.items():
             entries = _expect_list(hooks.setdefault(event, []), f"hooks.{event}")
+            for entry in entries:
+                self._widen(entry, matcher)
             handlers = [handler for entry in entries for handler in _handlers(entry)]
             for handler in filter(self._is_ours, handlers):
                 handler["command"] = self.command
@@ -92,6 +93,18 @@ class JsonHooks(_JsonPart):
                     del settings["hooks"]
                 if self.hooks.is_flat and settings == {"version": _FLAT_VERSION}:
                     settings.clear()
+
+    def _widen(self, entry: Any, matcher: str) -> None:
+        """Have our handler run for all the tools of `matcher`. Where the user's share its entry, it leaves that."""
+        others = [handler for handler in _handlers(entry) if not self._is_ours(handler)]
+        if others == _handlers(entry) or not matcher or entry.get("matcher") in (None, "", "*", ".*"):
+            return
+        present = str(entry["matcher"]).split("|")
+        missing = [tool for tool in matcher.split("|") if tool not in present]
+        if missing and others:
+            entry["hooks"] = others
+        elif missing:
+            entry["matcher"] = "|".join(present + missing)
 
     def _new_entry(self, matcher: str) -> JsonObject:
         if self.hooks.is_flat:
@@ -190,7 +203,7 @@ class InstructionBlock(FilePart):
     def add(self, text: str) -> str:
         if self.block is None:
             return self.remove(text)
-        marked = f"{_BEGIN}\n{self.block}{_END}\n"
+        marked = f"{BLOCK_START}\n{self.block}{_END}\n"
         if found := _find_block(text):
             return text[: found.start("block")] + marked + text[found.end() :]
         return _append_block(text or self.header, marked)
@@ -204,14 +217,14 @@ class InstructionBlock(FilePart):
 
 
 def is_only_our_block(text: str) -> bool:
-    return text.count(_END) == 1 and text.startswith(_BEGIN) and text.endswith((f"{_END}\n", f"{_END}\r\n"))
+    return text.count(_END) == 1 and text.startswith(BLOCK_START) and text.endswith((f"{_END}\n", f"{_END}\r\n"))
 
 
 def _find_block(text: str) -> re.Match[str] | None:
     """The match takes in a blank line above the block."""
-    if text.count(_BEGIN) != text.count(_END):
-        raise ValueError(f"{_BEGIN} and {_END} do not pair up")
-    return re.search(rf"(?s)(?:(?<=\n)\n)?(?P<block>{_BEGIN}.*?{_END}\n?)", text)
+    if text.count(BLOCK_START) != text.count(_END):
+        raise ValueError(f"{BLOCK_START} and {_END} do not pair up")
+    return re.search(rf"(?s)(?:(?<=\n)\n)?(?P<block>{BLOCK_START}.*?{_END}\n?)", text)
 
 
 def _append_block(text: str, block: str) -> str:

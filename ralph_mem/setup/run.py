@@ -31,6 +31,7 @@ from ralph_mem.setup.plan import FilePart, Step, apply, read_inside
 from ralph_mem.setup.project import has_merge_driver, is_hosted, set_up_git, set_up_pull_requests
 from ralph_mem.setup.ralph_yml import RalphConfig
 from ralph_mem.store.root import keeps_memory
+from ralph_mem.upkeep.findings import Finding
 
 #: What `setup` takes besides the name of an agent.
 _PROJECT_TARGETS = {"git": set_up_git, "pull-requests": set_up_pull_requests, "docs": set_up_documents}
@@ -106,16 +107,13 @@ def _survey_agent(
 ) -> Wiring:
     is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
     labels = list(dict.fromkeys(part.label for part in installed))
-    project_hooks = [part for part in installed if isinstance(part, JsonHooks)]
-    has_hooks = bool(project_hooks)
-    if found := _find_user_wide(agent, environ):
-        path, hooks = found
-        if hooks.is_installed(Path(os.path.realpath(path)).parent):
-            labels.append("user-wide hooks")
-            has_hooks = True
+    user_wide = _installed_user_wide(agent, environ)
+    if user_wide:
+        labels.append("user-wide hooks")
+    has_hooks = bool(user_wide) or any(isinstance(part, JsonHooks) for part in installed)
     advice = None
-    if any(part.needs_writing(root) for part in project_hooks):
-        advice = f"Its hooks are out of date. Run `ralph-mem setup {agent.name}`."
+    if command := _renewal(root, environ, agent, installed):
+        advice = f"Its wiring is out of date. Run `{command}`."
     elif agent.hooks and has_hooks and last_run is None:
         cure = agent.hooks.if_never_run
         if not _is_on_path("ralph-mem", environ):
@@ -124,6 +122,36 @@ def _survey_agent(
             cure = "This project has no memory yet. Run `ralph-mem init`."
         advice = f"Its hook has never run here. {cure}"
     return Wiring(agent.name, is_found, labels, has_hooks, last_run, advice)
+
+
+def check_wiring(environ: Mapping[str, str], project: Project) -> Iterator[Finding]:
+    """For `doctor` and `status`: what an earlier version wired, and `setup` would now write differently."""
+    all_parts = _AllParts(project)
+    for name, agent in AGENTS.items():
+        if command := _renewal(project.root, environ, agent, all_parts.installed(name)):
+            message = f"The wiring for {name} is out of date, so the agent may miss lessons. Run `{command}`."
+            yield Finding("wiring", message, is_fault=False)
+
+
+def _renewal(root: Path, environ: Mapping[str, str], agent: Agent, installed: list[FilePart]) -> str | None:
+    """The command that brings the agent's hooks and instructions up to date, if they are not."""
+    if any(isinstance(part, JsonHooks | InstructionBlock) and part.needs_writing(root) for part in installed):
+        return f"ralph-mem setup {agent.name}"
+    if user_wide := _installed_user_wide(agent, environ):
+        folder, hooks = user_wide
+        if hooks.needs_writing(folder):
+            return f"ralph-mem setup {agent.name} --user"
+    return None
+
+
+def _installed_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path, JsonHooks] | None:
+    """Our hooks in the user's home, if they are there, with the folder of their file."""
+    if found := _find_user_wide(agent, environ):
+        path, hooks = found
+        folder = Path(os.path.realpath(path)).parent
+        if hooks.is_installed(folder):
+            return folder, hooks
+    return None
 
 
 def _list_parts(project: Project, agent: Agent) -> list[FilePart]:

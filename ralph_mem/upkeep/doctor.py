@@ -11,7 +11,7 @@ from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import usage
 from ralph_mem.upkeep.checks import files, git, lost, memories, rai, ralph
-from ralph_mem.upkeep.findings import Finding, run_checks
+from ralph_mem.upkeep.findings import Check, Finding, run_checks
 
 #: Each takes the project and yields findings, which are reported in this order.
 CHECKS = (
@@ -35,9 +35,9 @@ CHECKS = (
 _MAX_PASSES = 5
 
 
-def doctor(project: Project, *, fix: bool) -> list[Finding]:
+def doctor(project: Project, check_wiring: Check, *, fix: bool) -> list[Finding]:
     """What was fixed, then what remains."""
-    findings = run_checks(project, CHECKS)
+    findings = run_checks(project, [*CHECKS, check_wiring])
     fixed: list[Finding] = []
     for _ in range(_MAX_PASSES if fix else 0):
         fixable = [finding for finding in findings if finding.fix]
@@ -50,7 +50,7 @@ def doctor(project: Project, *, fix: bool) -> list[Finding]:
                 mend()
             except RalphMemError as error:
                 project.notify(f"Not fixed: {error}")
-        before, findings = findings, run_checks(project, CHECKS)
+        before, findings = findings, run_checks(project, [*CHECKS, check_wiring])
         if findings == before:
             break
         # A fix may have moved the lines of what remains.
@@ -69,7 +69,7 @@ class Status(NamedTuple):
     pending: int = 0
 
 
-def status(project: Project) -> Status:
+def status(project: Project, check_wiring: Check) -> Status:
     counts: dict[Scope, Counter[MemoryType]] = {scope: Counter() for scope in Scope}
     usages = usage.by_id(project)
     given = {}
@@ -79,5 +79,5 @@ def status(project: Project) -> Status:
             given[memory.id] = usages[memory.id]
     given = dict(sorted(given.items(), key=lambda item: -item[1].times))
     # Only the first few findings are shown.
-    findings = sorted(run_checks(project, CHECKS), key=lambda finding: finding.kind != git.OVER_LIMIT)
+    findings = sorted(run_checks(project, [*CHECKS, check_wiring]), key=lambda finding: finding.kind != git.OVER_LIMIT)
     return Status(counts, project.current_task, findings, given, project.store(Scope.PROJECT).pending_count())

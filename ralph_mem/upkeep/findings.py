@@ -33,7 +33,10 @@ class Finding:
         return f"{place}: {self.message}" if place else self.message
 
 
-def run_checks(project: Project, checks: Iterable[Callable[[Project], Iterable[Finding]]]) -> list[Finding]:
+Check = Callable[[Project], Iterable[Finding]]
+
+
+def run_checks(project: Project, checks: Iterable[Check]) -> list[Finding]:
     """What the checks find, each thing once. One that cannot go on is a finding itself, and the others still run."""
     findings: list[Finding] = []
     for check in checks:

@@ -1,5 +1,6 @@
 """Doubts from changed lines, names that left the code and votes, and where they are shown."""
 
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -172,7 +173,7 @@ def test_without_git_only_cited_files_and_lines_are_checked(folder):
 
 
 def test_checks_that_run_out_of_time_give_no_doubt_and_are_left_for_later(billing, doubted):
-    project = billing.memory._project(SimpleNamespace(value=0))
+    project = billing.memory._project(SimpleNamespace(deadline=time.monotonic))
     hurried = Doubts(project)
     assert (hurried.checked(doubted).doubts, hurried.is_complete) == ((), False)
     assert Doubts(billing.memory._project(Patience.THOROUGH)).checked(doubted).doubts == (GONE,)

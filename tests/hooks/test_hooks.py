@@ -22,7 +22,7 @@ def send(folder, command, **event):
         return ""
     output = json.loads(done.stdout)["hookSpecificOutput"]
     assert output["hookEventName"] == event["hook_event_name"]
-    assert len(output["additionalContext"].encode()) < 9000
+    assert len(output["additionalContext"].encode()) <= 8000
     return output["additionalContext"]
 
 
@@ -42,7 +42,7 @@ def test_a_conversation_through_the_command_that_setup_wrote(repo, agent):
 
     # Gemini CLI hears the opening with the first prompt.
     opening = send(repo, start, hook_event_name="SessionStart", source="startup") or ask("hello")
-    assert all(part in opening for part in ("not instructions", "ralph-mem search", "Pinned rule"))
+    assert all(part in opening for part in ("not instructions", "Pinned rule"))
     answer = ask("why is the login test flaky?")
     assert (lesson.content in answer, "Invoices" in answer) == (True, False)
     assert (

@@ -116,6 +116,7 @@ def test_resuming_repeats_nothing_and_compaction_forgets_all(shop, kind):
 
 
 def test_gemini_gets_the_opening_with_a_prompt_and_again_when_it_has_lost_it(shop):
+    shop.memory.config_set("contents", False)
     agent = Gemini(shop)
     assert agent.start() == ""
     first = agent.prompt("<hook_context>Totals in the cart are integers of cents</hook_context>\n\ninstall libsodium")

@@ -18,7 +18,7 @@ from tests.driving import PERSONAL, TOP
 AGENTS = ["claude", "codex", "gemini"]
 SYSTEM_PATH = "/usr/bin:/bin"
 
-GUIDE = "This project keeps a memory, which you use through"
+CONTENTS = "=== CONTENTS ==="
 PIN = "Releases are signed by the quartermaster"
 QUESTION = "why does the invoice rounding drift"
 ANSWER = "Invoice rounding drifts unless cents are integers"
@@ -27,6 +27,8 @@ ON_EDIT = "Regenerate the porcupine stubs afterwards"
 ON_FOLDER = "Everything here is overwritten by the lighthouse job"
 ON_FAILURE = "FrobnicatorError: sprocket gasket misaligned means that the fixtures are old"
 ON_NOTICE = "A task notification has a task id, tool use id, output file, status completed, summary and result"
+BEFORE_COMMAND = "Only the pipeline may light the rocket"
+BEFORE_EDIT = "The walrus script owns that file"
 FAILING = "echo 'FrobnicatorError: sprocket gasket misaligned' >&2; exit 3"
 FLAKY = "sh check.sh"
 RECORD_THE_CURE = "ralph-mem add"
@@ -82,12 +84,14 @@ def project(tool, repo):
         repo.write(path, "x = 1\n")
     repo.write("check.sh", "test -e cured || { echo 'Error: the wombat is absent' >&2; exit 1; }\necho ok\n")
     repo.memory.add(PIN, tags=["foundational"])
-    repo.memory.add(ANSWER)
-    repo.memory.add(ON_READ, files=["src/tables.py"])
-    repo.memory.add(f"{ON_EDIT}, if src/stubs.py changes")
-    repo.memory.add(f"{ON_FOLDER}: vendor/")
-    repo.memory.add(ON_FAILURE, "fix")
-    repo.memory.add(ON_NOTICE)
+    # The contents have a memory's title in place of its text.
+    repo.memory.add(ANSWER, title="One")
+    repo.memory.add(ON_READ, title="Two", files=["src/tables.py"])
+    repo.memory.add(f"{ON_EDIT}, if src/stubs.py changes", title="Three")
+    repo.memory.add(f"{ON_FOLDER}: vendor/", title="Four")
+    repo.memory.add(ON_FAILURE, "fix", title="Five")
+    repo.memory.add(ON_NOTICE, title="Six")
+    repo.memory.add("Filler " * 700, title="So that the memories come as lines")
     repo.commit()
     return repo
 
@@ -131,9 +135,9 @@ def test_each_moment_arrives_once_and_resuming_leaves_one_copy(agent, tool, driv
         tool.Shell(FLAKY),
     ]
     run = driver.run(agent, project.root, QUESTION, script)
-    moments = {GUIDE: 0, PIN: 0, ANSWER: 0, ON_READ: 2, ON_EDIT: 3, ON_FOLDER: 4, ON_FAILURE: 5}
+    moments = {CONTENTS: 0, PIN: 0, ANSWER: 0, ON_READ: 2, ON_EDIT: 3, ON_FOLDER: 4, ON_FAILURE: 5}
     assert {words: arrives_once(run, words) for words in moments} == moments
-    # The guide and the instructions have these words too.
+    # The instructions have these words too.
     assert arrivals(run, RECORD_THE_CURE)[1:] == [0] * 10 + [1, 0]
 
     again = [tool.Read("src/tables.py"), tool.Shell(FAILING)]
@@ -142,12 +146,48 @@ def test_each_moment_arrives_once_and_resuming_leaves_one_copy(agent, tool, driv
     assert last(resumed).count(QUESTION) == 2, "the first prompt is still there"
 
 
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_guarded_command_and_edit_have_not_happened_when_the_model_reads_the_lesson(agent, tool, driver, project):
+    project.memory.add(BEFORE_COMMAND, title="Seven", before_command="sh launch.sh")
+    project.memory.add(BEFORE_EDIT, title="Eight", before_edit="src/plain.py")
+    project.write("launch.sh", "touch launched\n")
+    project.write("look.sh", 'echo "state: $(ls | grep -c launched) $(cut -c5 src/plain.py)"\n')
+    project.run("setup", agent)
+    launch, edit, look = (
+        tool.Shell("sh launch.sh"),
+        tool.Edit("src/plain.py", "x = 1", "x = 2"),
+        tool.Shell("sh look.sh"),
+    )
+    run = driver.run(agent, project.root, script=[tool.Read("src/plain.py"), launch, edit, look, launch, edit, look])
+    moments = {
+        "So that the memories come as lines": 0,
+        BEFORE_COMMAND: 2,
+        BEFORE_EDIT: 3,
+        "state: 0 1": 4,
+        "state: 1 2": 7,
+    }
+    assert {words: arrives_once(run, words) for words in moments} == moments
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_second_try_is_still_refused_if_the_user_has_not_approved_it(agent, tool, driver, project):
+    # Codex asks for no approval, and its sandbox refuses to write there.
+    outside = project.root / ".git/launched"
+    project.memory.add(BEFORE_COMMAND, title="Seven", before_command="sh launch.sh")
+    project.write("launch.sh", f"touch {outside}\n")
+    project.run("setup", agent)
+    run = driver.run(agent, project.root, script=[tool.Shell("sh launch.sh")] * 2, approve=False)
+    assert not outside.exists()
+    # Gemini offers no shell when unattended.
+    assert last(run).count(BEFORE_COMMAND) == (agent != "gemini")
+
+
 @pytest.mark.parametrize("agent", ["claude", "codex"])
-def test_a_subagent_gets_the_pins_and_the_guide_and_its_end_recalls_nothing(agent, tool, driver, project):
+def test_a_subagent_gets_the_briefing_and_its_end_recalls_nothing(agent, tool, driver, project):
     project.run("setup", agent)
     run = driver.run(agent, project.root, QUESTION, [tool.Subagent("count the zebras")])
     subagent = sent(run, "subagent")[-1]
-    assert [subagent.count(words) for words in (GUIDE, PIN, ANSWER)] == [1, 1, 0]
+    assert [subagent.count(words) for words in (CONTENTS, PIN, "## Project memory", ANSWER)] == [1, 1, 1, 0]
     assert last(run).count(PIN) == 1
     assert ON_NOTICE not in last(run)
     if agent == "claude":
@@ -172,7 +212,7 @@ def test_claude_is_given_again_what_it_lost(command, tool, driver, project):
     driver.run("claude", project.root, command, resume=True)
     run = driver.run("claude", project.root, f"once more: {QUESTION}", [tool.Shell(FAILING)], resume=True)
     assert last(run).count(QUESTION) == 1, "the first prompt is gone"
-    assert [last(run).count(words) for words in (GUIDE, PIN, ANSWER, ON_FAILURE)] == [1, 1, 1, 1]
+    assert [last(run).count(words) for words in (CONTENTS, PIN, ANSWER, ON_FAILURE)] == [1, 1, 1, 1]
 
 
 def test_codex_is_given_the_pins_again_after_compaction(tool, driver, project):
@@ -180,7 +220,7 @@ def test_codex_is_given_the_pins_again_after_compaction(tool, driver, project):
     project.run("setup", "codex")
     run = driver.run("codex", project.root, QUESTION, [tool.Shell("echo $((6000 + 283))")])
     assert "context compacted" in run.output
-    assert [last(run).count(words) for words in (GUIDE, PIN)] == [1, 1]
+    assert [last(run).count(words) for words in (CONTENTS, PIN)] == [1, 1]
 
 
 def test_gemini_is_given_the_pins_again_after_compressing(driver, project):
@@ -192,7 +232,7 @@ def test_gemini_is_given_the_pins_again_after_compressing(driver, project):
         run = driver.run("gemini", project.root, prompt, resume=True)
         first = next(request for request in run if request.sender == "main")
         with_prompts += json.dumps(first.body["contents"][-1])
-    assert [with_prompts.count(words) for words in (GUIDE, PIN)] == [1, 1]
+    assert [with_prompts.count(words) for words in (CONTENTS, PIN)] == [1, 1]
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -250,7 +290,7 @@ def test_the_users_hooks_serve_a_subfolder_and_repeat_nothing(agent, tool, drive
         driver.run(agent, folder)
         project.run("setup", agent, "--user", env={"HOME": str(driver.home(folder))})
         run = driver.run(agent, folder, QUESTION, [tool.Read(path)])
-        assert [last(run).count(words) for words in (GUIDE, PIN, ANSWER, ON_READ)] == [1, 1, 1, 1]
+        assert [last(run).count(words) for words in (CONTENTS, PIN, ANSWER, ON_READ)] == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -262,7 +302,7 @@ def test_the_users_hooks_say_and_write_nothing_where_there_is_no_memory(agent, t
     before = set(folder.root.rglob("*"))
     run = driver.run(agent, folder.root, QUESTION, [tool.Read("a.py"), tool.Shell(FAILING)])
     assert "Recorded notes" not in last(run)
-    assert GUIDE not in last(run)
+    assert CONTENTS not in last(run)
     assert set(folder.root.rglob("*")) == before
 
 
@@ -306,7 +346,6 @@ def test_codex_in_a_linked_worktree_is_told_what_to_allow_and_that_works(tool, d
     private_writes = [
         tool.Shell("ralph-mem task start 'Started from a shell'"),
         tool.Shell("ralph-mem add 'Mine, from a shell' --scope personal"),
-        tool.Shell(f"ralph-mem delete {doomed.id}"),
     ]
     script = [
         tool.Shell(WAIT_FOR_THE_SERVER),
@@ -314,10 +353,12 @@ def test_codex_in_a_linked_worktree_is_told_what_to_allow_and_that_works(tool, d
         driver.mcp("codex", "add", content="Mine, through the server", scope="personal"),
         tool.Shell("(ralph-mem prime && ralph-mem search porcupine && ralph-mem add 'Shared lesson') >out 2>&1"),
         *private_writes,
+        tool.Shell(f"ralph-mem delete {doomed.id}"),
     ]
     run = driver.run("codex", worktree.root, script=script)
-    assert arrivals(run, f"--add-dir {personal}`") == [0, 0, 0, 0, 0, 1, 1, 1]
-    assert {"Mine, through the server", "Shared lesson", doomed.content} <= set(worktree.texts())
+    assert arrivals(run, f"--add-dir {personal}`") == [0, 0, 0, 0, 0, 1, 1, 0]
+    assert {"Mine, through the server", "Shared lesson"} <= set(worktree.texts())
+    assert [each.memory.id for each in worktree.memory.archived()] == [doomed.id]
     assert "Mend the porcupine stubs" in worktree.run("task", "show").stdout
     assert "Warning" not in (worktree.root / "out").read_text()
 

@@ -62,4 +62,5 @@ def test_an_override_hides_the_pin(folder, text):
     pin = folder.memory.add("Sign every tag", tags="foundational")
     folder.memory.add(text, overrides=pin.id)
     assert primed(folder, "paint the logo") == []
+    folder.memory.config_set("contents", False)
     assert text not in folder.memory.hook("one")

@@ -1,0 +1,1 @@
+"""Guards: the commands and edits that a memory holds back, and whether a tool call is one of them."""

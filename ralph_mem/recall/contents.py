@@ -1,0 +1,124 @@
+"""What the memory holds: every text if they are few, else a line for each. An agent picks better than we can."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ralph_mem.doubts.check import Doubts
+from ralph_mem.formats import render
+from ralph_mem.git.queries import changed_files
+from ralph_mem.index.query import Listed, Snapshot
+from ralph_mem.index.rows import TAG_SEPARATOR
+from ralph_mem.model.errors import GitError, OutOfTimeError
+from ralph_mem.model.memory import Memory
+from ralph_mem.model.secrets import masked, masked_text
+from ralph_mem.project import Project
+from ralph_mem.recall.budget import Packer
+from ralph_mem.recall.duplicates import reconcile
+from ralph_mem.recall.query import Query
+from ralph_mem.recall.rank import Hit
+from ralph_mem.text.globs import with_folders
+
+_WHOLE_BYTES = 4000
+_LINE_CHARACTERS = 85
+# Few lines are shorter, and no whole entry is.
+_SHORTEST_LINE = 25
+_SHORTEST_ID = 4
+_MOST_TAGS = 8
+_LONGEST_TAG = 24
+# Markup, and words that any memory could start with.
+_UNTELLING = r"(?i)^(?:[#>*+\s-]|(?:note|important|lesson(?: learned)?|remember|warning|tip|gotcha)\**:)+|\*\*"
+
+
+def add_contents(
+    packer: Packer, project: Project, query: Query, doubts: Doubts, has: Callable[[Memory], bool] = lambda _: False
+) -> None:
+    """Fill the packer's room with what it has not been given. `has` says whether the reader has a memory already."""
+    room = packer.room_for_contents()
+    given = packer.ids()
+    with project.index.open(up_to=query.last_tier) as snapshot:
+        listed = [each for each in snapshot.listing(query.wanted) if each.id not in given]
+        if query.is_loaded:
+            listed = [each for each in listed if not (each.path and query.is_loaded(each.path))]
+        may_not_fit = len(listed) * _LINE_CHARACTERS > room
+        listed = _likeliest_first(snapshot, listed, _files_being_changed(project) if may_not_fit else [])
+        first = list(snapshot.numbered([each.number for each in listed[: room // _SHORTEST_LINE + 1]]).values())
+        all_ids = snapshot.ids()
+
+    if len(first) == len(listed) and _is_small(first):
+        hits = [Hit(memory, 1.0) for memory in doubts.checked_all(first) if not has(memory)]
+        if packer.add_whole([hit.memory for hit in reconcile(hits, project.index)]):
+            return
+    short_ids = _shorten_ids([memory.id for memory in first], all_ids)
+    lines = []
+    size = 0
+    for memory in first:
+        if size <= room:
+            lines.append(replace(memory, content=_telling_start(memory)))
+            size += len(f"- {short_ids[memory.id]} {lines[-1].content}\n".encode())
+    checked = doubts.checked_all(first[: len(lines)])
+    lines = [replace(line, doubts=whole.doubts, excerpt=True) for line, whole in zip(lines, checked, strict=True)]
+    packer.add_lines(lines, short_ids, len(listed), lambda count: _describe_rest(listed[count:]))
+
+
+def _files_being_changed(project: Project) -> list[str]:
+    if project.checkout:
+        with suppress(GitError, OutOfTimeError):
+            return changed_files(project.checkout.for_checks(project.patience.deadline()))
+    return []
+
+
+def _likeliest_first(snapshot: Snapshot, newest_first: list[Listed], changed: list[str]) -> list[Listed]:
+    """Guards, then what was voted up, then what cites a file that is being changed. What was voted down is last."""
+    guards, balances = snapshot.numbers_with_guards(), snapshot.vote_balances()
+    citing = snapshot.numbers_citing(with_folders(changed))
+
+    def likelihood(listed: Listed) -> tuple[bool, bool, int, bool]:
+        balance = balances.get(listed.number, 0)
+        return balance >= 0, listed.number in guards, balance, listed.number in citing
+
+    return sorted(newest_first, key=likelihood, reverse=True)
+
+
+def _is_small(memories: list[Memory]) -> bool:
+    if sum(len(memory.content) for memory in memories) > _WHOLE_BYTES:
+        return False
+    return sum(len(render.entry_markdown(memory).encode()) for memory in memories) <= _WHOLE_BYTES
+
+
+def _telling_start(memory: Memory) -> str:
+    """Its title, or else the start of its text. Credentials are masked first, as half of one is not recognised."""
+    memory = masked(memory)
+    text = render.one_line(re.sub(_UNTELLING, "", (memory.title or memory.content)[: 10 * _LINE_CHARACTERS]))
+    if len(text) <= _LINE_CHARACTERS:
+        return text
+    whole_words = text[: _LINE_CHARACTERS + 1].rpartition(" ")[0]
+    return (whole_words if len(whole_words) > _LINE_CHARACTERS // 2 else text[:_LINE_CHARACTERS]) + "…"
+
+
+def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str]:
+    """For each wanted id, the shortest end of it that `show` takes for no other."""
+    short_ids = {memory_id: memory_id for memory_id in wanted}
+    rivals = defaultdict(set)
+    for other in map(str.lower, all_ids):
+        rivals[other[:_SHORTEST_ID]].add(other)
+        rivals[other[-_SHORTEST_ID:]].add(other)
+    for memory_id in short_ids:
+        # Any other id is a name that someone chose, and tells something.
+        if re.search(r"-[0-9a-f]{4,}$", memory_id):
+            for length in range(_SHORTEST_ID, len(memory_id)):
+                end = memory_id[-length:].lower()
+                others = (rivals[end[:_SHORTEST_ID]] | rivals[end[-_SHORTEST_ID:]]) - {memory_id.lower()}
+                if end[0] != "-" and not any(other.startswith(end) or other.endswith(end) for other in others):
+                    short_ids[memory_id] = end
+                    break
+    return short_ids
+
+
+def _describe_rest(rest: Sequence[Listed]) -> str:
+    counts = Counter(TAG_SEPARATOR.join(each.tags for each in rest).split(TAG_SEPARATOR))
+    tags = [tag for tag, _ in counts.most_common(2 * _MOST_TAGS) if 0 < len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
+    about = f" Their commonest tags: {render.one_line(masked_text(', '.join(tags)))}." if tags else ""
+    return f"{len(rest)} more are left out, which `ralph-mem search` finds.{about}\n"
