@@ -21,6 +21,7 @@ INDEX_BUILD = "First index build"
 INDEX_BUILD_ROUNDS = 4
 IN_PROCESS_SEARCHES = 101
 MULCH_MAX_ENTRIES = 10_000
+GUARDS = 200
 
 
 class Timing(NamedTuple):
@@ -66,8 +67,18 @@ def prepare_ralph_mem(stack, command, count):
     """Every call writes the same memories, into a new repository that lasts as long as `stack`."""
     root = stack.enter_context(scratch_repository())
     Corpus().write_memories(root, count)
+    add_guards(root)
     commit_all(root)
     return Program(command, root, dict(os.environ))
+
+
+def add_guards(root):
+    """Half are for git, which most command lines run, and half for edits."""
+    bans = [f"Never run `git job{number} --force`" for number in range(GUARDS // 2)]
+    bans += [f"Do not edit gen/part{number}/*.py" for number in range(GUARDS // 2)]
+    with (root / ".ralph/agent/memories.md").open("a", encoding="utf-8") as file:
+        for number, ban in enumerate(bans):
+            file.write(f"\n### mem-1780000000-{number:04x}\n> {ban}\n<!-- tags: rules | created: 2026-05-28 -->\n")
 
 
 def prepare_mulch(stack, corpus, count):
@@ -140,21 +151,24 @@ def time_tool_events(ours, corpus, rounds):
         unexplained = f"error: {corpus.query()}\nmake: *** [Makefile:12: all] Error 1"
         events_by_row = {
             "A file that no memory cites": tool_event("PreToolUse", number, file_path=f"lib/part{number}.py"),
+            "A command that nothing guards": tool_event("PreToolUse", number, command="cd lib && git status | head"),
+            "An edit that nothing guards": tool_event("PreToolUse", number, tool="Edit", file_path="lib/part.py"),
             "A command that passed": tool_event("PostToolUse", number, command="make"),
             "A failure that no memory explains": tool_event("PostToolUseFailure", number, unexplained, command="make"),
             "A file that a memory cites": tool_event("PreToolUse", number, file_path=cited[number]),
             "A failure that a memory explains": tool_event(
                 "PostToolUseFailure", number, lessons[number], command="make"
             ),
+            "A command that is held": tool_event("PreToolUse", number, command="git job7 --force"),
+            "The briefing": tool_event("SessionStart", number),
         }
         for row, event in events_by_row.items():
             ours.time(row, ["hook", "claude"], event)
 
 
-def tool_event(name, session, error="", **tool_input):
-    return json.dumps(
-        {"hook_event_name": name, "session_id": str(session), "tool_input": tool_input, "error": error}
-    ).encode()
+def tool_event(name, session, error="", tool="", **tool_input):
+    event = {"hook_event_name": name, "session_id": str(session), "tool_name": tool, "tool_input": tool_input}
+    return json.dumps(event | {"error": error}).encode()
 
 
 def in_process_seconds(root, corpus):

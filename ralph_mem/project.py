@@ -18,7 +18,6 @@ from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
-from ralph_mem.sources.worktrees import Worktrees
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.locations import files_by_scope
@@ -139,6 +138,8 @@ class Project:
         if self._left_out:
             found += left_out_sources(self._left_out)
         if self.checkout and self.checkout.has_worktrees and self.settings.is_on("share_worktrees"):
+            from ralph_mem.sources.worktrees import Worktrees
+
             found += Worktrees(self.checkout, self, timeout).sources()
         return found
 
@@ -159,8 +160,6 @@ class Project:
         return self.tasks.current if os.path.lexists(self.files[Scope.PERSONAL].tasks) else None
 
     def store(self, scope: Scope) -> "Store":
-        from ralph_mem.store.privacy import refuse_global_rule
-
         files = self.files[scope]
         if scope is Scope.PROJECT and self._will_write and self._left_out:
             # A store looks for its files before it writes.
@@ -174,6 +173,8 @@ class Project:
 
         store = Store(files, self._writer(scope), self.warn)
         if scope is Scope.GLOBAL and self._for_agent:
+            from ralph_mem.guards.global_scope import refuse_global_rule
+
             store.admit = refuse_global_rule
         return store
 

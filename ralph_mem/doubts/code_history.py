@@ -6,7 +6,6 @@ The same cache remembers the answers to the checks' slow questions.
 
 import os
 import sqlite3
-import string
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, time
 from functools import cached_property
@@ -61,7 +60,7 @@ _MOST_FILES_OF_FOLDER = 40
 _MOST_LINES = 50
 _LONGEST_NAME = 100
 # Turns every byte that can be in no name into a space.
-_SPACES = bytes(byte if chr(byte) in string.ascii_letters + string.digits + "_" else ord(" ") for byte in range(256))
+_SPACES = bytes(byte if bytes([byte]).isalnum() or byte == ord("_") else ord(" ") for byte in range(256))
 
 _Found = TypeVar("_Found")
 

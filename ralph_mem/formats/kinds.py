@@ -12,12 +12,12 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ralph_mem.formats.items import Item
 from ralph_mem.formats.text import Page, Parsed, ParseWarning, Text
 from ralph_mem.model.limits import MAX_FILE_BYTES, MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import MemoryType
 
 if TYPE_CHECKING:
+    from ralph_mem.formats.items import Item
     from ralph_mem.formats.merge import Outcome
 
 MEMORIES_FILE = "memories.md"
@@ -39,7 +39,7 @@ class Examined(NamedTuple):
     """A file read whole: each item with the offset at which it starts, and all that is wrong with it."""
 
     text: Text
-    items: Sequence[tuple[int, Item]]
+    items: Sequence[tuple[int, "Item"]]
     warnings: list[ParseWarning]
 
 

@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ralph_mem.formats.items import Item
 from ralph_mem.model.limits import MAX_ENTRY_BYTES, MEBIBYTE
 from ralph_mem.model.memory import normalized
+
+if TYPE_CHECKING:
+    from ralph_mem.formats.items import Item
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 # A line of seven <, | or >, which a label may follow, or of seven = alone.
@@ -55,7 +57,7 @@ class Page(NamedTuple):
     """A stretch of a file that parses on its own. Pages with equal keys hold equal items."""
 
     key: str
-    read: Callable[[list[ParseWarning]], Sequence[Item]]
+    read: Callable[[list[ParseWarning]], Sequence["Item"]]
 
 
 class Conflict(NamedTuple):

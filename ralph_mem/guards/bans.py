@@ -15,6 +15,7 @@ _MAX_CHARACTERS = 20_000
 _MOST_MENTIONS = 30
 _CLAUSE_CHARACTERS = 80
 
+_SIGNS_OF_A_BAN = ("never", "do not", "don't", "don\u2019t", "dont", "must not", "should not")
 _FENCED = r"(?ms)^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)"
 _CODE = r"`([^`\n]{1,200})`"
 _NEGATION = r"(?:never(?:\ ever)?|do\ not(?:\ ever)?|don['\u2019]?t(?:\ ever)?)"
@@ -60,7 +61,8 @@ def guards_of(memory: Memory) -> list[Guard]:
         return []
     commands, paths = [*memory.before_command], [*memory.before_edit]
     text = _prose(memory)
-    if re.search(r"(?i)never|n[o'\u2019]?t\b", text):
+    # Most texts have no ban, and the expressions take long to compile.
+    if any(map(text.lower().__contains__, _SIGNS_OF_A_BAN)):
         commands += _banned_commands(text)
         paths += _banned_paths(text)
     guards = [Guard(EDIT, path) for path in dict.fromkeys(paths)]

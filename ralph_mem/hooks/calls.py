@@ -5,9 +5,11 @@ A hook's way to silence uses this module, so it imports neither `pathlib` nor `d
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 
 from ralph_mem.guards.edits import written_files
+from ralph_mem.guards.match import Guard, keys_for
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.events import Event
 from ralph_mem.text import shell
@@ -77,6 +79,19 @@ class ToolCall:
             if command.program == "sed" and (found := re.search(r"\b(\d{1,9}),(\d{1,9})p\b", " ".join(command.words))):
                 return int(found[1]), int(found[2])
         return self.event.lines
+
+    @property
+    def guard_keys(self) -> list[str]:
+        return keys_for(self.commands, self.edits)
+
+    def fitting_guards(self, rows: Iterable[tuple[int, str, str, str]]) -> dict[int, list[Guard]]:
+        """From the index's rows for `guard_keys`, the guards that fit, by their memory's rowid."""
+        fitting = defaultdict(list)
+        for number, *fields in rows:
+            guard = Guard._make(fields)
+            if guard.fits(self.commands, self.edits, self.root):
+                fitting[number].append(guard)
+        return fitting
 
     @property
     def _drops_early_context(self) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 
-from ralph_mem.guards.match import MENTION, Guard, keys_for
+from ralph_mem.guards.match import MENTION, Guard
 from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.conversation import Conversation
 from ralph_mem.index.filters import CURRENT
@@ -21,9 +21,8 @@ REASON = (
 def find_guards(project: Project, call: ToolCall) -> dict[Memory, list[Guard]]:
     """The current memories that guard the call or name its command, each with what fits."""
     with project.index.open() as snapshot:
-        return snapshot.guarding(
-            keys_for(call.commands, call.edits), CURRENT, lambda guard: guard.fits(call.commands, call.edits, call.root)
-        )
+        fitting = call.fitting_guards(snapshot.guards(call.guard_keys))
+        return {memory: fitting[number] for number, memory in snapshot.numbered(list(fitting), CURRENT).items()}
 
 
 def can_hold(memory: Memory, guards: list[Guard]) -> bool:

@@ -11,7 +11,7 @@ from contextlib import closing
 
 from ralph_mem.files.cache import Database
 from ralph_mem.files.signature import file_signature
-from ralph_mem.guards.match import MENTION, Guard, keys_for
+from ralph_mem.guards.match import MENTION
 from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.conversation import Checkpoint, Conversation
 from ralph_mem.hooks.events import Answer, Event
@@ -46,11 +46,10 @@ class _Candidates:
     """The rowids of the memories that may bear on a call."""
 
     def __init__(self, index: Database, call: ToolCall, checkpoint: Checkpoint) -> None:
-        keys = {"keys": json.dumps(keys_for(call.commands, call.edits))}
-        guards = [(rowid, Guard(*columns)) for rowid, *columns in index.query(schema.GUARDS, keys)]
-        guards = [(rowid, guard) for rowid, guard in guards if guard.fits(call.commands, call.edits, call.root)]
-        holding = [each for each in guards if call.is_about_to_run and each[1].kind != MENTION]
-        about = {rowid for rowid, _ in guards} | _citing(index, call, checkpoint) if call.asks_by_subject else set()
+        guards = call.fitting_guards(index.query(schema.GUARDS, {"keys": json.dumps(call.guard_keys)}))
+        fitting = [(rowid, guard) for rowid in guards for guard in guards[rowid]]
+        holding = [(rowid, guard) for rowid, guard in fitting if call.is_about_to_run and guard.kind != MENTION]
+        about = {*guards, *_citing(index, call, checkpoint)} if call.asks_by_subject else set()
         self.explaining = _explaining(index, call.event.command, call.failure) if call.failure else set()
         #: The same for any call that has the same candidates, and empty if there are none.
         self.key = ""

@@ -14,8 +14,8 @@ from ralph_mem.formats.changes.pending import parse_line
 from ralph_mem.formats.fields import all_fields, from_fields
 from ralph_mem.formats.items import Extras, Item, NewMemory, PendingItem, as_memory
 from ralph_mem.index import rows
-from ralph_mem.index.rows import Place, Tables
 from ralph_mem.index.sources import owning_scope
+from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.memory import Scope
 from ralph_mem.store.pending.overlay import Overlay, second_text_id
 

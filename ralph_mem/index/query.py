@@ -12,7 +12,6 @@ from typing import Any, NamedTuple, TypeVar
 import orjson
 
 from ralph_mem.files.cache import Database
-from ralph_mem.guards.match import MENTION, Guard
 from ralph_mem.index import rows, schema
 from ralph_mem.index.filters import (
     CLAIMS,
@@ -23,7 +22,6 @@ from ralph_mem.index.filters import (
     find_circles,
     within_sight,
 )
-from ralph_mem.index.refresh import Refresh, is_current
 from ralph_mem.index.sources import Source, Tier
 from ralph_mem.model.errors import Warn, ignore
 from ralph_mem.model.ids import resolve_id
@@ -116,9 +114,17 @@ class Index:
         sources = self._listed or self._list_sources(wait)
         # Where there is no memory, a read leaves no file behind.
         database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
-        refresh = partial(Refresh, warn_of_lag=self._warn if wait else ignore, report=self._report)
+        refresh = partial(self._refresh, sources, self._warn if wait else ignore)
         with closing(database):
             yield Snapshot(database, sources, Tier.LAST_SCOPE if local else up_to, refresh, self._warn)
+
+    def _refresh(self, sources: list[Source], warn_of_lag: Warn, connection: sqlite3.Connection) -> bool:
+        """Returns whether a locked file was left as it was last read."""
+        from ralph_mem.index.refresh import Refresh  # Most reads find the index up to date, and load no writer.
+
+        refresh = Refresh(connection, warn_of_lag, self._report)
+        refresh.run(sources)
+        return refresh.lags
 
     @contextmanager
     def listed_once(self) -> Iterator[None]:
@@ -146,7 +152,7 @@ class Snapshot:
         database: Database,
         sources: Sequence[Source],
         last_tier: int,
-        refresh: Callable[[sqlite3.Connection], Refresh],
+        refresh: Callable[[sqlite3.Connection], bool],
         warn: Warn,
     ) -> None:
         """It is brought up to date with `sources` at the first question. The memories of later tiers are left out."""
@@ -253,13 +259,9 @@ class Snapshot:
         """
         return self._select(wanted, f"m.rowid IN ({rowids})", paths=_json_list(paths), folders=_json_list(below))
 
-    def guarding(self, keys: Sequence[str], wanted: Filter, fits: Callable[[Guard], bool]) -> dict[Memory, list[Guard]]:
-        """The memories with a guard that has one of these keys and fits, each with all such guards."""
-        by_number = defaultdict(list)
-        for number, *columns in self._rows(schema.GUARDS, {"keys": _json_list(keys)}):
-            if fits(guard := Guard(*columns)):
-                by_number[number].append(guard)
-        return {memory: by_number[number] for number, memory in self.numbered(list(by_number), wanted).items()}
+    def guards(self, keys: Sequence[str]) -> list[tuple[int, str, str, str]]:
+        """For each guard with one of these keys, its memory's rowid and the fields of a `Guard`."""
+        return self._rows(schema.GUARDS, {"keys": _json_list(keys)})
 
     def listing(self, wanted: Filter) -> list[Listed]:
         """All but the logs and signals, the newest first."""
@@ -279,7 +281,7 @@ class Snapshot:
         return self._read(query, values, lambda found: {number: rows.read_memory(row) for number, *row in found})
 
     def numbers_with_guards(self) -> set[int]:
-        return {number for (number,) in self._rows(f"SELECT memory FROM guards WHERE kind != '{MENTION}'", {})}
+        return {number for (number,) in self._rows("SELECT memory FROM guards WHERE kind != 'mention'", {})}
 
     def numbers_citing(self, paths: Sequence[str]) -> set[int]:
         return {number for number, _ in self._rows(schema.CITING, {"paths": _json_list(paths)})}
@@ -365,12 +367,12 @@ class Snapshot:
             return connection
         rows.define_functions(connection)
         connection.execute("BEGIN")
-        if not is_current(connection, self._sources):
+        # An empty signature proves nothing, so it is made to equal none that is stored.
+        signatures = {source.key: source.signature or None for source in self._sources}
+        if dict(connection.execute("SELECT key, signature FROM sources")) != signatures:
             connection.execute("ROLLBACK")
             with self._database.transaction():
-                refresh = self._refresh(connection)
-                refresh.run(self._sources)
-            self._lags = refresh.lags
+                self._lags = self._refresh(connection)
             connection.execute("BEGIN")
         for (warnings,) in connection.execute("SELECT warnings FROM sources WHERE warnings NOT NULL ORDER BY key"):
             for warning in warnings.split("\n"):

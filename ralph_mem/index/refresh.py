@@ -6,15 +6,10 @@ from sqlite3 import Connection
 
 from ralph_mem.formats.items import Item, PendingItem, as_memory
 from ralph_mem.formats.text import Parsed
-from ralph_mem.index.rows import Place, Tables, storable
+from ralph_mem.index.rows import storable
 from ralph_mem.index.sources import Source
+from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
-
-
-def is_current(database: Connection, sources: Sequence[Source]) -> bool:
-    known = dict(database.execute("SELECT key, signature FROM sources"))
-    # An empty signature proves nothing, so it is made to equal none that is stored.
-    return known == {source.key: source.signature or None for source in sources}
 
 
 class Refresh:

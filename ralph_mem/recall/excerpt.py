@@ -10,11 +10,11 @@ from ralph_mem.recall.evidence import rarity
 from ralph_mem.text.markdown import passages
 from ralph_mem.text.words import sentence_spans, stem, words
 
-_LIST_ITEM = re.compile(r"\s*(?:[-*+•]|[0-9]+[.)])\s")
-_HEADING = re.compile(r"#{1,6}\s")
+_LIST_ITEM = r"\s*(?:[-*+•]|[0-9]+[.)])\s"
+_HEADING = r"#{1,6}\s"
 _LONGEST_CONTEXT_LINE = 120
 # What the stemmer may have written itself: "happi" for happy, "hope" for hoping, "sensibl" for sensibility.
-_REWRITTEN_END = re.compile(r"(?<=.)(?:le?|[ei])$")
+_REWRITTEN_END = r"(?<=.)(?:le?|[ei])$"
 _GAP = "…"
 
 Span = tuple[int, int]
@@ -52,7 +52,7 @@ def _end_of_opening(text: str, sentences: list[Span], size: int) -> int:
 
 def _match_stems(text: str, sentences: list[Span], stems: set[str]) -> list[set[str]]:
     """Those of `stems` that each sentence has."""
-    beginnings = [_REWRITTEN_END.sub("", each) for each in stems]
+    beginnings = [re.sub(_REWRITTEN_END, "", each) for each in stems]
     matches = []
     for start, end in sentences:
         sentence = text[start:end]
@@ -108,14 +108,14 @@ def _context_above(text: str, start: int) -> list[str]:
     context = []
     if _continues_list(text[line_start : start + _LONGEST_CONTEXT_LINE]):
         lead_in = next((line for line in reversed(above) if not _continues_list(line)), "")
-        if lead_in and not _HEADING.match(lead_in):
+        if lead_in and not re.match(_HEADING, lead_in):
             context.append(lead_in[-_LONGEST_CONTEXT_LINE:])
-    if not _HEADING.match(text[line_start : line_start + 8]):
-        heading = next((line for line in reversed(above) if _HEADING.match(line)), "")
+    if not re.match(_HEADING, text[line_start : line_start + 8]):
+        heading = next((line for line in reversed(above) if re.match(_HEADING, line)), "")
         if heading:
             context.insert(0, heading[:_LONGEST_CONTEXT_LINE])
     return context
 
 
 def _continues_list(line: str) -> bool:
-    return line.startswith((" ", "\t")) or _LIST_ITEM.match(line) is not None
+    return line.startswith((" ", "\t")) or re.match(_LIST_ITEM, line) is not None

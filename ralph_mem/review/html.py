@@ -12,7 +12,7 @@ from itertools import groupby, pairwise
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from ralph_mem.index.rows import REFERENCE
+from ralph_mem.index.tables import REFERENCE
 from ralph_mem.model.memory import SIGNAL_TYPES, Memory, MemoryType, text_key
 
 _LONGEST_MARKDOWN = 50_000

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from ralph_mem.index.rows import word_rows
 from ralph_mem.index.schema import BALLAST_ROWS, BALLAST_WORDS, ROWS_PER_MEMORY, TAG_WEIGHT
+from ralph_mem.index.tables import word_rows
 from ralph_mem.model.memory import Memory
 from ralph_mem.recall.rank import Hit, weighed
 from ralph_mem.recall.search import length_factor

@@ -11,10 +11,9 @@ from pathlib import Path
 from ralph_mem.formats.kinds import KINDS
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
-from ralph_mem.guards.bans import guards_of
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
-from ralph_mem.model.memory import PIN_TAG, Memory, MemoryType, Scope
+from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.store.layout import ScopeFiles, list_files, subfolders
 
 
@@ -122,22 +121,6 @@ def refuse_ignored_snippet(root: Path, memory: Memory) -> None:
         raise InvalidInputError(
             f"git ignores {path}, so a snippet of it cannot go in the project's memory, which is committed. "
             "Keep it with --scope personal."
-        )
-
-
-def refuse_global_rule(before: Memory | None, after: Memory) -> None:
-    """An agent must not choose what is said at the start of every conversation, or what is held, in every project."""
-    if before and (before.content, before.title) != (after.content, after.title):
-        before = None
-    if after.pinned and not (before and before.pinned):
-        raise InvalidInputError(
-            "A pinned global memory reaches every project, so an agent cannot make or reword one. "
-            f"Leave out the tag {PIN_TAG}, or ask the person to run this in their own terminal."
-        )
-    if new_guards := [guard for guard in guards_of(after) if not (before and guard in guards_of(before))]:
-        raise InvalidInputError(
-            f"This would guard {new_guards[0].pattern!r} in every project, so an agent cannot make it global. "
-            "Keep it in the project or personal scope, or ask the person to run this in their own terminal."
         )
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable
 
 # Unicode's default ignorable code points, and its annotation marks.
-_RUN = re.compile(
+_RUN = (
     r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u206f\u3164\ufe00-\ufe0f\ufeff"
     r"\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]+"
 )
@@ -22,7 +22,7 @@ _TAG_BLOCK = 0xE0000
 # Any other tags after a flag show as the same flag, whatever they spell.
 _FLAG_REGIONS = ("gbeng", "gbsct", "gbwls")
 _CANCEL_TAG = "\U000e007f"
-_RIGHT_TO_LEFT_LETTER = re.compile(r"[\u05d0-\u05f2\u0620-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_RIGHT_TO_LEFT_LETTER = r"[\u05d0-\u05f2\u0620-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 # How far a direction mark may stand from the right-to-left text that it serves.
 _MARK_REACH = 80
 
@@ -37,7 +37,7 @@ def escaped(text: str, escape: Callable[[str], str]) -> str:
             return run[0]
         return text[start:rest] + "".join(map(escape, text[rest:end]))
 
-    return _RUN.sub(shown, text)
+    return re.sub(_RUN, shown, text)
 
 
 def _modifier_length(text: str, start: int) -> int:
@@ -71,7 +71,7 @@ def _serves_neighbours(text: str, start: int, end: int) -> bool:
         return before.isalpha() and after.isalpha()
     if character in _DIRECTION_MARKS:
         nearby = text[max(0, start - _MARK_REACH) : end + _MARK_REACH]
-        return _RIGHT_TO_LEFT_LETTER.search(nearby) is not None
+        return re.search(_RIGHT_TO_LEFT_LETTER, nearby) is not None
     if character == _JOINER and _is_pictograph(before) and _is_pictograph(after):
         return True
     return character in _SCRIPT_CONTROLS and (_is_of_a_script(before) or _is_of_a_script(after))

@@ -31,7 +31,7 @@ _JOINED_WORDS = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]++(?:[_-][A-Za-z0-9]++)+
 _HUMP = re.compile(r"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _DIGITS = "0123456789"
 _MOST_NUMBER_PARTS = 4
-_SENTENCE = re.compile(r"(?:[^\n.!?。！？]++|[.!?](?![ \t]))*+(?:[.!?][ \t]+|[。！？]|\n+|$)")  # noqa: RUF001
+_SENTENCE = r"(?:[^\n.!?。！？]++|[.!?](?![ \t]))*+(?:[.!?][ \t]+|[。！？]|\n+|$)"  # noqa: RUF001
 
 # These scripts put no space between words, so their text is cut into overlapping pieces of this many characters.
 _SYLLABIC_PIECE = 2
@@ -56,7 +56,7 @@ _LANGUAGES = {
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """The start and end of each sentence, with the white space after it. The end of a line ends a sentence too."""
-    return [sentence.span() for sentence in _SENTENCE.finditer(text) if sentence[0]]
+    return [sentence.span() for sentence in re.finditer(_SENTENCE, text) if sentence[0]]
 
 
 def words(text: str, *, for_index: bool = False) -> list[str]:
