@@ -15,6 +15,7 @@ import pytest
 from ralph_mem import Workspace
 from tests import generated
 from tests.driving import TOP, Folder
+from tests.events import Claude
 
 MODULES = sorted((TOP / "ralph_mem").rglob("*.py"))
 
@@ -99,6 +100,15 @@ def test_the_sessions_give_the_output_that_they_show(folder, page):
     done = subprocess.run(["sh", "-ec", script], cwd=folder.root, capture_output=True, text=True, check=True)
     printed = list(map(without_ids_and_dates, done.stdout.split("\0")[:-1]))
     assert printed == [without_ids_and_dates(shown) for _, _, shown in steps]
+
+
+def test_the_readmes_correction_holds_the_edit_with_the_words_that_it_shows(repo):
+    recording = blocks("README.md", "console")[0].splitlines()[0].removeprefix("$ ")
+    subprocess.run(["sh", "-ec", recording], cwd=repo.root, capture_output=True, check=True)
+    reason = Claude(repo.worktree("later")).tries_edit("CHANGELOG.md", "- A feature")
+    assert without_ids_and_dates(reason).replace(" (branch main)", "") == without_ids_and_dates(
+        blocks("README.md", "text")[0]
+    )
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/library.md"])

@@ -30,8 +30,6 @@ from ralph_mem.cli.options import (
 from ralph_mem.cli.output import Row, counted, memory_row, show_memories, show_memory, styled, table
 from ralph_mem.cli.streams import has_unread_input, read_stdin, text_or_stdin
 from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line, reasons_json
-from ralph_mem.guards.bans import guards_of
-from ralph_mem.guards.match import COMMAND, EDIT
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory
 
@@ -284,6 +282,8 @@ def _describe(detail: Detail) -> Iterator[str]:
 
 def _list_facts(detail: Detail) -> dict[str, str]:
     """What stands above a memory's text, by label. What the memory lacks is left out."""
+    from ralph_mem.guards.bans import guards_of  # The other commands here need no reader of command lines.
+
     memory, votes, given = detail.memory, detail.memory.votes, detail.given
     guards = guards_of(memory)
     facts: dict[str, object] = {
@@ -298,8 +298,8 @@ def _list_facts(detail: Detail) -> dict[str, str]:
         "Verified": memory.verified,
         "Tags": ", ".join(memory.tags),
         "When": memory.when,
-        "Before command": ", ".join(code_span(guard.pattern) for guard in guards if guard.kind == COMMAND),
-        "Before edit": ", ".join(guard.pattern for guard in guards if guard.kind == EDIT),
+        "Before command": ", ".join(code_span(guard.pattern) for guard in guards if guard.kind == "command"),
+        "Before edit": ", ".join(guard.pattern for guard in guards if guard.kind == "edit"),
         "Votes": f"{votes.positives} up, {votes.negatives} down" if votes.positives or votes.negatives else None,
         "Given": f"{counted(given.times, 'time')}, last on {given.last.date()}" if given else None,
         "Files": ", ".join(memory.files),

@@ -1,7 +1,7 @@
 """What the memory holds: every text if they are few, else a line for each. An agent picks better than we can."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -42,8 +42,7 @@ def add_contents(
         listed = [each for each in snapshot.listing(query.wanted) if each.id not in given]
         if query.is_loaded:
             listed = [each for each in listed if not (each.path and query.is_loaded(each.path))]
-        may_not_fit = len(listed) * _LINE_CHARACTERS > room
-        listed = _likeliest_first(snapshot, listed, _files_being_changed(project) if may_not_fit else [])
+        listed = _likeliest_first(project, snapshot, listed, room // _LINE_CHARACTERS)
         first = list(snapshot.numbered([each.number for each in listed[: room // _SHORTEST_LINE + 1]]).values())
         all_ids = snapshot.ids()
 
@@ -51,16 +50,21 @@ def add_contents(
         hits = [Hit(memory, 1.0) for memory in doubts.checked_all(first) if not has(memory)]
         if packer.add_whole([hit.memory for hit in reconcile(hits, project.index)]):
             return
-    short_ids = _shorten_ids([memory.id for memory in first], all_ids)
-    lines = []
-    size = 0
+    lines: list[Memory] = []
     for memory in first:
-        if size <= room:
+        if room > 0:
             lines.append(replace(memory, content=_telling_start(memory)))
-            size += len(f"- {short_ids[memory.id]} {lines[-1].content}\n".encode())
+            room -= len(lines[-1].content.encode()) + _SHORTEST_ID
     checked = doubts.checked_all(first[: len(lines)])
     lines = [replace(line, doubts=whole.doubts, excerpt=True) for line, whole in zip(lines, checked, strict=True)]
-    packer.add_lines(lines, short_ids, len(listed), lambda count: _describe_rest(listed[count:]))
+    short_ids = _shorten_ids([line.id for line in lines], all_ids)
+    tags = _count_tags(listed)
+    packer.add_lines(
+        lines,
+        short_ids,
+        len(listed),
+        lambda count: _describe_rest(len(listed) - count, tags - _count_tags(listed[:count])),
+    )
 
 
 def _files_being_changed(project: Project) -> list[str]:
@@ -70,16 +74,18 @@ def _files_being_changed(project: Project) -> list[str]:
     return []
 
 
-def _likeliest_first(snapshot: Snapshot, newest_first: list[Listed], changed: list[str]) -> list[Listed]:
+def _likeliest_first(project: Project, snapshot: Snapshot, newest_first: list[Listed], places: int) -> list[Listed]:
     """Guards, then what was voted up, then what cites a file that is being changed. What was voted down is last."""
     guards, balances = snapshot.numbers_with_guards(), snapshot.vote_balances()
-    citing = snapshot.numbers_citing(with_folders(changed))
-
-    def likelihood(listed: Listed) -> tuple[bool, bool, int, bool]:
-        balance = balances.get(listed.number, 0)
-        return balance >= 0, listed.number in guards, balance, listed.number in citing
-
-    return sorted(newest_first, key=likelihood, reverse=True)
+    citing: set[int] = set()
+    # Git takes its time, so it is asked only where its answer decides who gets a place.
+    if len(guards | {number for number, balance in balances.items() if balance > 0}) < places < len(newest_first):
+        citing = snapshot.numbers_citing(with_folders(_files_being_changed(project)))
+    likelihoods = {
+        number: (balances.get(number, 0) >= 0, number in guards, balances.get(number, 0), number in citing)
+        for number in {*guards, *balances, *citing}
+    }
+    return sorted(newest_first, key=lambda each: likelihoods.get(each.number, (True, False, 0, False)), reverse=True)
 
 
 def _is_small(memories: list[Memory]) -> bool:
@@ -101,10 +107,16 @@ def _telling_start(memory: Memory) -> str:
 def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str]:
     """For each wanted id, the shortest end of it that `show` takes for no other."""
     short_ids = {memory_id: memory_id for memory_id in wanted}
-    rivals = defaultdict(set)
+    # A rival starts or ends with one of these.
+    rivals: dict[str, set[str]] = {
+        memory_id[start : start + _SHORTEST_ID].lower(): set()
+        for memory_id in short_ids
+        for start in range(1, len(memory_id) - _SHORTEST_ID + 1)
+    }
     for other in map(str.lower, all_ids):
-        rivals[other[:_SHORTEST_ID]].add(other)
-        rivals[other[-_SHORTEST_ID:]].add(other)
+        for edge in (other[:_SHORTEST_ID], other[-_SHORTEST_ID:]):
+            if edge in rivals:
+                rivals[edge].add(other)
     for memory_id in short_ids:
         # Any other id is a name that someone chose, and tells something.
         if re.search(r"-[0-9a-f]{4,}$", memory_id):
@@ -117,8 +129,11 @@ def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str
     return short_ids
 
 
-def _describe_rest(rest: Sequence[Listed]) -> str:
-    counts = Counter(TAG_SEPARATOR.join(each.tags for each in rest).split(TAG_SEPARATOR))
+def _count_tags(listed: Sequence[Listed]) -> Counter[str]:
+    return Counter(TAG_SEPARATOR.join([each.tags for each in listed]).split(TAG_SEPARATOR))
+
+
+def _describe_rest(count: int, counts: Counter[str]) -> str:
     tags = [tag for tag, _ in counts.most_common(2 * _MOST_TAGS) if 0 < len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
     about = f" Their commonest tags: {render.one_line(masked_text(', '.join(tags)))}." if tags else ""
-    return f"{len(rest)} more are left out, which `ralph-mem search` finds.{about}\n"
+    return f"{count} more are left out, which `ralph-mem search` finds.{about}\n"

@@ -49,13 +49,14 @@ _SIGNS_OF_SUCCESS = (
     "exit code: 0",
     " warning",
 )
-_MISSING_NAME = r"""(?ix)
-    (?: no\ (?:\w+\ ){1,2}(?:named|called) | no\ such\ (?:table|column|module):? | has\ no\ attribute | \bKeyError:
-      | (?:can(?:not|'t)|could(?:\ not|n't)|unable\ to)\ (?:find|resolve|import|locate|load)(?:\ [a-z]+)?
-      | (?:undefined|unresolved)\ (?:reference\ to|symbol:?|import|variable|method)
-    ) \ (?: ["'`\u2018] | (?<=:\ ) | (?=-l) ) (?P<before> [\w@./-]++ )
-  | (?<![\w@./-]) (?P<after> [\w@./-]++ ) (?: :\ command\ not\ found | ["'`]?\ is\ not\ defined )
-"""
+# What stands before or after the name of something that is missing.
+_BEFORE_NAME = (
+    *("no module named ", "cannot find module ", "cannot find package ", "cannot import name ", "can't resolve "),
+    *("could not resolve ", "unable to locate package ", "undefined reference to ", "unresolved import ", "keyerror: "),
+    *("no such table: ", "no such column: ", "no such module ", "has no attribute ", "cannot load such file -- "),
+)
+_AFTER_NAME = (": command not found", " is not defined")
+_AROUND_NAME = "\"'`\u2018\u2019.,;:()"
 _PASSING_ENDS = (" ok", " passed", "%]")
 
 
@@ -100,22 +101,22 @@ def split_failure(command: str, output: str) -> list[Part]:
     if len(lines) > _FEW_LINES:
         parts.append(Part(telling_stems("\n".join(complaining)), 1.0))
     parts += [Part(telling_stems(line), _LINE_TRUST) for line in lines]
-    if name := failing_name(output):
+    if name := missing_name(output):
         parts.append(Part(telling_stems(name), _NAME_TRUST))
     return [part for part in parts if part.stems]
 
 
-def failing_name(output: str) -> str | None:
-    """What a command could not find, where its error says so. Every such error has the same other words."""
-    for line in complaints(output):
-        if found := re.search(_MISSING_NAME, line):
-            return found["before"] or found["after"]
-    return None
+def missing_name(text: str) -> str | None:
+    """What an error says is missing. All errors of its sort have the same other words."""
+    lowered = _shorten(text).lower()
+    names = [lowered.partition(words)[2].split(maxsplit=1)[:1] for words in _BEFORE_NAME if words in lowered]
+    names += [lowered.partition(words)[0].rsplit(maxsplit=1)[-1:] for words in _AFTER_NAME if words in lowered]
+    return names[0][0].strip(_AROUND_NAME) if names and names[0] else None
 
 
 def names_another(text: str, name: str) -> bool:
-    """Whether a text quotes the same sort of error about something else, and does not have the name."""
-    return name.casefold() not in text.casefold() and re.search(_MISSING_NAME, text) is not None
+    """Whether a text quotes such an error about something else, and does not have the name."""
+    return name not in text.lower() and missing_name(text) is not None
 
 
 def split_names(names: list[str]) -> list[Part]:

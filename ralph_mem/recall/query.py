@@ -18,7 +18,7 @@ from ralph_mem.recall.evidence import CITES_FILE, CITES_FOLDER, Evidence, Floor
 from ralph_mem.recall.parts import (
     Part,
     distinct_stems,
-    failing_name,
+    missing_name,
     names_another,
     split_clauses,
     split_failure,
@@ -108,7 +108,7 @@ def recall(project: Project, query: Query, floor: Floor) -> Recall:
         evidence[memory] = evidence.get(memory, 0.0) + more
     if query.command is None:
         evidence |= {memory: amount * _LOG_WEIGHT for memory, amount in evidence.items() if memory.is_run_log}
-    elif name := failing_name(query.text):
+    elif name := missing_name(query.text):
         about_others = [memory for memory in evidence if names_another(f"{memory.content} {memory.when}", name)]
         evidence |= {memory: evidence[memory] * _OTHER_NAME_WEIGHT for memory in about_others}
 
