@@ -20,27 +20,36 @@ _FENCED = r"(?ms)^[ \t]*+(```|~~~).*?(?:^[ \t]*+\1|\Z)"
 _CODE = r"`([^`\n]{1,200})`"
 _NEGATION = r"(?:never(?:\ ever)?|do\ not(?:\ ever)?|don['\u2019]?t(?:\ ever)?)"
 _PATH = r"(?:`[^`\s]{1,200}`|[\w.*/@-]{0,200}[\w*/])"
+# Markdown's marks, and emoji.
+_ORNAMENTS = r"[-*+_>\#\ \t\u2600-\u27bf\ufe0f\U0001f300-\U0001faff]{0,12}+"
 _BAN = rf"""(?imx)
-    (?: ^ | (?<=[.;:!,(\u2013\u2014]) | (?<=\ -) | \b(?:so|and|but)(?=\ ) ) [-*+_>\ \t]{{0,12}}+ (?:please\ )?
+    (?: ^(?:\d\d?\))? | (?<=[.;:!,(\u2013\u2014]) | (?<=\ -) | \b(?:so|and|but)(?=\ ) ) {_ORNAMENTS} (?:please\ )?
     (?: {_NEGATION} | (?:you|agents?)\ (?:must|should)\ (?:not|never) ) [*_]{{0,3}} \s
     (?: (?: (?P<run>run|execute|invoke)\s | (?:use|call)\s )?
         (?P<commands> `[^`\n]++` (?: ,?\ (?:n?or\ )? `[^`\n]++` )* )
       | (?:manually\ |directly\ |hand[-\ ])? (?:edit|modify|change|touch|write\ to|overwrite) \s
         (?: (?:any(?:thing)?\ |the\ )? (?:generated\ )? (?:files?\ )? (?:in\ |under\ )? )
-        (?P<paths> {_PATH} (?: (?:,?\ (?:n?or|and)|,)\ {_PATH} )* ) (?:\ (?:file|folder|directory))?
-        (?= [*_]{{0,3}} (?: \s*$ | [.,;:!)] | \ [-\u2013\u2014(]
+        (?P<paths> {_PATH} (?: (?:,?\ (?:n?or|and)|,)\ {_PATH} )* ) (?:\ (?:files?|folders?|director(?:y|ies)))?
+        (?= [*_]{{0,3}} (?: \s*$ | \.(?!\w) | [,;:!)] | \ [-\u2013\u2014(] | \ or\ (?:any|the|other)\b
           | \ (?:by\ hand|directly|manually|yourself|again|because|since|as|without|unless)\b ) )
     )
 """
 _PASSIVE_BAN = rf"""(?x) (?<![\w./`-]) ({_PATH}) \ (?:must|should)\ (?:not|never)\ be\ (?:hand-)?(?:edited|modified)
     (?! \ (?:if|when|while|before|after|during) )
 """
-# A sentence that starts like this, or a ban that goes on like that, holds only at some times.
-_CONDITION_BEFORE = r"(?i)\W*(?:if|when(?:ever)?|while|after|before|until|during|once|for|to)\b"
-_CONDITION_AFTER = r"""(?ix) [^.;:\n\u2013\u2014]{0,40}? \b
-    (?: if | when | while | after | before | until | during | twice | more\ than | with | together | to | for
+# A sentence that starts like this, or a ban that goes on like that, holds only at some times or in some places.
+_TIME = r"(?:if|when(?:ever)?|while|after|before|until|during)"
+_PLACE = r"(?:in|on)\ (?:local\ |the\ )?`?(?:prod|production|staging|CI|main|master|Windows|macOS|Linux)"
+_CONDITION_BEFORE = rf"(?i)\W*(?:{_TIME}|{_PLACE}|once|for|to)\b"
+_CONDITION_AFTER = rf"""(?ix) [^.;:\n\u2013\u2014]{{0,40}}? \b
+    (?: {_TIME} | {_PLACE} | against | twice | more\ than | with | together | to | for | in\ a\ loop
+      | without\ (?:any\ )?(?:arguments|args|options|flags)
       | in\ parallel | concurrently | simultaneously | at\ the\ same\ time )\b
 """
+# The rest of a list of files, as in ", b.py or the tests while it builds".
+_CONDITION_AFTER_LIST = rf"(?i)(?:, \S+)*,? n?or (?:[^.,;:\n\u2013\u2014]|\.\w)*\b{_TIME}\b"
+# "Never use `import *`" is about code, though it has the shape of a command.
+_KEYWORDS = frozenset("as async await catch class const def except export from import let new return throw var".split())
 # "Never use `time`" is more likely about code. These names are surely programs.
 _TOOLS = frozenset("apt brew bun conda docker-compose npm npx pip pip3 pnpm poetry sudo yarn".split())
 # Nearly every command line has one of these, so to name one alone is to name no command.
@@ -91,12 +100,15 @@ def _prose(memory: Memory) -> str:
 
 def _bans(text: str) -> Iterator[re.Match[str]]:
     for ban in re.finditer(_BAN, text):
-        before = text[max(0, ban.start() - 2 * _CLAUSE_CHARACTERS) : ban.start() + 1]
-        sentence = re.split(r"[.;!?]\s|\n", before)[-1] if ban[0][0] != "\n" else ""
         # "The tests are slow and never run `make`" is a report, and "Be quick and never run `make`" is rare.
         is_report = text.endswith("and", 0, ban.start() + 3) and not text.endswith(", ", 0, ban.start())
-        if not is_report and not re.match(_CONDITION_BEFORE, sentence):
+        if not is_report and not _follows_condition(ban):
             yield ban
+
+
+def _follows_condition(ban: re.Match[str]) -> bool:
+    before = ban.string[max(0, ban.start() - 2 * _CLAUSE_CHARACTERS) : ban.start() + 1]
+    return bool(re.match(_CONDITION_BEFORE, re.split(r"[.;!?]\s|\n", before)[-1]))
 
 
 def _banned_commands(text: str) -> Iterator[str]:
@@ -109,19 +121,23 @@ def _banned_commands(text: str) -> Iterator[str]:
             continue
         listed = re.findall(_CODE, ban["commands"])
         # Without an "or", what follows a comma starts another clause.
-        for command in listed if re.search(r"`,? n?or `", ban["commands"]) else listed[:1]:
-            is_surely_command = ban["run"] or " " in command or command in _TOOLS
+        for command in listed if re.search(r"`,? n?or ", ban["commands"] + after[: len(", nor ")]) else listed[:1]:
+            program, _, arguments = command.partition(" ")
+            is_surely_command = ban["run"] or command in _TOOLS or (arguments and program not in _KEYWORDS)
             if is_surely_command and re.fullmatch(_COMMAND_SHAPE, command.removeprefix("$ ")):
                 yield command.removeprefix("$ ") + (f" {option[1]}" if option else "")
 
 
 def _banned_paths(text: str) -> Iterator[str]:
-    names = [name for ban in _bans(text) for name in re.findall(_PATH, ban["paths"] or "")]
+    names = []
+    for ban in _bans(text):
+        if ban["paths"] and not re.match(_CONDITION_AFTER_LIST, text[ban.end() : ban.end() + _CLAUSE_CHARACTERS]):
+            names += re.findall(_PATH, ban["paths"])
     if " be " in text:
-        names += re.findall(_PASSIVE_BAN, text)
+        names += [ban[1] for ban in re.finditer(_PASSIVE_BAN, text) if not _follows_condition(ban)]
     for name in names:
         path = name.strip("`").removeprefix("./")
-        if re.fullmatch(r"[\w.*/@-]*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file", path):
+        if re.fullmatch(r"(?!/)[\w.*/@-]*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file", path):
             yield path
 
 

@@ -16,7 +16,7 @@ _MOVERS = frozenset({"mv", "git mv"})
 _COPIERS = frozenset("cp install ln rsync".split())
 # With -i, these write the files that they would otherwise read.
 _FILTERS = frozenset("awk gawk gsed perl ruby sed yq".split())
-_IN_PLACE = r"-[Enprsuwz0-9]*i.*|--in-?place.*"
+_IN_PLACE = r"-[Ealnprsuwz0-9]*i.*|--in-?place.*"
 _REWRITING_OPTIONS = frozenset({"--write", "--fix", "--in-place"})
 _OUTPUT_OPTIONS = {"curl": ("-o", "--output"), "sort": ("-o", "--output"), "wget": ("-O", "--output-document")}
 _PATCH_HEADINGS = ("*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: ")
@@ -24,8 +24,10 @@ _DIFF_HEADING = r"(?m)^(?:\+\+\+|---) (?:[ab]/)?([^\t\r\n]+)"
 
 _INTERPRETERS = frozenset("bun deno node perl php python ruby".split())
 _SCRIPT_OPTIONS = ("-c", "-e", "-r", "--eval", "eval")
+# The mode stands among the arguments of `open`, which may have two more levels of brackets.
 _SCRIPT_WRITES = r"""(?x)
-    \bopen\b [^\n]{0,200}? ["'] (?: [wax][bt+]{0,2} | r[bt]?\+b? | >>?[^"'\n]{0,200} ) ["']
+    \bopen\b \ ?+ \(?+ (?: [^()\n] | \( (?: [^()\n] | \([^()\n]{0,80}+\) ){0,80}+ \) ){0,200}?
+    ["'] (?: [wax][bt+]{0,2} | r[bt]?\+b? | >>?[^"'\n]{0,200} ) ["']
   | write_(?:text|bytes) | (?:write|append)(?:Text)?File | \b(?:File|IO|Bun)\.write | file_put_contents | inplace\s*=
   | \.unlink | \bos\.(?:remove|rename|replace|truncate) | \bshutil\.(?:move|copy|rmtree) | \b(?:rm|rename)Sync
 """
@@ -64,11 +66,11 @@ def _written_operands(program: str, arguments: list[str], folder: str) -> Iterat
     if not operands or {"--cached", "--staged", "--dry-run"}.intersection(arguments):
         return
     if program in _WRITERS or program == "git restore" or _rewrites_in_place(program, arguments):
-        yield from operands
+        yield from _without_scripts(operands, arguments) if program in _FILTERS else operands
     elif program == "patch":
         yield from operands[:1] if "-i" not in arguments else ()
-    elif program == "git checkout" and "--" in arguments:
-        yield from arguments[arguments.index("--") + 1 :]
+    elif program == "git checkout":
+        yield from _checked_out(arguments, folder)
     elif program == "dd":
         yield from (word.removeprefix("of=") for word in operands if word.startswith("of="))
     elif program in _OUTPUT_OPTIONS:
@@ -88,6 +90,19 @@ def _rewrites_in_place(program: str, arguments: list[str]) -> bool:
     if program in _FILTERS:
         return any(re.fullmatch(_IN_PLACE, word) for word in arguments)
     return not _REWRITING_OPTIONS.isdisjoint(arguments) and program not in ("echo", "grep", "rg", "printf")
+
+
+def _without_scripts(operands: list[str], arguments: list[str]) -> list[str]:
+    """The `s/a/b/` of a filter looks like a path."""
+    scripts = [word for option, word in pairwise(arguments) if option in ("-e", "-f")] or operands[:1]
+    return [word for word in operands if word not in scripts]
+
+
+def _checked_out(arguments: list[str], folder: str) -> list[str]:
+    """Without `--`, a word that names no file may name a branch."""
+    if "--" in arguments:
+        return arguments[arguments.index("--") + 1 :]
+    return [word for word in arguments if os.path.isfile(os.path.join(folder, word))]
 
 
 def _removed(names: list[str]) -> list[str]:

@@ -101,8 +101,9 @@ def _is_case_of(pattern: Command, command: Command) -> bool:
 
 
 def _without_version(program: str) -> str:
+    """As in `python3.12` and `npx prisma@latest`."""
     name = program.rstrip("0123456789.")
-    return name if name in ("python", "pip") else program
+    return name if name in ("python", "pip") else program.partition("@")[0]
 
 
 def _written_options(command: Command) -> Iterator[str]:
@@ -144,7 +145,9 @@ def _possible_subcommands(command: Command) -> Iterator[str]:
     for before, word in pairwise(["", *command.arguments]):
         if not word.startswith("-"):
             yield word
-            if not before.startswith("-") or "=" in before or word in ("run", "help"):
+            is_value = before.startswith("-") and "=" not in before and word not in ("run", "help")
+            # Settings come first in `make V=1 clean` and `cargo +nightly fmt`.
+            if not (is_value or "=" in word or word.startswith("+")):
                 return
 
 

@@ -20,11 +20,12 @@ _TOKEN = re.compile(
     r"|(?P<closing>\))"
 )
 _EXPANSION = r"\\.?|\$\(\([^()]*\)\)|\$\(|`[^`]*`?|\$"
-_BARE_PIECE = re.compile(rf"""(?s)[^ \t\r\n;&|()<>'"\\`$]+|\$?'[^']*'?|"|{_EXPANSION}""")
+_BARE_PIECE = re.compile(rf"""(?s)[^ \t\r\n;&|()<>'"\\`$]+|\$'(?:[^'\\]|\\.)*+'?|'[^']*'?|"|{_EXPANSION}""")
 _QUOTED_PIECE = re.compile(rf"""(?s)[^"\\`$]+|"|{_EXPANSION}""")
 _KEYWORDS = frozenset("! { } do elif else if then until while".split())
 
 _SHELLS = frozenset("bash dash fish ksh sh zsh".split())
+_SHELL_OPTIONS_WITH_VALUE = "-o -eo -euo -euxo -exo -uo"
 # The programs that run the rest of their words as a command, each with its options that take a value.
 _WRAPPERS = {
     "bundle exec": "",
@@ -36,10 +37,13 @@ _WRAPPERS = {
     "exec": "-a",
     "nice": "-n",
     "nohup": "",
+    "npm exec": "-p --package",
     "npx": "-p --package",
     "pipenv run": "",
+    "pnpm dlx": "--package",
     "pnpm exec": "",
     "poetry run": "",
+    "source": "",
     "stdbuf": "-i -o -e",
     "sudo": "-u -g -h -p -C -D --user --group",
     "time": "-f -o",
@@ -48,6 +52,7 @@ _WRAPPERS = {
     "uvx": "-p --python --from --with",
     "watch": "-n",
     "xargs": "-I -n -P -L -d -a",
+    "yarn dlx": "-p --package",
 }
 _GIT_OPTIONS_WITH_VALUE = "-C -c --git-dir --work-tree --namespace"
 
@@ -125,17 +130,18 @@ def _shell_script(command: Command) -> str:
         return " ".join(command.arguments)
     if command.program not in _SHELLS:
         return ""
-    operands = _after_options(command.arguments, "-o -euo -eo")
+    operands = _after_options(command.arguments, _SHELL_OPTIONS_WITH_VALUE)
     if not operands:
         return command.stdin
     options = command.arguments[: -len(operands)]
-    return operands[0] if any(option[:2] != "--" and option.endswith("c") for option in options) else ""
+    return operands[0] if any(option[:2] != "--" and "c" in option for option in options) else ""
 
 
 def _wrapped_words(command: Command) -> list[str]:
     program, arguments = command.program, command.arguments
     if program in _SHELLS:
-        return _after_options(arguments, "-o -euo -eo")
+        # With -n, a shell only checks the script's syntax.
+        return [] if arguments[:1] == ["-n"] else _after_options(arguments, _SHELL_OPTIONS_WITH_VALUE)
     if program.rstrip("0123456789.") == "python":
         return [] if {"-c", "-"}.intersection(arguments[:2]) else _after_options(arguments, "-W -X")
     if program == "find" and "-exec" in arguments:
@@ -158,12 +164,12 @@ def _after_options(words: list[str], options_with_value: str) -> list[str]:
 
 
 class _Scanner:
-    def __init__(self, line: str, outer: Command | None) -> None:
+    def __init__(self, line: str, outer: Command | None, tokens_left: int = _MOST_TOKENS) -> None:
         self.commands: list[Command] = []
         self._line = line
         self._outer = outer
         self._position = 0
-        self._tokens_left = _MOST_TOKENS
+        self._tokens_left = tokens_left
         #: The command and the last line of each here-document that starts after the current line.
         self._here_documents: list[tuple[Command, str]] = []
 
@@ -190,9 +196,11 @@ class _Scanner:
             elif token["closing"] and is_in_brackets:
                 break
             elif token["separator"] or token["closing"]:
-                command, redirection = self._finish(command), ""
+                finished, command, redirection = command, self._finish(command), ""
                 if token[0] == "\n":
                     self._read_here_documents()
+                elif token[0] == "|" and finished.words == ["cat"]:
+                    self._pass_here_document(finished, command)
         self._finish(command)
 
     def _has_more(self, depth: int) -> bool:
@@ -207,7 +215,7 @@ class _Scanner:
             self.commands.append(command)
         folder = command.folder
         if command.program in ("cd", "pushd") and command.arguments:
-            folder = os.path.join(folder, os.path.expanduser(command.arguments[-1]))
+            folder = os.path.join(folder, os.path.expanduser(command.arguments[-1].replace("\0", "")))
         return Command(folder, self._outer)
 
     def _read_word(self, folder: str, depth: int) -> str:
@@ -222,9 +230,10 @@ class _Scanner:
                 self.read_list(folder, depth + 1, is_in_brackets=True)
                 word += "$"
             elif piece.startswith("`"):
-                substituted = _Scanner(piece.strip("`"), self._outer)
+                substituted = _Scanner(piece.strip("`"), self._outer, self._tokens_left)
                 substituted.read_list(folder, depth + 1)
                 self.commands += substituted.commands
+                self._tokens_left = substituted._tokens_left
                 word += "$"
             else:
                 word += _unquoted(piece, is_in_quotes=is_quoted)
@@ -241,6 +250,11 @@ class _Scanner:
             command.inputs.append(word)
         elif not operator.endswith("&"):
             command.outputs.append(word)
+
+    def _pass_here_document(self, cat: Command, reader: Command) -> None:
+        """`cat <<EOF | python` is `python <<EOF`."""
+        if self._here_documents and self._here_documents[-1][0] is cat:
+            self._here_documents[-1] = (reader, self._here_documents[-1][1])
 
     def _read_here_documents(self) -> None:
         for command, last_line in self._here_documents:

@@ -8,6 +8,7 @@ from ralph_mem import Event, Memory
 from ralph_mem.guards.bans import guards_of
 from ralph_mem.guards.match import keys_for
 from ralph_mem.hooks.calls import ToolCall
+from ralph_mem.text import shell
 
 
 def is_held(root, line, text="A lesson", **guards):
@@ -44,6 +45,11 @@ STASHES = [
     '/bin/zsh -c "cd x; sudo git stash"',
     "bash -euo pipefail -c 'git stash'",
     "bash <<'EOF'\ngit stash\nEOF",
+    "bash -euxo pipefail -c 'git stash'",
+    "bash -ce 'git stash'",
+    "cat <<EOF | bash\ngit stash\nEOF",
+    "echo $'it\\'s'; git stash",
+    "cd ~\0; git stash",
     "eval 'git stash'",
     "/usr/bin/git stash",
     "git.exe stash",
@@ -141,6 +147,13 @@ def test_a_command_matches_wherever_it_really_runs(tmp_path, line):
         ("sudo pip install", "sudo -H pip install x", True),
         ("./deploy.sh", "bash scripts/deploy.sh prod", True),
         ("./deploy.sh", "cat deploy.sh", False),
+        ("./deploy.sh", "bash -n deploy.sh", False),
+        ("./deploy.sh", "source deploy.sh", True),
+        ("make clean", "make V=1 clean", True),
+        ("cargo fmt", "cargo +nightly fmt", True),
+        ("prisma db push", "npx prisma@latest db push", True),
+        ("prisma db push", "pnpm dlx prisma db push", True),
+        ("prisma db push", "npm exec -- prisma db push", True),
         ("HUSKY=0 git commit", "git commit", False),
         ("HUSKY=0 git commit", "HUSKY=0 git commit -m x", True),
         ("curl | sh", "curl -s x | sh", True),
@@ -186,6 +199,9 @@ EDITS = [
     "rm -f CHANGELOG.md",
     "git rm CHANGELOG.md",
     "git checkout main -- CHANGELOG.md",
+    "git checkout HEAD CHANGELOG.md",
+    "perl -lpi -e 's/a/b/' CHANGELOG.md",
+    "cat <<'EOF' | python3\nopen(join(dirname(a), 'CHANGELOG.md'), 'w')\nEOF",
     "truncate -s 0 CHANGELOG.md",
     "dd if=new of=CHANGELOG.md",
     "npx prettier --write CHANGELOG.md",
@@ -218,6 +234,8 @@ NO_EDITS = [
     "python - <<EOF\ns = open('CHANGELOG.md').read()\nopen('out', 'w').write(s)\nEOF",
     "python - <<EOF\nPath('out').write_text(Path('CHANGELOG.md').read_text())\nEOF",
     "python - <<EOF\nPath('out').write_text('See CHANGELOG.md for more')\nEOF",
+    "python - <<EOF\np = 'CHANGELOG.md'\nprint(open(p).read().count('a'))\nEOF",
+    "git checkout main",
     "python scripts/release.py CHANGELOG.md",
     "ralph-mem add x --before-edit CHANGELOG.md",
 ]
@@ -246,6 +264,8 @@ def test_an_edit_is_a_command_that_writes_the_file(tree, line):
         ("*.lock", "rm web/yarn.lock", True),
         ("*.lock", "rm web/package.json", False),
         ("yarn.lock", "rm web/yarn.lock", True),
+        ("yarn.lock", "sed -i 's/yarn.lock/bun.lock/' README.md", False),
+        ("yarn.lock", "sed -i -e s/a/b/ -e 's/yarn.lock/bun.lock/' README.md", False),
         ("yarn.lock", "rm /elsewhere/yarn.lock", False),
     ],
 )
@@ -270,6 +290,22 @@ def test_a_guarded_path_is_a_file_a_folder_or_a_glob(tree, guard, line, expected
         ("It is generated: never hand-edit `src/api.ts` or go.sum by hand", ["src/api.ts", "go.sum"]),
         ("DO NOT MODIFY files under vendor/ (they are copied)", ["vendor/"]),
         ("`Cargo.lock` must never be edited by hand", ["Cargo.lock"]),
+        ("## Never run `make clean`", ["make clean"]),
+        ("⚠️ Never run `make clean`", ["make clean"]),
+        ("1) Never run `make clean`", ["make clean"]),
+        ("Never run `make clean`, `git clean` or any such command", ["make clean", "git clean"]),
+        ("Never edit `*.pb.go` files by hand", ["*.pb.go"]),
+        ("Do not edit `api.json` or the files made from it", ["api.json"]),
+        ("Never run `make seed` against production", []),
+        ("Never use `make seed` in production", []),
+        ("Do not run `git rebase` on `main`", []),
+        ("On Windows, do not run `make`", []),
+        ("Never run `pytest` without arguments", []),
+        ("Never use `import *` or `as any`", []),
+        ("Do not edit src/setup.py while it builds", []),
+        ("Do not edit `a.py`, `b.py` or `c.py` while it builds", []),
+        ("If it fails, `a.lock` must not be edited", []),
+        ("Do not edit `/etc/hosts`", []),
         ("Do not forget to run `make test`", []),
         ("Never skip `make test`", []),
         ("CI does not run `make docs`", []),
@@ -306,3 +342,7 @@ def test_any_line_and_any_guard_can_be_compared(line):
 @pytest.mark.parametrize("piece", ["$(", "(", "sudo ", "`", "a ", "<<E ", '"', "eval ", "a;"])
 def test_a_runaway_line_is_read_as_far_as_a_limit(tmp_path, piece):
     assert is_held(tmp_path, "git stash; " + piece * 200_000, before_command="git stash")
+
+
+def test_commands_in_backticks_count_against_that_limit():
+    assert len(shell.parse(f"`{'a;' * 5000}`" * 20)) < 20_000
