@@ -35,6 +35,8 @@ _ANSWER_BYTES = 4000
 _POOL = 25
 _LONGEST_IN_FULL = 1200
 _MOST_BY_COMMAND = 3
+# About what an entry takes beside its text.
+_ENTRY_FRAME_BYTES = 150
 
 # How a conversation has been given a memory: in the briefing, as a short passage, or at its moment.
 _BRIEFED, _PASSAGE, _GIVEN = "briefed", "passage", "given"
@@ -146,7 +148,8 @@ class _Responder:
 
     def _refuse(self, holding: dict[Memory, list[Guard]]) -> Answer:
         hits = [self._hit(memory, guards) for memory, guards in holding.items()]
-        packer = Packer("markdown", BRIEFING_BYTES - len(hold.REASON) - 1, longest=BRIEFING_BYTES // len(hits))
+        room = BRIEFING_BYTES - len(hold.REASON) - 1
+        packer = Packer("markdown", room, longest=max(1, room // len(hits) - _ENTRY_FRAME_BYTES))
         packer.add_hits(best_first(hits, self._doubts), among=hits)
         notes = packer.finish()
         self._mark_given(hits, notes)

@@ -204,7 +204,7 @@ class Packer:
                 yield hit.shown(max(_EXCERPT_SIZES[0], int(self._room - _FRAME_BYTES) // share))
         if has_excerpt:
             for size in _EXCERPT_SIZES:
-                if size < self._room:
+                if size < self._room and size <= max(longest or size, _EXCERPT_SIZES[-1]):
                     yield hit.shown(size)
 
     def _take(self, memory: Memory) -> bool:

@@ -45,6 +45,15 @@ def test_an_edit_is_held_once_and_a_read_is_not(guarded, kind):
     assert (STASH in reason, CHANGELOG in reason) == (True, True)
 
 
+@pytest.mark.parametrize("count", [10, 18])
+def test_long_memories_are_shortened_so_that_one_refusal_has_them_all(repo, count):
+    texts = [" ".join(f"Rule{number}x{part} is true." for part in range(42)) for number in range(count)]
+    added = [repo.memory.add(text, before_command="git stash") for text in texts]
+    reason = Claude(repo).tries("git stash")
+    assert all(memory.id in reason for memory in added)
+    assert len(reason.encode()) <= 8000
+
+
 def test_the_rest_of_a_batch_is_held_too_and_a_later_call_is_not(guarded):
     def tries(text):
         return guarded.memory.answer(Event("before_tool", "run", edits=["CHANGELOG.md"], change=text)).is_held
