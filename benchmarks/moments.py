@@ -1,7 +1,8 @@
 """Whether the real hook gives the right memory or stays silent, on labelled prompts and failed commands.
 
 A moment is a JSON line: {"store", "kind", "text", "relevant": [id], "harmless": [id]}. Its store is a memories.md. If
-its kind or its "event" is failure, the text's first line is a command and the rest its output.
+its kind or its "event" is failure, the text's first line is a command and the rest its output. A cue is a JSON line
+too: {"id", "cue"}.
 """
 
 import json
@@ -30,12 +31,14 @@ def event_of(moment):
     return {"hook_event_name": "PostToolUseFailure", **tool, "error": f"Exit code 1\n{output}"}
 
 
-def answers(stores, moments, *, semantic):
+def answers(stores, moments, cues, *, semantic):
     """Each moment with what the hook says to it, as a new conversation, from these files joined into one."""
     with scratch_repository() as root:
         file = root / ".ralph/agent/memories.md"
         file.parent.mkdir(parents=True)
         file.write_bytes(b"\n".join(store.read_bytes() for store in stores))
+        side_lines = (json.dumps({"id": cue["id"], "when": cue["cue"]}) + "\n" for cue in cues)
+        file.with_suffix(".meta.jsonl").write_text("".join(side_lines), encoding="utf-8")
         if semantic:
             # The hook downloads nothing, and makes only so many vectors at a time.
             for arguments in (["config", "set", "semantic", "true"], ["search", "warm"]):
@@ -65,24 +68,31 @@ def figures(answered):
     return [*shares, round(statistics.mean(tokens or [0]))]
 
 
-def rows_for(name, moments, stores_folder, *, semantic=False):
+def rows_for(name, moments, stores_folder, cues=(), *, semantic=False):
     """A row for each store by itself, and one for all the stores in one file."""
     by_store = defaultdict(list)
     for moment in moments:
         by_store[stores_folder / moment["store"]].append(moment)
     alone = []
     for store, group in by_store.items():
-        alone += answers([store], group, semantic=semantic)
-    merged = list(answers(sorted(by_store), moments, semantic=semantic))
+        alone += answers([store], group, cues, semantic=semantic)
+    merged = list(answers(sorted(by_store), moments, cues, semantic=semantic))
     return [[name, *figures(alone)], [f"{name}, all stores in one", *figures(merged)]]
 
 
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
 def table_rows(data, *, with_semantic):
-    lines = (data / "retrieval/moments-dev.jsonl").read_text(encoding="utf-8").splitlines()
-    prompts = [moment for moment in map(json.loads, lines) if not is_failure(moment)]
-    failures = [moment for moment in map(json.loads, lines) if is_failure(moment)]
+    moments = read_lines(data / "retrieval/moments-dev.jsonl")
+    cues = read_lines(data / "retrieval/cues-dev.jsonl")
+    prompts = [moment for moment in moments if not is_failure(moment)]
+    failures = [moment for moment in moments if is_failure(moment)]
     rows = rows_for("Prompts", prompts, data / "ralph-real")
+    rows += rows_for("Prompts with cues", prompts, data / "ralph-real", cues)
     rows += rows_for("Failed commands", failures, data / "ralph-real")
+    rows += rows_for("Failed commands with cues", failures, data / "ralph-real", cues)
     if with_semantic:
         rows += rows_for("Prompts with `semantic`", prompts, data / "ralph-real", semantic=True)
     return rows

@@ -15,11 +15,11 @@ _IS_ABOVE = "o.tier < m.tier AND o.scope = ifnull(:scope, o.scope)"
 _IS_OVERRIDDEN = f"""
     EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_IS_ABOVE})
 """
-_IS_VISIBLE = f"""
-    NOT EXISTS (SELECT 1 FROM memories o WHERE o.id = m.id AND {_IS_ABOVE})
+_IS_VISIBLE = f"""(
+    m.tier <= :first_tier OR NOT EXISTS (SELECT 1 FROM memories o WHERE o.id = m.id AND {_IS_ABOVE})
     AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.text_key = m.text_key AND {_IS_ABOVE})
     AND NOT {_IS_OVERRIDDEN}
-"""
+)"""
 # A signal may lie in two files, or have been imported as a record. The record counts, or else the first signal.
 _IS_NO_SECOND_COPY = f"""
     (m.branch IS NULL OR m.tier != {Scope.PERSONAL.rank} OR NOT EXISTS (
@@ -76,7 +76,7 @@ class Filter(NamedTuple):
         return has_type and has_tag and self.scope in (None, memory.scope)
 
     def condition(self) -> str:
-        """SQL about the memory `m`. It takes `values`, and `:circular` if it leaves out what is superseded."""
+        """SQL about the memory `m`. It takes `values`, `:first_tier` and, to leave out the superseded, `:circular`."""
         conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)", _IS_NO_SECOND_COPY]
         if self.types:
             conditions.append(f"m.type IN ({self._type_names()})")

@@ -69,17 +69,6 @@ class WordMatch(NamedTuple):
     rows: list[str]
 
 
-class Listed(NamedTuple):
-    """As little of a memory as it takes to choose among all of them."""
-
-    number: int
-    id: str
-    #: With `rows.TAG_SEPARATOR` between them.
-    tags: str
-    #: That of a document.
-    path: str | None
-
-
 class Edge(NamedTuple):
     source: str
     target: str
@@ -158,6 +147,8 @@ class Snapshot:
         """It is brought up to date with `sources` at the first question. The memories of later tiers are left out."""
         self._database = database
         self._sources = sources
+        # Nothing can hide the memories of the first tier, so a listing is spared three lookups for each of them.
+        self._first_tier = min((source.tier for source in sources), default=0)
         self._last_tier = last_tier
         self._refresh = refresh
         self._warn = warn
@@ -263,13 +254,22 @@ class Snapshot:
         """For each guard with one of these keys, its memory's rowid and the fields of a `Guard`."""
         return self._rows(schema.GUARDS, {"keys": _json_list(keys)})
 
-    def listing(self, wanted: Filter) -> list[Listed]:
-        """All but the logs and signals, the newest first."""
+    def listing(self, wanted: Filter) -> dict[int, str]:
+        """By rowid, the tags of all but the logs and signals, the newest first. `rows.TAG_SEPARATOR` parts them."""
         query = f"""
-            SELECT m.rowid, m.id, m.tags, CASE WHEN m.tier < {Tier.REPOSITORY} THEN m.branch END FROM memories m
+            SELECT m.rowid, m.tags FROM memories m
             WHERE NOT m.is_log AND {wanted.condition()} ORDER BY m.created DESC, m.id DESC
         """
-        return list(map(Listed._make, self._rows(query, self._values(wanted))))
+        return self._read(query, self._values(wanted), dict)
+
+    def document_paths(self) -> dict[int, str]:
+        """By rowid."""
+        query = f"SELECT rowid, branch FROM memories WHERE tier < {Tier.REPOSITORY} AND branch NOT NULL"
+        return dict(self._rows(query, {}))
+
+    def numbers_with_ids(self, memory_ids: Iterable[str]) -> set[int]:
+        query = "SELECT rowid FROM memories WHERE id IN (SELECT value FROM json_each(:ids))"
+        return {number for (number,) in self._rows(query, {"ids": _json_list(memory_ids)})}
 
     def numbered(self, numbers: list[int], wanted: Filter = EVERYTHING) -> dict[int, Memory]:
         """The memories with these rowids, in that order."""
@@ -290,9 +290,14 @@ class Snapshot:
         """By rowid, the up-votes less the down-votes, where they differ."""
         return dict(self._rows("SELECT memory, balance FROM votes", {}))
 
-    def ids(self) -> list[str]:
-        """Every id, whatever hides or supersedes its memory."""
-        return [memory_id for (memory_id,) in self._rows("SELECT id FROM memories", {})]
+    def ids_with_edge(self, edges: Iterable[str], length: int) -> list[str]:
+        """In lower case, every id that starts or ends with one of these, each of which has this length."""
+        among = "IN (SELECT value FROM json_each(:edges))"
+        query = f"""
+            SELECT lower(id) FROM memories
+            WHERE lower(substr(id, 1, :length)) {among} OR lower(substr(id, -:length)) {among}
+        """
+        return [memory_id for (memory_id,) in self._rows(query, {"edges": _json_list(edges), "length": length})]
 
     def cited_globs(self) -> list[str]:
         return [row[0] for row in self._rows(schema.GLOBS, {})]
@@ -332,7 +337,7 @@ class Snapshot:
         return sorted([*made, *written], key=lambda edge: (edge.source, edge.target, edge.why or ""))
 
     def _values(self, wanted: Filter) -> dict[str, object]:
-        values = wanted.values(self._last_tier)
+        values = wanted.values(self._last_tier) | {"first_tier": self._first_tier}
         if not wanted.superseded:
             values["circular"] = self._circles(wanted.scope).claims
         return values

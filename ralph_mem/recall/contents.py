@@ -9,7 +9,7 @@ from dataclasses import replace
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
 from ralph_mem.git.queries import changed_files
-from ralph_mem.index.query import Listed, Snapshot
+from ralph_mem.index.query import Snapshot
 from ralph_mem.index.rows import TAG_SEPARATOR
 from ralph_mem.model.errors import GitError, OutOfTimeError
 from ralph_mem.model.memory import Memory
@@ -37,14 +37,14 @@ def add_contents(
 ) -> None:
     """Fill the packer's room with what it has not been given. `has` says whether the reader has a memory already."""
     room = packer.room_for_contents()
-    given = packer.ids()
     with project.index.open(up_to=query.last_tier) as snapshot:
-        listed = [each for each in snapshot.listing(query.wanted) if each.id not in given]
+        tags = snapshot.listing(query.wanted)
+        known = snapshot.numbers_with_ids(packer.ids())
         if query.is_loaded:
-            listed = [each for each in listed if not (each.path and query.is_loaded(each.path))]
+            known.update(number for number, path in snapshot.document_paths().items() if query.is_loaded(path))
+        listed = [number for number in tags if number not in known]
         listed = _likeliest_first(project, snapshot, listed, room // _LINE_CHARACTERS)
-        first = list(snapshot.numbered([each.number for each in listed[: room // _SHORTEST_LINE + 1]]).values())
-        all_ids = snapshot.ids()
+        first = list(snapshot.numbered(listed[: room // _SHORTEST_LINE + 1]).values())
 
     if len(first) == len(listed) and _is_small(first):
         hits = [Hit(memory, 1.0) for memory in doubts.checked_all(first) if not has(memory)]
@@ -57,14 +57,14 @@ def add_contents(
             room -= len(lines[-1].content.encode()) + _SHORTEST_ID
     checked = doubts.checked_all(first[: len(lines)])
     lines = [replace(line, doubts=whole.doubts, excerpt=True) for line, whole in zip(lines, checked, strict=True)]
-    short_ids = _shorten_ids([line.id for line in lines], all_ids)
-    tags = _count_tags(listed)
-    packer.add_lines(
-        lines,
-        short_ids,
-        len(listed),
-        lambda count: _describe_rest(len(listed) - count, tags - _count_tags(listed[:count])),
-    )
+    with project.index.open() as snapshot:
+        short_ids = _shorten_ids([line.id for line in lines], snapshot)
+    all_tags = _count_tags(tags, listed)
+
+    def describe_rest(count: int) -> str:
+        return _describe_rest(len(listed) - count, all_tags - _count_tags(tags, listed[:count]))
+
+    packer.add_lines(lines, short_ids, len(listed), describe_rest)
 
 
 def _files_being_changed(project: Project) -> list[str]:
@@ -74,18 +74,19 @@ def _files_being_changed(project: Project) -> list[str]:
     return []
 
 
-def _likeliest_first(project: Project, snapshot: Snapshot, newest_first: list[Listed], places: int) -> list[Listed]:
+def _likeliest_first(project: Project, snapshot: Snapshot, newest_first: list[int], places: int) -> list[int]:
     """Guards, then what was voted up, then what cites a file that is being changed. What was voted down is last."""
     guards, balances = snapshot.numbers_with_guards(), snapshot.vote_balances()
     citing: set[int] = set()
     # Git takes its time, so it is asked only where its answer decides who gets a place.
     if len(guards | {number for number, balance in balances.items() if balance > 0}) < places < len(newest_first):
         citing = snapshot.numbers_citing(with_folders(_files_being_changed(project)))
+    ordinary = (True, False, 0, False)
     likelihoods = {
         number: (balances.get(number, 0) >= 0, number in guards, balances.get(number, 0), number in citing)
         for number in {*guards, *balances, *citing}
     }
-    return sorted(newest_first, key=lambda each: likelihoods.get(each.number, (True, False, 0, False)), reverse=True)
+    return sorted(newest_first, key=lambda number: likelihoods.get(number, ordinary), reverse=True)
 
 
 def _is_small(memories: list[Memory]) -> bool:
@@ -104,7 +105,7 @@ def _telling_start(memory: Memory) -> str:
     return (whole_words if len(whole_words) > _LINE_CHARACTERS // 2 else text[:_LINE_CHARACTERS]) + "…"
 
 
-def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str]:
+def _shorten_ids(wanted: Iterable[str], snapshot: Snapshot) -> dict[str, str]:
     """For each wanted id, the shortest end of it that `show` takes for no other."""
     short_ids = {memory_id: memory_id for memory_id in wanted}
     # A rival starts or ends with one of these.
@@ -113,7 +114,7 @@ def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str
         for memory_id in short_ids
         for start in range(1, len(memory_id) - _SHORTEST_ID + 1)
     }
-    for other in map(str.lower, all_ids):
+    for other in snapshot.ids_with_edge(rivals, _SHORTEST_ID):
         for edge in (other[:_SHORTEST_ID], other[-_SHORTEST_ID:]):
             if edge in rivals:
                 rivals[edge].add(other)
@@ -129,8 +130,8 @@ def _shorten_ids(wanted: Iterable[str], all_ids: Iterable[str]) -> dict[str, str
     return short_ids
 
 
-def _count_tags(listed: Sequence[Listed]) -> Counter[str]:
-    return Counter(TAG_SEPARATOR.join([each.tags for each in listed]).split(TAG_SEPARATOR))
+def _count_tags(tags: dict[int, str], numbers: Sequence[int]) -> Counter[str]:
+    return Counter(TAG_SEPARATOR.join([tags[number] for number in numbers]).split(TAG_SEPARATOR))
 
 
 def _describe_rest(count: int, counts: Counter[str]) -> str:
