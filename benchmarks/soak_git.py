@@ -1,21 +1,23 @@
 """Writes in several worktrees, among all that git and editors do to throw them away.
 
 At the end of each episode only the main checkout is left. After `restore --lost`, it must have every acknowledged
-memory, vote and link that nobody removed on purpose.
+memory, vote and link that nobody removed on purpose. Each is followed by an episode of `soak_team.py`.
 """
 
 import argparse
 import itertools
 import os
 import random
-import subprocess
 import sys
 from collections import Counter, defaultdict
 from contextlib import suppress
 
 from measuring import scratch_repository
+from soak_team import WEIGHTS as TEAM_WEIGHTS
+from soak_team import TeamEpisode
+from soaking import git, name_of, output_of_git, workspace
 
-from ralph_mem import RalphMemError, Workspace
+from ralph_mem import RalphMemError
 
 #: How often each operation is chosen. Each is a method of `Episode`.
 WRITES = {"add": 25, "edit": 8, "vote": 22, "link": 5, "retype": 2, "promote": 3, "delete": 4, "restore": 2}
@@ -39,20 +41,6 @@ IDENTITY = {"GIT_CONFIG_GLOBAL": os.devnull, "EMAIL": "soak@example.invalid"}
 IDENTITY |= {"GIT_AUTHOR_NAME": "soak", "GIT_COMMITTER_NAME": "soak"}
 
 
-def git(root, *arguments):
-    """Whether it worked. Many are tried where they cannot, such as dropping a stash when there is none."""
-    return subprocess.run(["git", *arguments], cwd=root, capture_output=True).returncode == 0
-
-
-def workspace(root):
-    return Workspace(root, on_warning=lambda _message: None)
-
-
-def name_of(memory):
-    """A memory's text is its name and a version, so the check needs no ids, which a move may change."""
-    return memory.content.split()[0]
-
-
 class Episode:
     def __init__(self, main, seed, *, pull_requests):
         self.main = main
@@ -72,7 +60,7 @@ class Episode:
         if pull_requests:
             memory.setup("pull-requests")
         self.commit(main)
-        self.first_commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=main, text=True).strip()
+        self.first_commit = output_of_git(main, "rev-parse", "HEAD")
 
     def step(self):
         [operation] = self.rng.choices(list(WEIGHTS), list(WEIGHTS.values()))
@@ -207,7 +195,8 @@ class Episode:
         for each in memory.list(checked=False):
             found[name_of(each)].update(ballot.source for ballot in each.votes.ballots)
             found[name_of(each)].update(link.why for link in each.links)
-        missing = [f"still listed as lost: {loss.what} of {loss.memory.content}" for loss in memory.lost()]
+        losses = [loss for loss in memory.lost() if not loss.needs_id]
+        missing = [f"still listed as lost: {loss.what} of {loss.memory.content}" for loss in losses]
         for name in self.marks.keys() - self.deleted.keys():
             if name not in found:
                 missing.append(f"memory {name}")
@@ -218,7 +207,7 @@ class Episode:
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1, help="of the first episode; each further one takes the next")
-    parser.add_argument("--operations", type=int, default=10_000)
+    parser.add_argument("--operations", type=int, default=20_000)
     options = parser.parse_args()
     os.environ.update(IDENTITY)
     counts = Counter()
@@ -232,12 +221,16 @@ def main():
             for _ in range(OPERATIONS_PER_EPISODE):
                 episode.step()
             mended_here, missing = episode.finish()
-        counts += episode.counts
+        with scratch_repository() as root:
+            team = TeamEpisode(root, seed, pull_requests=seed % 2 == 0)
+            missing += team.run()
+        counts += episode.counts + team.counts
         mended += mended_here
         lost += (f"seed {seed}: {each}" for each in missing)
     writes, discards = (sum(counts[name] for name in group) for group in (WRITES, DISCARDING))
     print(f"operations: {counts.total()}, acknowledged writes: {writes}, discards: {discards}, put back: {mended}")
-    print(f"lost: {len(lost)}", *lost, sep="\n")
+    print(", ".join(f"{name}: {counts[name]}" for name in TEAM_WEIGHTS))
+    print(f"lost or wrongly given: {len(lost)}", *lost, sep="\n")
     if lost:
         sys.exit(1)
 

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from enum import Enum
 from functools import cached_property, partial
@@ -14,8 +15,8 @@ from ralph_mem.formats.kinds import RECORD_FILES
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.query import Index
 from ralph_mem.index.sources import GOVERNANCE_FILES, Source
-from ralph_mem.model.errors import InvalidInputError, StorageError, Warn
-from ralph_mem.model.memory import Scope
+from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
+from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
 from ralph_mem.store import layout, locations
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 # The waits for a lock that are shorter than the setting `lock_timeout`.
 _BRIEF_SECONDS = 2.0
 _MOMENT_SECONDS = 0.2
+_FEW_TEXTS = 20
 
 
 class Patience(Enum):
@@ -123,7 +125,7 @@ class Project:
             self.warn(
                 f"{old_path} is at the path that older versions of Ralph used. `ralph-mem doctor --fix` moves it."
             )
-        return Index(self.cache, self._list_sources, self.warn, self._report_progress)
+        return Index(self.cache, self._list_sources, self._journal_direct_writes, self.warn, self._report_progress)
 
     def _list_sources(self, wait: bool) -> list[Source]:
         """Every file that the index mirrors. Unless told to `wait`, a locked one is soon taken as it was last read."""
@@ -142,6 +144,18 @@ class Project:
 
             found += Worktrees(self.checkout, self, timeout).sources()
         return found
+
+    def _journal_direct_writes(self, scope: Scope, came: dict[Memory, str], went: dict[str, str]) -> None:
+        """The journal is a safety net, so it never fails a read."""
+        journal = self.journal(scope)
+        with suppress(GitError, StorageError):
+            # Most new texts are those of our own last write.
+            if self._has_other_records or (len(came) <= _FEW_TEXTS and not journal.unmentioned(came)):
+                return
+            from ralph_mem.sources.direct_writes import DirectWrites
+
+            checkout = self.checkout.for_checks(None) if self.checkout and scope is Scope.PROJECT else None
+            DirectWrites(journal, checkout, self).note(came, went)
 
     def _report_progress(self, message: str) -> None:
         """Only a person at a terminal is waiting to hear."""

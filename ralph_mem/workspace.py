@@ -247,7 +247,7 @@ class Workspace:
         return [loss for loss in lost.find_lost(self._project()) if wanted.admits(loss.memory)]
 
     def restore_lost(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
-        """Put back what is lost, but never over a newer text. What was once pushed comes back only by its id."""
+        """Put back what is lost, but never over a newer text. A loss that `needs_id` is put back only by that."""
         from ralph_mem.recovery import restore
 
         return restore.restore_lost(self._project(will_write=True), ids, _scope(scope))
@@ -571,9 +571,11 @@ class Workspace:
         project = self._project(Patience.THOROUGH, will_write=fix)
         return doctor(project, partial(check_wiring, self._environ), fix=fix)
 
-    def fold(self) -> Folded:
-        """Move the pending changes into memories.md, its side file, the notes and RaiSE's files."""
-        return self._project(will_write=True).store(Scope.PROJECT).fold()
+    def fold(self, *, force: bool = False) -> Folded:
+        """Move the pending changes into the main files. Off the default branch, that takes `force`."""
+        from ralph_mem.upkeep.fold import fold
+
+        return fold(self._project(will_write=True), force=force)
 
     def gc(
         self,

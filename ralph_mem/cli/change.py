@@ -113,14 +113,19 @@ def restore(ids: tuple[str, ...], last: bool, lost: bool, scope: str | None, for
     if last == bool(ids or lost):
         raise click.UsageError("Give either an ID or --last, or --lost. `ralph-mem list --archived` shows the ids.")
     workspace = open_workspace()
+    undeleted = set()
     if lost:
+        undeleted = {loss.memory.id for loss in workspace.lost(scope=scope) if loss.is_deletion} if ids else set()
         restored = workspace.restore_lost(*ids, scope=scope)
     elif last:
         restored = workspace.restore(scope=scope)
     else:
         restored = [memory for id in ids for memory in workspace.restore(id, scope=scope)]
-    message = f"Memory restored: {restored[0].id}" if len(restored) == 1 else f"Restored {counted(len(restored))}"
-    show_memories(format, restored, table=message)
+    lines = [f"Memory deleted again: {memory.id}" for memory in restored if memory.id in undeleted]
+    back = [memory for memory in restored if memory.id not in undeleted]
+    if back or not lines:
+        lines.append(f"Memory restored: {back[0].id}" if len(back) == 1 else f"Restored {counted(len(back))}")
+    show_memories(format, restored, table=lines)
 
 
 @command("promote", "promote a101", "promote PAT-001 --to global")

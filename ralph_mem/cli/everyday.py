@@ -217,17 +217,20 @@ def _list_archived(format: str, items: list[Archived], last: int | None) -> None
 
 
 def _list_lost(format: str, losses: list[Lost]) -> None:
-    rows = (memory_row(loss.memory, LOST=loss.what + (", once pushed" if loss.was_pushed else "")) for loss in losses)
+    rows = (memory_row(loss.memory, LOST=loss.remark) for loss in losses)
     advice = "`ralph-mem restore --lost` puts it back, and `ralph-mem delete --lost ID` lets it go."
     show_memories(
         format,
         [loss.memory for loss in losses],
         table=_table_with_count(rows, "Nothing is lost"),
-        json=(
-            memory_json(loss.memory) | {"lost": loss.what, "pushed": loss.was_pushed, "at": loss.at} for loss in losses
-        ),
+        json=map(_loss_json, losses),
         hint=advice if losses else None,
     )
+
+
+def _loss_json(loss: Lost) -> dict[str, object]:
+    fields = memory_json(loss.memory) | {"lost": loss.what, "pushed": loss.was_pushed, "at": loss.at}
+    return fields | {"direct": True} if loss.is_direct else fields
 
 
 def _table_with_count(rows: Iterable[Row], empty: str | None) -> Iterator[str]:

@@ -138,14 +138,15 @@ def _level(finding: Finding) -> str:
     return "fault" if finding.is_fault else "note"
 
 
-@command("fold", "fold")
+@command("fold", "fold", "fold --force")
+@click.option("--force", is_flag=True, help="Fold off the default branch, for a pull request that only folds.")
 @format_option()
-def fold(format: str) -> None:
+def fold(force: bool, format: str) -> None:
     """Move pending changes into the files that Ralph and rai read.
 
     Run it on the main branch, and commit the result. See `setup pull-requests`.
     """
-    folded = open_workspace().fold()
+    folded = open_workspace().fold(force=force)
     groups = {"added": folded.added, "changed": folded.changed, "removed": folded.removed}
     counts = ", ".join(f"{len(memories)} {name}" for name, memories in groups.items())
     message = f"Folded {counted(folded.changes, 'change')}. Memories: {counts}" if folded.changes else "Nothing to fold"

@@ -1,4 +1,4 @@
-"""Reasons to think that a memory is out of date: the code has moved on, or its readers voted it down.
+"""Reasons to think that a memory is out of date: the code has moved on, it was voted down, or it was withdrawn.
 
 A check that git or the time allowed cannot settle gives no doubt.
 """
@@ -19,6 +19,10 @@ from ralph_mem.doubts.names import Names
 from ralph_mem.model.errors import GitError, OutOfTimeError
 from ralph_mem.model.memory import STALE_REASON, Memory, MemoryType, Scope
 from ralph_mem.project import Patience, Project
+
+
+def withdrawn_by(commit: str, reason: str = "") -> Doubt:
+    return Doubt("withdrawn", commit, reason)
 
 
 class _Checked(NamedTuple):
@@ -77,6 +81,11 @@ class Doubts:
 
         return verify
 
+    def is_withdrawn(self, memory: Memory) -> bool:
+        """Whether a commit took it back, and nobody has verified it since."""
+        doubt = self._check_withdrawal(memory)
+        return doubt is not None and doubt.key not in memory.accepted
+
     def is_gone_for_good(self, memory: Memory) -> bool:
         """Whether it cites files, a commit deleted every one of them, and none may live on elsewhere."""
         [checked] = self._check([memory])
@@ -111,6 +120,8 @@ class Doubts:
         with self._if_git_answers():
             self._check_names(results)
         for memory, _, doubts in results:
+            if withdrawal := self._check_withdrawal(memory):
+                doubts.insert(0, withdrawal)
             if memory.path and (why := memory.details.get(STALE_REASON)):
                 doubts.append(Doubt("marked", why, f"it is marked stale ({why})"))
             up, down = memory.votes.positives, memory.votes.negatives
@@ -143,6 +154,20 @@ class Doubts:
             for name in removed.get(memory, ()):
                 reason = f"`{name}` is no longer in the code"
                 doubts.append(Doubt("name", name, reason, partial(self._names.was_in, name)))
+
+    def _check_withdrawal(self, memory: Memory) -> Doubt | None:
+        if memory.scope is not Scope.PROJECT or memory.elsewhere or memory.id not in self._withdrawals:
+            return None
+        commit, reason, text = self._withdrawals[memory.id]
+        return withdrawn_by(commit, reason) if text in (None, memory.content) else None
+
+    @cached_property
+    def _withdrawals(self) -> dict[str, list[str]]:
+        """If there is no time to find them, those that were found last."""
+        for if_known in (False, True):
+            with self._if_git_answers():
+                return self._missing.history.withdrawals(if_known=if_known) if self._missing else {}
+        return {}
 
     @contextmanager
     def _if_git_answers(self) -> Iterator[None]:

@@ -9,7 +9,9 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, time
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import orjson
 
 from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.kinds import AGENT_FOLDER, RAISE_FOLDER
@@ -41,8 +43,9 @@ FOREVER = "forever"
 _SCHEMA = """
     CREATE TABLE commits (
         id INTEGER PRIMARY KEY, hash TEXT UNIQUE, time INTEGER,
-        touches_memory DEFAULT 0, has_paths DEFAULT 0, has_removed DEFAULT 0
+        is_revert, touches_memory DEFAULT 0, has_paths DEFAULT 0, has_removed DEFAULT 0
     );
+    CREATE INDEX commits_about_memory ON commits (id) WHERE touches_memory OR is_revert;
     CREATE INDEX commits_by_time ON commits (time);
     CREATE TABLE paths (path BLOB, at INTEGER, is_added, PRIMARY KEY (path, at)) WITHOUT ROWID;
     CREATE TABLE removed (name TEXT, path BLOB, at INTEGER, PRIMARY KEY (name, path, at)) WITHOUT ROWID;
@@ -55,6 +58,8 @@ _FIRST_BATCH = 25
 _COMMITS_FOR_PATHS = 1000
 _COMMITS_FOR_PATCHES = 200
 _MOST_PROCESSES = 4
+# It takes an addition, a deletion and a return, or an addition, a fold and a revert.
+_COMMITS_OF_A_WITHDRAWAL = 3
 _MOST_FILES_OF_NAME = 8
 _MOST_FILES_OF_FOLDER = 40
 _MOST_LINES = 50
@@ -177,6 +182,28 @@ class CodeHistory:
         # A memory that is newer than every commit may well be about a change that is not committed.
         return None if commit == self.checkout.head else commit
 
+    def withdrawals(self, *, if_known: bool = False) -> dict[str, list[str]]:
+        """By memory id, the fields of each `Withdrawal`. `if_known` gives the last answer, however old, at once."""
+        if if_known:
+            return dict(orjson.loads(self.recall("withdrawals", None) or "{}"))
+        query = "SELECT count(*), hash, max(id) FROM commits WHERE touches_memory OR is_revert"
+        [(count, last, _)] = self._select(query) or [(0, "", 0)]
+        if count < _COMMITS_OF_A_WITHDRAWAL:
+            return {}
+        state = f"{count} {last} {self._depth}"
+        answer = self.recall("withdrawals", state) or self.remember("withdrawals", state, self._find_withdrawals())
+        return dict(orjson.loads(answer))
+
+    def _find_withdrawals(self) -> str:
+        from ralph_mem.history.withdrawals import Withdrawals  # As for `_timeline`.
+
+        try:
+            found = Withdrawals(self._timeline).standing()
+        except GitError as error:
+            self._raise_unless_partial(error)
+            found = {}
+        return orjson.dumps({memory_id: list(each) for memory_id, each in found.items()}).decode()
+
     def _find_first_with_line(self, memory_id: str, lines: list[str]) -> str:
         """Empty if no commit has any of them. An answer holds for as long as its commit is in the history."""
         question = f"written {memory_id} {ids.digest(*lines)} {self._depth}"
@@ -212,7 +239,7 @@ class CodeHistory:
         """Which commits there are."""
         return f"{self.checkout.head} {self._depth}"
 
-    def _select(self, query: str, *values: object) -> list[tuple[bytes]]:
+    def _select(self, query: str, *values: object) -> list[Any]:
         """The rows of a query, once the tables of commits and paths are up to date."""
         self._read_paths()
         return self._database.query(query, values) if self.checkout.head else []
@@ -250,12 +277,13 @@ class CodeHistory:
         is_continued = old_depth == self._depth and bool(queries.commit_named(self.checkout, old_head))
         span = f"{old_head}...{head}" if is_continued else head
         listing = self.checkout.line("rev-list", "--left-right", "--timestamp", "--topo-order", "--reverse", span, "--")
+        reverts = log.revert_messages(self.checkout, span)
         dropped, gained = [], []
         for seconds, commit in map(str.split, listing.splitlines()):
             if commit.startswith("<"):
                 dropped.append((commit.removeprefix("<"),))
             else:
-                gained.append((commit.removeprefix(">"), int(seconds)))
+                gained.append((commit.removeprefix(">"), int(seconds), commit.removeprefix(">") in reverts))
         with self._database.transaction() as database:
             if not is_continued:
                 database.execute("DELETE FROM commits")
@@ -263,7 +291,7 @@ class CodeHistory:
             if dropped or not is_continued:
                 database.execute("DELETE FROM paths WHERE at NOT IN (SELECT id FROM commits)")
                 database.execute("DELETE FROM removed WHERE at NOT IN (SELECT id FROM commits)")
-            database.executemany("INSERT OR IGNORE INTO commits (hash, time) VALUES (?, ?)", gained)
+            database.executemany("INSERT OR IGNORE INTO commits (hash, time, is_revert) VALUES (?, ?, ?)", gained)
             self.remember("commits", FOREVER, self._reach)
 
     def _read_removed_names(self, since: int) -> None:

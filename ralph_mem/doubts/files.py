@@ -21,7 +21,7 @@ _MOST_RENAMES = 50
 class Doubt(NamedTuple):
     """One reason to distrust a memory."""
 
-    #: file, code, lines, name, votes or marked.
+    #: file, code, lines, name, votes, marked or withdrawn.
     kind: str
     subject: str
     reason: str
@@ -85,7 +85,7 @@ class MissingFiles:
 
     def is_gone_for_good(self, path: str) -> bool:
         """Whether a deleted file or folder cannot live on, on the default branch or under another name."""
-        _, default = queries.default_branch(self._checkout)
+        default = queries.default_branch(self._checkout).commit
         if default and queries.files_under(self._checkout, default, path):
             return False
         return not any(map(self._may_have_moved, self.history.files_once_in(path) or [path]))

@@ -30,7 +30,7 @@ def move(project: Project, memory: Memory, scope: Scope, revise: Revise) -> Memo
         moved = next(iter(origin.update([memory], revise)), None)
     else:
         with project.store(Scope.PERSONAL).one_at_a_time():
-            origin.remove([memory], copy)
+            origin.move_out(memory, copy)
     if moved is None:
         raise NotFoundError(f"Memory not found: {memory.id}")
     if (moved.scope, moved.id) != (memory.scope, memory.id):

@@ -40,7 +40,7 @@ class PendingChange(NamedTuple):
     patch: Patch = EMPTY_PATCH
     #: The digest of the text that it replaces or deletes.
     replaces: str | None = None
-    #: With a new text, enough of the memory to keep that text if the memory is gone.
+    #: With a new text, the rest of the memory, to keep it whole if it has been deleted.
     was: Patch = EMPTY_PATCH
     #: For a deletion, the names of the repeats that it knew of. It gives way to any other.
     despite: tuple[str, ...] = ()
@@ -71,9 +71,12 @@ class Receipt(NamedTuple):
     rest: str | None = None
     #: The names of the pending changes.
     changes: tuple[str, ...] = ()
+    #: The tags in the memory's own file. If that comes again without one, someone has taken it off.
+    tags: tuple[str, ...] = ()
 
     def as_fields(self) -> Fields:
-        return without_empty({"id": self.id, "text": self.text, "rest": self.rest, "changes": [*self.changes]})
+        lists = {"changes": [*self.changes], "tags": [*self.tags]}
+        return without_empty({"id": self.id, "text": self.text, "rest": self.rest, **lists})
 
 
 class NewMemory(NamedTuple):

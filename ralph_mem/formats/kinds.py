@@ -25,6 +25,8 @@ SIDE_FILE = "memories.meta.jsonl"
 NOTES_FOLDER = "notes"
 NOTE_SUFFIXES = (".md", ".markdown")
 PENDING_FOLDER = "pending"
+#: In the pending folder, the receipts for all that was folded.
+FOLD_RECORD = "folded.jsonl"
 RECORD_FILES = {
     MemoryType.PATTERN: "patterns.jsonl",
     MemoryType.CALIBRATION: "calibration.jsonl",
@@ -180,7 +182,13 @@ PENDING_MEMORIES = FileKind(
 )
 #: Changes that wait for a fold, and the receipts of earlier folds.
 PENDING_CHANGES = FileKind(
-    "changes.PendingChangesFormat", _PENDING, suffixes=(".jsonl",), listing_order=4, is_pending=True, is_extras=True
+    "changes.PendingChangesFormat",
+    _PENDING,
+    suffixes=(".jsonl",),
+    merge_patterns=(f"{_PENDING}/{FOLD_RECORD}",),
+    listing_order=4,
+    is_pending=True,
+    is_extras=True,
 )
 # A fold writes the main files before it removes pending ones, so a reader that looks in this order misses nothing.
 KINDS = (

@@ -4,7 +4,9 @@ Paths are relative to the project's folder, unless a function says otherwise.
 """
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from ralph_mem.git.discover import read_line
@@ -24,6 +26,10 @@ _FILTER_ATTRIBUTES = ("filter", "working-tree-encoding", "ident")
 #: The modes of plain files start so. Symlinks and submodules have others.
 FILE_MODE = "100"
 _BYTES_PER_BATCH = 16 * 1024 * 1024
+# `git revert` writes both of these. A hosting site's squash of it may keep only the subject, with a number after it.
+_REVERT_BODY = r"(?m)^This reverts commit ([0-9a-f]{7,})"
+_REVERT_SUBJECT = r'Revert "(.+)"'
+_NUMBER_OF_REQUEST = r"( \([#!]\d+\))+$"
 
 
 class Commit(NamedTuple):
@@ -73,6 +79,38 @@ def list_commits(checkout: Checkout, tips: Iterable[str], exclude: str = "") -> 
         commit, parents, author, time, subject = record.decode(errors="replace").split("\n", 4)
         commits.append(Commit(commit, tuple(parents.split()), author, time, subject))
     return commits
+
+
+def revert_messages(checkout: Checkout, revisions: str) -> dict[str, str]:
+    """By id, the message of each of these commits that reverts another."""
+    patterns = ("--basic-regexp", "--grep=^This reverts commit ", '--grep=^Revert "')
+    records = checkout.run("log", *_LOG, "-z", *patterns, "--format=%H %B", "--", given=revisions).split(b"\0")[:-1]
+    return {
+        commit: message for commit, _, message in (each.decode(errors="replace").partition(" ") for each in records)
+    }
+
+
+def find_reverts(checkout: Checkout, commits: Sequence[Commit]) -> dict[Commit, list[Commit]]:
+    """Each revert among the commits that `list_commits` gave for one tip, with those of them that it took back."""
+    messages = revert_messages(checkout, commits[-1].id) if commits else {}
+    return {
+        commit: _find_reverted(messages[commit.id], commits[:position])
+        for position, commit in enumerate(commits)
+        if commit.id in messages
+    }
+
+
+def _find_reverted(message: str, earlier: Sequence[Commit]) -> list[Commit]:
+    """The commits that a revert's message names: by their ids, or else the last one with the subject that it quotes."""
+    starts = tuple(re.findall(_REVERT_BODY, message))
+    if named := [commit for commit in earlier if commit.id.startswith(starts)]:
+        return named
+    quoted = re.match(_REVERT_SUBJECT, message)
+    if quoted is None:
+        return []
+    subject = re.sub(_NUMBER_OF_REQUEST, "", quoted[1])
+    alike = (commit for commit in reversed(earlier) if commit.subject.startswith(subject))
+    return list(islice((commit for commit in alike if re.sub(_NUMBER_OF_REQUEST, "", commit.subject) == subject), 1))
 
 
 def shallow_ends(checkout: Checkout) -> set[str]:

@@ -5,6 +5,8 @@ Paths are relative to the project's folder. Where git cannot answer, `GitError` 
 
 import os
 from collections.abc import Collection, Iterable
+from itertools import pairwise
+from typing import NamedTuple
 
 from ralph_mem.git import log
 from ralph_mem.git.repo import NONE_FOUND, Checkout
@@ -73,10 +75,11 @@ def _lies_beyond_symlink(checkout: Checkout, path: str) -> bool:
     return os.path.realpath(folder) != os.fspath(folder)
 
 
-def changed_files(checkout: Checkout) -> list[str]:
+def changed_files(checkout: Checkout, pathspecs: Iterable[str] = (".",), *, with_ignored: bool = False) -> list[str]:
     """What `git status` reports."""
     prefix = checkout.root.relative_to(checkout.top).as_posix() + "/"
-    lines = checkout.paths("status", "--porcelain", "--no-renames", "--untracked-files=all", ".")
+    ignored = "--ignored=traditional" if with_ignored else "--ignored=no"
+    lines = checkout.paths("status", "--porcelain", "--no-renames", "--untracked-files=all", ignored, "--", *pathspecs)
     return [line[len("XY ") :].removeprefix(prefix) for line in lines]
 
 
@@ -166,23 +169,74 @@ def common_ancestor(checkout: Checkout, commits: Collection[str]) -> str:
     return found
 
 
-def default_branch(checkout: Checkout, *, on_remote: bool = False) -> tuple[str, str]:
-    """Its name, and its commit here or `on_remote`, or else wherever it is. Both are empty if there is none."""
+def tips_left_behind(checkout: Checkout) -> list[str]:
+    """Where HEAD stood each time that it left a branch. That is the last trace of one that has been deleted since."""
+    if not checkout.head:
+        return []
+    moves = checkout.line("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--").splitlines()
+    return [before.split()[0] for move, before in pairwise(moves) if move.partition(" ")[2].startswith("checkout:")]
+
+
+def has_other_branches(checkout: Checkout) -> bool:
+    """Whether there is more than one, here and on the remotes."""
+    return "\n" in checkout.line("for-each-ref", "--count=2", "--format=%(objectname)", "refs/heads", "refs/remotes")
+
+
+def remotes(checkout: Checkout) -> list[str]:
+    return checkout.line("remote").split()
+
+
+class DefaultBranch(NamedTuple):
+    """A commit is empty where the branch does not exist, and all is empty if there is none."""
+
+    name: str = ""
+    local: str = ""
+    on_remote: str = ""
+
+    @property
+    def commit(self) -> str:
+        return self.local or self.on_remote
+
+    @property
+    def tips(self) -> list[str]:
+        return list(filter(None, (self.local, self.on_remote)))
+
+
+def default_branch(checkout: Checkout) -> DefaultBranch:
     if remote_head := checkout.line("symbolic-ref", "--quiet", f"{_ORIGIN}HEAD", empty_on=NONE_FOUND):
         names = [remote_head.removeprefix(_ORIGIN)]
     else:
         names = ["main", "master", "trunk", *([checkout.main.branch] if checkout.main else [])]
-    prefixes = (_ORIGIN, "refs/heads/") if on_remote else ("refs/heads/", _ORIGIN)
-    for name in names:
-        for prefix in prefixes:
-            if commit := commit_named(checkout, prefix + name):
-                return name, commit
-    return "", ""
+    references = [prefix + name for name in names for prefix in ("refs/heads/", _ORIGIN)]
+    listing = checkout.line("for-each-ref", "--format=%(refname) %(objectname)", *references).splitlines()
+    commits = dict(line.split() for line in listing)
+    found = (
+        DefaultBranch(name, commits.get(f"refs/heads/{name}", ""), commits.get(_ORIGIN + name, "")) for name in names
+    )
+    return next((branch for branch in found if branch.commit), DefaultBranch())
+
+
+def is_on_default_branch(checkout: Checkout) -> bool:
+    """A detached HEAD counts if that branch has its commit or, where none is known, if no other points there."""
+    default = default_branch(checkout)
+    if not checkout.head or checkout.branch == default.name:
+        return True
+    if not checkout.is_detached:
+        return False
+    if default.tips:
+        return any(merge_base(checkout, checkout.head, tip) == checkout.head for tip in default.tips)
+    return not checkout.line("for-each-ref", "--points-at=HEAD", "refs/heads", "refs/remotes", "refs/pull")
+
+
+def ever_held(checkout: Checkout, tips: Iterable[str]) -> set[str]:
+    """The files in the project's folder that these commits or their ancestors have had."""
+    commits = checkout.line("rev-list", "--full-history", *tips, "--", ".").split()
+    return {change.path for change in log.file_changes(checkout, commits, ["."], with_merges=True)}
 
 
 def fork_point(checkout: Checkout) -> str:
     """The last commit that HEAD shares with the default branch. Empty on that branch itself, or if there is none."""
-    name, commit = default_branch(checkout)
-    if name == checkout.branch:
+    default = default_branch(checkout)
+    if default.name == checkout.branch:
         return ""
-    return merge_base(checkout, checkout.head, commit)
+    return merge_base(checkout, checkout.head, default.commit)

@@ -117,6 +117,10 @@ class Checkout:
     def branch(self) -> str:
         return self._head[1] or f"detached at {self.head[:7]}"
 
+    @property
+    def is_detached(self) -> bool:
+        return not self._head[1]
+
     @cached_property
     def main(self) -> "Checkout | None":
         """The main checkout. A bare repository has none."""

@@ -59,6 +59,10 @@ def corrected(checkout: Checkout, environ: Mapping[str, str], path: PurePath, ba
     )
     their_commits = _commits_since(checkout, fork, merge.theirs)
     our_edits = _read_edits(checkout, name, at_fork, _commits_since(checkout, fork, merge.ours), split)
+    # A squash that was reverted has left nothing to share, so its branch brings it all anew.
+    reverts = log.find_reverts(checkout, log.list_commits(checkout, [merge.ours], exclude=fork))
+    reverted = {commit.id for targets in reverts.values() for commit in targets}
+    our_edits = {key: [each for each in edits if each[0] not in reverted] for key, edits in our_edits.items()}
     shared = _last_shared(our_edits, _read_edits(checkout, name, at_fork, their_commits, split))
     entries = {memory_id: entry for memory_id, (_, entry) in shared.items()}
     if merge.replayed:

@@ -36,7 +36,8 @@ _SCHEMA = f"""
     CREATE INDEX changes_by_commit ON changes (at);
     {trees.SCHEMA}
 """
-_COMMITS_PER_BATCH = 200
+_FIRST_BATCH = 12
+_LARGEST_BATCH = 200
 
 
 class CommitChange(NamedTuple):
@@ -81,6 +82,14 @@ class Timeline:
             if change.before != change.after:
                 found.append(CommitChange(commit, change, _first_parent(commit)))
         return found
+
+    def changes_in(self, commit: Commit) -> list[Change]:
+        """How one commit differs from its first parent."""
+        return [change for change in self._compare(_first_parent(commit), commit) if change.before != change.after]
+
+    def removed_ids(self, commits: Sequence[Commit]) -> set[str]:
+        """Those of the memories that these commits removed, and a few that they only have the extras of."""
+        return {memory_id for _, memory_id in self._select(commits, "id", "NOT is_there AND before NOT NULL")}
 
     def versions(self, commits: Sequence[Commit], memory_ids: Collection[str]) -> list[tuple[Commit, Version]]:
         """Each new version of these memories, also where a commit has nothing of one, or only its extras."""
@@ -232,8 +241,11 @@ class Timeline:
             positions = {self._key(commit): position for position, commit in enumerate(commits)}
             cached = {key for (key,) in self._database.query("SELECT key FROM commits")}
             unread = [commits[position] for key, position in positions.items() if key not in cached]
-            for start in range(0, len(unread), _COMMITS_PER_BATCH):
-                self._read(unread[start : start + _COMMITS_PER_BATCH])
+            # Batches start small and grow, so that even a hook has the time to finish one.
+            start, size = 0, _FIRST_BATCH
+            while start < len(unread):
+                self._read(unread[start : start + size])
+                start, size = start + size, min(4 * size, _LARGEST_BATCH)
             self._last_read = commits, self._database.connection, positions
         return positions
 

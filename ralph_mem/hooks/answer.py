@@ -97,7 +97,11 @@ class _Responder:
             return Answer()
         guarding = hold.find_guards(self._project, call)
         may_hold = call.is_about_to_run and settings.is_on("guards")
-        holding = {memory: guards for memory, guards in guarding.items() if may_hold and hold.can_hold(memory, guards)}
+        holding = {
+            memory: guards
+            for memory, guards in guarding.items()
+            if may_hold and hold.can_hold(memory, guards) and not self._doubts.is_withdrawn(memory)
+        }
         holds = hold.Holds(conversation, call, holding)
         if holding and holds.hold():
             return self._refuse(holding)

@@ -26,7 +26,7 @@ def find_guards(project: Project, call: ToolCall) -> dict[Memory, list[Guard]]:
 
 
 def can_hold(memory: Memory, guards: list[Guard]) -> bool:
-    """Other doubts do not stop a hold: a ban that is obeyed soon names what the code no longer has."""
+    """A doubt about the code does not stop a hold: a ban that is obeyed soon names what the code no longer has."""
     return memory.votes.negatives <= memory.votes.positives and any(guard.kind != MENTION for guard in guards)
 
 

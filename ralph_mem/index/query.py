@@ -29,6 +29,8 @@ from ralph_mem.model.memory import PIN_TAG, Memory, Scope, casefold
 from ralph_mem.store.cache import INDEX, Cache
 
 Answer = TypeVar("Answer")
+#: Hears of a scope's `Refresh.new_texts` and `Refresh.gone_texts`.
+OnRead = Callable[[Scope, dict[Memory, str], dict[str, str]], None]
 
 _SPARE_MATCHES = 20
 _MEMORY_OF_ROW = f"m.rowid = w.rowid / {schema.ROWS_PER_MEMORY}"
@@ -85,8 +87,11 @@ class _Circles(NamedTuple):
 class Index:
     """Never open it while holding a file's lock: bringing it up to date may read that file."""
 
-    def __init__(self, cache: Cache, list_sources: Callable[[bool], list[Source]], warn: Warn, report: Warn) -> None:
+    def __init__(
+        self, cache: Cache, list_sources: Callable[[bool], list[Source]], on_read: OnRead, warn: Warn, report: Warn
+    ) -> None:
         """`list_sources` is told whether to wait for locks. `report` hears how a long refresh is getting on."""
+        self._on_read = on_read
         self._cache = cache
         self._list_sources = list_sources
         self._warn = warn
@@ -113,6 +118,9 @@ class Index:
 
         refresh = Refresh(connection, warn_of_lag, self._report)
         refresh.run(sources)
+        for scope in Scope:
+            if came := refresh.new_texts(scope):
+                self._on_read(scope, came, refresh.gone_texts(scope))
         return refresh.lags
 
     @contextmanager

@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from sqlite3 import Connection
 
 from ralph_mem.formats.items import Item, PendingItem, as_memory
 from ralph_mem.formats.text import Parsed
 from ralph_mem.index.rows import storable
-from ralph_mem.index.sources import Source
+from ralph_mem.index.sources import Source, Tier
 from ralph_mem.index.tables import Place, Tables
 from ralph_mem.model.errors import LimitError, LockTimeoutError, StorageError, Warn
+from ralph_mem.model.memory import Memory, Scope
 
 
 class Refresh:
@@ -22,6 +24,9 @@ class Refresh:
         self._report = report
         #: Whether a locked file was left as it was last read.
         self.lags = False
+        # By scope, id and text: the memories on the pages of our own files that were read, and on those that went.
+        self._came: dict[tuple[Scope, str, str], tuple[Memory, str]] = {}
+        self._went: set[tuple[Scope, str, str]] = set()
 
     def run(self, sources: Sequence[Source]) -> None:
         known = {
@@ -42,6 +47,18 @@ class Refresh:
 
             pending.settle(self._tables)
         self._tables.index_words(self._report)
+
+    def new_texts(self, scope: Scope) -> dict[Memory, str]:
+        """After `run`: the memories of a scope's own files whose texts the index did not have, each with its file."""
+        return {
+            replace(memory, scope=scope): path
+            for key, (memory, path) in self._came.items()
+            if key[0] is scope and key not in self._went
+        }
+
+    def gone_texts(self, scope: Scope) -> dict[str, str]:
+        """After `run`: by id, the texts that a scope's own files no longer have."""
+        return {memory_id: text for its_scope, memory_id, text in self._went - self._came.keys() if its_scope is scope}
 
     def _mirror(self, number: int, source: Source) -> None:
         try:
@@ -90,6 +107,9 @@ class Refresh:
 
     def _insert(self, page: int, source: Source, items: Sequence[Item]) -> None:
         place = Place(page, source.tier, source.scope, source.branch and storable(source.branch))
+        if source.tier <= Tier.LAST_SCOPE and source.kind and not source.kind.is_extras:
+            for memory in map(as_memory, items):
+                self._came[source.scope, memory.id, memory.content] = memory, source.path
         if source.kind and source.kind.is_pending:
             from ralph_mem.index import pending  # Loads the parsers.
 
@@ -103,5 +123,10 @@ class Refresh:
         return [page for (page,) in self._execute("SELECT id FROM pages WHERE source = ?", (number,))]
 
     def _drop(self, pages: Iterable[int]) -> None:
+        scopes = list(Scope)
+        query = f"SELECT tier, id, content FROM memories WHERE page = ? AND tier <= {Tier.LAST_SCOPE}"
         for page in pages:
+            self._went.update(
+                (scopes[tier], memory_id, text) for tier, memory_id, text in self._execute(query, (page,))
+            )
             self._tables.drop_page(page)

@@ -27,16 +27,17 @@ class Commits:
         # By commit, the set of it and its ancestors.
         self._ancestors: dict[str, int] = {}
         self._recent_tips: list[str] = []
-        self._kept = self._pushed = self._on_default = 0
+        self._kept = self._pushed = self._on_default = self._visited = 0
         changes = [change for change in changes if change.scope is Scope.PROJECT]
         self._memory_ids = {change.memory_id for change in changes}
         if checkout := project.checkout:
             self._timeline = Timeline(checkout, project)
-            pushed = {commit for line in read_lines(project) for commit in line.pushed}
+            lines = read_lines(project)
+            pushed = {commit for line in lines for commit in line.pushed}
             if newly_pushed := set(queries.tips_of_local_branches(checkout)) - pushed:
                 project.journal(Scope.PROJECT).note_pushed(sorted(newly_pushed))
             if changes:
-                self._read_history(checkout, {change.head for change in changes}, pushed)
+                self._read_history(checkout, {change.head for change in changes}, pushed, {line.head for line in lines})
 
     def kept(self, change: JournalLine) -> list[Version]:
         """Since this change, in the commits that a ref or a stash reaches."""
@@ -46,7 +47,13 @@ class Commits:
         return self._since(change, self._pushed)
 
     def on_default_branch(self, change: JournalLine) -> list[Version]:
+        """As a remote has it. A local branch is one `git reset` away from losing its commits."""
         return self._since(change, self._on_default)
+
+    def has_dropped(self, journal: MemoryJournal) -> bool:
+        """Whether the last commit that changed the memory removed it, be it on a branch that has been deleted since."""
+        versions = self._since(journal.changes[-1], self._kept | self._visited)
+        return any(version.is_there for version in versions) and not versions[-1].is_there
 
     def on_branches(self, journal: MemoryJournal) -> list[Memory]:
         """The memory as the branches and stashes now have it."""
@@ -59,12 +66,13 @@ class Commits:
         """Whether a commit that is kept has added, changed or removed the memory."""
         return any(bit & self._kept for _, bit in self._versions[journal.scope, journal.memory_id])
 
-    def _read_history(self, checkout: Checkout, heads: set[str], pushed: set[str]) -> None:
+    def _read_history(self, checkout: Checkout, heads: set[str], pushed: set[str], written_at: set[str]) -> None:
         """Read only the commits that came after one of `heads`."""
         tips = queries.kept_tips(checkout)
         on_remotes = [*pushed, *queries.tips_ever_seen(checkout)]
+        visited = [*written_at, *queries.tips_left_behind(checkout)]
         fork = queries.common_ancestor(checkout, heads)
-        commits = log.list_commits(checkout, queries.existing(checkout, [*tips, *on_remotes, *heads]), exclude=fork)
+        commits = log.list_commits(checkout, queries.existing(checkout, [*tips, *on_remotes, *visited]), exclude=fork)
         bits: dict[str, int] = {}
         for commit, version in self._timeline.versions(commits, self._memory_ids):
             bit = bits.setdefault(commit.id, 1 << len(bits))
@@ -75,7 +83,8 @@ class Commits:
         self._recent_tips = [tip for tip in dict.fromkeys(tips) if tip in recent]
         self._kept = self._up_to(*tips)
         self._pushed = self._up_to(*on_remotes)
-        self._on_default = self._up_to(queries.default_branch(checkout, on_remote=True)[1])
+        self._on_default = self._up_to(queries.default_branch(checkout).on_remote)
+        self._visited = self._up_to(*visited)
 
     def _since(self, change: JournalLine, commits: int) -> list[Version]:
         later = commits & ~self._up_to(change.head)

@@ -1,7 +1,7 @@
 """Keeping the journals small.
 
-What the default branch has had ages out, the oldest first. Of any other memory, the latest lines stay as they are and
-the earlier ones become one.
+What a remote's default branch has had ages out, the oldest first. Of any other memory, the latest lines stay as they
+are and the earlier ones become one.
 """
 
 from contextlib import suppress
@@ -34,7 +34,7 @@ def compact(project: Project) -> None:
 def _find_merged(project: Project, journals: list[MemoryJournal]) -> set[str]:
     """The name of the last line of each memory whose every change the default branch has had."""
     changes = {
-        journal.lines[-1].name: journal.changes or [journal.lines[0]._replace(patch=EMPTY_PATCH)]
+        journal.lines[-1].name: journal.changes or [(journal.deletion or journal.lines[0])._replace(patch=EMPTY_PATCH)]
         for journal in journals
         if journal.scope is Scope.PROJECT
     }
@@ -48,8 +48,7 @@ def _find_merged(project: Project, journals: list[MemoryJournal]) -> set[str]:
     def is_merged(change: JournalLine) -> bool:
         versions = commits.on_default_branch(change)
         if change.operation is not Operation.ADD and not change.patch.keys:
-            # The memory was there before the journal knew it, and the default branch has followed its removal.
-            return bool(versions)
+            return any(not version.is_there for version in versions)
         return contain(versions, change)
 
     return {name for name in changes if all(map(is_merged, changes[name]))}
@@ -82,7 +81,10 @@ def _shorten(lines: list[JournalLine]) -> list[JournalLine]:
             first = summary[-1]
             was = first.was if first.was.keys or first.operation is Operation.ADD else line.was
             pushed = line.pushed or first.pushed
-            summary[-1] = first._replace(patch=first.patch.then(line.patch), was=was, pushed=pushed)
+            is_direct = first.is_direct and line.is_direct
+            summary[-1] = first._replace(
+                patch=first.patch.then(line.patch), was=was, pushed=pushed, is_direct=is_direct
+            )
         else:
             summary.append(line)
     return summary + lines[-_LINES_PER_MEMORY:]

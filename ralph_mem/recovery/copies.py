@@ -49,13 +49,14 @@ class FileCopies:
             )
 
         self._here = {scope: read(project.files[scope], project.lock_timeout) for scope in Scope}
-        self._other_checkouts: list[dict[str, Version]] = []
+        self._other_checkouts: dict[str, dict[str, Version]] = {}
         self._unreadable_checkouts: set[str] = set()
         for other in project.checkout.siblings() if project.checkout else ():
+            name = checkout_name(other.root)
             try:
-                self._other_checkouts.append(read(ScopeFiles.project(other.root.joinpath), _OTHER_LOCK_SECONDS))
+                self._other_checkouts[name] = read(ScopeFiles.project(other.root.joinpath), _OTHER_LOCK_SECONDS)
             except (StorageError, OSError):
-                self._unreadable_checkouts.add(checkout_name(other.root))
+                self._unreadable_checkouts.add(name)
         self._set_aside: dict[tuple[Scope, str], list[Version]] = defaultdict(list)
         stashed = [memory for stash in personal_stashes(project.checkout) for memory in stash.memories(stash.blobs)]
         for memory in (*stashed, *(each.memory for each in archived(project))):
@@ -89,10 +90,24 @@ class FileCopies:
         same = self._by_text.get((journal.scope, last.content))
         return same if same and same.content and same.memory_type is last.memory_type and not same.elsewhere else None
 
+    def undeleted(self, deletion: JournalLine) -> Memory | None:
+        """The memory here, if it has the text that was deleted and no other checkout still holds that deletion."""
+        version = self._here[deletion.scope].get(deletion.memory_id)
+        if not (version and version.is_there and version.memory.content == deletion.patch.text):
+            return None
+        if deletion.scope is Scope.PROJECT and deletion.checkout in {
+            *self._other_checkouts,
+            *self._unreadable_checkouts,
+        }:
+            there = self._other_checkouts.get(deletion.checkout, {}).get(deletion.memory_id)
+            if not (there and there.is_there):
+                return None
+        return replace(version.memory, scope=deletion.scope)
+
     def _in_other_checkouts(self, journal: MemoryJournal) -> list[Version]:
         if journal.scope is not Scope.PROJECT:
             return []
-        return [versions[journal.memory_id] for versions in self._other_checkouts if journal.memory_id in versions]
+        return [each[journal.memory_id] for each in self._other_checkouts.values() if journal.memory_id in each]
 
 
 class _VersionReader:

@@ -38,6 +38,12 @@ class MemoryJournal:
         operations = [line.operation for line in self.lines if line.operation in (Operation.ADD, Operation.REMOVE)]
         return operations[-1:] == [Operation.REMOVE]
 
+    @property
+    def deletion(self) -> JournalLine | None:
+        """The removal that was the last word on the memory, if it was no move and has not been dismissed."""
+        last = next((line for line in reversed(self.lines) if line.operation is not Operation.CHANGE), None)
+        return last if last and last.operation is Operation.REMOVE else None
+
     @cached_property
     def changes(self) -> list[JournalLine]:
         """The changes that no later one has undone on purpose, the oldest first.
@@ -57,6 +63,9 @@ class MemoryJournal:
                 }
             else:
                 for subject, change in _split(line):
+                    # A hand edit undoes nothing that a command has acknowledged, and yields to the next command.
+                    standing.pop(f"direct {subject}", None)
+                    subject = f"direct {subject}" if line.is_direct else subject
                     standing.pop(subject, None)  # So that the new one comes last.
                     standing[subject] = change
         return list(standing.values())

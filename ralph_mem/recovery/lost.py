@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 from typing import NamedTuple
 
 from ralph_mem.formats.changes.journal import JournalLine
@@ -15,6 +16,7 @@ from ralph_mem.recovery.commits import Commits
 from ralph_mem.recovery.copies import FileCopies, contain
 from ralph_mem.recovery.journals import INCIDENTAL, MemoryJournal, read_journals
 
+_IDS_NAMED = 3
 _WORDS = {"votes": "a vote", "links": "a link", "verified": "a verification"}
 
 
@@ -27,7 +29,7 @@ class Lost(NamedTuple):
     is_whole: bool
     #: Otherwise, the changes that it lacks.
     changes: tuple[Patch, ...] = ()
-    #: A reviewer may have dropped it on purpose, so it comes back only by its id.
+    #: A reviewer may have dropped it on purpose, so it `needs_id`.
     was_pushed: bool = False
     #: When the last of the changes was made. UTC, in ISO 8601.
     at: str = ""
@@ -35,6 +37,20 @@ class Lost(NamedTuple):
     is_here: bool = False
     #: The id that the journal has for it. A repair or a merge may have given it another since.
     known_as: str = ""
+    #: It was written straight into a file, and may have been removed on purpose in the same way.
+    is_direct: bool = False
+    #: What is lost is its deletion, which someone may have undone on purpose.
+    is_deletion: bool = False
+
+    @property
+    def needs_id(self) -> bool:
+        """Whether it may be gone on purpose, and so is put back only if it is named."""
+        return self.was_pushed or self.is_direct or self.is_deletion
+
+    @property
+    def remark(self) -> str:
+        """`what`, with the reason why it `needs_id`."""
+        return self.what + (", once pushed" if self.was_pushed else ", written directly" if self.is_direct else "")
 
     @property
     def patch(self) -> Patch:
@@ -45,6 +61,8 @@ class Lost(NamedTuple):
         """What is lost, in plain words."""
         if self.is_whole:
             return "the memory"
+        if self.is_deletion:
+            return "its deletion"
         words = (_WORDS.get(key, "an edit") for change in self.changes for key in change.keys - INCIDENTAL)
         return ", ".join(dict.fromkeys(words)) or "an edit"
 
@@ -69,6 +87,12 @@ def find_whole(project: Project, name: str, scope: Scope | None) -> list[Memory]
         return []
 
 
+def name_losses(losses: Sequence[Lost]) -> str:
+    """The first few, for a message."""
+    named = ", ".join(f"{loss.memory.id} ({loss.what})" for loss in losses[:_IDS_NAMED])
+    return f"{named} and {len(losses) - _IDS_NAMED} more" if len(losses) > _IDS_NAMED else named
+
+
 def dismiss(project: Project, losses: Sequence[Lost]) -> list[Memory]:
     """Stop reporting these losses."""
     for scope in dict.fromkeys(loss.memory.scope for loss in losses):
@@ -77,22 +101,42 @@ def dismiss(project: Project, losses: Sequence[Lost]) -> list[Memory]:
 
 
 def _find_all(project: Project) -> list[Lost]:
-    journals = [journal for journal in read_journals(project) if journal.changes]
+    # Reading the files first journals what has been typed into them.
+    with project.index.open() as snapshot:
+        snapshot.memory_count()
+    journals = [journal for journal in read_journals(project) if journal.changes or journal.deletion]
     if not journals:
         return []
     copies = FileCopies(project, journals)
     in_no_file = []
+    undone = {}
     for journal in journals:
         versions = copies.in_files(journal)
         in_no_file.append([change for change in journal.changes if not contain(versions, change)])
+        if (deletion := journal.deletion) and (memory := copies.undeleted(deletion)):
+            undone[journal] = deletion, memory
     # Git's history is slow to read, so it is asked only about what no file has.
-    commits = Commits(project, [change for changes in in_no_file for change in changes])
+    commits = Commits(project, [*chain.from_iterable(in_no_file), *(deletion for deletion, _ in undone.values())])
     losses = []
     for journal, changes in zip(journals, in_no_file, strict=True):
+        if changes and _is_dropped(journal, copies, commits):
+            # Git will forget the commits that show it.
+            project.journal(journal.scope).dismiss(journal.scope, [journal.memory_id])
+            continue
         missing = [change for change in changes if not contain(commits.kept(change), change)]
         if missing and (loss := _describe_loss(journal, missing, copies, commits)):
             losses.append(loss._replace(at=missing[-1].at, known_as=journal.memory_id))
+        elif journal in undone and all(version.is_there for version in commits.kept(undone[journal][0])):
+            deletion, memory = undone[journal]
+            losses.append(Lost(memory, False, at=deletion.at, is_here=True, known_as=memory.id, is_deletion=True))
     return losses
+
+
+def _is_dropped(journal: MemoryJournal, copies: FileCopies, commits: Commits) -> bool:
+    """Whether a commit has removed the memory, as in a review, and no checkout or branch has it any more."""
+    if not commits.has_dropped(journal) or any(version.is_there for version in copies.in_checkouts(journal)):
+        return False
+    return not (journal.was_removed or commits.on_branches(journal))
 
 
 def _describe_loss(
@@ -108,22 +152,29 @@ def _describe_loss(
         return None
     is_here = copies.here(journal) is not None
     addition = next((change for change in missing if not change.patch.keys), None)
+    is_direct = all(change.is_direct for change in missing if change.patch.text or not change.patch.keys)
     if addition and not is_here:
-        return Lost(journal.replay(), is_whole=True, was_pushed=was_pushed(addition))
+        return Lost(journal.replay(), is_whole=True, was_pushed=was_pushed(addition), is_direct=is_direct)
 
     current = next(iter(checked_out or commits.on_branches(journal)), None)
     if current is None:
         if any(change.patch.text for change in missing) and not commits.have_changed(journal):
-            return Lost(journal.replay(), is_whole=True, was_pushed=was_pushed(missing[0]))
+            return Lost(journal.replay(), is_whole=True, was_pushed=was_pushed(missing[0]), is_direct=is_direct)
         return None  # Someone has removed the memory on purpose, and its changes with it.
 
     lacking = [change for change in missing if change.patch.keys and not journal.is_overtaken(change, current)]
     if not lacking:
         return None
-    # Changes that were once pushed are named only if there are no others.
-    unpushed = [change for change in lacking if not was_pushed(change)]
-    patches = tuple(change.patch for change in unpushed or lacking)
-    for patch in patches:
-        current = patch.applied_to(current)
-    restored = replace(current, scope=journal.scope)
-    return Lost(restored, is_whole=False, changes=patches, was_pushed=not unpushed, is_here=is_here)
+    # Changes that need an id are named only if there are no others.
+    plain = [change for change in lacking if not (change.is_direct or was_pushed(change))]
+    named = plain or lacking
+    for change in named:
+        current = change.patch.applied_to(current)
+    return Lost(
+        replace(current, scope=journal.scope),
+        is_whole=False,
+        changes=tuple(change.patch for change in named),
+        was_pushed=any(map(was_pushed, named)),
+        is_here=is_here,
+        is_direct=all(change.is_direct for change in named),
+    )

@@ -2,22 +2,26 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
+from ralph_mem.doubts.check import withdrawn_by
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import edit
+from ralph_mem.edit.delete import archive
 from ralph_mem.formats.changes.journal import Operation
 from ralph_mem.formats.fields import EXTRA_KEYS, extras_fields
 from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.git.repo import Checkout
 from ralph_mem.history.timeline import Timeline
+from ralph_mem.history.withdrawals import Withdrawals
 from ralph_mem.index.filters import Filter
-from ralph_mem.model.errors import ConflictError, NotFoundError
+from ralph_mem.model.errors import ConflictError, GitError, NotFoundError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.recovery.archives import find_archived, removals
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
-from ralph_mem.recovery.lost import Lost, find_lost
+from ralph_mem.recovery.lost import Lost, find_lost, name_losses
 from ralph_mem.store.archive import ArchivedFile, ArchiveLine
 from ralph_mem.store.base import Added, StoredEntry
 from ralph_mem.store.store import Store
@@ -31,7 +35,7 @@ def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
     with suppress(NotFoundError):
         journal = find_absent(project, name, scope)
         if journal.lines[-1].operation in (Operation.REMOVE, Operation.DISMISS):
-            return _add_again(project.store(journal.scope), [journal.replay()])
+            return _add_again(project, journal.scope, [journal.replay()])
         return restore_lost(project, [journal.memory_id], journal.scope)
     if project.checkout is None or scope not in (None, Scope.PROJECT):
         raise NotFoundError(f"Memory not found: {name}")
@@ -60,37 +64,52 @@ def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
 
 
 def restore_lost(project: Project, names: Sequence[str], scope: Scope | None) -> list[Memory]:
-    """Put back the named losses. Without `names`, put back every loss but those that were once pushed."""
-    losses = []
-    for loss in find_lost(project, names, scope):
-        if names or not loss.was_pushed:
-            losses.append(loss)
-        else:
-            name = loss.memory.id
-            project.notify(f"{name} was once pushed, and a reviewer may have dropped it. It comes back only by its id.")
+    """Put back the named losses. Without `names`, put back every loss but those that need an id."""
+    found = find_lost(project, names, scope)
+    losses = [loss for loss in found if names or not loss.needs_id]
+    if not names and (left := [loss for loss in found if loss.needs_id]):
+        project.notify(f"What may be gone on purpose comes back only by its id: {name_losses(left)}.")
     restored = []
     for each_scope in Scope:
         if whole := [loss.memory for loss in losses if loss.memory.scope is each_scope and loss.is_whole]:
-            restored += _add_again(project.store(each_scope), whole)
-        if partial := [loss for loss in losses if loss.memory.scope is each_scope and loss.is_here]:
+            restored += _add_again(project, each_scope, whole)
+        here = [loss for loss in losses if loss.memory.scope is each_scope and loss.is_here]
+        if partial := [loss for loss in here if not loss.is_deletion]:
             restored += _change_again(project, project.store(each_scope), partial)
+        if undeleted := {loss.memory: "deleted again" for loss in here if loss.is_deletion}:
+            restored += archive(project, each_scope, undeleted)
     for loss in losses:
         if not (loss.is_whole or loss.is_here) and _restore_extras(project, loss):
             restored.append(loss.memory)
     return restored
 
 
+def find_landed_again(project: Project) -> list[Memory]:
+    """The memories that were deleted while their pull request was reverted, which has since landed again."""
+    # Without folds, git brings them back by itself.
+    if not (project.checkout and project.files[Scope.PROJECT].pending.is_dir()):
+        return []
+    found = Withdrawals(Timeline(project.checkout, project)).landed_again()
+    present = project.store(Scope.PROJECT).find({memory.id for memory in found}) if found else []
+    return [memory for memory in found if all(memory.id != other.id for other in present)]
+
+
+def restore_landed_again(project: Project) -> list[Memory]:
+    return _add_again(project, Scope.PROJECT, find_landed_again(project))
+
+
 def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memory]:
     """Restore lines of one removal. They leave the archive last, so that a kill leaves a spare copy."""
     memories = []
     for scope in dict.fromkeys(line.scope for line in removal):
-        store = project.store(scope)
         lines = [line for line in removal if line.scope is scope]
         done = [
             line for line in lines if isinstance(line.content, ArchivedFile) and _restore_file(project, line.content)
         ]
         entries = [(line, line.content) for line in lines if isinstance(line.content, StoredEntry)]
-        for (line, _), added in zip(entries, _add_entries(store, [entry for _, entry in entries]), strict=True):
+        for (line, _), added in zip(
+            entries, _add_entries(project, scope, [entry for _, entry in entries]), strict=True
+        ):
             memories.append(added.memory)
             # Where this checkout still had the memory, the one that removed it may yet want it back.
             if added.is_new or not line.is_for_another_checkout(project.root):
@@ -131,7 +150,7 @@ def _restore_from_history(project: Project, checkout: Checkout, name: str) -> Me
         raise NotFoundError(
             f"Nothing to restore: {name} is still here, as {current.id}. `ralph-mem log` gives its earlier texts."
         )
-    [added] = _add_entries(project.store(Scope.PROJECT), [StoredEntry(last)])
+    [added] = _add_entries(project, Scope.PROJECT, [StoredEntry(last)])
     project.warn(
         f"The archive has no copy of {last.id}, as after `delete --purge` or a deletion elsewhere. "
         f"This one is from git's history, as commit {commit[:7]} has it."
@@ -141,8 +160,9 @@ def _restore_from_history(project: Project, checkout: Checkout, name: str) -> Me
     return added.memory
 
 
-def _add_entries(store: Store, entries: list[StoredEntry]) -> list[Added]:
+def _add_entries(project: Project, scope: Scope, entries: list[StoredEntry]) -> list[Added]:
     """Add the entries. A memory that is there already, as after its file came back, gets the extras that it lacks."""
+    store = project.store(scope)
     outcomes = store.add(entries)
     incomplete = {
         added.memory.id: entry.memory
@@ -150,14 +170,33 @@ def _add_entries(store: Store, entries: list[StoredEntry]) -> list[Added]:
         if extras_fields(added.memory) != extras_fields(entry.memory)
     }
     updated = store.update(incomplete.values(), lambda memory: merge_repeat_into(memory, incomplete[memory.id]))
+    updated += _settle_deletions(project, store, [added.memory for added in outcomes])
     completed = {memory.id: memory for memory in updated}
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
 
 
-def _add_again(store: Store, memories: list[Memory]) -> list[Memory]:
-    """Add memories from the journal, each with what the side file has kept for it meanwhile."""
-    side_file = store.markdown.side_file()
-    return [added.memory for added in store.add([StoredEntry(side_file.apply(memory)) for memory in memories])]
+def _settle_deletions(project: Project, store: Store, memories: list[Memory]) -> list[Memory]:
+    """Mark those that a commit has deleted as back on purpose, and return them."""
+    if not (memories and project.checkout and store.files.scope is Scope.PROJECT):
+        return []
+    try:
+        deletions = Withdrawals(Timeline(project.checkout, project)).deletions()
+    except GitError:
+        return []
+
+    def settle(memory: Memory) -> Memory:
+        return replace(
+            memory, accepted=tuple(dict.fromkeys([*memory.accepted, withdrawn_by(deletions[memory.id]).key]))
+        )
+
+    return store.update([memory for memory in memories if memory.id in deletions], settle)
+
+
+def _add_again(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:
+    """Add memories from the journal or from history, each with what the side file has kept for it meanwhile."""
+    side_file = project.store(scope).markdown.side_file()
+    entries = [StoredEntry(side_file.apply(memory)) for memory in memories]
+    return [added.memory for added in _add_entries(project, scope, entries)]
 
 
 def _change_again(project: Project, store: Store, losses: list[Lost]) -> list[Memory]:

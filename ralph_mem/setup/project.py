@@ -1,14 +1,12 @@
 """`setup git` and `setup pull-requests`: how branches merge memory, with our driver and on sites that run none."""
 
 import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from ralph_mem.files import read
-from ralph_mem.formats.kinds import AGENT_FOLDER, MERGE_PATTERNS, PENDING_FOLDER
+from ralph_mem.formats.kinds import AGENT_FOLDER, FOLD_RECORD, MERGE_PATTERNS, PENDING_FOLDER
 from ralph_mem.git import queries
-from ralph_mem.git.repo import NONE_FOUND
 from ralph_mem.model.errors import GitError, NotFoundError, StorageError
 from ralph_mem.model.memory import MemoryType, Scope
 from ralph_mem.project import Project
@@ -18,8 +16,6 @@ from ralph_mem.store.settings import with_value
 from ralph_mem.upkeep import merge_driver
 
 _ATTRIBUTE_LINES = [f"{pattern} merge={merge_driver.NAME}" for pattern in MERGE_PATTERNS]
-# Any address on the web, and one over SSH whose host is named after the software that such sites run.
-_HOSTED = r"(?im)\shttps?://|\s(?:ssh://)?[\w.@-]*(?:github|gitlab|bitbucket|codeberg|gitea|forgejo|azure)[\w.-]*[:/]"
 
 
 @dataclass(frozen=True)
@@ -63,7 +59,7 @@ def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     merge_driver.register(checkout)
     if overruled := merge_driver.find_overruling(checkout):
         project.warn(overruled)
-    if not project.settings.is_on("pull_requests") and is_hosted(project):
+    if not project.settings.is_on("pull_requests") and has_remote(project):
         project.notify(
             "Hosting sites merge without the driver. If you merge pull requests there, "
             "`ralph-mem setup pull-requests` keeps them from conflicting."
@@ -96,9 +92,9 @@ def set_up_pull_requests(project: Project, *, remove: bool, dry_run: bool) -> li
     steps = [change_setting(project, "pull_requests", None if remove else True, dry_run=dry_run)]
     # Git would take a fold that emptied the folder for a rename of it, and every open branch would conflict.
     # Once the record has lines it stays, since a branch that is still open may bring what they are for again.
-    name = f"{AGENT_FOLDER}/{PENDING_FOLDER}/{layout.FOLD_RECORD}"
+    name = f"{AGENT_FOLDER}/{PENDING_FOLDER}/{FOLD_RECORD}"
     folder = store.files.pending
-    steps.append(_set_up_empty_file(project, name, folder / layout.FOLD_RECORD, folder, remove=remove, dry_run=dry_run))
+    steps.append(_set_up_empty_file(project, name, folder / FOLD_RECORD, folder, remove=remove, dry_run=dry_run))
     if not remove:
         project.notify("Commit .ralph. After pull requests are merged, run `ralph-mem fold` on the main branch.")
     elif store.pending_count():
@@ -106,15 +102,11 @@ def set_up_pull_requests(project: Project, *, remove: bool, dry_run: bool) -> li
     return steps
 
 
-def is_hosted(project: Project) -> bool:
-    """Whether the project is probably merged on a hosting site."""
-    if project.checkout is None:
-        return False
+def has_remote(project: Project) -> bool:
     try:
-        remotes = project.checkout.line("config", "--get-regexp", r"^remote\..*\.url$", empty_on=NONE_FOUND)
+        return bool(project.checkout and queries.remotes(project.checkout))
     except GitError:
         return False
-    return re.search(_HOSTED, remotes) is not None
 
 
 def change_setting(project: Project, key: str, value: bool | list[str] | None, *, dry_run: bool) -> Step:

@@ -28,7 +28,7 @@ from ralph_mem.setup.parts import (
     is_only_our_block,
 )
 from ralph_mem.setup.plan import FilePart, Step, apply, read_inside
-from ralph_mem.setup.project import has_merge_driver, is_hosted, set_up_git, set_up_pull_requests
+from ralph_mem.setup.project import has_merge_driver, has_remote, set_up_git, set_up_pull_requests
 from ralph_mem.setup.ralph_yml import RalphConfig
 from ralph_mem.store.root import keeps_memory
 from ralph_mem.upkeep.findings import Finding
@@ -91,7 +91,7 @@ def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
     settings = project.settings
     wirings = [
         Wiring("git", project.checkout is not None, ["merge driver"] if has_merge_driver(project) else []),
-        Wiring("pull-requests", is_hosted(project), ["pending changes"] if settings.is_on("pull_requests") else []),
+        Wiring("pull-requests", has_remote(project), ["pending changes"] if settings.is_on("pull_requests") else []),
         Wiring("docs", bool(find_documents(project)), [SOURCES] if settings.get(SOURCES).value else []),
     ]
     all_parts = _AllParts(project)

@@ -10,6 +10,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
+import orjson
+
 from ralph_mem.files import lock, read, write
 from ralph_mem.formats.changes.journal import JournalLine, Operation, checkout_name, parse_journal
 from ralph_mem.formats.patch import EMPTY_PATCH, identity_patch, make_patch, whole_patch
@@ -36,7 +38,7 @@ class Journal:
         self._checkout = checkout
         self._now = now
 
-    def append(self, changes: Iterable[Change]) -> None:
+    def append(self, changes: Iterable[Change], *, is_direct: bool = False) -> None:
         """Record changes that have been written. A change of id is an addition and a removal."""
         by_id: list[Change] = []
         for before, after in changes:
@@ -46,7 +48,7 @@ class Journal:
                 by_id.append(Change(before, after))
         if by_id:
             with suppress(GitError):
-                template = self._new_line(Operation.CHANGE)
+                template = self._new_line(Operation.CHANGE)._replace(is_direct=is_direct)
                 self._append(_describe(change, template) for change in by_id)
 
     def dismiss(self, scope: Scope, memory_ids: Iterable[str]) -> None:
@@ -64,6 +66,11 @@ class Journal:
         # A move that was killed is made again, and brings its lines twice.
         by_name = {line.name: line for line in parse_journal(read.read(self.path, _MAX_BYTES) or b"")}
         return list(by_name.values())
+
+    def unmentioned(self, memories: Iterable[Memory]) -> list[Memory]:
+        """Those whose id or text it lacks. For a few, this is far quicker than `read`."""
+        data = read.read(self.path, _MAX_BYTES) or b""
+        return [each for each in memories if not all(orjson.dumps(part) in data for part in (each.id, each.content))]
 
     def has_outgrown(self) -> bool:
         """Whether it is large, and twice as large as when it was last rewritten."""

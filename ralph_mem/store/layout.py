@@ -25,8 +25,6 @@ from ralph_mem.formats.text import Text, literal_part
 from ralph_mem.model.errors import LimitError, StorageError, Warn, ignore
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 
-#: In the pending folder, the receipts for all that was folded.
-FOLD_RECORD = "folded.jsonl"
 SIGNALS_FILE = "signals.jsonl"
 SESSIONS_FOLDER = "sessions"
 

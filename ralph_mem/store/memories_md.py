@@ -5,7 +5,7 @@ the reverse has lost something.
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, time
 
@@ -15,10 +15,12 @@ from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import OWN_ID, Entry
+from ralph_mem.git import queries
+from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
 from ralph_mem.model.change import Change
-from ralph_mem.model.errors import AlreadyExistsError
-from ralph_mem.model.memory import Memory
+from ralph_mem.model.errors import AlreadyExistsError, GitError
+from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.store.base import Keep, MemoryFile, Revise, StoredEntry, select_new
 from ralph_mem.store.layout import side_file_beside
 from ralph_mem.store.write import Edited, FileEdit, Transform
@@ -102,7 +104,7 @@ class MemoriesFile(MemoryFile):
     def remove(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Change]:
         with self.locked():
             changes = self.remove_entries(memory_ids, keep)
-            self.put_extras({change.memory.id: {} for change in changes})
+            self._drop_unshared_extras([change.memory for change in changes], is_archived=keep is not None)
         return changes
 
     def remove_entries(self, memory_ids: Collection[str] | None, keep: Keep | None) -> list[Change]:
@@ -141,7 +143,7 @@ class MemoriesFile(MemoryFile):
 
         with self.locked():
             removed = [change.memory for change in self._write(clear_file)]
-            self.put_extras({memory.id: {} for memory in removed})
+            self._drop_unshared_extras(removed, is_archived=keep is not None)
         return removed
 
     def create(self) -> None:
@@ -197,6 +199,16 @@ class MemoriesFile(MemoryFile):
     def stored_entries(self, document: Document, entries: Iterable[Entry]) -> list[StoredEntry]:
         side = self.side_file()
         return [StoredEntry(self._memory(entry, side), document.at(entry.span)) for entry in entries]
+
+    def _drop_unshared_extras(self, removed: list[Memory], *, is_archived: bool) -> None:
+        """An archived entry's committed line stays where an edit on another branch may yet save the entry."""
+        memory_ids = set(self.side_file().lines(memory.id for memory in removed))
+        path = side_file_beside(self.path)
+        if memory_ids and is_archived and self.scope is Scope.PROJECT and (checkout := Checkout.around(path.parent)):
+            with suppress(GitError):
+                if queries.has_other_branches(checkout):
+                    memory_ids -= SideFile(queries.file_at(checkout, "HEAD", path.name)).rows_by_id.keys()
+        self.put_extras({memory_id: {} for memory_id in memory_ids})
 
     def _write(self, file_edit: FileEdit) -> list[Change]:
         with self.locked():

@@ -106,6 +106,11 @@ class Store:
             removed += (change.memory for change in file.remove(memory_ids, keep))
         return removed
 
+    def move_out(self, memory: Memory, keep: Keep) -> None:
+        """As `remove`, for a memory that `keep` stores elsewhere. Its extras go with it."""
+        self.remove([memory], keep)
+        self.markdown.drop_extras([memory.id] if self.file_for(memory) is self.markdown else [])
+
     def purge(self, memories: Iterable[Memory]) -> None:
         """Leave no text of these memories in any file."""
         self.remove([memory for memory in memories if self.file_for(memory).path.exists()], keep=None)

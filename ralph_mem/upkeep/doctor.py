@@ -17,6 +17,7 @@ from ralph_mem.upkeep.findings import Check, Finding, run_checks
 CHECKS = (
     lost.check_raise,
     lost.check_lost,
+    lost.check_landed_again,
     files.check_files,
     git.check_stashes,
     memories.check_rewording,
@@ -25,6 +26,7 @@ CHECKS = (
     ralph.check_loose_text,
     git.check_lock,
     git.check_repository,
+    git.check_merge_driver,
     memories.check_ids,
     rai.check_sessions,
     memories.check_circles,

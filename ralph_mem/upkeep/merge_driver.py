@@ -7,7 +7,7 @@ from operator import attrgetter
 from pathlib import Path, PurePath
 
 from ralph_mem.files import read, write
-from ralph_mem.formats.kinds import MARKDOWN, MERGE_PATTERNS, FileKind, kind_of
+from ralph_mem.formats.kinds import MARKDOWN, MERGE_PATTERNS, PENDING_CHANGES, FileKind, kind_of
 from ralph_mem.formats.memories_md.merge import merge_markdown
 from ralph_mem.formats.merge import Outcome
 from ralph_mem.formats.text import Text
@@ -110,6 +110,11 @@ def is_registered(checkout: Checkout) -> bool:
 def is_asked_for(checkout: Checkout) -> bool:
     """Whether git's attributes give memories.md to our driver."""
     return _read_attributes(checkout, [layout.MEMORIES]) == [NAME]
+
+
+def covers_folds(checkout: Checkout) -> bool:
+    """Whether git's attributes give the record of folds to our driver."""
+    return _read_attributes(checkout, list(PENDING_CHANGES.merge_patterns)) == [NAME]
 
 
 def find_overruling(checkout: Checkout) -> str | None:

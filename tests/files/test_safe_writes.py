@@ -263,7 +263,7 @@ def test_a_short_soak_loses_nothing():
 
 @pytest.mark.slow
 def test_a_short_soak_among_gits_discards_loses_nothing():
-    command = [sys.executable, TOP / "benchmarks/soak_git.py", "--operations", "300"]
+    command = [sys.executable, TOP / "benchmarks/soak_git.py", "--operations", "400"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "lost: 0" in done.stdout
+    assert "lost or wrongly given: 0" in done.stdout

@@ -1,5 +1,7 @@
 """A memory's life in git's history, and restoring it from there."""
 
+from dataclasses import replace
+
 import pytest
 
 from ralph_mem.model.errors import InvalidInputError, NotFoundError, SecretError
@@ -181,7 +183,7 @@ def test_a_teammate_restores_a_memory_with_its_votes_and_links(repo, kind):
     repo.commit()
     clone = cloned(repo)
     assert f"from git's history, as commit {holder} has it" in clone.run("restore", memory.id).stderr
-    assert clone.get(memory.id) == whole
+    assert replace(clone.get(memory.id), accepted=()) == whole
     assert "Nothing to restore" in clone.run("restore", memory.id, status=1).stderr
 
 

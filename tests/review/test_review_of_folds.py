@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -55,11 +56,11 @@ def test_a_life_is_followed_through_squashes_and_folds(team, kind):
         ("removed", "Squash two"),
     ]
     clone.memory.restore(memory.id)
-    assert clone.get(memory.id) == whole
+    assert replace(clone.get(memory.id), accepted=()) == whole
     clone.commit()
     clone.memory.fold()
     clone.commit()
-    assert clone.get(memory.id) == whole
+    assert replace(clone.get(memory.id), accepted=()) == whole
     assert [event.difference.change for event in clone.memory.log(memory.id)][3:] == ["removed", "added", "voted"]
 
 
@@ -71,7 +72,7 @@ def test_a_change_of_type_is_followed_while_it_waits_and_after_the_fold(team):
     team.commit()
     for _ in ("waiting", "folded"):
         assert [event.difference.change for event in team.memory.log(last.id)] == ["added", "changed"]
-        team.memory.fold()
+        team.memory.fold(force=True)
         team.commit()
 
 

@@ -269,15 +269,15 @@ def test_a_copied_file_gives_both_texts_whichever_was_read_first(team):
 def test_the_latest_receipt_counts_whichever_was_read_last(team):
     path = team.pending / "idea.md"
     record = team.pending / "folded.jsonl"
-    team.write(path, "First\n")
+    team.write(path, "First idea for the upload queue\n")
     folded(team)
     with record.open("a") as file:
         file.writelines(f'{{"id": "other-{number}", "changes": ["{number}"]}}\n' for number in range(1000))
-    team.write(path, "Second\n")
+    team.write(path, "Second idea for the upload queue\n")
     folded(team)
     team.write(record, " " + record.read_text())
-    team.write(path, "Third\n")
-    assert [each["content"] for each in state(team).values()] == ["Third"]
+    team.write(path, "Third idea for the upload queue\n")
+    assert [each["content"] for each in state(team).values()] == ["Third idea for the upload queue"]
 
 
 def test_with_the_setting_off_pending_changes_still_count_and_new_ones_go_in_place(team):
@@ -410,15 +410,13 @@ def test_a_fold_that_is_killed_before_any_of_its_writes_is_finished_by_the_next(
     assert 8 < writes < 99
 
 
-@pytest.mark.parametrize(
-    ("remote", "is_mentioned"),
-    [("git@github.com:shop/shop.git", True), ("https://git.example.org/shop", True), ("/srv/github/shop.git", False)],
-)
-def test_init_and_setup_git_mention_the_setting_for_a_hosted_remote(folder, remote, is_mentioned):
+@pytest.mark.parametrize("remote", ["git@github.com:shop/shop.git", "/srv/shop.git", None])
+def test_init_and_setup_git_mention_the_setting_where_there_is_a_remote(folder, remote):
     folder.git("init")
-    folder.git("remote", "add", "origin", remote)
+    if remote:
+        folder.git("remote", "add", "origin", remote)
     for command in (["init"], ["setup", "git"]):
-        assert ("setup pull-requests" in folder.run(*command).stderr) == is_mentioned
+        assert ("setup pull-requests" in folder.run(*command).stderr) == bool(remote)
     before = folder.snapshot()
     folder.run("setup", "pull-requests", "--dry-run")
     assert folder.snapshot() == before

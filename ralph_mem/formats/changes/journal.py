@@ -46,6 +46,8 @@ class JournalLine(NamedTuple):
     pushed: tuple[str, ...] = ()
     #: After a move, the memory's id.
     new_id: str = ""
+    #: A person or another program wrote it directly, and a command only read it.
+    is_direct: bool = False
 
     @property
     def key(self) -> tuple[Scope, str]:
@@ -64,7 +66,7 @@ class JournalLine(NamedTuple):
         """It starts with its line feed, so that a line that was cut short does not spoil the next."""
         fields = {"change": self.name, "at": self.at, "deed": self.operation, "scope": self.scope, "id": self.memory_id}
         origin = {"checkout": self.checkout, "head": self.head, "pushed": self.pushed, "new_id": self.new_id}
-        parts = fields | self.patch.as_fields() | {"was": self.was.as_fields()} | origin
+        parts = fields | self.patch.as_fields() | {"was": self.was.as_fields(), "direct": self.is_direct} | origin
         return b"\n" + orjson.dumps({key: value for key, value in parts.items() if value})
 
 
@@ -95,4 +97,5 @@ def _parse_line(fields: Fields) -> JournalLine:
         head=str(fields.get("head", "")),
         pushed=tuple(as_texts(fields.get("pushed"))),
         new_id=str(fields.get("new_id", "")),
+        is_direct=bool(fields.get("direct")),
     )

@@ -154,8 +154,8 @@ def parse_line(fields: Fields) -> PendingChange | Receipt:
     if "action" not in fields:
         if not fields.keys() & {"text", "changes"}:
             raise KeyError("action")
-        changes = tuple(as_texts(fields.get("changes")))
-        return Receipt(memory_id, as_text(fields.get("text")), as_text(fields.get("rest")), changes)
+        changes, tags = (tuple(as_texts(fields.get(key))) for key in ("changes", "tags"))
+        return Receipt(memory_id, as_text(fields.get("text")), as_text(fields.get("rest")), changes, tags)
     at = datetime.fromisoformat(fields["at"])
     if at.year == MAXYEAR:
         raise ValueError("no later change could follow its time")

@@ -9,10 +9,10 @@ from operator import attrgetter
 
 from ralph_mem.formats.fields import EXTRA_KEYS, blank_memory, extras_fields
 from ralph_mem.formats.items import Action
+from ralph_mem.formats.kinds import FOLD_RECORD
 from ralph_mem.formats.patch import make_patch
 from ralph_mem.model.errors import ConflictError, Warn
 from ralph_mem.model.memory import Memory
-from ralph_mem.store import layout
 from ralph_mem.store.base import Folded, MemoryFile, StoredEntry
 from ralph_mem.store.pending.folder import PendingFolder, View
 from ralph_mem.store.pending.overlay import OTHER_TEXT_OF
@@ -91,7 +91,8 @@ def _keep_extras_of_absent(view: View, main: Store) -> None:
 
     One for a memory that was folded here, and so has been deleted since, is dropped.
     """
-    changes = view.overlay.unmatched
+    # A later edit may have saved the memory.
+    changes = [change for change in view.overlay.unmatched if change.id not in view.by_id]
     deleted = {change.id for change in changes if change.action is not Action.CHANGE}
     kept = [each for each in changes if each.id not in deleted and not view.pending.last_folded_file(each.id)]
     if kept:
@@ -106,7 +107,7 @@ def _keep_extras_of_absent(view: View, main: Store) -> None:
 
 def _remove_files(view: View, folder: PendingFolder, warn: Warn) -> None:
     for file in view.files:
-        if file.path.name == layout.FOLD_RECORD:
+        if file.path.name == FOLD_RECORD:
             continue
         if file.damage:
             warn(f"{file.damage[0]}. The file stays until that is mended.")

@@ -5,7 +5,7 @@ The folder has a file for each new memory, a file of changes for each commit, an
 
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,18 +14,17 @@ from typing import NamedTuple
 from ralph_mem.formats.changes.pending import NewMemoryFile, check_change, read_line, render_new_memory
 from ralph_mem.formats.items import Action, Extras, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.table import Table, dump
-from ralph_mem.formats.kinds import PENDING_CHANGES, PENDING_MEMORIES, FileKind
+from ralph_mem.formats.kinds import FOLD_RECORD, PENDING_CHANGES, PENDING_MEMORIES, FileKind
 from ralph_mem.formats.memories_md import edit, ralph
 from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.entries import Entry
 from ralph_mem.formats.memories_md.outline import front_matter
-from ralph_mem.formats.patch import EMPTY_PATCH, Patch, identity_patch
+from ralph_mem.formats.patch import EMPTY_PATCH, Patch, whole_patch
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
 from ralph_mem.model.errors import ConflictError, GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import NOTE_TYPES, Memory
-from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles, list_files, read_memory_file
 from ralph_mem.store.pending.overlay import Overlay, Pending, first_by_id, second_text_id
 from ralph_mem.store.store import Store
@@ -121,12 +120,21 @@ class PendingFolder:
 
     def append_receipts(self, receipts: Sequence[Receipt]) -> None:
         """Add to the record of folds. With no receipts this still makes the file, so the folder is never empty."""
-        self._write(self.path / layout.FOLD_RECORD, partial(_append_lines, receipts))
+        self._write(self.path / FOLD_RECORD, partial(_append_lines, receipts))
 
     def withdraw(self, is_unwanted: Callable[[PendingChange], bool]) -> None:
         """Take pending changes out of the files that are not yet committed."""
         for path in self._uncommitted_change_files():
             self._write(path, partial(_drop_changes, is_unwanted))
+
+    def purge_unmerged(self, memory_ids: set[str]) -> None:
+        """`purge` the memories whose files the default branch never held. A fold may have removed any other there."""
+        checkout = Checkout.around(self.path)
+        with suppress(GitError):
+            if checkout and (tips := queries.default_branch(checkout).tips):
+                held = queries.ever_held(checkout, tips)
+                merged = {item.id for file in self.read() if file.path.name in held for item in file.items}
+                self.purge(memory_ids - merged)
 
     def purge(self, memory_ids: Collection[str]) -> None:
         """Take these memories, and all pending changes to them, out of every file."""
@@ -203,7 +211,7 @@ class View:
         at = max([self._folder.now, *(earlier.at + _TICK for earlier in self._changes.get(memory.id, ()))])
         change = PendingChange(memory.id, ids.token(), at, action, patch)
         if change.is_rewording:
-            return change._replace(replaces=text_digest(memory.content), was=identity_patch(memory))
+            return change._replace(replaces=text_digest(memory.content), was=whole_patch(memory).without({"content"}))
         if action is Action.DELETE:
             return change._replace(replaces=text_digest(memory.content), despite=self.repeat_marks(memory.id))
         return change

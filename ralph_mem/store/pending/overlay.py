@@ -14,9 +14,10 @@ from ralph_mem.formats.changes.pending import fit_tags, is_entry
 from ralph_mem.formats.fields import all_fields, apply_extras, blank_memory
 from ralph_mem.formats.items import Action, Extras, Item, NewMemory, PendingChange, PendingItem, Receipt, text_digest
 from ralph_mem.formats.jsonl.records import ID_PREFIXES
-from ralph_mem.formats.patch import identity_patch, whole_patch
+from ralph_mem.formats.patch import whole_patch
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NO_VOTES, Memory
+from ralph_mem.text.similarity import REWORDED, similarity
 
 #: In the details of a memory that keeps the second text of two clashing edits: the id of the one that was edited.
 OTHER_TEXT_OF = "other_text_of"
@@ -61,11 +62,13 @@ class Pending:
         """What a new memory's file means if the memory is there already: the edit that someone made in the file."""
         old, new = self.last_folded_file(memory.id) or Receipt(memory.id, text=""), _make_receipt(memory)
         patch = whole_patch(memory)
+        if dropped := [tag for tag in old.tags if tag not in memory.tags]:
+            patch.drop["tags"] = dropped
         if new.rest == old.rest:
             patch = patch.only({"content"})
         elif new.text == old.text:
             patch = patch.without({"content"})
-        was = identity_patch(memory)
+        was = whole_patch(memory).without({"content"})
         return PendingChange(memory.id, _edit_name(memory), _BEFORE_ALL, patch=patch, replaces=old.text, was=was)
 
     def receipts(self) -> list[Receipt]:
@@ -77,7 +80,9 @@ class Pending:
         return receipts + [Receipt(memory_id, changes=tuple(each)) for memory_id, each in names.items()]
 
     def _has_receipt(self, memory: Memory) -> bool:
-        return any(old._replace(changes=()) == _make_receipt(memory) for old in self._receipts.get(memory.id, ()))
+        receipts = self._receipts.get(memory.id, ())
+        new = _make_receipt(memory) if receipts else None
+        return any(new and (old.text, old.rest) == (new.text, new.rest) for old in receipts)
 
 
 class Overlay:
@@ -141,7 +146,11 @@ class Overlay:
         edits = []
         for memory_id, memory in self._pending.new:
             present = self._get(memory_id)
-            if self._pending.last_folded_file(memory_id):
+            if present and _is_namesake(memory, present):
+                second_id = second_text_id(NewMemory(memory_id, memory)) or memory_id
+                if self._get(second_id) is None:
+                    self._changed[second_id] = replace(memory, id=second_id)
+            elif self._pending.last_folded_file(memory_id):
                 edits.append(self._pending.as_edit(memory))
             elif present is None:
                 self._changed[memory_id] = self._add_extras(memory)
@@ -222,6 +231,11 @@ def first_by_id(memories: Sequence[Memory]) -> dict[str, Memory]:
     return {memory.id: memory for memory in reversed(memories)}
 
 
+def _is_namesake(memory: Memory, present: Memory) -> bool:
+    """Whether a hand-written file only has the name that an unrelated memory's file had, such as notes.md."""
+    return not ids.is_generated(memory.id) and similarity(memory.content, present.content) < REWORDED
+
+
 def _edit_name(memory: Memory) -> str:
     """The name of the change that a new memory's file amounts to, if the memory is there already."""
     return text_digest(f"{memory.id} {memory.content}")
@@ -230,4 +244,4 @@ def _edit_name(memory: Memory) -> str:
 def _make_receipt(memory: Memory) -> Receipt:
     # Stored receipts rest on the order of `all_fields`, and on its leaving out the fields that are not set.
     rest = all_fields(replace(memory, content=""))
-    return Receipt(memory.id, text_digest(memory.content), text_digest(repr(rest)))
+    return Receipt(memory.id, text_digest(memory.content), text_digest(repr(rest)), tags=memory.tags)

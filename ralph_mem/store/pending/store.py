@@ -86,6 +86,12 @@ class PendingStore(Store):
             self.writer.record(Change(memory, None) for memory in present)
         return present
 
+    def move_out(self, memory: Memory, keep: Keep) -> None:
+        if self._defers(self.view([memory.id]), memory):
+            self.remove([memory], keep)
+        else:
+            super().move_out(memory, keep)
+
     def purge(self, memories: Iterable[Memory]) -> None:
         """Leave no text of these memories. A deletion stays pending for each that another branch may have."""
         memories = list(memories)
@@ -248,7 +254,10 @@ class PendingStore(Store):
         self._folder.append([view.new_change(memory, Action.FORGET) for memory in annotated])
 
     def _remove_later(self, view: View, memories: list[Memory], keep: Keep | None) -> None:
-        """Delete by a pending change. A new memory whose file was never committed just loses that file."""
+        """Delete by a pending change. A new memory whose file was never committed just loses that file.
+
+        Nor does one that only this branch has committed keep its text, which would be merged with its deletion.
+        """
         if keep and memories:
             keep([StoredEntry(memory) for memory in memories])
         deletions = []
@@ -261,4 +270,8 @@ class PendingStore(Store):
                 deletions.append(view.new_change(memory, Action.DELETE))
         if never_shared:
             self._folder.withdraw(lambda change: change.id in never_shared)
+        if unfolded := {
+            each.id for each in deletions if each.id not in view.main and not view.pending.was_folded(each.id)
+        }:
+            self._folder.purge_unmerged(unfolded)
         self._folder.append(deletions)

@@ -7,6 +7,7 @@ from functools import partial
 from ralph_mem.files import lock, write
 from ralph_mem.files.paths import real_target
 from ralph_mem.formats.kinds import RAISE_FOLDER
+from ralph_mem.git import queries
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ignore
 from ralph_mem.model.memory import Scope
@@ -41,7 +42,7 @@ def share_lock(markdown: MemoriesFile) -> None:
 
 
 def check_repository(project: Project) -> Iterator[Finding]:
-    """What git tracks and must not, what it has not checked out, and how it would merge."""
+    """What git tracks and must not, and what it has not checked out."""
     checkout = project.checkout
     if checkout is None:
         return
@@ -64,15 +65,22 @@ def check_repository(project: Project) -> Iterator[Finding]:
         )
         yield Finding("sparse-checkout", message, is_fault=False)
 
-    if project.settings.is_on("pull_requests"):
+
+def check_merge_driver(project: Project) -> Iterator[Finding]:
+    checkout = project.checkout
+    if checkout is None:
         return
     is_asked_for, is_registered = merge_driver.is_asked_for(checkout), merge_driver.is_registered(checkout)
-    if is_registered and (overruling := merge_driver.find_overruling(checkout)):
+    if project.settings.is_on("pull_requests"):
+        if is_asked_for and not merge_driver.covers_folds(checkout):
+            message = "folds in two clones would conflict. Run `ralph-mem setup git`, and commit .gitattributes"
+            yield Finding("no-merge-driver", message, is_fault=False)
+    elif is_registered and (overruling := merge_driver.find_overruling(checkout)):
         yield Finding("no-merge-driver", overruling, is_fault=False)
     elif is_asked_for and not is_registered:
         message = "the merge driver is not registered in this clone. Run `ralph-mem setup git`"
         yield Finding("no-merge-driver", message, is_fault=False, fix=partial(merge_driver.register, checkout))
-    elif tracked and not is_asked_for:
+    elif not is_asked_for and queries.tracked(checkout, layout.MEMORIES, RAISE_FOLDER, layout.PERSONAL_FOLDER):
         message = "no merge driver is set up, so branches that add memories will conflict. Run `ralph-mem setup git`"
         yield Finding("no-merge-driver", message, is_fault=False)
 

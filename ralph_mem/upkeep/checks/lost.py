@@ -3,16 +3,16 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.rai.migrated import TAKEN_FROM, last_taken, renamed_file
 from ralph_mem.recovery.journals import removed_on_purpose
-from ralph_mem.recovery.lost import find_lost
+from ralph_mem.recovery.lost import find_lost, name_losses
+from ralph_mem.recovery.restore import find_landed_again, restore_landed_again
 from ralph_mem.upkeep.findings import LOST, Finding
-
-_IDS_NAMED = 3
 
 
 def check_lost(project: Project) -> Iterator[Finding]:
@@ -24,14 +24,20 @@ def check_lost(project: Project) -> Iterator[Finding]:
         is_in_markdown = memory.memory_type is MemoryType.PATTERN and not memory.subtype
         return not is_in_markdown and (memory.scope, memory.memory_type) in moved
 
-    losses = [loss for loss in find_lost(project) if not was_moved(loss.memory)]
+    losses = [loss for loss in find_lost(project) if not (loss.is_direct or was_moved(loss.memory))]
     if not losses:
         return
-    named = ", ".join(f"{loss.memory.id} ({loss.what})" for loss in losses[:_IDS_NAMED])
-    if unnamed := losses[_IDS_NAMED:]:
-        named += f" and {len(unnamed)} more"
     advice = "`ralph-mem list --lost` shows it, `restore --lost` puts it back, and `delete --lost` lets it go"
-    yield Finding(LOST, f"lost to git or an editor: {named}. {advice}", is_fault=False)
+    yield Finding(LOST, f"lost to git or an editor: {name_losses(losses)}. {advice}", is_fault=False)
+
+
+def check_landed_again(project: Project) -> Iterator[Finding]:
+    restore = partial(restore_landed_again, project)
+    for memory in find_landed_again(project):
+        message = (
+            f"{memory.id} was deleted after a revert, and its pull request has landed again. A fold brings it back"
+        )
+        yield Finding("landed-again", message, is_fault=False, fix=restore)
 
 
 def check_raise(project: Project) -> Iterator[Finding]:

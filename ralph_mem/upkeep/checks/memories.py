@@ -153,7 +153,8 @@ def _read_old_versions(
             versions = timeline.versions_at(commit, gone | present)
             yield {memory_id: version.memory for memory_id, version in versions.items() if version.is_there}
     journals = [journal for journal in read_journals(project) if journal.scope is scope and journal.has_text]
-    yield {journal.memory_id: journal.replay() for journal in journals}
+    rewordings = {line.new_id for journal in journals for line in journal.lines}
+    yield {journal.memory_id: journal.replay() for journal in journals if journal.memory_id not in rewordings}
 
 
 def _reattach(project: Project, scope: Scope, old_id: str, new_id: str) -> None:
