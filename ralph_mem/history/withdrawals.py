@@ -24,16 +24,6 @@ class Withdrawal(NamedTuple):
     text: str | None = None
 
 
-class _Revert(NamedTuple):
-    """A commit that changed memories, and the first that took it back."""
-
-    target: Commit
-    by: Commit
-    #: What decided it in the end: a revert, a revert of that, or a commit that brought its pending files again.
-    last_word: Commit
-    has_landed_again: bool
-
-
 class Withdrawals:
     """Those in HEAD's history."""
 
@@ -52,13 +42,14 @@ class Withdrawals:
                     f"it was deleted in commit {removal.commit.id[:7]}, and came back with {comeback.commit.id[:7]}"
                 )
                 found[memory_id] = Withdrawal(removal.commit.id, reason)
-        for target, _, revert, has_landed_again in self._reverts:
+        for target, turns in self._turns.items():
+            revert = turns[-1]
             reason = f"it came with commit {target.id[:7]}, which {revert.id[:7]} reverted"
-            for before, after in [] if has_landed_again else self._timeline.changes_in(target):
+            for before, after in self._timeline.changes_in(target) if _is_reverted(turns) else []:
                 if after is None or (before and before.content == after.content):
                     continue
                 _, comeback = self._last_removals.get(after.id, (None, None))
-                if not (comeback and self._is_between(revert, comeback.commit)):
+                if not comeback or self._is_before(comeback.commit, revert):
                     found[after.id] = Withdrawal(revert.id, reason, after.content if before else None)
         return found
 
@@ -69,11 +60,12 @@ class Withdrawals:
     def landed_again(self) -> list[Memory]:
         """The memories that were deleted while their pull request was reverted, which has since landed again."""
         found = {}
-        for target, revert, landing, has_landed_again in self._reverts:
-            for before, after in self._timeline.changes_in(target) if has_landed_again else []:
+        for target, turns in self._turns.items():
+            for before, after in [] if _is_reverted(turns) else self._timeline.changes_in(target):
                 if after and not before and after.id in self._last_removals:
                     removal, comeback = self._last_removals[after.id]
-                    if not comeback and self._is_between(revert, removal.commit, landing):
+                    turns_by_then = [turn for turn in turns if not self._is_before(removal.commit, turn)]
+                    if not comeback and _is_reverted(turns_by_then):
                         found[after.id] = removal.change.memory
         return list(found.values())
 
@@ -84,8 +76,10 @@ class Withdrawals:
         for each in self._timeline.changes(self._commits, self._timeline.removed_ids(self._commits)):
             before, after = each.change
             removal, comeback = found.get(each.change.memory.id, (None, None))
+            if removal and comeback and not after and comeback.commit in self._targets.get(each.commit, ()):
+                found[each.change.memory.id] = removal, None
             # A merge only repeats a removal from its other side.
-            if after is None and len(each.commit.parents) == 1:
+            elif not after and len(each.commit.parents) == 1:
                 found[each.change.memory.id] = each, None
             elif after and not before and removal and not comeback:
                 found[after.id] = removal, each
@@ -95,7 +89,7 @@ class Withdrawals:
         """An edit, a revert and a commit that does nothing else each bring a memory back on purpose."""
         if removal.change.memory.content != comeback.change.memory.content:
             return False
-        if removal.commit in self._targets or comeback.commit in self._targets:
+        if removal.commit in self._targets or removal.commit in self._targets.get(comeback.commit, ()):
             return False
         return comeback.commit not in self._restorations
 
@@ -120,29 +114,24 @@ class Withdrawals:
         return log.find_reverts(self._checkout, self._commits)
 
     @cached_property
-    def _reverts(self) -> list[_Revert]:
-        """The oldest first. They are worked out from the newest, since a revert or a landing may be reverted too."""
-        outcomes: dict[Commit, _Revert] = {}
-        for by, targets in reversed(self._targets.items()):
-            for target in targets:
-                undoing = outcomes.get(by)
-                if undoing and not undoing.has_landed_again:
-                    outcomes[target] = _Revert(target, by, undoing.last_word, has_landed_again=True)
-                else:
-                    revert = _Revert(target, by, undoing.last_word if undoing else by, has_landed_again=False)
-                    outcomes[target] = self._follow_landings(revert, outcomes)
-        return list(reversed(outcomes.values()))
+    def _turns(self) -> dict[Commit, list[Commit]]:
+        """For each commit that was ever reverted, those that in turn took it back and landed it again.
 
-    def _follow_landings(self, revert: _Revert, later: dict[Commit, _Revert]) -> _Revert:
-        """The same with the outcome of the next commit that brought one of the target's pending files, if any did."""
-        arrivals = [commit for path in self._list_pending_added([revert.target]) for commit in self._arrivals[path]]
-        positions = [self._positions[commit] for commit in arrivals]
-        after = [position for position in positions if position > self._positions[revert.last_word.id]]
-        if not after:
-            return revert
-        landing = self._commits[min(after)]
-        outcome = later.get(landing, _Revert(landing, landing, landing, has_landed_again=True))
-        return outcome._replace(target=revert.target, by=revert.by)
+        It lands again when its revert is reverted, or when a commit brings one of its pending files again.
+        """
+        found: dict[Commit, list[Commit]] = {}
+        for revert, targets in reversed(self._targets.items()):
+            for target in targets:
+                turns = [revert, *found.get(revert, [])]
+                if _is_reverted(turns) and (landing := self._find_landing(target, after=turns[-1])):
+                    turns += [landing, *found.get(landing, [])]
+                found[target] = turns
+        return dict(reversed(found.items()))
+
+    def _find_landing(self, target: Commit, after: Commit) -> Commit | None:
+        arrivals = [commit for path in self._list_pending_added([target]) for commit in self._arrivals[path]]
+        later = [self._positions[commit] for commit in arrivals if self._positions[commit] > self._positions[after.id]]
+        return self._commits[min(later)] if later else None
 
     @cached_property
     def _arrivals(self) -> dict[str, list[str]]:
@@ -158,6 +147,9 @@ class Withdrawals:
                 added[file.path].append(file.commit)
         return added
 
-    def _is_between(self, first: Commit, commit: Commit, last: Commit | None = None) -> bool:
-        end = self._positions[last.id] if last else len(self._commits)
-        return self._positions[first.id] <= self._positions[commit.id] < end
+    def _is_before(self, commit: Commit, other: Commit) -> bool:
+        return self._positions[commit.id] < self._positions[other.id]
+
+
+def _is_reverted(turns: Sequence[Commit]) -> bool:
+    return len(turns) % 2 == 1
