@@ -172,6 +172,9 @@ class TeamEpisode:
             return False
         request.revert = output_of_git(clone, "rev-parse", "HEAD")
         self.decide(request.landed, {KEPT: REVERTED})
+        if not self.pull_requests:
+            # A record or a note holds its own votes, and the revert has removed them with it.
+            self.votes.update({name: set() for name in request.landed})
         return self.push(clone)
 
     def revert_the_revert(self):
