@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from ralph_mem.upkeep.doctor import Status
     from ralph_mem.upkeep.findings import Finding
     from ralph_mem.upkeep.gc import Candidate
-    from ralph_mem.upkeep.tidy import Proposal
+    from ralph_mem.upkeep.queue import Proposal
 
 #: Several names, or one string with commas between them.
 Names = Iterable[str] | str
@@ -128,6 +128,7 @@ class Workspace:
 
         A snippet's `code` is copied from the first of `files`, such as "src/auth.py:40-55", unless it is given.
         `when` has more words to find it by. An agent is held once at each of `before_command` and `before_edit`.
+        With several `supersedes` it is their merge, and takes their tags, citations, guards and links.
         """
         from ralph_mem.edit import add, moments
 
@@ -148,18 +149,19 @@ class Workspace:
         scope: str | None = None,
         last: int | None = None,
         doubtful: bool = False,
+        without: str | None = None,
         checked: bool = True,
     ) -> builtins.list[Memory]:
         """The memories in file order, or the `last` so many, the newest first.
 
         `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
-        the time that finding their `doubts` takes.
+        the time that finding their `doubts` takes. `without="when"` keeps the current ones that lack a cue.
         """
         from ralph_mem.recall.search import list_memories
 
         project = self._project(Patience.THOROUGH if doubtful else Patience.NORMAL)
         wanted = _filter(types, tags, scope)
-        return list_memories(project, wanted, _limit("last", last), doubtful=doubtful, checked=checked)
+        return list_memories(project, wanted, _limit("last", last), doubtful=doubtful, without=without, checked=checked)
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
@@ -287,11 +289,20 @@ class Workspace:
         return change.vote(project, project.index.find(id, _scope(scope)), value, source, why)
 
     def verify(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
-        """Say that memories are still true. That settles the doubts that they have now, and no later ones."""
+        """Say that memories are still true. They leave the review queue until they or their code change."""
         from ralph_mem.edit import change
+        from ralph_mem.upkeep.queue import marks_to_settle
 
         project = self._project(Patience.THOROUGH, will_write=True)
-        return change.verify(project, [project.index.find(id, _scope(scope)) for id in ids])
+        memories = [project.index.find(id, _scope(scope)) for id in ids]
+        return change.verify(project, marks_to_settle(project, memories))
+
+    def unverify(self, id: str, *, scope: str | None = None) -> Memory:
+        """Take a verification back, so that what it settled needs review again."""
+        from ralph_mem.edit import change
+
+        project = self._project(will_write=True)
+        return change.unverify(project, project.index.find(id, _scope(scope)))
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
         from ralph_mem.edit import change
@@ -561,7 +572,7 @@ class Workspace:
         from ralph_mem.setup.run import check_wiring
         from ralph_mem.upkeep.doctor import status
 
-        return status(self._project(), partial(check_wiring, self._environ))
+        return status(self._project(Patience.THOROUGH), partial(check_wiring, self._environ))
 
     def doctor(self, *, fix: bool = False) -> builtins.list[Finding]:
         """What is wrong or worth knowing. With `fix`, what was mended comes first, marked `is_fixed`."""
@@ -605,7 +616,7 @@ class Workspace:
         ids: Names = (),
         approve: Callable[[Proposal], bool] | None = None,
     ) -> builtins.list[Proposal]:
-        """Propose a clean-up, or only that of `ids`. With `apply`, those whose `action` is archive are carried out.
+        """The review queue, or only its part for `ids`. With `apply`, those whose `action` is archive are carried out.
 
         `approve` is asked about each proposal instead, those for review too. What it approves is archived and returned.
         """

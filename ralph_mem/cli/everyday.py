@@ -64,7 +64,7 @@ _semantic_option = click.option(
 @click.option("--url", help="Where it comes from.")
 @citations_option("Cite a file, folder or glob. A snippet copies the lines.")
 @moment_options()
-@id_option("--supersedes", "Retire this memory from search and prime.", multiple=True)
+@id_option("--supersedes", "Retire this memory from search and prime. Two or more are merged.", multiple=True)
 @id_option("--overrides", "Hide this memory of a lower scope.", multiple=True)
 @scope_option(help="Where to store it; project by default.")
 @secret_option
@@ -176,14 +176,19 @@ def prime(task: tuple[str, ...], files: tuple[str, ...], format: str, **options:
 @tags_option
 @click.option("--last", type=click.IntRange(0), metavar="N", help="Only the N newest, the newest first.")
 @click.option("--doubtful", is_flag=True, help="Only memories that may be out of date, with the reasons.")
+@click.option("--without", type=click.Choice(["when"]), help="Only current memories that lack a cue.")
 @click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
 @click.option("--lost", is_flag=True, help="List what git or an editor has thrown away.")
 @shown_scope_option()
 @memory_formats
-def list_(last: int | None, doubtful: bool, archived: bool, lost: bool, format: str, **filters: Any) -> None:
+def list_(
+    last: int | None, doubtful: bool, without: str | None, archived: bool, lost: bool, format: str, **filters: Any
+) -> None:
     """List memories."""
     if [doubtful, archived, lost].count(True) > 1:
         raise click.UsageError("Give only one of --doubtful, --archived and --lost.")
+    if without and (archived or lost):
+        raise click.UsageError("--without does not go with --archived or --lost.")
     workspace = open_workspace()
     if lost:
         _list_lost(format, workspace.lost(**filters)[::-1][:last])
@@ -191,7 +196,7 @@ def list_(last: int | None, doubtful: bool, archived: bool, lost: bool, format: 
     if archived:
         _list_archived(format, workspace.archived(**filters)[:last], last)
         return
-    memories = workspace.list(last=last, doubtful=doubtful, checked=format != "quiet", **filters)
+    memories = workspace.list(last=last, doubtful=doubtful, without=without, checked=format != "quiet", **filters)
     hint = None
     if doubtful:
         empty = "No memories in doubt"
@@ -199,6 +204,8 @@ def list_(last: int | None, doubtful: bool, archived: bool, lost: bool, format: 
             hint = "`ralph-mem verify ID` says that one is still true. If it is not, edit or delete it."
     elif last == 0:
         empty = None
+    elif without:
+        empty = "No memories that lack a cue"
     elif any(filters.values()):
         empty = "No memories yet that fit these filters"
     else:
@@ -305,6 +312,9 @@ def _list_facts(detail: Detail) -> dict[str, str]:
         "Before edit": ", ".join(guard.pattern for guard in guards if guard.kind == "edit"),
         "Votes": f"{votes.positives} up, {votes.negatives} down" if votes.positives or votes.negatives else None,
         "Given": f"{counted(given.times, 'time')}, last on {given.last.date()}" if given else None,
+        "Held": f"{counted(detail.holds.held, 'time')}, passed over {detail.holds.passed}"
+        if detail.holds.held
+        else None,
         "Files": ", ".join(memory.files),
         "Moved": ", ".join(f"{old} is now {new}" for old, new in memory.moved),
         "Stale": "what it cites is gone" if memory.stale else None,

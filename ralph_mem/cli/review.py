@@ -55,8 +55,8 @@ _PARTS_WITHOUT_VALUE = ("pin", "allowed credentials")
 def diff(revision: str, format: str) -> None:
     """List what happened to the memories since this branch left a revision.
 
-    That includes those that changes to the code have put in doubt. A...B is what B did since it left A, and A..B
-    compares two commits as they are. Neither needs a checkout.
+    That includes what it adds to the review queue, also by changing code. A...B is what B did since it left A, and
+    A..B compares two commits as they are. Neither needs a checkout.
     """
     differences = open_workspace().diff(revision)
     if not differences:
@@ -187,7 +187,8 @@ def _describe_event(event: LogEntry) -> list[_Phrase]:
 
 def _describe_edits(difference: Difference) -> list[_Phrase]:
     labels = {memory.id: label(memory) for memory in difference.named}
-    return list(dict.fromkeys(_describe_edit(edit, labels) for edit in difference.edits))
+    edits = dict.fromkeys(_describe_edit(edit, labels) for edit in difference.edits)
+    return [*edits, *(_Phrase("needs review:", reason) for reason in difference.review)]
 
 
 def _describe_edit(edit: Edit, labels: dict[str, str]) -> _Phrase:
@@ -221,6 +222,7 @@ def _describe_reasons(voted: list[Difference]) -> list[_Phrase]:
     for difference in voted:
         subject = f"{difference.memory.id} ({label(difference.memory)})"
         reasons += [_Phrase("", f"{subject} {ballot_text(ballot)}") for ballot in difference.ballots if ballot.why]
+        reasons += [_Phrase("needs review:", f"{subject} {reason}") for reason in difference.review]
     return reasons
 
 
@@ -230,7 +232,9 @@ def _difference_json(difference: Difference) -> dict[str, object]:
         words = {"words": changed_words(edit.old or "", edit.new or "")} if edit.part == "text" else {}
         edits.append(without_empty(edit._asdict()) | words)
     ballots = [ballot_fields(ballot) for ballot in difference.ballots]
-    more = without_empty({"before": difference.before, "edits": edits, "ballots": ballots})
+    more = without_empty(
+        {"before": difference.before, "edits": edits, "ballots": ballots, "review": [*difference.review]}
+    )
     return {"change": difference.change, **memory_json(difference.memory), **more}
 
 

@@ -18,12 +18,12 @@ from ralph_mem.formats.fields import without_empty
 from ralph_mem.formats.jsonl.tasks import task_fields
 from ralph_mem.formats.render import memory_json, one_line, printable
 from ralph_mem.masked_workspace import MaskedWorkspace
-from ralph_mem.model.memory import MemoryType, timestamp
+from ralph_mem.model.memory import MemoryType, Scope, timestamp
 from ralph_mem.upkeep.findings import LOST, Finding
 
 if TYPE_CHECKING:
     from ralph_mem.upkeep.doctor import Status
-    from ralph_mem.upkeep.tidy import Proposal
+    from ralph_mem.upkeep.queue import Proposal
 
 _FINDINGS_IN_STATUS = 10
 _MOST_GIVEN_IN_STATUS = 3
@@ -37,7 +37,7 @@ _scope_option = scope_option(help="The scope to work on; project by default.")
 @command("status", "status")
 @format_option()
 def status(format: str) -> None:
-    """Count the memories, and show the current task and any faults."""
+    """Count the memories and those to review, and show the current task and any faults."""
     found = open_workspace().status()
     last_given = max((usage.last for usage in found.given.values()), default=None)
     most_given = list(found.given.items())[:_MOST_GIVEN_IN_STATUS]
@@ -52,6 +52,7 @@ def status(format: str) -> None:
             "most": [{"id": memory_id, **usage.as_json()} for memory_id, usage in most_given],
         },
         "pending": found.pending,
+        "review": sum(found.review.values()),
     }
     show(format, table=_describe_status(found), json=document)
 
@@ -70,7 +71,10 @@ def _describe_status(found: Status) -> Iterator[str]:
         yield f"`ralph-mem doctor` has {counted(len(found.findings), 'finding')}."
     if found.pending:
         yield f"{counted(found.pending, 'change')} waiting for `ralph-mem fold` on the main branch"
-    if found.findings or found.pending:
+    for scope in filter(found.review.get, found.review):
+        tidy = "ralph-mem tidy" if scope is Scope.PROJECT else f"ralph-mem tidy --scope {scope}"
+        yield f"{counted(found.review[scope])} to review: `{tidy}`, or `ralph-mem view`"
+    if found.findings or found.pending or any(found.review.values()):
         yield ""
 
     if totals:
@@ -161,9 +165,9 @@ def fold(force: bool, format: str) -> None:
 @_scope_option
 @format_option()
 def tidy(apply: bool, interactive: bool, format: str, **options: Any) -> None:
-    """Propose a clean-up of repeats, logs and stale memories.
+    """List the review queue: doubts, contradictions, repeats and logs.
 
-    With IDs, only the proposals for those memories are listed or applied.
+    `verify` takes a memory out of it. With IDs, only the proposals for those memories are listed or applied.
     """
     if interactive and not sys.stdin.isatty():
         raise click.UsageError("--interactive needs a terminal. To apply some proposals, pass --apply and their ids.")
@@ -189,7 +193,8 @@ def _proposal_row(proposal: Proposal) -> Row:
 
 
 def _proposal_json(proposal: Proposal) -> dict[str, object]:
-    return memory_json(proposal.memory) | {"action": proposal.action, "kind": proposal.kind, "reason": proposal.reason}
+    verdict = {"action": proposal.action, "kind": proposal.kind, "reason": proposal.reason, "other": proposal.other}
+    return memory_json(proposal.memory) | without_empty(verdict)
 
 
 class _Interview:
@@ -207,9 +212,7 @@ class _Interview:
         text = cut(one_line(summarize(memory, with_doubts=False)), _ASKED_TEXT_WIDTH)
         output.notice(f"\n{memory.id} ({proposal.action}): {proposal.reason}\n  {text}")
         choices = [] if proposal.is_protected else ["archive"]
-        if memory.doubts:
-            choices.append("verify")
-        self.answer = _ask([*choices, "keep", "quit"])
+        self.answer = _ask([*choices, "verify", "keep", "quit"])
         if self.answer == "verify":
             self._workspace.verify(memory.id, scope=memory.scope)
         return self.answer == "archive"

@@ -16,13 +16,16 @@ from ralph_mem.doubts.code_history import CodeHistory
 from ralph_mem.doubts.files import Citations, Doubt, MissingFiles
 from ralph_mem.doubts.lines import split_fingerprint, take_fingerprints
 from ralph_mem.doubts.names import Names
-from ralph_mem.model.errors import GitError, OutOfTimeError
+from ralph_mem.model.errors import ConflictError, GitError, OutOfTimeError
 from ralph_mem.model.memory import STALE_REASON, Memory, MemoryType, Scope
+from ralph_mem.model.verification import has_changed_since_verified, wording_mark
 from ralph_mem.project import Patience, Project
+
+_WITHDRAWN = "withdrawn"
 
 
 def withdrawn_by(commit: str, reason: str = "") -> Doubt:
-    return Doubt("withdrawn", commit, reason)
+    return Doubt(_WITHDRAWN, commit, reason)
 
 
 class _Checked(NamedTuple):
@@ -33,7 +36,11 @@ class _Checked(NamedTuple):
 
     @property
     def open_doubts(self) -> list[Doubt]:
-        return list({doubt.key: doubt for doubt in self.doubts if doubt.key not in self.memory.accepted}.values())
+        """A verification lapses when the memory changes, but no edit undoes that the team has kept it."""
+        accepted = self.memory.accepted
+        if has_changed_since_verified(self.memory):
+            accepted = tuple(doubt.key for doubt in self.doubts if doubt.kind == _WITHDRAWN and doubt.key in accepted)
+        return list({doubt.key: doubt for doubt in self.doubts if doubt.key not in accepted}.values())
 
     def marked(self) -> Memory:
         doubts, files, moved = self.open_doubts, tuple(self.citations.files), tuple(self.citations.moved.items())
@@ -62,8 +69,8 @@ class Doubts:
     def checked_all(self, memories: Iterable[Memory]) -> list[Memory]:
         return [each.marked() for each in self._check(memories)]
 
-    def verification(self, memory: Memory) -> Callable[[Memory], Memory]:
-        """The change that settles every doubt of today, and lets new ones arise."""
+    def verification(self, memory: Memory, marks: Iterable[str]) -> Callable[[Memory], Memory]:
+        """The change that settles every doubt of today and what `marks` stand for, and lets new ones arise."""
         [(_, citations, doubts)] = self._check([memory])
         places = dict(zip(memory.files, citations.files, strict=True))
         # A snippet holds the code of its first citation, and needs no fingerprint for it.
@@ -72,6 +79,11 @@ class Doubts:
         # Changed lines are settled by their new fingerprint, so that they can change again.
         settled = {citation for citation, _ in map(split_fingerprint, fingerprints)}
         accepted = [doubt.key for doubt in doubts if doubt.subject not in settled]
+        accepted += marks
+        if "accepted" not in memory.details:
+            accepted.append(wording_mark(memory))
+        elif accepted:
+            raise ConflictError(f"{memory.id} has its own key `accepted`, which `verify` needs. Rename that key first.")
 
         def verify(old: Memory) -> Memory:
             if memory.elsewhere:

@@ -91,8 +91,13 @@ def add(
     _refuse_own_output(project.index, memory.content)
     if overrides:
         memory = _override(memory, [_find_target(project.index, name) for name in overrides], scope)
-    for name in supersedes:
-        memory = _supersede(project.index, memory, _find_target(project.index, name))
+    originals = list(dict.fromkeys(_find_target(project.index, name) for name in supersedes))
+    for original in originals:
+        memory = _supersede(project.index, memory, original)
+    if len(originals) > 1:
+        from ralph_mem.edit.merge import merge  # Loads the checks against git, which an ordinary add does without.
+
+        memory = validation.admitted(merge(project, memory, originals), allow_secret=allow_secret)
     privacy.refuse_ignored_snippet(project.root, memory)
     close = None
     if not (supersedes or overrides or memory.memory_type in SIGNAL_TYPES or _is_nearly_full(project, memory.scope)):

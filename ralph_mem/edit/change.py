@@ -31,7 +31,6 @@ from ralph_mem.store import privacy
 from ralph_mem.store.base import Revise, StoredEntry
 from ralph_mem.store.store import Store
 
-_PRIVACY = {Scope.PROJECT: 0, Scope.GLOBAL: 1, Scope.PERSONAL: 2}
 _NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
 
 
@@ -235,17 +234,22 @@ def _find_superseded(index: Index, newest: Memory) -> dict[str, Scope]:
     return line
 
 
-def verify(project: Project, memories: list[Memory]) -> list[Memory]:
+def verify(project: Project, marks: Mapping[Memory, Sequence[str]]) -> list[Memory]:
+    """Settle these memories' doubts, and what the marks of each stand for."""
     doubts = Doubts(project)
-    memories = list(dict.fromkeys(memories))
+    memories = list(marks)
     # The checks run here, before any lock is taken.
-    settlements = {(memory.scope, memory.id): doubts.verification(memory) for memory in memories}
+    settlements = {(memory.scope, memory.id): doubts.verification(memory, marks[memory]) for memory in memories}
 
     def change(old: Memory) -> Memory:
         settle = settlements[old.scope, old.id]
         return replace(settle(old), verified=timestamp(project.now))
 
     return update_all(project, memories, change)
+
+
+def unverify(project: Project, memory: Memory) -> Memory:
+    return update(project, memory, partial(replace, verified=None, accepted=()))
 
 
 def link(project: Project, source: Memory, target: Memory, why: str | None) -> None:
@@ -255,7 +259,7 @@ def link(project: Project, source: Memory, target: Memory, why: str | None) -> N
     if why:
         validation.check_remark("link's reason", why)
     # The more private end holds the link, so that no committed file names a private memory.
-    if _PRIVACY[target.scope] > _PRIVACY[source.scope]:
+    if target.scope.privacy > source.scope.privacy:
         _attach(project, target, Link(source.id, why, inbound=True))
     else:
         _attach(project, source, Link(target.id, why))

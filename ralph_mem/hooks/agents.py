@@ -133,6 +133,8 @@ class Agent(NamedTuple):
     server: Server | None = None
     #: The JSON file that takes Claude Code's rules for what is allowed.
     permissions: str | None = None
+    #: The folder in which it finds a project's skills.
+    skills: str = ".agents/skills"
     home: Home | None = None
     #: Ralph's settings file. Its hook shares the lock, and answers no event.
     loop_config: str | None = None
@@ -166,6 +168,7 @@ _ALL = (
         ),
         server=Server(".mcp.json"),
         permissions=".claude/settings.json",
+        skills=".claude/skills",
         home=Home(".claude", "settings.json", "CLAUDE_CONFIG_DIR"),
         instructions=Instructions(
             "CLAUDE.md",
@@ -269,6 +272,7 @@ _ALL = (
         "ralph",
         signs=("ralph.yml",),
         loop_config="ralph.yml",
+        skills=".ralph/skills",
         instructions=Instructions(".ralph/skills/ralph-tools-memories.md", header="ralph-skill.md"),
         advice="The skill primes by task. To stop Ralph adding the top of the file too, set memories.inject: manual "
         "and memories.enabled: true in ralph.yml.",

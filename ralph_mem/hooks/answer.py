@@ -17,7 +17,7 @@ from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.model.memory import Memory
 from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
-from ralph_mem.recall import evidence
+from ralph_mem.recall import evidence, usage
 from ralph_mem.recall.budget import BRIEFING_BYTES, Briefing, Packer
 from ralph_mem.recall.contents import add_contents
 from ralph_mem.recall.duplicates import reconcile
@@ -104,7 +104,11 @@ class _Responder:
         }
         holds = hold.Holds(conversation, call, holding)
         if holding and holds.hold():
+            conversation.note_held(call.identity)
+            usage.count_holds(self._project, usage.HELD, holding)
             return self._refuse(holding)
+        if call.is_about_to_run and conversation.note_let_pass(call.identity):
+            usage.count_holds(self._project, usage.PASSED, holding)
 
         explaining, about = [], []
         if call.failure:

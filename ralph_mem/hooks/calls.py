@@ -51,6 +51,11 @@ class ToolCall:
         self.paths = self._from_root([*read, *(path for path in edits if not is_glob(path))][:_MOST_PATHS])
 
     @property
+    def identity(self) -> tuple[str, ...]:
+        """What two calls share if they are the same."""
+        return self.event.command, self.event.change, *self.edits
+
+    @property
     def is_about_to_run(self) -> bool:
         return self.event.kind == agents.BEFORE_TOOL
 

@@ -6,7 +6,7 @@ It holds digests, counts, paths and signatures, never a text. It is a cache: los
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any, NamedTuple
 
@@ -92,6 +92,16 @@ class Conversation:
         failures = self.count("failures", job) if job else 0
         if job and (is_unexplained or failures):
             self.set_count("failures", job, to=failures + 1 if is_unexplained else 0)
+
+    def note_held(self, call: Sequence[str]) -> None:
+        self.set_count("last held", to=ids.digest(*call))
+
+    def note_let_pass(self, call: Sequence[str]) -> bool:
+        """Returns whether this very call was held, and no other has been made since."""
+        last_held = self.count("last held")
+        if last_held:
+            self.set_count("last held", to=0)
+        return last_held == ids.digest(*call)
 
     def has_struggled(self, job: str) -> bool:
         return bool(job) and self.count("failures", job) >= _FAILURES_WORTH_A_CURE

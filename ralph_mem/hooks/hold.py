@@ -35,7 +35,7 @@ class Holds:
 
     def __init__(self, conversation: Conversation, call: ToolCall, guarding: dict[Memory, list[Guard]]) -> None:
         self._conversation = conversation
-        self._call = ("held call", call.event.command, call.event.change, *call.edits)
+        self._call = ("held call", *call.identity)
         self._marks = [
             ("held", memory.id, memory.content, guard.pattern)
             for memory, guards in guarding.items()

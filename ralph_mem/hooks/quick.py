@@ -38,6 +38,8 @@ def answer_tool_event(cache: Cache, call: ToolCall, answer: Callable[[Event], An
             if not given.has_more:
                 conversation.mark("exhausted", candidates.key)
             return given
+        if call.is_about_to_run:
+            conversation.note_let_pass(call.identity)
         conversation.note_outcome(call.job, is_unexplained=call.failure is not None and not candidates.explaining)
         return Answer()
 

@@ -95,6 +95,8 @@ class Difference(NamedTuple):
     before: Memory | None = None
     #: The memories that it links to, supersedes or overrides, as far as they are known.
     named: tuple[Memory, ...] = ()
+    #: In `diff`, why this puts the memory in the review queue.
+    review: tuple[str, ...] = ()
 
     @property
     def edits(self) -> list[Edit]:

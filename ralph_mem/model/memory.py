@@ -69,6 +69,11 @@ class Scope(_Name):
     def rank(self) -> int:
         return list(Scope).index(self)
 
+    @property
+    def privacy(self) -> int:
+        """No file may name a memory whose scope has more of this than its own."""
+        return (Scope.PROJECT, Scope.GLOBAL, Scope.PERSONAL).index(self)
+
 
 class Ballot(NamedTuple):
     """One vote. Its id keeps the same vote from two branches apart in a merge."""
@@ -211,7 +216,7 @@ class Memory:
     allowed_secrets: tuple[str, ...] = _extra((), None)
     #: What the cited lines held when they were cited or last verified.
     fingerprints: tuple[str, ...] = _extra((), None)
-    #: The doubts that a verification has settled.
+    #: The doubts that a verification has settled, and its marks.
     accepted: tuple[str, ...] = _extra((), None)
     #: When it was last said to be still true. UTC, in ISO 8601.
     verified: str | None = _extra(None, "time")

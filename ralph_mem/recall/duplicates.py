@@ -8,6 +8,7 @@ from itertools import islice
 from ralph_mem.index.query import Index
 from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
+from ralph_mem.model.verification import is_settled_pair
 from ralph_mem.recall.rank import Hit
 from ralph_mem.text.similarity import NearDuplicates
 
@@ -45,7 +46,7 @@ def _says_something_new(memory: Memory, seen: NearDuplicates, contradictions: de
         if not memory.pinned and any(is_duplicate(memory, other) for other in alike):
             return False
         for other in alike:
-            if disagree(memory, other):
+            if disagree(memory, other) and not is_settled_pair(memory, other):
                 contradictions[memory.id].append(other.id)
                 contradictions[other.id].append(memory.id)
     seen.remember(memory)

@@ -34,6 +34,7 @@ class Detail(NamedTuple):
     namesakes: list[Memory]
     #: How often agents were given it, if ever. Only `show` looks that up.
     given: usage.Usage | None = None
+    holds: usage.Holds = usage.NO_HOLDS
 
     def masked(self) -> "Detail":
         """The same, with the credentials masked in every memory."""
@@ -48,6 +49,8 @@ class Detail(NamedTuple):
                 document[key] = list(map(render.memory_json, memories))
         if self.given:
             document["given"] = self.given.as_json()
+        if self.holds.held:
+            document["holds"] = self.holds._asdict()
         return document
 
 
@@ -69,7 +72,7 @@ def show(project: Project, names: Iterable[str], scope: Scope | None, *, local: 
     checked = Doubts(project, sees_uncommitted=True).checked_all([detail.memory for detail in found])
     usages = usage.by_id(project)
     return [
-        detail._replace(memory=memory, given=usages.get(memory.id))
+        detail._replace(memory=memory, given=usages.get(memory.id), holds=usage.holds_of(detail.memory, usages))
         for detail, memory in zip(found, checked, strict=True)
     ]
 

@@ -6,7 +6,8 @@ from ralph_mem.doubts.check import Doubts
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.schema import MAX_TERMS
 from ralph_mem.index.sources import Tier
-from ralph_mem.model.memory import Memory, newest_first
+from ralph_mem.model.errors import InvalidInputError
+from ralph_mem.model.memory import SIGNAL_TYPES, Memory, newest_first
 from ralph_mem.project import Project
 from ralph_mem.recall.parts import search_stems
 from ralph_mem.recall.query import COSINE_DIGITS, Query
@@ -23,10 +24,17 @@ _RELATED = 0.25
 _MEANING_SHARE = 0.5
 
 
-def list_memories(project: Project, wanted: Filter, last: int | None, *, doubtful: bool, checked: bool) -> list[Memory]:
+def list_memories(
+    project: Project, wanted: Filter, last: int | None, *, doubtful: bool, without: str | None, checked: bool
+) -> list[Memory]:
     """In file order, or the `last` so many, the newest first."""
     with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
         memories = snapshot.with_successors(snapshot.memories(wanted), wanted.scope)
+    if without not in (None, "when"):
+        raise InvalidInputError(f"without takes only when, not {without!r}.")
+    if without:
+        lessons = (memory for memory in memories if memory.memory_type not in SIGNAL_TYPES and not memory.path)
+        memories = [memory for memory in lessons if not (memory.when or memory.superseded_by)]
     if doubtful:
         current = [memory for memory in memories if not memory.superseded_by]
         memories = [memory for memory in Doubts(project).checked_all(current) if memory.doubts]

@@ -1,11 +1,11 @@
-"""How often each memory was given to an agent, and when it last was. The counts are private, and hold only ids.
+"""How often each memory was given to an agent or held one, and when. The counts are private, and hold no text.
 
 Each line of the file has a time, a count and some ids, with tabs between. Giving appends one line and takes no lock,
 since it happens on every prompt. The price is that a line written during a compaction may go uncounted.
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 from ralph_mem.files import read, write
 from ralph_mem.model.errors import StorageError
-from ralph_mem.model.memory import timestamp
+from ralph_mem.model.memory import Memory, timestamp
+from ralph_mem.model.verification import wording_mark
 from ralph_mem.project import Project
 from ralph_mem.store import locations
 
@@ -35,6 +36,30 @@ class Usage(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         return {"times": self.times, "last": timestamp(self.last)}
+
+
+class Holds(NamedTuple):
+    held: int
+    #: How often the very next call was the same one.
+    passed: int
+
+
+NO_HOLDS = Holds(0, 0)
+HELD, PASSED = Holds._fields
+
+
+def count_holds(project: Project, what: str, memories: Iterable[Memory]) -> None:
+    """Note that these memories' guards have `HELD` a call, or have been `PASSED` over."""
+    count(project, (_guard_name(what, memory) for memory in memories))
+
+
+def holds_of(memory: Memory, usages: Mapping[str, Usage]) -> Holds:
+    """Since its text or its guards last changed. `usages` are from `by_id`."""
+    return Holds(*(usages.get(_guard_name(what, memory), Usage()).times for what in Holds._fields))
+
+
+def _guard_name(what: str, memory: Memory) -> str:
+    return f"{what} {memory.id} {wording_mark(memory)}"
 
 
 def count(project: Project, memory_ids: Iterable[str]) -> None:

@@ -1,12 +1,14 @@
 """What a branch did to the project's memories."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats.kinds import MARKDOWN, FileKind
 from ralph_mem.formats.merge import numbered
+from ralph_mem.formats.render import label
 from ralph_mem.git import log, queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.history.versions import CommittedFiles
@@ -17,8 +19,11 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.assemble import FileVersion, memories_in
 from ralph_mem.store.layout import memory_files, read_memory_file
+from ralph_mem.upkeep.queue import Proposal, judge
 
 _LISTING_ORDER = ("added", "changed", "verified", "voted", "removed", "doubted")
+_PAIRS = {"disagreement": "disagrees with", "near-duplicate": "nearly repeats", "repeat": "repeats"}
+_ABOUT_CODE = ("stale", "doubt")
 
 
 def diff(project: Project, revision: str) -> list[Difference]:
@@ -34,16 +39,58 @@ def diff(project: Project, revision: str) -> list[Difference]:
     else:
         new_files = committed.read_commit(end)
 
+    is_checked_out = end in (None, checkout.head)
     found = []
     if set(old_files) != set(new_files):
         old, new = memories_in(old_files), memories_in(new_files)
         known = {memory.id: memory for memory in (*old, *new)}
         found = [difference.naming(known) for change in _pair(old, new) for difference in change.differences]
+        # The branch is to be merged with what its base has gained meanwhile.
+        base = _resolve_commit(checkout, revision.partition("..")[0] or "HEAD")
+        gained = (
+            [] if base == start else [each for each in memories_in(committed.read_commit(base)) if each.id not in known]
+        )
+        found = _add_review(project, found, old + gained, new + gained, with_doubts=is_checked_out)
     # Doubts are about the code that is checked out.
-    if end in (None, checkout.head) and (fork := queries.merge_base(checkout, start, checkout.head)):
+    if is_checked_out and (fork := queries.merge_base(checkout, start, checkout.head)):
         current = project.index.memories(Filter(scope=Scope.PROJECT, hidden=True, superseded=False), local=True)
         found += [Difference("doubted", memory) for memory in Doubts(project).caused_since(current, fork)]
     return sorted(found, key=lambda difference: _LISTING_ORDER.index(difference.change))
+
+
+def _add_review(
+    project: Project, differences: list[Difference], old: list[Memory], new: list[Memory], *, with_doubts: bool
+) -> list[Difference]:
+    """Give the first difference of each memory the reasons for review that are new."""
+    touched = {each.memory.id for each in differences if each.change != "removed"}
+    after = _find_reasons(project, new, touched)
+    before = (
+        {(memory_id, each.kind, each.other) for memory_id, each in _find_reasons(project, old, touched)}
+        if after
+        else ()
+    )
+    reasons = defaultdict(list)
+    by_id = {memory.id: memory for memory in new}
+    for memory_id, each in after:
+        if (memory_id, each.kind, each.other) in before or (each.kind in _ABOUT_CODE and not with_doubts):
+            continue
+        reasons[memory_id].append(
+            f"{_PAIRS[each.kind]} {each.other}: {label(by_id[each.other])}" if each.other else each.reason
+        )
+    return [each._replace(review=tuple(reasons.pop(each.memory.id, ()))) for each in differences]
+
+
+def _find_reasons(project: Project, memories: list[Memory], memory_ids: set[str]) -> list[tuple[str, Proposal]]:
+    """The queue's reasons for these ids. Each side of a pair has one that names the other."""
+    superseded = {name for memory in memories for name in memory.supersedes}
+    # What it supersedes is told with the newer memory.
+    current = [memory for memory in memories if memory.id not in superseded]
+    found = []
+    for proposal in judge(project, current, ()) if memory_ids else ():
+        found.append((proposal.memory.id, proposal))
+        if proposal.other:
+            found.append((proposal.other, proposal._replace(other=proposal.memory.id)))
+    return [(memory_id, proposal) for memory_id, proposal in found if memory_id in memory_ids]
 
 
 def _resolve_range(project: Project, checkout: Checkout, revision: str) -> tuple[str, str | None]:

@@ -31,7 +31,7 @@ from ralph_mem.review.html import References, Renderer
 from ralph_mem.review.log import find_authors
 from ralph_mem.review.page_search import search_data
 from ralph_mem.store.privacy import shareable_scope
-from ralph_mem.upkeep.tidy import compare_all
+from ralph_mem.upkeep.queue import compare_all
 
 _NEW_FOR = timedelta(days=7)
 _SOME_AUTHORS_UNKNOWN = (

@@ -216,6 +216,11 @@ class InstructionBlock(FilePart):
         return "" if rest == self.header else rest
 
 
+@dataclass(frozen=True)
+class Skill(InstructionBlock):
+    label = "skill"
+
+
 def is_only_our_block(text: str) -> bool:
     return text.count(_END) == 1 and text.startswith(BLOCK_START) and text.endswith((f"{_END}\n", f"{_END}\r\n"))
 

@@ -24,6 +24,7 @@ from ralph_mem.setup.parts import (
     JsonHooks,
     JsonPermissions,
     JsonServer,
+    Skill,
     TomlServer,
     is_only_our_block,
 )
@@ -35,6 +36,7 @@ from ralph_mem.upkeep.findings import Finding
 
 #: What `setup` takes besides the name of an agent.
 _PROJECT_TARGETS = {"git": set_up_git, "pull-requests": set_up_pull_requests, "docs": set_up_documents}
+SKILL = "curate-project-memory"
 _NOT_ON_PATH = "ralph-mem is not on PATH. The agent needs it there."
 
 
@@ -172,6 +174,8 @@ def _list_parts(project: Project, agent: Agent) -> list[FilePart]:
     moved = InstructionBlock(agent.instructions.path, block=None)
     if path != moved.path and moved.is_installed(project.root):
         parts.append(moved)
+    front_matter, end, skill = template(f"skills/{SKILL}.md").partition("\n---\n")
+    parts.append(Skill(f"{agent.skills}/{SKILL}/SKILL.md", skill.lstrip(), front_matter + end))
     return parts
 
 

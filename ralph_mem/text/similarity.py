@@ -94,6 +94,18 @@ def _read_wording(memory: Memory) -> _Wording:
     return _Wording(words, frozenset(keywords))
 
 
+def find_alike(few: Iterable[Memory], among: Iterable[Memory]) -> dict[Memory, list[Memory]]:
+    """For each of a few memories, all the others that are like it. For many, `NearDuplicates` is far quicker."""
+    wordings = {memory: _read_wording(memory) for memory in few}
+    found: dict[Memory, list[Memory]] = {memory: [] for memory in wordings}
+    for other in among if wordings else ():
+        other_wording = _read_wording(other)
+        for memory, wording in wordings.items():
+            if wording.is_like(other_wording) and other.id != memory.id:
+                found[memory].append(other)
+    return found
+
+
 class NearDuplicates:
     """Remembers memories, and finds among them those that are like another.
 

@@ -12,6 +12,7 @@ from ralph_mem.project import Project
 from ralph_mem.recall import usage
 from ralph_mem.upkeep.checks import files, git, lost, memories, rai, ralph
 from ralph_mem.upkeep.findings import Check, Finding, run_checks
+from ralph_mem.upkeep.queue import review_queue
 
 #: Each takes the project and yields findings, which are reported in this order.
 CHECKS = (
@@ -30,7 +31,6 @@ CHECKS = (
     memories.check_ids,
     rai.check_sessions,
     memories.check_circles,
-    memories.check_doubts,
     git.check_pending,
 )
 # One fix can uncover the next: a resolved conflict, then a shared id, then an entry that Ralph cannot see.
@@ -68,7 +68,9 @@ class Status(NamedTuple):
     #: By id, the count of each memory that agents were given, the most given first.
     given: dict[str, usage.Usage]
     #: How many changes are waiting for `fold`.
-    pending: int = 0
+    pending: int
+    #: How many memories of each scope are in the review queue.
+    review: dict[Scope, int]
 
 
 def status(project: Project, check_wiring: Check) -> Status:
@@ -82,4 +84,5 @@ def status(project: Project, check_wiring: Check) -> Status:
     given = dict(sorted(given.items(), key=lambda item: -item[1].times))
     # Only the first few findings are shown.
     findings = sorted(run_checks(project, [*CHECKS, check_wiring]), key=lambda finding: finding.kind != git.OVER_LIMIT)
-    return Status(counts, project.current_task, findings, given, project.store(Scope.PROJECT).pending_count())
+    review = {scope: len(review_queue(project, scope)) for scope in Scope}
+    return Status(counts, project.current_task, findings, given, project.store(Scope.PROJECT).pending_count(), review)

@@ -30,7 +30,7 @@ from ralph_mem.recall.rank import approval, freshness
 from ralph_mem.recall.search import find_hits
 from ralph_mem.store import receipts
 from ralph_mem.store.settings import are_all_read
-from ralph_mem.upkeep.tidy import compare_all, find_protected
+from ralph_mem.upkeep.queue import compare_all, find_protected
 
 _MOST_PER_ADD = 5
 _SUPERSEDED_WEIGHT = 0.1

@@ -15,7 +15,7 @@ def test_status_leads_with_what_there_is_and_what_needs_attention(folder):
     folder.memory.add("Round the cents", "fix", files="gone.py")
     text = folder.run("status").stdout
     assert text.startswith("2 memories\n")
-    assert text.index("gone.py") < text.index("TYPE")
+    assert text.index("1 memory to review") < text.index("TYPE")
     assert "wipe" not in text
     folder.memory.add("The port is 80", "fact")
     assert "💾 Memory: 1 facts, 0 snippets, 0 notes" in folder.run("status").stdout

@@ -31,7 +31,7 @@ def test_a_memory_is_stale_when_a_file_that_it_cites_is_gone(repo):
     for _ in range(2):
         assert [hit.memory.stale for hit in repo.memory.search("parser")] == [False, False, True, True]
         repo.commit()
-    assert repo.run("doctor").stdout.count("is stale") == repo.memory.prime().text.count("stale)") == 2
+    assert repo.run("tidy").stdout.count("stale:") == repo.memory.prime().text.count("stale)") == 2
 
 
 def test_a_personal_memory_is_not_stale_while_any_worktree_has_its_file(repo):

@@ -30,7 +30,7 @@ def test_the_queue_has_what_is_in_doubt_until_it_is_verified_and_again_after_the
     queue = billing.json("list", "--doubtful")
     assert {each["id"] for each in queue} == {lines.id, named.id}
     assert [each["id"] for each in billing.json("list") if "doubts" not in each] == [sound.id]
-    for command in (["list"], ["list", "--doubtful"], ["show", named.id], ["doctor"]):
+    for command in (["list"], ["list", "--doubtful"], ["show", named.id], ["tidy"]):
         assert "`settle_invoice` is no longer in the code" in billing.run(*command).stdout
 
     assert "not found" in billing.run("verify", lines.id, "nope", status=1).stderr
@@ -88,6 +88,8 @@ def test_a_notes_own_keys_with_the_names_of_ours_stay_its_own(repo):
     path = repo.write(repo.notes / "adr.md", "---\naccepted: 2024-05-01\nverified: by hand\n---\n\nUse queues\n")
     assert repo.get("adr").details == {"accepted": "2024-05-01", "verified": "by hand"}
     assert repo.memory.verify("adr")[0].verified
+    repo.memory.vote("adr", -1)
+    assert "Rename that key" in repo.run("verify", "adr", status=1).stderr
     assert "accepted: 2024-05-01\n" in path.read_text()
 
 
@@ -118,11 +120,3 @@ def test_edit_supersedes_but_never_in_a_circle_or_a_private_memory(repo):
             repo.memory.edit(first.id, supersedes=target.id)
     repo.run("edit", third.id, "--supersedes", "")
     assert sorted(repo.found("timeout")) == ["Timeout three", "Timeout two"]
-
-
-def test_doctor_names_a_few_doubts_and_counts_the_rest(repo):
-    for number in range(8):
-        repo.memory.vote(repo.memory.add(f"Lesson {number}").id, -1)
-    messages = [finding.message for finding in repo.memory.doctor() if finding.kind == "doubt"]
-    assert len(messages) == 6
-    assert messages[-1].startswith("3 more may be out of date")

@@ -131,8 +131,8 @@ def test_copilot_and_opencode_get_their_own_formats(folder):
         "ralph-mem": {"type": "local", "command": ["ralph-mem", "mcp"]}
     }
     wired = {each.name: each.parts for each in folder.memory.wiring()}
-    assert wired["copilot"] == ["hooks", "MCP server", "instructions"]
-    assert wired["opencode"] == ["MCP server", "instructions"]
+    assert wired["copilot"] == ["hooks", "MCP server", "instructions", "skill"]
+    assert wired["opencode"] == ["MCP server", "instructions", "skill"]
     for agent in ("copilot", "opencode"):
         folder.memory.setup(agent, remove=True)
     assert folder.snapshot() == before

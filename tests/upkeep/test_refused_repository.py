@@ -15,9 +15,8 @@ def kinds(findings):
 
 def test_doctor_gives_gits_reason_once_and_runs_its_other_checks(repo):
     repo.write(repo.file, memory_file(entry("a101", "One") + entry("a101", "Two")))
-    repo.memory.add("Cites a lost file", files="gone.py")
     findings = repo.json("doctor", status=1, env=REFUSED)
-    assert kinds(findings) == ["duplicate-id", "git", "stale"]
+    assert kinds(findings) == ["duplicate-id", "git"]
     [refusal] = [finding for finding in findings if finding["kind"] == "git"]
     assert refusal["level"] == "fault"
     assert "safe.directory" in refusal["message"]

@@ -1,11 +1,10 @@
-"""Checks that look beyond one file: shared ids, circles of supersession, doubts, and ids that a hand edit changed."""
+"""Checks that look beyond one file: shared ids, circles of supersession, and ids that a hand edit changed."""
 
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from ralph_mem.doubts.check import Doubts
 from ralph_mem.edit.move import relink, rename
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -20,7 +19,6 @@ from ralph_mem.recovery.journals import read_journals
 from ralph_mem.text.similarity import best_match, same_text
 from ralph_mem.upkeep.findings import Finding
 
-_DOUBTS_NAMED = 5
 # An entry is taken for the rewording of an old one only with this lead in similarity over the next.
 _LEAST_LEAD = 0.2
 
@@ -65,24 +63,6 @@ def check_circles(project: Project) -> Iterator[Finding]:
             'Run `ralph-mem edit ID --supersedes ""` on the one that is out of date'
         )
         yield Finding("supersession-circle", message)
-
-
-def check_doubts(project: Project) -> Iterator[Finding]:
-    """Each stale memory, and the first few of those that are otherwise in doubt."""
-    memories = [memory for memory in project.index.memories(EVERYTHING, local=True) if not memory.path]
-    doubted = []
-    for memory in Doubts(project).checked_all(memories):
-        if memory.stale:
-            yield Finding("stale", f"{memory.id} is stale: {', '.join(memory.doubts)}", is_fault=False)
-        elif memory.doubts:
-            doubted.append(memory)
-    with project.index.open(local=True) as snapshot:
-        current = [memory for memory in snapshot.with_successors(doubted, None) if not memory.superseded_by]
-    for memory in current[:_DOUBTS_NAMED]:
-        yield Finding("doubt", f"{memory.id} may be out of date: {', '.join(memory.doubts)}", is_fault=False)
-    if unnamed := current[_DOUBTS_NAMED:]:
-        message = f"{len(unnamed)} more may be out of date; `ralph-mem list --doubtful` has them all"
-        yield Finding("doubt", message, is_fault=False)
 
 
 def check_rewording(project: Project) -> Iterator[Finding]:
