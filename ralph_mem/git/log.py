@@ -5,8 +5,7 @@ Paths are relative to the project's folder, unless a function says otherwise.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ralph_mem.git.discover import read_line
@@ -29,7 +28,8 @@ _BYTES_PER_BATCH = 16 * 1024 * 1024
 # `git revert` writes both of these. A hosting site's squash of it may keep only the subject, with a number after it.
 _REVERT_BODY = r"(?m)^This reverts commit ([0-9a-f]{7,})"
 _REVERT_SUBJECT = r'Revert "(.+)"'
-_NUMBER_OF_REQUEST = r"( \([#!]\d+\))+$"
+_NUMBER_OF_REQUEST = r" \([#!]\d+\)"
+_SHORTEST_ID = 7
 
 
 class Commit(NamedTuple):
@@ -83,34 +83,58 @@ def list_commits(checkout: Checkout, tips: Iterable[str], exclude: str = "") -> 
 
 def revert_messages(checkout: Checkout, revisions: str) -> dict[str, str]:
     """By id, the message of each of these commits that reverts another."""
-    patterns = ("--basic-regexp", "--grep=^This reverts commit ", '--grep=^Revert "')
-    records = checkout.run("log", *_LOG, "-z", *patterns, "--format=%H %B", "--", given=revisions).split(b"\0")[:-1]
+    return _find_messages(checkout, revisions, "^This reverts commit ", '^Revert "', '^Reapply "')
+
+
+def _find_messages(checkout: Checkout, revisions: str, *patterns: str) -> dict[str, str]:
+    options = (*_LOG, "-z", "--basic-regexp", *(f"--grep={pattern}" for pattern in patterns), "--format=%H %B")
+    records = checkout.run("log", *options, "--", given=revisions).split(b"\0")[:-1]
     return {
         commit: message for commit, _, message in (each.decode(errors="replace").partition(" ") for each in records)
     }
 
 
 def find_reverts(checkout: Checkout, commits: Sequence[Commit]) -> dict[Commit, list[Commit]]:
-    """Each revert among the commits that `list_commits` gave for one tip, with those of them that it took back."""
+    """Each revert among the commits that `list_commits` gave for one tip, with those of them that it took back.
+
+    Its message names them by their ids, or else quotes the title of one, which is taken for the last with that title.
+    """
     messages = revert_messages(checkout, commits[-1].id) if commits else {}
-    return {
-        commit: _find_reverted(messages[commit.id], commits[:position])
-        for position, commit in enumerate(commits)
-        if commit.id in messages
-    }
+    if not messages:
+        return {}
+    # GitHub's merge has the title of the request in its body.
+    merges = _find_messages(checkout, commits[-1].id, "^Merge pull request #")
+    by_id: dict[str, Commit] = {}
+    by_title: dict[str, Commit] = {}
+    found: dict[Commit, list[Commit]] = {}
+    for commit in commits:
+        title = _plain_title(commit.subject)
+        if commit.id in messages:
+            starts = re.findall(_REVERT_BODY, messages[commit.id])
+            named = [
+                each for start in starts if (each := by_id.get(start[:_SHORTEST_ID])) and each.id.startswith(start)
+            ]
+            quoted = re.match(_REVERT_SUBJECT, title)
+            if not named and quoted and quoted[1] in by_title:
+                named = [by_title[quoted[1]]]
+            if named or quoted:
+                found[commit] = named + [each for target in named for each in _merged_reverts(checkout, target, found)]
+        by_id[commit.id[:_SHORTEST_ID]] = by_title[title] = commit
+        if len(commit.parents) > 1 and commit.id in merges:
+            by_title[_plain_title(merges[commit.id].partition("\n\n")[2].partition("\n")[0])] = commit
+    return found
 
 
-def _find_reverted(message: str, earlier: Sequence[Commit]) -> list[Commit]:
-    """The commits that a revert's message names: by their ids, or else the last one with the subject that it quotes."""
-    starts = tuple(re.findall(_REVERT_BODY, message))
-    if named := [commit for commit in earlier if commit.id.startswith(starts)]:
-        return named
-    quoted = re.match(_REVERT_SUBJECT, message)
-    if quoted is None:
+def _plain_title(subject: str) -> str:
+    """Without the numbers of requests, and with git's word for the revert of a revert spelt out."""
+    return re.sub(r'Reapply "(.+)"', r'Revert "Revert "\1""', re.sub(_NUMBER_OF_REQUEST, "", subject))
+
+
+def _merged_reverts(checkout: Checkout, merge: Commit, reverts: Collection[Commit]) -> list[Commit]:
+    """Those that a merge brought in, if its branch ends with one."""
+    if len(merge.parents) == 1 or not any(revert.id in merge.parents[1:] for revert in reverts):
         return []
-    subject = re.sub(_NUMBER_OF_REQUEST, "", quoted[1])
-    alike = (commit for commit in reversed(earlier) if commit.subject.startswith(subject))
-    return list(islice((commit for commit in alike if re.sub(_NUMBER_OF_REQUEST, "", commit.subject) == subject), 1))
+    return [each for each in list_commits(checkout, merge.parents[1:], exclude=merge.parents[0]) if each in reverts]
 
 
 def shallow_ends(checkout: Checkout) -> set[str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ralph_mem.git import log
 from ralph_mem.git.repo import NONE_FOUND, Checkout
 
-_ORIGIN = "refs/remotes/origin/"
+_ORIGIN = "origin"
 _COMMITS_PER_COMMAND = 500
 
 
@@ -203,15 +203,18 @@ class DefaultBranch(NamedTuple):
 
 
 def default_branch(checkout: Checkout) -> DefaultBranch:
-    if remote_head := checkout.line("symbolic-ref", "--quiet", f"{_ORIGIN}HEAD", empty_on=NONE_FOUND):
-        names = [remote_head.removeprefix(_ORIGIN)]
+    """That of `origin`, or else of the first remote."""
+    known = remotes(checkout)
+    remote = f"refs/remotes/{known[0] if known and _ORIGIN not in known else _ORIGIN}/"
+    if remote_head := checkout.line("symbolic-ref", "--quiet", f"{remote}HEAD", empty_on=NONE_FOUND):
+        names = [remote_head.removeprefix(remote)]
     else:
         names = ["main", "master", "trunk", *([checkout.main.branch] if checkout.main else [])]
-    references = [prefix + name for name in names for prefix in ("refs/heads/", _ORIGIN)]
+    references = [prefix + name for name in names for prefix in ("refs/heads/", remote)]
     listing = checkout.line("for-each-ref", "--format=%(refname) %(objectname)", *references).splitlines()
     commits = dict(line.split() for line in listing)
     found = (
-        DefaultBranch(name, commits.get(f"refs/heads/{name}", ""), commits.get(_ORIGIN + name, "")) for name in names
+        DefaultBranch(name, commits.get(f"refs/heads/{name}", ""), commits.get(remote + name, "")) for name in names
     )
     return next((branch for branch in found if branch.commit), DefaultBranch())
 

@@ -83,9 +83,11 @@ class Timeline:
                 found.append(CommitChange(commit, change, _first_parent(commit)))
         return found
 
-    def changes_in(self, commit: Commit) -> list[Change]:
-        """How one commit differs from its first parent."""
-        return [change for change in self._compare(_first_parent(commit), commit) if change.before != change.after]
+    def changes_in(self, commits: Sequence[Commit], commit: Commit) -> list[Change]:
+        """How one of these commits differs from its first parent."""
+        rows = self._select(commits, "before, after", "at = ?", [self._key(commit)])
+        changes = (Change(_load_memory(before), _load_memory(after)) for _, before, after in rows)
+        return [change for change in changes if change.before != change.after]
 
     def removed_ids(self, commits: Sequence[Commit]) -> set[str]:
         """Those of the memories that these commits removed, and a few that they only have the extras of."""

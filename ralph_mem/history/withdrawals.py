@@ -7,12 +7,14 @@ memories that a fold has moved.
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from ralph_mem.formats.kinds import AGENT_FOLDER, PENDING_FOLDER, RAISE_FOLDER
-from ralph_mem.git import log
+from ralph_mem.git import log, queries
 from ralph_mem.git.log import Commit
 from ralph_mem.history.timeline import CommitChange, Timeline
+from ralph_mem.model import ids
 from ralph_mem.model.memory import Memory
 
 
@@ -45,7 +47,7 @@ class Withdrawals:
         for target, turns in self._turns.items():
             revert = turns[-1]
             reason = f"it came with commit {target.id[:7]}, which {revert.id[:7]} reverted"
-            for before, after in self._timeline.changes_in(target) if _is_reverted(turns) else []:
+            for before, after in self._timeline.changes_in(self._commits, target) if _is_reverted(turns) else []:
                 if after is None or (before and before.content == after.content):
                     continue
                 _, comeback = self._last_removals.get(after.id, (None, None))
@@ -61,7 +63,7 @@ class Withdrawals:
         """The memories that were deleted while their pull request was reverted, which has since landed again."""
         found = {}
         for target, turns in self._turns.items():
-            for before, after in [] if _is_reverted(turns) else self._timeline.changes_in(target):
+            for before, after in [] if _is_reverted(turns) else self._timeline.changes_in(self._commits, target):
                 if after and not before and after.id in self._last_removals:
                     removal, comeback = self._last_removals[after.id]
                     turns_by_then = [turn for turn in turns if not self._is_before(removal.commit, turn)]
@@ -86,12 +88,21 @@ class Withdrawals:
         return found
 
     def _is_accident(self, removal: CommitChange, comeback: CommitChange) -> bool:
-        """An edit, a revert and a commit that does nothing else each bring a memory back on purpose."""
+        """An edit, a revert, a commit that does nothing else and a merge that saw the deletion are on purpose."""
         if removal.change.memory.content != comeback.change.memory.content:
             return False
         if removal.commit in self._targets or removal.commit in self._targets.get(comeback.commit, ()):
             return False
+        if fork := self._forks.get(comeback.commit):
+            version = self._timeline.versions_at(fork, [comeback.change.memory.id]).get(comeback.change.memory.id)
+            return not (version and version.is_there)
         return comeback.commit not in self._restorations
+
+    @cached_property
+    def _forks(self) -> dict[Commit, str]:
+        """For each merge that brought a memory back, the last commit that its sides share."""
+        commits = {comeback.commit for _, comeback in self._last_removals.values() if comeback}
+        return {each: queries.merge_base(self._checkout, *each.parents[:2]) for each in commits if each.parents[1:]}
 
     @cached_property
     def _restorations(self) -> set[Commit]:
@@ -106,7 +117,7 @@ class Withdrawals:
             commit
             for commit, memory_ids in returning.items()
             if commit.id not in with_other_work
-            and all(change.memory.id in memory_ids for change in self._timeline.changes_in(commit))
+            and all(change.memory.id in memory_ids for change in self._timeline.changes_in(self._commits, commit))
         }
 
     @cached_property
@@ -121,7 +132,8 @@ class Withdrawals:
         """
         found: dict[Commit, list[Commit]] = {}
         for revert, targets in reversed(self._targets.items()):
-            for target in targets:
+            # The first commit of a shallow clone seems to have added every memory.
+            for target in (each for each in targets if each.parents):
                 turns = [revert, *found.get(revert, [])]
                 if _is_reverted(turns) and (landing := self._find_landing(target, after=turns[-1])):
                     turns += [landing, *found.get(landing, [])]
@@ -129,22 +141,31 @@ class Withdrawals:
         return dict(reversed(found.items()))
 
     def _find_landing(self, target: Commit, after: Commit) -> Commit | None:
-        arrivals = [commit for path in self._list_pending_added([target]) for commit in self._arrivals[path]]
-        later = [self._positions[commit] for commit in arrivals if self._positions[commit] > self._positions[after.id]]
+        arrivals = [commit for file in self._pending_added.get(target.id, ()) for commit in self._arrivals[file]]
+        later = [position for position in arrivals if position > self._positions[after.id]]
         return self._commits[min(later)] if later else None
 
     @cached_property
-    def _arrivals(self) -> dict[str, list[str]]:
-        """Merges are left out, since they also add what their first parent only lacked for being behind."""
-        return self._list_pending_added([commit for commit in self._commits if len(commit.parents) == 1])
+    def _arrivals(self) -> dict[str, list[int]]:
+        """For each pending file, the positions of the commits that added it.
 
-    def _list_pending_added(self, commits: Sequence[Commit]) -> dict[str, list[str]]:
-        """For each pending file, those of these commits that added it."""
+        Merges are left out, since they also add what their first parent only lacked for being behind.
+        """
+        found = defaultdict(list)
+        for position, commit in enumerate(self._commits):
+            for file in self._pending_added.get(commit.id, ()) if len(commit.parents) == 1 else ():
+                found[file].append(position)
+        return found
+
+    @cached_property
+    def _pending_added(self) -> dict[str, list[str]]:
+        """By commit, the pending files that it added. A name that a person chose counts only with the same text."""
         folder = f"{AGENT_FOLDER}/{PENDING_FOLDER}"
         added = defaultdict(list)
-        for file in log.file_changes(self._checkout, [commit.id for commit in commits], [folder], with_merges=True):
+        for file in log.file_changes(self._checkout, self._positions, [folder], with_merges=True):
             if file.status == "A":
-                added[file.path].append(file.commit)
+                is_unique = ids.is_generated(PurePosixPath(file.path).stem)
+                added[file.commit].append(file.path if is_unique else f"{file.path} {file.blob}")
         return added
 
     def _is_before(self, commit: Commit, other: Commit) -> bool:

@@ -278,3 +278,107 @@ def test_a_reverted_squash_lands_again_whole_through_the_driver(repo):
     repo.commit()
     squash(repo)
     assert (repo.get(memory.id).content, doubts(repo)) == (BAN, {})
+
+
+def merge_request(folder, branch, title):
+    folder.git("merge", "--no-ff", branch, "--message", f"Merge pull request #12 from team/{branch}\n\n{title}")
+    return head(folder)
+
+
+def merge_revert_request(folder, merge, title):
+    """GitHub's revert of a merge names no commit."""
+    folder.git("switch", "--force-create", "revert")
+    folder.git("revert", "--no-commit", "--mainline", "1", merge)
+    folder.git("commit", "--message", f'Revert "{title}"')
+    folder.git("switch", "main")
+    return merge_request(folder, "revert", f'Revert "{title}"')
+
+
+@pytest.mark.parametrize("how", ["request", "revert"])
+def test_a_merged_request_is_reverted_by_its_title_and_lands_again(team, how):
+    memory = open_request(team)
+    landing = merge_request(team, "feature", "Ship it")
+    fold(team)
+    taking_back = merge_revert_request(team, landing, "Ship it")
+    assert doubts(team).keys() == {memory.id}
+    if how == "request":
+        merge_revert_request(team, taking_back, 'Revert "Ship it"')
+    else:
+        team.git("revert", "--no-edit", "--mainline", "1", taking_back)
+    assert doubts(team) == {}
+
+
+def test_a_squashed_reapply_lands_a_request_again(team):
+    open_request(team)
+    landing = squash(team)
+    fold(team)
+    revert(team, revert(team, landing))
+    team.git("commit", "--amend", "--message", 'Reapply "Ship it (#12)" (#14)')
+    assert doubts(team) == {}
+
+
+def test_an_unrelated_file_of_the_same_name_lands_nothing_again(team):
+    team.write(team.pending / "notes.md", "Sign the tarball with the hardware key.\n")
+    team.write("code.py", "code")
+    team.commit()
+    fold(team)
+    revert(team, "HEAD~")
+    team.write(team.pending / "notes.md", "The printer takes 62 mm rolls.\n")
+    team.commit()
+    assert doubts(team).keys() == {"notes"}
+
+
+def test_a_squash_that_only_mentions_a_revert_still_deletes(repo):
+    memory = open_request(repo, kind="note")
+    squash(repo)
+    repo.memory.delete(memory.id)
+    repo.git("commit", "--all", "--message", 'Tidy (#3)\n\n* Revert "Try"\n\nThis reverts commit 1234567890abcdef.')
+    go_on(repo)
+    squash(repo)
+    assert doubts(repo).keys() == {memory.id}
+
+
+@pytest.mark.parametrize("setting", ["repo", "team"])
+def test_what_a_merge_keeps_against_a_deletion_is_not_in_doubt(request, setting):
+    folder = request.getfixturevalue(setting)
+    memory = folder.memory.add(BAN)
+    folder.commit()
+    open_request(folder)
+    folder.memory.delete(memory.id)
+    folder.commit()
+    folder.git("merge", "--no-edit", "feature")
+    assert (folder.texts(), doubts(folder)) == ([BAN], {})
+
+
+def test_what_a_merge_after_a_squash_brings_back_is_in_doubt(repo):
+    memory = open_request(repo, kind="note")
+    squash(repo)
+    repo.memory.delete(memory.id)
+    repo.commit()
+    go_on(repo)
+    repo.git("merge", "--no-edit", "feature")
+    assert doubts(repo).keys() == {memory.id}
+
+
+def test_a_shallow_clone_does_not_blame_its_first_commit_for_every_memory(team):
+    other = team.memory.add("Money is in cents")
+    team.commit()
+    open_request(team)
+    landing = squash(team)
+    fold(team)
+    revert(team, landing)
+    team.git("clone", "--depth", "3", team.root.as_uri(), "../shallow")
+    assert other.id not in doubts(Folder(team.root.with_name("shallow")))
+
+
+def test_the_default_branch_is_known_under_any_name_of_the_remote(team):
+    team.git("branch", "--move", "develop")
+    team.git("clone", "--origin", "upstream", ".", "../clone")
+    clone = Folder(team.root.with_name("clone"))
+    clone.git("switch", "--create", "feature")
+    memory = clone.memory.add("Private remark")
+    clone.commit()
+    clone.memory.delete(memory.id)
+    clone.commit()
+    clone.git("grep", "Private", "HEAD", status=1)
+    assert "develop" in clone.run("fold", status=1).stderr
