@@ -224,14 +224,15 @@ def _list_archived(format: str, items: list[Archived], last: int | None) -> None
 
 
 def _list_lost(format: str, losses: list[Lost]) -> None:
+    from ralph_mem.recovery.lost import advise  # The other commands here do without the journal.
+
     rows = (memory_row(loss.memory, LOST=loss.remark) for loss in losses)
-    advice = "`ralph-mem restore --lost` puts it back, and `ralph-mem delete --lost ID` lets it go."
     show_memories(
         format,
         [loss.memory for loss in losses],
         table=_table_with_count(rows, "Nothing is lost"),
         json=map(_loss_json, losses),
-        hint=advice if losses else None,
+        hint=f"{advise(losses)}." if losses else None,
     )
 
 

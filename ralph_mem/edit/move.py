@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+from ralph_mem.doubts.check import withdrawn_by
 from ralph_mem.edit.add import merge_repeat_into
+from ralph_mem.history.timeline import Timeline
+from ralph_mem.history.withdrawals import Withdrawals
 from ralph_mem.index.sources import Tier
-from ralph_mem.model.errors import ConflictError, NotFoundError
+from ralph_mem.model.errors import ConflictError, GitError, NotFoundError
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store.base import Revise, StoredEntry
@@ -33,11 +36,30 @@ def move(project: Project, memory: Memory, scope: Scope, revise: Revise) -> Memo
             origin.move_out(memory, copy)
     if moved is None:
         raise NotFoundError(f"Memory not found: {memory.id}")
+    if scope is not memory.scope:
+        moved = next(iter(settle_deletions(project, destination, [moved])), moved)
     if (moved.scope, moved.id) != (memory.scope, memory.id):
         project.journal(memory.scope).note_move(memory, moved)
     if moved.id != memory.id:
         project.notify(f"{memory.id} is now {moved.id}.")
     return moved
+
+
+def settle_deletions(project: Project, store: Store, memories: list[Memory]) -> list[Memory]:
+    """Mark those that a commit has deleted as back on purpose, and return them."""
+    if not (memories and project.checkout and store.files.scope is Scope.PROJECT):
+        return []
+    try:
+        deletions = Withdrawals(Timeline(project.checkout, project)).deletions()
+    except GitError:
+        return []
+
+    def settle(memory: Memory) -> Memory:
+        return replace(
+            memory, accepted=tuple(dict.fromkeys([*memory.accepted, withdrawn_by(deletions[memory.id]).key]))
+        )
+
+    return store.update([memory for memory in memories if memory.id in deletions], settle)
 
 
 def rename(project: Project, memory: Memory, new_id: str, relinked_scopes: list[Scope]) -> None:

@@ -93,6 +93,12 @@ def name_losses(losses: Sequence[Lost]) -> str:
     return f"{named} and {len(losses) - _IDS_NAMED} more" if len(losses) > _IDS_NAMED else named
 
 
+def advise(losses: Sequence[Lost]) -> str:
+    """What to do about these losses."""
+    restore = "restore --lost ID" if any(loss.needs_id for loss in losses) else "restore --lost"
+    return f"`ralph-mem {restore}` puts it back, and `ralph-mem delete --lost` lets it go"
+
+
 def dismiss(project: Project, losses: Sequence[Lost]) -> list[Memory]:
     """Stop reporting these losses."""
     for scope in dict.fromkeys(loss.memory.scope for loss in losses):

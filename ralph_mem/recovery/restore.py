@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
-from ralph_mem.doubts.check import withdrawn_by
 from ralph_mem.edit.add import merge_repeat_into
 from ralph_mem.edit.change import edit
 from ralph_mem.edit.delete import archive
+from ralph_mem.edit.move import settle_deletions
 from ralph_mem.formats.changes.journal import Operation
 from ralph_mem.formats.fields import EXTRA_KEYS, extras_fields
 from ralph_mem.formats.memories_md.merge import merge_markdown
@@ -15,7 +14,7 @@ from ralph_mem.git.repo import Checkout
 from ralph_mem.history.timeline import Timeline
 from ralph_mem.history.withdrawals import Withdrawals
 from ralph_mem.index.filters import Filter
-from ralph_mem.model.errors import ConflictError, GitError, NotFoundError
+from ralph_mem.model.errors import ConflictError, NotFoundError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
@@ -170,26 +169,9 @@ def _add_entries(project: Project, scope: Scope, entries: list[StoredEntry]) -> 
         if extras_fields(added.memory) != extras_fields(entry.memory)
     }
     updated = store.update(incomplete.values(), lambda memory: merge_repeat_into(memory, incomplete[memory.id]))
-    updated += _settle_deletions(project, store, [added.memory for added in outcomes])
+    updated += settle_deletions(project, store, [added.memory for added in outcomes])
     completed = {memory.id: memory for memory in updated}
     return [added._replace(memory=completed.get(added.memory.id, added.memory)) for added in outcomes]
-
-
-def _settle_deletions(project: Project, store: Store, memories: list[Memory]) -> list[Memory]:
-    """Mark those that a commit has deleted as back on purpose, and return them."""
-    if not (memories and project.checkout and store.files.scope is Scope.PROJECT):
-        return []
-    try:
-        deletions = Withdrawals(Timeline(project.checkout, project)).deletions()
-    except GitError:
-        return []
-
-    def settle(memory: Memory) -> Memory:
-        return replace(
-            memory, accepted=tuple(dict.fromkeys([*memory.accepted, withdrawn_by(deletions[memory.id]).key]))
-        )
-
-    return store.update([memory for memory in memories if memory.id in deletions], settle)
 
 
 def _add_again(project: Project, scope: Scope, memories: list[Memory]) -> list[Memory]:

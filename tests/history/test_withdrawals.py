@@ -382,3 +382,13 @@ def test_the_default_branch_is_known_under_any_name_of_the_remote(team):
     clone.commit()
     clone.git("grep", "Private", "HEAD", status=1)
     assert "develop" in clone.run("fold", status=1).stderr
+
+
+def test_what_is_made_personal_and_then_shared_again_is_not_in_doubt(repo):
+    memory = repo.memory.add(BAN)
+    for scope in ("personal", "project"):
+        repo.commit()
+        repo.memory.promote(memory.id, to=scope)
+    repo.write("other.py", "work")
+    repo.commit()
+    assert doubts(repo) == {}

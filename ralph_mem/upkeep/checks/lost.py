@@ -10,7 +10,7 @@ from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.rai.migrated import TAKEN_FROM, last_taken, renamed_file
 from ralph_mem.recovery.journals import removed_on_purpose
-from ralph_mem.recovery.lost import find_lost, name_losses
+from ralph_mem.recovery.lost import advise, find_lost, name_losses
 from ralph_mem.recovery.restore import find_landed_again, restore_landed_again
 from ralph_mem.upkeep.findings import LOST, Finding
 
@@ -27,7 +27,7 @@ def check_lost(project: Project) -> Iterator[Finding]:
     losses = [loss for loss in find_lost(project) if not (loss.is_direct or was_moved(loss.memory))]
     if not losses:
         return
-    advice = "`ralph-mem list --lost` shows it, `restore --lost` puts it back, and `delete --lost` lets it go"
+    advice = f"`ralph-mem list --lost` shows it, {advise(losses)}"
     yield Finding(LOST, f"lost to git or an editor: {name_losses(losses)}. {advice}", is_fault=False)
 
 
