@@ -672,10 +672,17 @@ class Workspace:
         return export(project.index, project.tasks, _scope(scope))
 
     def view(self, output: StrPath | None = None, *, scope: str | None = None) -> Path:
-        """Write one HTML page that shows the memory, and return its path."""
+        """Write one offline HTML page that shows the memory, and return its path."""
         from ralph_mem.review import page
 
-        return page.write(self._project(), _path(output), _scope(scope))
+        return page.write(self._project(Patience.THOROUGH), _path(output), _scope(scope))
+
+    def view_part(self, part: str, id: str | None = None, *, scope: str | None = None) -> bytes:
+        """Some of the live page's data, as JSON with credentials masked. Its shape is the page's own affair."""
+        from ralph_mem.review import page_data
+
+        project = self._project(Patience.THOROUGH if part == "queue" else Patience.NORMAL)
+        return page_data.encode(page_data.read_part(project, part, id, _scope(scope)))
 
     def shareable_scope(self, path: StrPath | None, scope: str | None = None) -> Scope | None:
         """The scope to which output written at `path` must keep: project where git would commit it, else `scope`."""

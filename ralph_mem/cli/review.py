@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import threading
 import webbrowser
 from collections import Counter
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from ralph_mem.cli.options import (
     secret_option,
     shown_scope_option,
 )
-from ralph_mem.cli.output import counted, cut, memory_row, show, styled, summarize, table
+from ralph_mem.cli.output import counted, cut, memory_row, notice, show, styled, summarize, table
 from ralph_mem.formats.fields import ballot_fields, without_empty
 from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line
 from ralph_mem.model.change import NAMING_PARTS, Difference, Edit
@@ -245,17 +246,39 @@ def _event_json(event: LogEntry) -> dict[str, object]:
     return document | without_empty({"at": event.at, "task_text": event.task_text})
 
 
-@command("view", "view", "view -o memory.html")
-@click.option("-o", "--output", "path", type=click.Path(dir_okay=False), help="Write a copy to hand on.")
+@command("view", "view", "view --serve --no-open", "view -o memory.html")
+@click.option("--serve", is_flag=True, help="Serve the live page, even outside a terminal.")
+@click.option("-o", "--output", "path", type=click.Path(dir_okay=False), help="Write an offline copy to hand on.")
 @click.option("--open/--no-open", "opens", default=None, help="Open it in a browser. Default: when run in a terminal.")
 @scope_option(help="Show this scope only. With -o, project by default.")
 @format_option()
-def view(path: str | None, opens: bool | None, scope: str | None, format: str) -> None:
-    """Write one HTML page to browse the memory, and open it."""
-    page = open_workspace().view(path, scope=scope)
-    show(format, table=str(page), json={"path": str(page)})
-    if opens or (opens is None and sys.stdout.isatty()):
-        webbrowser.open(page.as_uri())
+def view(serve: bool, path: str | None, opens: bool | None, scope: str | None, format: str) -> None:
+    """Review, search and edit the memory in a browser.
+
+    In a terminal, this serves a live page on 127.0.0.1 until Ctrl-C. Elsewhere, or with -o or --no-open, it writes
+    one offline page that is read-only.
+    """
+    if serve and path:
+        raise click.UsageError("--serve writes no file. Leave out either it or -o.")
+    workspace = open_workspace()
+    opens = sys.stdout.isatty() if opens is None else opens
+    if not (serve or (opens and sys.stdout.isatty() and not path)):
+        page = workspace.view(path, scope=scope)
+        show(format, table=str(page), json={"path": str(page)})
+        if opens:
+            webbrowser.open(page.as_uri())
+        return
+
+    def announce(address: str) -> None:
+        show(format, table=address, json={"url": address}, hint="Serving the page until Ctrl-C.")
+        sys.stdout.flush()
+        if opens:
+            # Some browsers return only when they are closed.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+
+    from ralph_mem.serve import server  # Loads http.server and all of the page, which diff and log do without.
+
+    server.serve(workspace.root, scope, announce, lambda text: notice(f"Warning: {text}"))
 
 
 @command("import", "import .ra-aid/pk.db", "import CLAUDE.md notes/ --dry-run")

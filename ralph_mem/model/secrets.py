@@ -181,6 +181,11 @@ def without_unused_digests(memory: Memory) -> Memory:
     return replace(memory, allowed_secrets=tuple(each for each in memory.allowed_secrets if each in held))
 
 
+def has_stars(text: str) -> bool:
+    """Whether a text that has been masked may have held a credential."""
+    return re.search(_STARS, text) is not None
+
+
 def has_stars_for_credential(before: Memory, after: Memory) -> bool:
     """Whether `after` seems to be written from the masked form of `before`. A copy may have miscounted the stars."""
     was_held, is_held = (Counter(digest(match) for _, match in credentials_in(memory)) for memory in (before, after))

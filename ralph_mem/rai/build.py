@@ -13,12 +13,12 @@ from ralph_mem.formats.kinds import AGENT_FOLDER, MEMORIES_FILE, NOTES_FOLDER, R
 from ralph_mem.formats.memories_md.entries import with_title
 from ralph_mem.index.filters import Filter
 from ralph_mem.index.sources import is_binding
-from ralph_mem.model.memory import NOTE_TYPES, PIN_TAG, SIGNAL_TYPES, Memory, MemoryType, Scope
+from ralph_mem.model.memory import NOTE_TYPES, PIN_TAG, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.rai.documents import read_documents
 from ralph_mem.rai.graph import Graph, Node, Relation, read_index
-from ralph_mem.recall.links import cited_sessions, session_names
+from ralph_mem.recall.links import all_sessions, cited_sessions, sessions_by_name
 from ralph_mem.store import layout
 from ralph_mem.store.privacy import shareable_scope
 from ralph_mem.store.store import Store
@@ -59,6 +59,7 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
     with project.index.open(local=True) as snapshot:
         memories = snapshot.memories(Filter(scope=scope, superseded=False))
         links = snapshot.edges(scope)
+        sessions = all_sessions(snapshot, scope)
     # These are among the documents' nodes, under RaiSE's ids.
     memories = [memory for memory in memories if not is_binding(memory)]
     documents = read_documents(project.root, project.warn)
@@ -73,7 +74,7 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
         Relation("related_to", link.source, link.target, metadata=without_empty({"link": True, "why": link.why}))
         for link in links
     ]
-    edges += [*documents.edges, *learned_from(memories)]
+    edges += [*documents.edges, *learned_from(memories, sessions)]
     graph = Graph(nodes, [edge for edge in edges if edge.source in by_id and edge.target in by_id])
     # An inferred edge names the words that its ends share, and a credential must not be among them.
     masked_graph = masked(graph)
@@ -83,16 +84,19 @@ def assemble(project: Project, scope: Scope | None = None, *, with_edges: bool =
     return graph
 
 
-def learned_from(memories: Sequence[Memory]) -> Iterator[Relation]:
-    """An edge from each memory to the session of each story that it was learned from."""
-    sessions: dict[str, str] = {}
+def learned_from(memories: Sequence[Memory], sessions: Sequence[Memory]) -> Iterator[Relation]:
+    """An edge from each memory to the session of each story that it was learned from, if that is among them.
+
+    A name that several sessions go by means the first.
+    """
+    present = {(memory.scope, memory.id) for memory in memories}
+    by_name = sessions_by_name(sessions)
     for memory in memories:
-        if memory.memory_type is MemoryType.SESSION:
-            for name in session_names(memory):
-                sessions.setdefault(name, memory.id)  # A name that several sessions go by means the first.
-    for memory in memories:
-        for target in sorted({sessions[origin] for origin in cited_sessions(memory) if origin in sessions}):
-            yield Relation("learned_from", memory.id, target)
+        firsts = (
+            next((session.id for session in named if (session.scope, session.id) in present), None)
+            for named in cited_sessions(memory, by_name)
+        )
+        yield from (Relation("learned_from", memory.id, target) for target in sorted(set(filter(None, firsts))))
 
 
 def _infer_related(nodes: Sequence[Node]) -> Iterator[Relation]:

@@ -1,7 +1,7 @@
 """Reading links: a memory with its neighbours, and the most-connected memories."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from ralph_mem.formats import render
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.index.query import Edge, Snapshot
 from ralph_mem.index.sources import last_recalled
+from ralph_mem.model import ids
 from ralph_mem.model.memory import Link, Memory, MemoryType, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
@@ -99,21 +100,37 @@ def details(snapshot: Snapshot, names: Iterable[str], scope: Scope | None = None
 def _learned_in(snapshot: Snapshot, memory: Memory, scope: Scope | None) -> list[Memory]:
     if memory.memory_type is not MemoryType.SESSION:
         return []
-    names = session_names(memory)
+    sessions = sessions_by_name(all_sessions(snapshot, scope))
     patterns = snapshot.memories(Filter(types=[MemoryType.PATTERN], scope=scope))
-    return [pattern for pattern in patterns if names & cited_sessions(pattern)]
+    return [pattern for pattern in patterns if any(memory in named for named in cited_sessions(pattern, sessions))]
 
 
-def session_names(session: Memory) -> set[str]:
-    """What a session may go by: its id, its whole topic, and each word of that, so that S1.1 is not S1.10."""
-    topic = session.content.lower()
-    return {session.id.lower(), topic.strip(), *(word.strip(",;:()[]") for word in topic.split())}
+def all_sessions(snapshot: Snapshot, scope: Scope | None) -> list[Memory]:
+    """Also those that another with the same id hides."""
+    return snapshot.memories(Filter(types=[MemoryType.SESSION], scope=scope, hidden=True))
 
 
-def cited_sessions(pattern: Memory) -> set[str]:
-    """The names of the sessions that a pattern says it was learned from."""
+def sessions_by_name(sessions: Iterable[Memory]) -> dict[str, list[Memory]]:
+    """A session goes by its id, its whole topic, and each word of that, so that S1.1 is not S1.10."""
+    by_name = defaultdict(list)
+    for session in sessions:
+        topic = session.content.lower()
+        for name in {session.id.lower(), topic.strip(), *(word.strip(",;:()[]") for word in topic.split())}:
+            by_name[name].append(session)
+    return by_name
+
+
+def cited_sessions(pattern: Memory, by_name: Mapping[str, list[Memory]]) -> Iterator[list[Memory]]:
+    """For each name that a pattern says it was learned from, the sessions that it may mean."""
     written = str(pattern.details.get("learned_from", "")).lower()
-    return {part.strip() for part in (written, *written.split(","))} - {""}
+    for name in {part.strip() for part in (written, *written.split(","))} - {""}:
+        sessions = by_name.get(name, [])
+        if ids.session_number(name.upper()) is not None:
+            # Everyone has a SES-001. Another scope's is meant only if the pattern's has none, and the dates agree.
+            own = [session for session in sessions if session.scope is pattern.scope]
+            sessions = own or [each for each in sessions if abs(each.age_order[0] - pattern.age_order[0]).days <= 1]
+        if sessions:
+            yield sessions
 
 
 class Hub(NamedTuple):

@@ -196,4 +196,4 @@ def _render_paragraph(lines: list[str], references: Mapping[str, str]) -> str:
     text = "\n".join(lines).strip("\n")
     if not text:
         return ""
-    return f'<p style="white-space: pre-wrap">{_render_as_typed(text, references)}</p>'
+    return f'<p class="typed">{_render_as_typed(text, references)}</p>'

@@ -1,6 +1,11 @@
-// One memory in full: its text, what is wrong with it, its facts and its links.
+// One memory in full: its text, what is wrong with it, its facts, its links and its edits.
 
 const MOST_LINKS_LISTED = 200;
+// While the reader types or moves through the list, the server is spared the memories that only pass by.
+const DETAILS_PAUSE_MS = 40;
+const HISTORY_PAUSE_MS = 300;
+
+const queueItemOf = (memory) => lists.queue?.find((item) => isSameMemory(item.memory, memory));
 
 function badge(text, className = "badge") {
   return html("span", { class: className }, text);
@@ -12,9 +17,10 @@ function badges(memory) {
   return html("span", { class: "badges" }, [
     html("span", { class: "badge", "data-type": memory.memory_type }, memory.memory_type),
     memory.scope !== "project" && badge(memory.scope),
-    tagsOf(memory).includes("foundational") && badge("pinned"),
+    memory.branch && badge(`branch ${memory.branch}`),
+    memory.tags.some(isPin) && badge("pinned"),
     memory.superseded_by && badge("superseded", "badge warning"),
-    memory.doubts && badge("in doubt", "badge warning"),
+    place.tab !== "review" && queueItemOf(memory) && badge("to review", "badge warning"),
     positives + negatives > 0 && html("span", {}, `${positives} up, ${negatives} down`),
     links > 0 && html("span", {}, counted(links, "link", "links")),
     html("time", {}, memory.created),
@@ -28,15 +34,15 @@ function referenceOrId(id, open) {
 
 function warningsOf(memory, open) {
   const items = [];
-  if (memory.lost) items.push(`Lost: ${memory.lost}`);
-  if (memory.pushed) items.push("It was pushed once, so a reviewer may have dropped it on purpose");
+  const reason = queueItemOf(memory)?.reason;
+  if (reason) items.push(`To review: ${reason}`);
   for (const id of memory.superseded_by ?? []) items.push(["Superseded by ", referenceOrId(id, open)]);
-  items.push(...(memory.doubts ?? []));
+  items.push(...(memory.doubts ?? []).filter((doubt) => !reason?.includes(doubt)));
   return items.length > 0 && html("ul", { class: "warnings" }, items.map((item) => html("li", {}, item)));
 }
 
 function ballotText({ vote, from, why }) {
-  let text = vote === "up" || vote > 0 ? "up" : "down";
+  let text = vote > 0 ? "up" : "down";
   if (from) text += ` from ${from}`;
   if (why) text += `: ${why}`;
   return text;
@@ -48,8 +54,8 @@ function addedText({ added }) {
 }
 
 function givenText({ given }) {
-  if (data.is_shareable) return null;
-  if (!given?.times) return "never, in this clone";
+  if (!given) return null;
+  if (!given.times) return "never, in this clone";
   const text = `${counted(given.times, "time", "times")} in this clone`;
   if (!given.last) return text;
   return `${text}, last on ${given.last.slice(0, 10)}`;
@@ -76,6 +82,9 @@ function factsOf(memory, open) {
     ["id", html("code", {}, memory.id)],
     ["kind", memory.subtype],
     ["tags", memory.tags.join(", ")],
+    ["cue", memory.when],
+    ["guards", oneToALine([...(memory.before_command ?? []), ...(memory.before_edit ?? [])].map((guard) => html("code", {}, guard)))],
+    ["held", memory.holds && `${counted(memory.holds.held, "call", "calls")}, of which ${memory.holds.passed} came again at once`],
     ["added", addedText(memory) ?? memory.created],
     ["verified", memory.verified],
     ["votes", oneToALine((memory.ballots ?? []).map(ballotText))],
@@ -102,19 +111,48 @@ function linkItem({ other, why, arrow }, open) {
   return html("li", { class: "led" }, arrow, html("div", {}, reference(other, open), reason));
 }
 
+function editItem({ time, author, parts }) {
+  const origin = [time?.slice(0, 10), author ?? "not committed"].filter(Boolean).join(" · ");
+  const changes = parts.map(([part, words]) => html("div", {}, html("span", { class: "muted" }, `${part}: `), wordDiff(words)));
+  return html("li", {}, html("div", { class: "muted" }, origin), changes);
+}
+
+function titledList(title, items) {
+  return items.length > 0 && [html("h2", { class: "small" }, title), html("ul", { class: "plain" }, items)];
+}
+
 // Shows a memory in `target`. Its links call `open` with the other memory's id.
 function describe(target, memory, open) {
-  const { text, tools } = textWithTools(memory, open);
-  const links = linksOf.get(memory.id).slice(0, MOST_LINKS_LISTED).map((link) => linkItem(link, open));
-  replaceContent(
-    target,
-    badges(memory),
-    memory.title && html("h2", {}, memory.title),
-    warningsOf(memory, open),
-    text,
-    html("div", { class: "row apart" }, markButtons(memory), tools),
-    factsOf(memory, open),
-    links.length > 0 && [html("h2", { class: "small" }, "Links"), html("ul", { class: "plain" }, links)],
-  );
-  target.scrollTop = 0;
+  const links = (linksOf.get(memory.id) ?? []).slice(0, MOST_LINKS_LISTED);
+  if (target.dataset.id !== memory.id) target.scrollTop = 0;
+  target.dataset.id = memory.id;
+  drawIfChanged(target, [memory, links, queueItemOf(memory)?.reason, mergeChoice?.id], () => {
+    const [warnings, text, facts, edits] = [html("div"), html("div"), html("div"), html("div", { class: "edits" })];
+    const known = { ...memory };
+    function fill(more) {
+      Object.assign(known, more);
+      drawIfChanged(warnings, [known.doubts], () => warningsOf(known, open));
+      drawIfChanged(text, [known.html, known.references], () => formattedText(known, open));
+      drawIfChanged(facts, known, () => factsOf(known, open));
+      replaceContent(edits, titledList("Edits", (known.edits ?? []).map(editItem)));
+    }
+    // What needs git comes later. It fails if the memory has gone meanwhile, which the next catalog shows.
+    function fillLater(part, pause) {
+      const query = { id: memory.id, scope: memory.scope === "project" ? data.scope : memory.scope };
+      setTimeout(() => text.isConnected && source.read(part, query).then(fill, () => {}), isLive ? pause : 0);
+    }
+    fill({});
+    fillLater("details", DETAILS_PAUSE_MS);
+    fillLater("history", HISTORY_PAUSE_MS);
+    const { raw, tools } = rawWithTools(memory, text);
+    return [
+      badges(memory),
+      memory.title && html("h2", {}, memory.title),
+      [warnings, text, raw],
+      html("div", { class: "row" }, allButtons(memory), tools),
+      facts,
+      titledList("Links", links.map((link) => linkItem(link, open))),
+      edits,
+    ];
+  });
 }

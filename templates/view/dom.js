@@ -1,7 +1,5 @@
-// The page's data, and building elements. Stored text only ever becomes a text node.
+// Building elements. Stored text only ever becomes a text node.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const byId = new Map(data.memories.map((memory) => [memory.id, memory]));
 const find = (id) => document.getElementById(id);
 
 function build(node, attributes, children) {
@@ -9,13 +7,16 @@ function build(node, attributes, children) {
     if (typeof value === "function") node.addEventListener(name, value);
     else node.setAttribute(name, value);
   }
-  node.append(...children.flat(2).filter((child) => child || child === 0));
+  node.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return node;
 }
 
 const html = (tag, attributes = {}, ...children) => build(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+
+const button = (label, click, attributes = {}) => html("button", { class: "button", click, ...attributes }, label);
+const queryString = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value)).toString();
 
 function labelOf(memory, length) {
   const characters = [...(memory.title || memory.content.slice(0, 4 * length)).replace(/\s+/g, " ")];
@@ -24,15 +25,44 @@ function labelOf(memory, length) {
 
 const counted = (count, one, many) => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 
+// A narrow screen shows each row as a block, with the headings as labels.
 function table(headings, rows) {
-  const row = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  const body = html("tbody", {}, rows.map((cells) => row("td", cells)));
-  return html("div", { class: "scrolls", tabindex: 0 }, html("table", {}, html("thead", {}, row("th", headings)), body));
+  const row = (cells) => html("tr", {}, cells.map((cell, n) => html("td", { "data-label": headings[n] }, cell)));
+  const head = html("thead", {}, html("tr", {}, headings.map((heading) => html("th", {}, heading))));
+  return html("table", { class: "report" }, head, html("tbody", {}, rows.map(row)));
 }
 
 function replaceContent(node, ...children) {
   node.replaceChildren();
   build(node, {}, children);
+}
+
+// Where the focus is, in terms that outlast a redrawing: a control's `data-key`, and the number of its card.
+function focusPlace() {
+  const element = document.activeElement;
+  const cards = [...document.querySelectorAll(".item")];
+  return { element, key: element.dataset.key, card: cards.indexOf(element.closest(".item")) };
+}
+
+// If `change` takes away what had the focus, that goes to its successor, or to the card that is now in its place.
+function keepingFocus(change, { element, key, card } = focusPlace()) {
+  change();
+  if (element.isConnected) return;
+  const panel = find(place.tab);
+  const cards = panel.querySelectorAll(".item");
+  const successor = key && panel.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  const nearest = cards[Math.min(card, cards.length - 1)] ?? panel.querySelector("article:not(:empty)") ?? panel;
+  (successor || nearest).focus({ preventScroll: true });
+}
+
+const drawnFrom = new WeakMap();
+
+// Fills a node with what `draw` returns, unless it already shows these `inputs`.
+function drawIfChanged(node, inputs, draw) {
+  const json = JSON.stringify(inputs);
+  if (drawnFrom.get(node) === json) return;
+  drawnFrom.set(node, json);
+  keepingFocus(() => replaceContent(node, draw()));
 }
 
 // Moves the focus within a group that Tab passes in one press. Returns the new stop, or null at either end.
@@ -51,11 +81,4 @@ function makeTabStop(stops, chosen) {
 
 function emptyCard(message, command) {
   return html("div", { class: "card" }, html("h2", {}, message), html("code", {}, command));
-}
-
-// For each id, its links in both directions.
-const linksOf = new Map(data.memories.map((memory) => [memory.id, []]));
-for (const [from, to, why] of data.edges) {
-  linksOf.get(from).push({ other: to, why, arrow: "→" });
-  if (from !== to) linksOf.get(to).push({ other: from, why, arrow: "←" });
 }

@@ -3,9 +3,10 @@
 const GRAPH_HELP =
   "Drag to move and scroll to zoom in on more labels. Keys: + and − zoom, 0 fits, and arrows move the picture. " +
   "Tab again for the memories: arrows go through them and Enter opens one.";
+const GRAPH_TOUCH_HELP = "Tap a memory to read it below. Zoom in with + for more labels, and then drag to move.";
 
-// The id in the middle of the picture, null for the overview, and undefined before the first drawing.
-let chosenInGraph;
+// What the picture was last drawn from, as JSON.
+let pictured;
 
 function openInGraph(id) {
   navigate({ tab: "graph", id });
@@ -30,7 +31,7 @@ function graphFigure() {
     "aria-describedby": "graph-help",
   });
   const legend = html("ul", { id: "graph-legend", "aria-label": "Legend" });
-  return html("div", {}, picture, legend, html("p", { id: "graph-help" }, GRAPH_HELP));
+  return html("div", {}, picture, legend, html("p", { id: "graph-help" }, matchMedia("(hover: none)").matches ? GRAPH_TOUCH_HELP : GRAPH_HELP));
 }
 
 function legendEntry(attributes, text) {
@@ -41,7 +42,7 @@ function showGraphLegend(ids) {
   const memories = ids.map((id) => byId.get(id));
   const types = [...new Set(memories.map((memory) => memory.memory_type))].sort();
   const entries = types.map((type) => legendEntry({ class: "swatch", "data-type": type }, type));
-  if (!memories.every(isCurrentMatch)) entries.push(legendEntry({ class: "swatch hollow" }, "superseded"));
+  if (memories.some((memory) => memory.superseded_by)) entries.push(legendEntry({ class: "swatch hollow" }, "superseded"));
   entries.push(html("li", {}, "A larger circle has more links"));
   find("graph-legend").replaceChildren(...entries);
 }
@@ -54,7 +55,7 @@ function hubEntry(id) {
 function describeGraphOverview(shownCount) {
   const linked = counted(linkedIds().length, "linked memory", "linked memories");
   find("graph-note").textContent = `${shownCount} of ${linked}. Choose one to see its neighbours.`;
-  find("focus").replaceChildren(html("h2", {}, "Hubs"), html("ul", { class: "plain" }, data.hubs.map(hubEntry)));
+  drawIfChanged(find("focus"), pictured, () => [html("h2", {}, "Hubs"), html("ul", { class: "plain" }, data.hubs.map(hubEntry))]);
 }
 
 function describeChosenInGraph(memory) {
@@ -62,32 +63,30 @@ function describeChosenInGraph(memory) {
   describe(find("focus"), memory, openInGraph);
 }
 
-function showInGraph(id) {
-  const memory = byId.get(id);
-  const chosenId = memory?.id ?? null;
-  if (!data.edges.length || chosenId === chosenInGraph) return;
-  chosenInGraph = chosenId;
+function showGraph() {
+  const hasLinks = data.edges.length > 0;
+  drawIfChanged(find("graph"), hasLinks, () => {
+    pictured = null;
+    if (!hasLinks) return emptyCard("No links yet", 'ralph-mem link A B --why "reason"');
+    const details = html("article", { id: "focus", class: "card", tabindex: -1 });
+    return [graphToolbar(), html("div", { class: "graph-split" }, graphFigure(), details)];
+  });
+  if (!hasLinks) return;
+  if (!pictured) startCamera(find("picture"));
+  const memory = byId.get(place.id);
+  const ids = idsInGraph(memory?.id);
+  const inputs = JSON.stringify([memory?.id, data.edges, ids.map((id) => labelOf(byId.get(id), 80))]);
+  const isNew = inputs !== pictured;
   const hadFocus = find("graph").contains(document.activeElement);
-  const ids = idsInGraph(chosenId);
-  drawPicture(ids, chosenId);
-  showGraphLegend(ids);
+  pictured = inputs;
   find("overview").hidden = !memory;
   if (memory) describeChosenInGraph(memory);
   else describeGraphOverview(ids.length);
-  find("focus").scrollTop = 0;
+  if (!isNew) return;
+  drawPicture(ids, memory?.id ?? null);
+  showGraphLegend(ids);
   if (!hadFocus) return;
   // What had the focus has just been replaced.
   graphNodes[0].element.focus({ preventScroll: true });
-  find("picture").scrollIntoView({ block: "nearest" });
-}
-
-function startGraph() {
-  if (!data.edges.length) {
-    find("graph").replaceChildren(emptyCard("No links yet", 'ralph-mem link A B --why "reason"'));
-    return;
-  }
-  const details = html("article", { id: "focus", class: "card" });
-  find("graph").replaceChildren(graphToolbar(), html("div", { class: "graph-split" }, graphFigure(), details));
-  startCamera(find("picture"));
-  showInGraph(null);
+  find("picture").scrollIntoView({ block: narrowScreen.matches ? "start" : "nearest" });
 }

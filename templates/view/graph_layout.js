@@ -1,7 +1,7 @@
 // Which memories the graph shows, and where. Places run from 0 to 1 in each direction.
 
 // More than this many nodes cannot be told apart, and the layout takes quadratic time.
-const MOST_NODES = 120;
+const MOST_NODES = matchMedia("(max-width: 760px)").matches ? 30 : 120;
 const GOLDEN_ANGLE = 2.4;
 const CENTRE_PULL = 0.3;
 const LINK_PULL = 0.45;

@@ -2,6 +2,7 @@
 
 const NODE_LABEL_LENGTH = 28;
 const ALWAYS_LABELLED = 6;
+const TOUCH_RADIUS = 18;
 const NODE_STEPS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 let graphNodes = [];
 let graphLines = [];
@@ -44,8 +45,8 @@ function makeGraphNode(id, point) {
     focus: () => followNodeFocus(node),
   };
   const name = svg("title", {}, `${labelOf(memory, 80)} (${memory.memory_type})`);
-  node.element = svg("g", attributes, name, svg("circle", { r: radius }), node.label);
-  node.element.classList.toggle("superseded", !isCurrentMatch(memory));
+  node.element = svg("g", attributes, name, svg("circle", { class: "target", r: TOUCH_RADIUS }), svg("circle", { r: radius }), node.label);
+  node.element.classList.toggle("superseded", Boolean(memory.superseded_by));
   return node;
 }
 
@@ -56,6 +57,7 @@ function makeGraphLine([from, to], points, chosenId) {
 }
 
 function paintGraph() {
+  find("picture")?.classList.toggle("zoomed", graphCamera.zoom > 1);
   for (const line of graphLines) {
     const start = placeInPicture(line.start);
     const end = placeInPicture(line.end);

@@ -2,9 +2,11 @@
 
 const PAGE_SIZE = 50;
 const narrowScreen = matchMedia("(max-width: 760px)");
+// The first results are those that `ralph-mem search` prints.
+const FIRST_RESULTS = 10;
+// The last search's answer: the address and limit that it is for, the catalog of that time, and its memories.
+let searched = { memories: [] };
 let matching = [];
-// The address of the search and filters that `matching` answers.
-let listedAddress = null;
 
 function resultButtons() {
   return [...find("results").querySelectorAll(".result")];
@@ -20,71 +22,81 @@ function excerptOf({ title, content }) {
 
 function resultItem(memory) {
   const excerpt = html("span", { class: "excerpt" }, memory.title && html("b", {}, `${memory.title} `), excerptOf(memory));
-  const button = html("button", { class: "result", "data-id": memory.id, tabindex: -1 }, badges(memory), excerpt);
-  button.classList.toggle("superseded", Boolean(memory.superseded_by));
-  button.addEventListener("click", () => choose(button));
-  return html("li", {}, button);
+  const attributes = { class: "result", "data-id": memory.id, "data-key": `result ${memory.id}`, tabindex: -1 };
+  const result = button([badges(memory), excerpt], () => choose(result), attributes);
+  result.classList.toggle("superseded", Boolean(memory.superseded_by));
+  return html("li", {}, result);
 }
 
-function listAtLeast(length) {
-  const list = find("results");
-  build(list, {}, matching.slice(list.children.length, length).map(resultItem));
-  find("more").hidden = list.children.length >= matching.length;
-}
+const listLength = () => lengths.results ?? (isLive && isSearching() ? FIRST_RESULTS : PAGE_SIZE);
+const searchKey = () => addressOf({ ...place, id: null, limit: listLength() });
 
-function showMore() {
-  const length = find("results").children.length;
-  listAtLeast(length + PAGE_SIZE);
-  const buttons = resultButtons();
-  moveFocus(buttons, buttons[length - 1], 1);
+const search = oneAtATime(async () => {
+  if (place.tab !== "memories" || !isSearching() || (searched.key === searchKey() && searched.data === data)) return;
+  const asked = { key: searchKey(), data };
+  searched = { ...asked, memories: await source.search(place, listLength()) };
+});
+
+async function showMore() {
+  const length = resultButtons().length;
+  lengths.results = listLength() + PAGE_SIZE;
+  await showMemories();
+  moveFocus(resultButtons(), resultButtons()[length - 1], 1);
 }
 
 function showList() {
-  matching = applyFilters();
-  find("count").textContent = `${matching.length.toLocaleString("en")} of ${data.memories.length.toLocaleString("en")}`;
-  find("results").replaceChildren();
-  listAtLeast(PAGE_SIZE);
-  if (matching.length) return;
-  const card = data.memories.length ? html("div", { class: "card muted" }, "No matching memories") : firstStepsCard();
-  find("results").append(html("li", {}, card));
+  const named = isSearching() && byId.get(place.q.trim());
+  const found = named ? [named] : isSearching() ? searched.memories : data.memories;
+  matching = passing(found);
+  const mayHaveMore = isLive && isSearching() && found.length >= listLength();
+  const total = data.memories.length.toLocaleString("en");
+  find("count").textContent = mayHaveMore ? `The best ${matching.length}` : `${matching.length.toLocaleString("en")} of ${total}`;
+  find("more").hidden = !mayHaveMore && matching.length <= listLength();
+  const shown = matching.slice(0, listLength());
+  drawIfChanged(find("results"), [shown, total, data.edges.length, lists.queue?.length], () => {
+    if (shown.length) return shown.map(resultItem);
+    return html("li", {}, data.memories.length ? html("div", { class: "card muted" }, "No matching memories") : firstStepsCard());
+  });
 }
 
 function showChosen() {
-  const memory = place.id ? byId.get(place.id) : matching[0];
+  const id = place.id ?? matching[0]?.id;
+  // A search also finds the memories of other worktrees and projects.
+  const memory = matching.find((each) => each.id === id && !isSameMemory(byId.get(id), each)) ?? byId.get(id);
   const buttons = resultButtons();
-  const current = buttons.find((button) => button.dataset.id === memory?.id);
-  for (const button of buttons) button.setAttribute("aria-current", button === current);
+  const current = buttons.find((result) => result.dataset.id === id);
+  for (const result of buttons) result.setAttribute("aria-current", result === current);
   makeTabStop(buttons, current ?? buttons[0]);
   find("memories").classList.toggle("reading", Boolean(place.id));
-  find("detail").replaceChildren();
   if (memory) describe(find("detail"), memory, openMemory);
-  else if (place.id) find("detail").append(`This page has no memory with the id ${place.id}.`);
+  else drawIfChanged(find("detail"), [id], () => id && `This page has no memory with the id ${id}.`);
 }
 
-function showMemories() {
-  const address = addressOf({ ...place, id: null });
-  if (address !== listedAddress) showList();
-  listedAddress = address;
+async function showMemories() {
+  showFilters();
+  if (isSearching()) await search();
+  if (place.tab !== "memories") return;
+  showList();
   showChosen();
 }
 
-function choose(button) {
-  rememberOpener(button);
-  openMemory(button.dataset.id);
+function choose(result) {
+  rememberOpener(result);
+  openMemory(result.dataset.id);
 }
 
 // Within the list, the search and filters stay as they are.
-function openMemory(id) {
+async function openMemory(id) {
   const filters = place.tab === "memories" ? place : {};
-  navigate({ ...filters, tab: "memories", id });
+  await navigate({ ...filters, tab: "memories", id });
   if (narrowScreen.matches) scrollTo(0, 0);
   find("detail").focus({ preventScroll: true });
 }
 
-function backToList() {
-  const list = { ...place, id: null };
-  if (history.state?.previous === addressOf(list)) history.back();
-  else navigate(list);
+// To wherever the memory was opened from, which may be the queue.
+function goBack() {
+  if (history.state?.hasPrevious) history.back();
+  else navigate({ ...place, id: null });
 }
 
 function moveThroughResults(event) {
@@ -100,6 +112,8 @@ function moveThroughResults(event) {
 function startMemories() {
   startFilters();
   find("more").addEventListener("click", showMore);
-  find("to-list").addEventListener("click", backToList);
+  find("back").addEventListener("click", goBack);
+  // The first result is shown unasked. An action on it must not be followed by another memory in its place.
+  find("detail").addEventListener("focusin", () => place.id || !matching.length || amendPlace({ id: matching[0].id }));
   find("memories").addEventListener("keydown", moveThroughResults);
 }

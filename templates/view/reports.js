@@ -20,36 +20,36 @@ function velocityChart(width) {
     const recent = logs.slice(Math.max(0, n - RECENT_STORIES + 1), n + 1).sort((a, b) => a - b);
     return `${x(n)},${y((recent[(recent.length - 1) >> 1] + recent[recent.length >> 1]) / 2)}`;
   });
-  const stories = data.velocities.map(({ id, size, velocity }, n) =>
-    svg("circle", { class: "story", cx: x(n), cy: y(logs[n]), r: 5 }, svg("title", {}, `${byId.get(id).content} (${size}): ${times(velocity)}`)),
-  );
+  // A finger cannot hover, and misses a dot, so the whole chart picks the story that is nearest.
+  function pickStory(event) {
+    const n = Math.floor(((event.offsetX - left) / (width - left - margin)) * logs.length);
+    const picked = Math.max(0, Math.min(logs.length - 1, n));
+    stories.forEach((story, each) => story.classList.toggle("picked", each === picked));
+    const { id, size, velocity } = data.velocities[picked];
+    find("story").textContent = `${labelOf(byId.get(id), 80)} (${size}): ${times(velocity)}`;
+  }
+  const stories = logs.map((log, n) => svg("circle", { class: "story", cx: x(n), cy: y(log), r: 5 }));
   const dates = [[0, left, "start"], [-1, width - margin, "end"]].map(([n, at, anchor]) =>
     svg("text", { class: "axis", x: at, y: height - 14, "text-anchor": anchor }, byId.get(data.velocities.at(n).id).created),
   );
   const attributes = { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "The velocity of each story, oldest first" };
-  return svg("svg", attributes, grid, svg("polyline", { class: "trend", points: running.join(" ") }), stories, dates);
+  return svg("svg", { ...attributes, pointerdown: pickStory, pointermove: pickStory }, grid, svg("polyline", { class: "trend", points: running.join(" ") }), stories, dates);
 }
 
-function startVelocity() {
+function showVelocity() {
   const page = find("velocity");
-  if (!data.profiles.length) {
-    page.append(absenceCard("calibrations", "ralph-mem signal emit-calibration S1 -s M -a 45 -e 60"));
-    return;
-  }
-  const headings = Object.keys(data.profiles[0].shown);
-  const rows = data.profiles.map((profile) => Object.values(profile.shown));
   const caption = `Estimated over actual time, so above 1× is faster. The line is the median of the last ${RECENT_STORIES} stories.`;
-  build(page, {}, [
+  const width = page.clientWidth - (narrowScreen.matches ? 30 : 42);
+  drawIfChanged(page, [data.profiles, data.velocities, width], () => [
     data.velocities.length > 0 &&
-      html("div", { class: "card" }, html("h2", {}, "Velocity by story"), html("div", { class: "muted" }, caption), velocityChart(page.clientWidth - 42)),
-    html("div", { class: "card" }, html("h2", {}, "By size"), table(headings, rows)),
+      html("div", { class: "card" }, [
+        html("h2", {}, "Velocity by story"),
+        html("div", { class: "muted" }, caption),
+        velocityChart(width),
+        html("output", { id: "story" }, "Point at a story, or tap it, for its name."),
+      ]),
+    html("div", { class: "card" }, html("h2", {}, "By size"), table(Object.keys(data.profiles[0]), data.profiles.map(Object.values))),
   ]);
-}
-
-// A copy of one scope cannot tell whether the other scopes have any.
-function absenceCard(things, commandToAdd) {
-  if (data.scope) return emptyCard(`This copy leaves out ${things} of other scopes. For all of them, run:`, "ralph-mem view");
-  return emptyCard(`No ${things} yet`, commandToAdd);
 }
 
 function sessionCard(session, patterns) {
@@ -63,27 +63,24 @@ function sessionCard(session, patterns) {
   ]);
 }
 
-function startSessions() {
-  const page = find("sessions");
-  const sessions = data.memories.filter((memory) => memory.memory_type === "session");
-  if (!sessions.length) {
-    page.append(absenceCard("work sessions", 'ralph-mem signal emit-session "S1 Login"'));
-    return;
-  }
+const listSessions = () => data.memories.filter((memory) => memory.memory_type === "session");
+
+function showSessions() {
   const learnedIn = Map.groupBy(data.learned, ([, session]) => session);
-  for (const session of sessions) page.append(sessionCard(session, learnedIn.get(session.id) ?? []));
+  const cards = () => listSessions().map((session) => sessionCard(session, learnedIn.get(session.id) ?? []));
+  drawIfChanged(find("sessions"), [listSessions(), data.learned.map(([id]) => byId.get(id))], cards);
 }
 
-function startSettings() {
-  const rows = data.settings.map(({ key, value, scope, meaning, command }) => [
-    html("div", {}, html("code", {}, key), html("div", { class: "muted" }, meaning)),
-    value || "–",
-    scope ?? "default",
-    html("code", {}, command),
-  ]);
-  if (!rows.length) {
-    find("settings").append(emptyCard("This copy leaves out the settings. For those in force, run:", "ralph-mem config list"));
-    return;
+function settingRow({ key, value, scope, meaning, command }) {
+  let control = html("code", {}, command);
+  if (isLive && key === "auto_context") {
+    const isOn = value === "true";
+    control = button(isOn ? "Switch off" : "Switch on", () => act(key, { value: !isOn }), { "data-key": key });
   }
-  find("settings").append(html("div", { class: "card" }, table(["Setting", "Value", "Set by", "To change it"], rows)));
+  return [html("div", {}, html("code", {}, key), html("div", { class: "muted" }, meaning)), value || "–", scope ?? "default", control];
+}
+
+function showSettings() {
+  const headings = ["Setting", "Value", "Set by", "To change it"];
+  drawIfChanged(find("settings"), data.settings, () => html("div", { class: "card" }, table(headings, data.settings.map(settingRow))));
 }

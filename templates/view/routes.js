@@ -1,15 +1,15 @@
 // The reader's place, which the URL holds: "#memories?q=lock&id=mem-1772400001-a101".
 // Each entry of the browser's history also holds how far the reader had scrolled there.
 
-const TAB_NAMES = ["review", "memories", "graph", "velocity", "sessions", "settings"];
+const TAB_NAMES = ["memories", "review", "graph", "velocity", "sessions", "settings"];
 const SCROLL_PAUSE_MS = 150;
 let place = { tab: TAB_NAMES[0] };
+// How many items each list shows, where the reader has asked for more. A scroll position means nothing in a shorter one.
+let lengths = {};
 let scrollTimer;
 
 function addressOf({ tab, ...rest }) {
-  const given = Object.entries(rest).filter(([, value]) => value);
-  if (!given.length) return `#${tab}`;
-  return `#${tab}?${new URLSearchParams(given)}`;
+  return [`#${tab}`, queryString(rest)].filter(Boolean).join("?");
 }
 
 function placeInAddress() {
@@ -18,46 +18,9 @@ function placeInAddress() {
   return { ...Object.fromEntries(new URLSearchParams(query.join("?"))), tab };
 }
 
-function rememberInHistory(facts) {
-  history.replaceState({ ...history.state, ...facts }, "");
-}
-
 function rememberScroll() {
   clearTimeout(scrollTimer);
-  rememberInHistory({ scroll: scrollY, detailScroll: find("detail").scrollTop, lengths: listLengths() });
-}
-
-// How many items each list shows, since a scroll position means nothing in a shorter list.
-function listLengths() {
-  return { results: find("results").children.length, queues: { ...queueLengths } };
-}
-
-// Goes to a new place, from which Back returns.
-function navigate(next) {
-  if (addressOf(next) === addressOf(place)) return;
-  const isOtherTab = next.tab !== place.tab;
-  rememberScroll();
-  history.pushState({ previous: addressOf(place) }, "", addressOf(next));
-  place = next;
-  showPlace();
-  if (isOtherTab) scrollTo(0, 0);
-}
-
-// Changes the place without a step in the history, as typing in the search box does.
-function amendPlace(changes) {
-  place = { ...place, ...changes };
-  history.replaceState(history.state, "", addressOf(place));
-  showPlace();
-}
-
-function restorePlace() {
-  const { scroll = 0, detailScroll = 0, lengths } = history.state ?? {};
-  place = placeInAddress();
-  Object.assign(queueLengths, lengths?.queues);
-  showPlace();
-  if (place.tab === "memories") listAtLeast(lengths?.results ?? 0);
-  scrollTo(0, scroll);
-  find("detail").scrollTop = detailScroll;
+  history.replaceState({ ...history.state, scroll: scrollY, lengths }, "");
 }
 
 function rememberScrollSoon() {
@@ -65,23 +28,46 @@ function rememberScrollSoon() {
   scrollTimer = setTimeout(rememberScroll, SCROLL_PAUSE_MS);
 }
 
-function returnToPlace() {
-  restorePlace();
-  const opener = openers.get(addressOf(place));
-  opener?.focus({ preventScroll: true });
+// Goes to a new place, from which Back returns.
+function navigate(next) {
+  if (addressOf(next) === addressOf(place)) return null;
+  const isOtherTab = next.tab !== place.tab;
+  rememberScroll();
+  history.pushState({ hasPrevious: true }, "", addressOf(next));
+  place = next;
+  if (isOtherTab) scrollTo(0, 0);
+  return redraw();
 }
 
-// For each address, the link or result by which the reader left it. Back gives it the focus again.
+// Changes the place without a step in the history, as typing in the search box does.
+function amendPlace(changes) {
+  place = { ...place, ...changes };
+  history.replaceState(history.state, "", addressOf(place));
+  redraw();
+}
+
+// For each address, the `data-key` of the link or result by which the reader left it. Back gives it the focus again.
 const openers = new Map();
 
 function rememberOpener(element) {
-  openers.set(addressOf(place), element);
+  openers.set(addressOf(place), element.dataset.key);
+}
+
+// `filled` settles once the tab has what the reader had scrolled through.
+async function restorePlace(filled) {
+  const state = history.state ?? {};
+  place = placeInAddress();
+  lengths = state.lengths ?? {};
+  await redraw();
+  await filled;
+  if (state.scroll !== undefined) scrollTo(0, state.scroll);
+  const key = openers.get(addressOf(place));
+  if (key) find(place.tab).querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
 }
 
 function startRoutes() {
   history.scrollRestoration = "manual";
-  addEventListener("popstate", returnToPlace);
-  addEventListener("scroll", rememberScrollSoon, { capture: true });
+  addEventListener("popstate", () => restorePlace());
+  addEventListener("scroll", rememberScrollSoon);
   addEventListener("beforeunload", rememberScroll);
-  restorePlace();
 }

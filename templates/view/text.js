@@ -14,7 +14,7 @@ function linkToMemory(anchor, id, open) {
     rememberOpener(anchor);
     open(id);
   }
-  return build(anchor, { class: "reference", href: addressOf({ tab: "memories", id }), click: follow }, []);
+  return build(anchor, { class: "reference", "data-key": `link ${id}`, href: addressOf({ tab: "memories", id }), click: follow }, []);
 }
 
 function escapedForPattern(text) {
@@ -40,12 +40,8 @@ function linkedPieces(text, memory, open) {
   return text.split(anyTarget).map(linked);
 }
 
-function typedText(memory, open, text = memory.content) {
-  return html("div", { class: "prose typed" }, linkedPieces(text, memory, open));
-}
-
 function formattedText(memory, open) {
-  if (!memory.html) return typedText(memory, open);
+  if (!memory.html) return html("div", { class: "prose typed" }, linkedPieces(memory.content, memory, open));
   const text = html("div", { class: "prose" });
   // Made by a Markdown parser that escapes raw HTML and allows web links only.
   text.innerHTML = memory.html;
@@ -53,33 +49,32 @@ function formattedText(memory, open) {
   return text;
 }
 
-// Where the browser refuses the clipboard, the text is selected for the reader to copy.
-function copyButton(label, textToCopy, revealText) {
-  const button = html("button", { class: "button", "aria-live": "polite", click: copy }, label);
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(textToCopy());
-      button.textContent = "Copied";
-    } catch {
-      getSelection().selectAllChildren(revealText());
-      button.textContent = "Selected: now copy it";
-    }
-    setTimeout(() => button.replaceChildren(label), COPIED_NOTICE_MS);
-  }
-  return button;
+// From the server's pieces, each a sign and some words.
+function wordDiff(pieces) {
+  return pieces.map(([sign, words]) => [sign ? html(sign === "-" ? "del" : "ins", {}, words) : words, " "]);
 }
 
-// The text, and the buttons that show it raw and copy it.
-function textWithTools(memory, open) {
-  const formatted = formattedText(memory, open);
+// The text as it is stored, and the buttons that show it in place of `formatted` and copy it.
+function rawWithTools(memory, formatted) {
   const raw = html("pre", { class: "prose raw", hidden: "" }, memory.content);
-  const rawButton = html("button", { class: "button", "aria-pressed": false, click: () => showRaw(raw.hidden) }, "Raw");
+  const rawButton = button("Raw", () => showRaw(raw.hidden), { "aria-pressed": false, "data-key": "raw" });
+  const copyButton = button("Copy text", copy, { "aria-live": "polite", "data-key": "copy" });
   function showRaw(isRaw) {
     raw.hidden = !isRaw;
     formatted.hidden = isRaw;
     rawButton.setAttribute("aria-pressed", isRaw);
-    return raw;
   }
-  const copy = copyButton("Copy text", () => memory.content, () => showRaw(true));
-  return { text: [formatted, raw], tools: html("div", { class: "row" }, rawButton, copy) };
+  // Where the browser refuses the clipboard, the text is selected for the reader to copy.
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(memory.content);
+      copyButton.textContent = "Copied";
+    } catch {
+      showRaw(true);
+      getSelection().selectAllChildren(raw);
+      copyButton.textContent = "Selected: now copy it";
+    }
+    setTimeout(() => copyButton.replaceChildren("Copy text"), COPIED_NOTICE_MS);
+  }
+  return { raw, tools: [rawButton, copyButton] };
 }

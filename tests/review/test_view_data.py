@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from html import unescape
 
 import pytest
@@ -14,10 +15,6 @@ from tests.driving import Folder
 def page(folder, *options):
     with open(folder.json("view", *options)["path"], encoding="utf-8") as file:
         return json.loads(re.search(r'application/json"[^>]*>(.*?)</script>', file.read(), re.DOTALL)[1])
-
-
-def by_id(data):
-    return {memory["id"]: memory for memory in data["memories"]}
 
 
 def rendered(text, memory_type="note"):
@@ -68,33 +65,38 @@ def test_html_grows_in_step_with_the_text():
         assert len(rendered(text)) < 4 * len(text)
 
 
-def test_the_review(folder):
-    add = folder.days_ago(30).add
-    title = add("Body", "note", title="Soil & health").id
+def test_references_become_links(folder):
+    title = folder.memory.add("Body", "note", title="Soil & health").id
     note = folder.memory.add("See [[soil & health]] and [[nothing]]", "note", title="Other").id
-    old = add("Always run the migrations before the deploy to staging").id
-    new = folder.days_ago(20).add("Never run the migrations before the deploy to staging").id
-    first = add("The billing service rounds all invoice amounts to whole cents before it sends them").id
-    second = folder.days_ago(20).add("The billing service rounds all invoice amounts to whole cents before it sends")
-    retired = add("Use tabs").id
-    successor = add("Indent with four spaces", supersedes=retired).id
-    for memory_id in (title, retired):
-        folder.run("vote", memory_id, "down", "--why", "wrong")
     data = page(folder)
-    assert data["review"] == {
-        "doubted": [title],
-        "down_voted": [title],
-        "repeats": [[second.id, first]],
-        "contradictions": [[new, old]],
-        "new": [note],
-        "lost": [],
-    }
-    memories = by_id(data)
-    assert memories[retired]["superseded_by"] == [successor]
-    assert memories[title]["ballots"][0]["why"] == "wrong"
-    assert memories[note]["references"] == {"[[soil & health]]": title}
-    assert f'<a data-memory="{title}">soil &amp; health</a> and [[nothing]]' in memories[note]["html"]
-    assert data["edges"] == [[note, title, None]]
+    assert data["details"][note]["references"] == {"[[soil & health]]": title}
+    assert f'<a data-memory="{title}">soil &amp; health</a> and [[nothing]]' in data["details"][note]["html"]
+    assert data["catalog"]["edges"] == [[note, title, None]]
+
+
+def test_each_scopes_part_of_a_list_has_a_command_that_changes_nothing_else(folder):
+    for scope in ("project", "personal"):
+        folder.memory.config_set("sources", f"{scope}/*.md", scope=scope)
+    before = folder.snapshot()
+    rows = [row for row in page(folder)["catalog"]["settings"] if row["key"] == "sources"]
+    assert {row["scope"]: row["value"] for row in rows} == {"project": "project/*.md", "personal": "personal/*.md"}
+    for row in rows:
+        folder.run(*shlex.split(row["command"])[1:])
+    assert all(path.read_bytes() == data for path, data in before.items() if path.suffix == ".toml")
+
+
+@pytest.mark.parametrize("is_committed", [False, True], ids=["a teammate's own", "the project's"])
+def test_a_session_is_not_credited_with_the_patterns_of_another_of_its_number(folder, is_committed):
+    folder.write_records({"id": "PAT-1", "content": "Theirs", "learned_from": "SES-001", "created": "2026-01-05"})
+    mine = folder.memory.emit_session("Mine")
+    learned = folder.memory.pattern_add("Learned", source=mine.id, scope="personal" if is_committed else "project")
+    if is_committed:
+        folder.memory.pattern_add("Theirs too, and of today", source="SES-001")
+        folder.write_records({"id": "SES-001", "topic": "Old"}, path=".raise/rai/memory/sessions/index.jsonl")
+    assert mine.id == "SES-001"
+    assert page(folder)["catalog"]["learned"] == [[learned.id, mine.id]]
+    assert [each.id for each in folder.memory.show(mine.id)[0].learned] == [learned.id]
+    assert [edge.source for edge in folder.memory.graph_build().edges if edge.type == "learned_from"] == [learned.id]
 
 
 def test_who_added_a_memory_outlasts_edits_and_folds(repo):
@@ -111,14 +113,12 @@ def test_who_added_a_memory_outlasts_edits_and_folds(repo):
             memory.edit(each.id, content=f"{each.content}, edited")
     commit_as(repo, "second")
     memory.add("Not committed")
-    authors = {each["content"]: each.get("added", {}).get("author") for each in page(repo)["memories"]}
-    assert authors.pop("Not committed") is None
-    assert list(authors.values()) == ["first"] * 4
+    assert [each["added"]["author"] for each in page(repo)["history"].values()] == ["first"] * 4
 
     repo.git("clone", "--depth=1", repo.root.as_uri(), "../shallow")
     shallow = page(Folder(repo.root.parent / "shallow"))
-    assert not any("added" in each for each in shallow["memories"])
-    assert "shallow" in shallow["left_out"][0]
+    assert not shallow["history"]
+    assert "shallow" in shallow["catalog"]["left_out"][0]
 
 
 def test_a_page_to_share_has_nothing_private(repo):
@@ -133,36 +133,15 @@ def test_a_page_to_share_has_nothing_private(repo):
     memory.config_set("auto_context", False, scope="personal")
     memory.config_set("sources", "SECRET/*.md", scope="global")
     memory.config_set("sources", "docs/*.md")
-    repo.run("prime", "--budget", "1000")
+    for _ in range(10):
+        memory.prime(budget=1000)
     full = page(repo)
-    assert [each["lost"] for each in full["review"]["lost"]] == ["the memory"]
-    assert by_id(full)["PAT-2"]["given"]["times"] == 1
-    assert not full["left_out"]
+    assert [each["reason"] for each in full["lost"]] == ["lost: the memory"]
+    assert full["details"]["PAT-2"]["given"]["times"] == 10
+    assert "given 10 times" in json.dumps(full["queue"])
+    assert not full["catalog"]["left_out"]
     for options in (("--scope", "project"), ("-o", "page.html")):
         shared = page(repo, *options)
-        assert shared["is_shareable"]
-        assert shared["left_out"]
-        for private in ("SECRET", '"given"', "auto_context", str(repo.root)):
+        assert shared["catalog"]["left_out"]
+        for private in ("SECRET", '"given"', "10 times", "auto_context", str(repo.root)):
             assert private not in json.dumps(shared)
-        # A command would take this id for the personal copy.
-        assert by_id(shared)["PAT-1"]["can"] == []
-
-
-def test_the_commands_take_every_id_that_the_page_offers(repo):
-    memory = repo.memory
-    odd_ids = ("-rf", "--purge", "it's $(x) y", "é", "a\x1bb", "twice", "twice")
-    repo.write_records(*({"id": name, "content": f"Record {number}"} for number, name in enumerate(odd_ids)))
-    repo.write(repo.file, "# Memories\n\n## Patterns\n\n- Written by hand\n")
-    repo.write("docs/a.md", "# A document\n\nIts text.\n")
-    memory.config_set("sources", "docs/*.md")
-    memory.add("A note", "note", title="Title", scope="global")
-    memory.emit_session("One")
-    memory.emit_session("Two")
-    memory.emit_calibration("S1", actual=45, estimated=60)
-    data = page(repo)
-    memories = data["memories"]
-    assert [each["content"] for each in memories if each["memory_type"] == "session"] == ["Two", "One"]
-    assert " ".join(data["profiles"][0]["shown"].values()).split() == repo.run("velocity").stdout.split("\n")[1].split()
-    for action, command in (("verify", "verify"), ("remove", "delete")):
-        repo.run(command, "--", *(each["id"] for each in memories if action in each["can"]))
-    assert len(memory.list()) == len(["a\x1bb", "twice", "twice", "docs/a.md"])

@@ -78,3 +78,19 @@ def test_the_keyboard_alone_on_a_dark_phone(hub, open_page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     violations = Axe().run(page, context="#graph", options={"preload": False}).response["violations"]
     assert [found["id"] for found in violations if found["impact"] in ("serious", "critical")] == []
+
+
+def test_a_finger_scrolls_past_the_graph_and_picks_a_node_or_a_story(folder, hub, open_page):
+    for story, actual in (("S1", 45), ("S2", 90)):
+        folder.memory.emit_calibration(story, actual=actual, estimated=60)
+    page = open_graph(open_page, viewport={"width": 375, "height": 700}, has_touch=True, is_mobile=True)
+    expect(page.locator("#picture")).to_have_css("touch-action", "pan-y")
+    page.locator(f'.node[data-id="{hub.id}"] .target').tap()
+    expect(page.locator("#focus .prose:visible")).to_be_in_viewport()
+    page.get_by_role("button", name="Zoom in").tap()
+    expect(page.locator("#picture")).to_have_css("touch-action", "none")
+    page.get_by_role("tab", name="Velocity").tap()
+    page.locator("#velocity svg").tap(position={"x": 250, "y": 30})
+    expect(page.locator("#story")).to_have_text("S2 (S): 0.67×")
+    page.set_viewport_size({"width": 700, "height": 375})
+    expect(page.locator("#velocity svg")).to_have_attribute("viewBox", "0 0 646 300")
