@@ -47,12 +47,16 @@ def time_live_page(page, root, corpus):
             page.goto(server.stdout.readline())
             page.evaluate(WAIT_FOR, ".result")
             yield "From the command to the first memories", milliseconds_since(started)
+            page.evaluate(WAIT_FOR, "#more:not([hidden])")
+            yield "From the command to all of them", milliseconds_since(started)
             while page.text_content("#queue-count") == "…":
                 yield "A search, while the queue is worked out", page.evaluate(TIME_SEARCH, corpus.query())
                 time.sleep(0.5)
             yield "From the command to the queue, with those searches", milliseconds_since(started)
             for _ in range(SEARCHES):
-                yield "A search", page.evaluate(TIME_SEARCH, corpus.query())
+                query = corpus.query()
+                yield "A search for the first two letters of a word", page.evaluate(TIME_SEARCH, query[:2])
+                yield "A search", page.evaluate(TIME_SEARCH, query)
                 time.sleep(0.5)
         finally:
             server.terminate()

@@ -7,6 +7,7 @@ import re
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from operator import attrgetter
 from typing import Any
 
@@ -34,6 +35,7 @@ from ralph_mem.upkeep.queue import review_queue
 
 Json = dict[str, Any]
 
+_FIRST_SCREEN = 50
 _SOME_AUTHORS_UNKNOWN = (
     "Who added some memories is left out, since git's history is shallow, or could not all be read in time."
 )
@@ -113,14 +115,14 @@ def _read_stamp(project: Project, _scope: Scope | None) -> str:
     return f"{ids.digest(ascii([signatures, head, project.settings.all()])):x}"
 
 
-def _read_catalog(project: Project, scope: Scope | None) -> Json:
-    """All that the index and the settings know. Nothing here asks git."""
+def _read_catalog(project: Project, scope: Scope | None, last: int | None = None) -> Json:
+    """All that the index and the settings know, or with only the `last` memories. Nothing here asks git."""
     with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
         stored = snapshot.with_successors(snapshot.memories(Filter(scope=scope)), scope)
         edges = snapshot.edges(scope)
         hubs = links.most_linked(snapshot, scope)
         sessions = links.all_sessions(snapshot, scope)
-    memories = masked(newest_first(stored))
+    memories = masked(newest_first(stored)[:last])
     shown = {memory.id for memory in memories}
     edges = [edge for edge in edges if edge.source in shown and edge.target in shown]
     counts = links.link_counts(edges)
@@ -129,10 +131,11 @@ def _read_catalog(project: Project, scope: Scope | None) -> Json:
         "project": project.root.name,
         "scope": scope,
         "left_out": _describe_omissions(scope),
+        "total": len(stored),
         "memories": list(map(memory_json, memories)),
         "edges": [list(edge) for edge in masked(edges)],
         "hubs": sorted(filter(counts.get, (hub.memory.id for hub in hubs)), key=counts.__getitem__, reverse=True),
-        "learned": masked([[edge.source, edge.target] for edge in learned_from(stored, sessions)]),
+        "learned": [[edge.source, edge.target] for edge in learned_from(memories, masked(sessions))],
         "profiles": list(map(records.figures, records.profiles(calibrations))),
         "velocities": [
             {"id": each.id, "size": records.story_size(each), "velocity": velocity}
@@ -243,6 +246,7 @@ def _read_history(project: Project, memory: Memory, scope: Scope | None) -> Json
 
 _PARTS: dict[str, Callable[[Project, Scope | None], object]] = {
     "stamp": _read_stamp,
+    "newest": partial(_read_catalog, last=_FIRST_SCREEN),
     "catalog": _read_catalog,
     "queue": _read_queue,
     "lost": _read_lost,

@@ -79,7 +79,7 @@ class Actions:
         if first.id == originals[1].id:
             raise InvalidInputError("A memory cannot be merged with itself.")
         if superseded := next((memory for memory in originals if memory.superseded_by), None):
-            raise ChangedError(superseded)
+            raise ConflictError(f"{superseded.id} is already superseded, so nothing was merged.")
         _refuse_escapes([memory.content for memory in originals], content)
         scope = max((memory.scope for memory in originals), key=lambda each: each.privacy)
         before = {memory.id: memory for memory in self._workspace.list(scope=scope, checked=False)}

@@ -56,7 +56,7 @@ async function send(action, body, { isUndo = false } = {}) {
     const subject = memory ?? byId.get(body.id);
     const message = [isUndo ? "Undone" : DONE[action], subject && `“${labelOf(subject, 50)}”`].filter(Boolean).join(": ");
     const undoButton = undo && !isUndo && button("Undo", () => act(...undo, { isUndo: true }), { id: "undo" });
-    keepingFocus(() => report([`${message}.`, ...remarks].join(" "), undoButton));
+    keepingFocus(() => report([message, ...remarks].join(" "), undoButton));
     if (action === "merge" && place.tab === "memories") amendPlace({ id: memory.id });
   } catch (error) {
     if (error.memory) replaceMemory(error.memory);

@@ -4,6 +4,8 @@ const MOST_LINKS_LISTED = 200;
 // While the reader types or moves through the list, the server is spared the memories that only pass by.
 const DETAILS_PAUSE_MS = 40;
 const HISTORY_PAUSE_MS = 300;
+// Each waits for the last of its kind. A browser opens only six connections, and a search must find one free.
+const lastAsked = { details: Promise.resolve(), history: Promise.resolve() };
 
 const queueItemOf = (memory) => lists.queue?.find((item) => isSameMemory(item.memory, memory));
 
@@ -139,7 +141,8 @@ function describe(target, memory, open) {
     // What needs git comes later. It fails if the memory has gone meanwhile, which the next catalog shows.
     function fillLater(part, pause) {
       const query = { id: memory.id, scope: memory.scope === "project" ? data.scope : memory.scope };
-      setTimeout(() => text.isConnected && source.read(part, query).then(fill, () => {}), isLive ? pause : 0);
+      const ask = () => text.isConnected && source.read(part, query).then(fill, () => {});
+      setTimeout(() => (lastAsked[part] = lastAsked[part].then(ask, ask)), isLive ? pause : 0);
     }
     fill({});
     fillLater("details", DETAILS_PAUSE_MS);
@@ -151,8 +154,8 @@ function describe(target, memory, open) {
       [warnings, text, raw],
       html("div", { class: "row" }, allButtons(memory), tools),
       facts,
-      titledList("Links", links.map((link) => linkItem(link, open))),
       edits,
+      titledList("Links", links.map((link) => linkItem(link, open))),
     ];
   });
 }

@@ -78,7 +78,7 @@ function showHeader() {
   document.title = `${data.project} · ralph-mem`;
   find("project").textContent = data.project;
   const facts = [
-    counted(data.memories.length, "memory", "memories"),
+    counted(data.total, "memory", "memories"),
     counted(data.edges.length, "link", "links"),
     data.scope ? `${data.scope} scope` : "all scopes",
     !isLive && `read-only copy of ${data.written}`,
@@ -101,6 +101,8 @@ async function start() {
   startActions();
   startRoutes();
   place = placeInAddress();
+  // Ten thousand memories take a second to come, and the first screen needs only a few.
+  if (isLive && !location.hash) await partLoader("newest", setCatalog)();
   await reload();
   restorePlace(place.tab === "review" && listsLoaded);
   if (isLive) watchFiles();

@@ -49,7 +49,7 @@ function showList() {
   const found = named ? [named] : isSearching() ? searched.memories : data.memories;
   matching = passing(found);
   const mayHaveMore = isLive && isSearching() && found.length >= listLength();
-  const total = data.memories.length.toLocaleString("en");
+  const total = data.total.toLocaleString("en");
   find("count").textContent = mayHaveMore ? `The best ${matching.length}` : `${matching.length.toLocaleString("en")} of ${total}`;
   find("more").hidden = !mayHaveMore && matching.length <= listLength();
   const shown = matching.slice(0, listLength());

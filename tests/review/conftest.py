@@ -61,7 +61,7 @@ def open_page(folder, browser, serve):
         page.on("console", lambda line: "status of 4" in line.text or troubles.append(line.text))
         page.on("request", lambda request: request.url.startswith((address, "data:")) or troubles.append(request))
         page.goto(address + place)
-        page.wait_for_selector("section:visible")
+        page.wait_for_selector("#queue-count:text-matches('[0-9]')")
         return page
 
     yield opened

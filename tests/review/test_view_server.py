@@ -15,7 +15,8 @@ from tests.driving import entry, memory_file
 
 TOKEN = "ghp_aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 A, B = "mem-1772400001-a101", "mem-1772400001-a102"
-READS = ("", "stamp", "catalog", "queue", "lost", "archived", "search?q=deploy", f"details?id={A}", f"history?id={A}")
+READS = ["", "stamp", "newest", "catalog", "queue", "lost", "archived", "search?q=deploy"]
+READS += [f"details?id={A}", f"history?id={A}"]
 
 
 def ask(address, name, body=None, method=None, headers=None):
@@ -149,3 +150,22 @@ def test_a_scope_limits_what_is_read_and_done(repo, serve):
     ):
         assert response.status in (400, 404)
     assert repo.texts() == ["PRIVATE deploy", "Deploy on Mondays"]
+
+
+@pytest.mark.parametrize("pull_requests", [False, True])
+def test_every_kind_of_memory_takes_each_action_and_its_undo(repo, serve, pull_requests):
+    repo.write(repo.file, "# Memories\n\n## Patterns\n\n- Written by hand\n")
+    repo.write_records({"id": "--it's $(odd) é", "content": "A record"})
+    repo.memory.add("A note", "note", title="Title", scope="global")
+    repo.memory.add("A snippet", "snippet", code="print(1)")
+    repo.memory.config_set("pull_requests", pull_requests)
+    repo.commit()
+    address, texts = serve(), sorted(repo.texts())
+    actions = {"keep": {}, "vote": {"value": 1}, "edit": {"changes": {"content": "New", "when": "cue"}}, "delete": {}}
+    for memory in repo.memory.list():
+        for name, arguments in actions.items():
+            done = ask(address, name, shown(address, memory.id) | arguments)
+            assert done.status == 200, done.text
+            undone = ask(address, *json.loads(done.text)["undo"])
+            assert undone.status == 200, undone.text
+    assert sorted(repo.texts()) == texts
