@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -56,7 +56,7 @@ def _list_edges(memory: Memory) -> Iterator[tuple[str, str, str | None]]:
             yield "title", text_key(title), None
 
 
-def word_rows(memories: dict[int, Memory], stem: Callable[[str], str] = stem) -> Iterator[tuple[int, *tuple[str, ...]]]:
+def _word_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, *tuple[str, ...]]]:
     """From memories by their rowid, the rowid, title, tags and body of each row. The last three are stems."""
     for rowid, memory in memories.items():
         for number, columns in enumerate(_split_rows(memory), start=rowid * ROWS_PER_MEMORY):
@@ -222,7 +222,7 @@ class Tables:
         found = self.execute(f"SELECT m.rowid, {COLUMNS} FROM memories m WHERE {column} = ?", (value,))
         memories = {rowid: read_whole(columns) for rowid, *columns in found}
         insertion = "INSERT OR REPLACE INTO words (rowid, title, tags, body) VALUES (?, ?, ?, ?)"
-        self._execute_many(insertion, word_rows(memories))
+        self._execute_many(insertion, _word_rows(memories))
         self._execute_many("INSERT OR IGNORE INTO cited VALUES (?, ?)", _cited_rows(memories))
         self.insert("guards", list(_guard_rows(memories)))
         balances = {rowid: each.votes.positives - each.votes.negatives for rowid, each in memories.items()}
