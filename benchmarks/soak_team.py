@@ -188,7 +188,12 @@ class TeamEpisode:
         return self.push(clone)
 
     def delete_on_main(self):
-        return self.change_one([KEPT], lambda memory, found: memory.delete(found.id), {KEPT: DELETED})
+        def delete(memory, found):
+            memory.delete(found.id)
+            is_reverted = any(request.revert and name_of(found) in request.landed for request in self.requests)
+            self.states[name_of(found)] = CLEARED if is_reverted and self.pull_requests else DELETED
+
+        return self.change_one([KEPT], delete, {})
 
     def delete_doubted(self):
         return self.change_one([REVERTED, DELETED], lambda memory, found: memory.delete(found.id), {REVERTED: CLEARED})

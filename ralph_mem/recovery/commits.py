@@ -26,6 +26,7 @@ class Commits:
         self._versions: dict[tuple[Scope, str], list[tuple[Version, int]]] = defaultdict(list)
         # By commit, the set of it and its ancestors.
         self._ancestors: dict[str, int] = {}
+        self._commit_ids: dict[int, str] = {}
         self._recent_tips: list[str] = []
         self._kept = self._pushed = self._on_default = self._visited = 0
         changes = [change for change in changes if change.scope is Scope.PROJECT]
@@ -52,8 +53,13 @@ class Commits:
 
     def has_dropped(self, journal: MemoryJournal) -> bool:
         """Whether the last commit that changed the memory removed it, be it on a branch that has been deleted since."""
-        versions = self._since(journal.changes[-1], self._kept | self._visited)
-        return any(version.is_there for version in versions) and not versions[-1].is_there
+        later = (self._kept | self._visited) & ~self._up_to(journal.changes[-1].head)
+        versions = [(version, bit) for version, bit in self._versions[journal.scope, journal.memory_id] if bit & later]
+        if not versions or versions[-1][0].is_there:
+            return False
+        # A commit that only has a vote on it lacks it too, but comes after none that had it.
+        ancestors = self._up_to(self._commit_ids[versions[-1][1]])
+        return any(version.is_there and bit & ancestors for version, bit in versions)
 
     def on_branches(self, journal: MemoryJournal) -> list[Memory]:
         """The memory as the branches and stashes now have it."""
@@ -77,6 +83,7 @@ class Commits:
         for commit, version in self._timeline.versions(commits, self._memory_ids):
             bit = bits.setdefault(commit.id, 1 << len(bits))
             self._versions[Scope.PROJECT, version.memory.id].append((version, bit))
+        self._commit_ids = {bit: commit for commit, bit in bits.items()}
         for commit in commits:
             self._ancestors[commit.id] = bits.get(commit.id, 0) | self._up_to(*commit.parents)
         recent = {fork, *self._ancestors, *(parent for commit in commits for parent in commit.parents)}

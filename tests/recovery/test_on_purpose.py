@@ -137,3 +137,15 @@ def test_the_journal_keeps_what_only_a_local_branch_holds(repo):
     repo.memory.add("Another")
     repo.git("reset", "--hard", "start")
     assert "Lesson" in [text for text, _ in losses(repo)]
+
+
+def test_a_vote_that_another_branch_has_committed_is_no_removal(repo):
+    other = repo.worktree("other")
+    memory = other.memory.add("Lesson")
+    other.commit()
+    other.memory.add("Later")
+    repo.memory.vote(memory.id, 1)
+    repo.commit()
+    repo.git("worktree", "remove", "--force", other.root)
+    repo.git("branch", "-D", "other")
+    assert ("Lesson", "the memory") in losses(repo)
