@@ -17,11 +17,13 @@ from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.events import Answer, Event, Payload
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.root import find_root, global_folder, keeps_memory
+from ralph_mem.text import jsonc
 
 if TYPE_CHECKING:
     from ralph_mem.masked_workspace import MaskedWorkspace
 
 _MAX_EVENT_BYTES = 32 << 20
+_CHUNK_BYTES = 1 << 20
 
 
 def run(name: str, root: os.PathLike[str] | None = None, *, is_user_wide: bool = False) -> None:
@@ -41,13 +43,9 @@ def run(name: str, root: os.PathLike[str] | None = None, *, is_user_wide: bool =
 
 
 def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user_wide: bool) -> str:
-    raw = sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)
-    if len(raw) > _MAX_EVENT_BYTES:
-        raise ValueError(f"the event is over the size limit of {_MAX_EVENT_BYTES >> 20} MiB, so it gets no answer")
+    payload = _read_event()
     if are_hooks_off(os.environ):
         return ""
-    # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
-    payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     # The event's folder follows the agent into a worktree; the environment does not.
     folder, environ = (str(payload["cwd"]), {}) if payload.get("cwd") else (os.getcwd(), dict(os.environ))
     root = os.path.realpath(given_root or find_root(folder, environ))
@@ -63,6 +61,19 @@ def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user
     else:
         answer = _answer(root, event)
     return events.format_reply(hooks, payload, answer) if answer.text else ""
+
+
+def _read_event() -> Payload:
+    """Read stdin until it holds a whole event, since the sender may leave it open."""
+    raw = bytearray()
+    while chunk := os.read(sys.stdin.fileno(), _CHUNK_BYTES):
+        raw += chunk
+        if len(raw) > _MAX_EVENT_BYTES:
+            raise ValueError(f"the event is over the size limit of {_MAX_EVENT_BYTES >> 20} MiB, so it gets no answer")
+        if chunk.rstrip().endswith(b"}"):
+            with suppress(ValueError):
+                return events.decode(raw)
+    return events.decode(raw)
 
 
 def _answer(root: str, event: Event) -> Answer:
@@ -83,7 +94,7 @@ def _has_own_hook(name: str, hooks: Hooks, payload: Payload, root: str) -> bool:
         folder = os.environ.get(hooks.start_folder_variable) or str(payload.get("cwd") or root)
     try:
         with open(os.path.join(folder, hooks.path), "rb") as file:
-            wired = json.load(file)["hooks"][payload["hook_event_name"]]
+            wired = json.loads(jsonc.to_plain(file.read().decode("utf-8-sig")))["hooks"][payload["hook_event_name"]]
     except (OSError, ValueError, LookupError, TypeError):
         return False
     # Started in the home folder, the agent takes the user's settings for the project's.

@@ -1,4 +1,4 @@
-"""Conversations of the three agents, replayed through the real hook in the shapes that the agents send."""
+"""Conversations of the agents, replayed through the real hook in the shapes that the agents send."""
 
 import json
 
@@ -115,3 +115,75 @@ class Gemini(Claude):
 
     def _tool(self, name, given, content):
         return self.send("AfterTool", tool_name=name, tool_input=given, tool_response={"llmContent": content})
+
+
+class Copilot(Claude):
+    name = "copilot"
+
+    def __init__(self, folder, session="s1", *options):
+        super().__init__(folder, session, *options)
+        self.fields["timestamp"] = "2026-12-31T10:14:03.247Z"
+
+    def send(self, event, **fields):
+        return self.reply(event, **fields).get("additionalContext", "")
+
+    def refusal(self, tool, given):
+        return self.reply("PreToolUse", tool_name=tool, tool_input=given).get("permissionDecisionReason")
+
+    def tries_edit(self, path, text):
+        return self.refusal("Edit", {"path": str(self.folder.root / path), "new_str": text})
+
+    def read(self, path):
+        return self.send("PreToolUse", tool_name="Read", tool_input={"path": str(self.folder.root / path)})
+
+    def fails(self, command, output):
+        return self.ends(command, f"{output}\n<shellId: 0 completed with exit code 2>")
+
+    def passes(self, command, output="done"):
+        return self.ends(command, f"{output}\n<shellId: 0 completed with exit code 0>")
+
+    def ends(self, command, text):
+        result = {"result_type": "success", "text_result_for_llm": text}
+        return self.send("PostToolUse", tool_name="Bash", tool_input={"command": command}, tool_result=result)
+
+
+class Cursor(Claude):
+    """The events as Cursor's manual gives them."""
+
+    name = "cursor"
+
+    def __init__(self, folder, session="s1", *options):
+        super().__init__(folder, session, *options)
+        self.fields = {"conversation_id": session, "cursor_version": "3.0", "workspace_roots": [str(folder.root)]}
+
+    def send(self, event, **fields):
+        return self.reply(event, **fields).get("additional_context", "")
+
+    def refusal(self, tool, given):
+        reply = self.reply("preToolUse", tool_name=tool, tool_input=given)
+        assert not reply or reply["permission"] == "deny"
+        return reply.get("agent_message")
+
+    def tries(self, command):
+        return self.refusal("Shell", {"command": command, "working_directory": str(self.folder.root)})
+
+    def tries_edit(self, path, text):
+        return self.refusal("Write", {"file_path": str(self.folder.root / path), "content": text})
+
+    def start(self):
+        return self.send("sessionStart", composer_mode="agent")
+
+    def read(self, path, tool="Read"):
+        given = {"file_path": str(self.folder.root / path)}
+        return self.send("postToolUse", tool_name=tool, tool_input=given, tool_output="{}")
+
+    def edit(self, path):
+        return self.read(path, "Write")
+
+    def fails(self, command, output, failure_type="error"):
+        tool = {"tool_name": "Shell", "tool_input": {"command": command}}
+        return self.send("postToolUseFailure", **tool, error_message=output, failure_type=failure_type)
+
+    def passes(self, command, output="done", status=0):
+        result = json.dumps({"exitCode": status, "stdout": output})
+        return self.send("postToolUse", tool_name="Shell", tool_input={"command": command}, tool_output=result)

@@ -43,7 +43,7 @@ PROMPT = "prompt"
 BEFORE_TOOL = "before_tool"
 AFTER_TOOL = "after_tool"
 KINDS = (START, RESUME, SUBAGENT, PROMPT, BEFORE_TOOL, AFTER_TOOL)
-# Some agents send these. They are read as `AFTER_TOOL` and `START`.
+# Some agents send these. The first is read as `AFTER_TOOL`, and the second, which takes no context, as `START`.
 TOOL_FAILED = "tool_failed"
 COMPRESSING = "compressing"
 
@@ -53,7 +53,7 @@ _MAX_INSTRUCTIONS_CHARACTERS = 1 << 20
 
 
 class Hooks(NamedTuple):
-    """A JSON file of hooks, and how the agent treats what they say."""
+    """A file of hooks, in JSON or as a script, and how the agent treats what they say."""
 
     path: str
     #: The agent's name for each event that we ask for, with its kind and the tools or causes to match. "" matches all.
@@ -62,20 +62,27 @@ class Hooks(NamedTuple):
     if_never_run: str
     #: In the agent's own unit.
     timeout: int = _TIMEOUT_SECONDS
+    timeout_key: str = "timeout"
     #: Set if the agent runs only the hooks of the folder that it was started in. This variable names that folder.
     start_folder_variable: str | None = None
-    #: Without this, only a command's output can tell that it failed.
+    #: Without this, a command's output must tell that it failed, where no exit status is to be had.
     reports_failure: bool = True
     #: What is said at the start is lost or does harm, so it waits for the first prompt.
     drops_start_context: bool = False
+    #: Resuming loses what was said at the start and before tools, so it counts as a start.
+    forgets_on_resume: bool = False
     #: Before a tool runs, it takes only a refusal.
     drops_context_before_tool: bool = False
-    #: A refusal is a top-level `decision`, and not Claude Code's `permissionDecision`.
-    refuses_by_decision: bool = False
-    #: It takes `additionalContext` from the top of the reply, and not from `hookSpecificOutput`.
+    #: The top-level keys of a refusal and of its reason, if it does not take Claude Code's.
+    refusal_keys: tuple[str, str] | None = None
+    #: It takes its reply at the top level, and not in `hookSpecificOutput`.
     reads_top_level: bool = False
-    #: The file has Copilot's form, a version and plain lists of handlers, and not Claude Code's nested groups.
+    context_key: str = "additionalContext"
+    #: The file has a version and plain lists of handlers, and not Claude Code's nested groups.
     is_flat: bool = False
+    allows_comments: bool = False
+    #: The template of the file, if that is a script which passes the events on.
+    script: str | None = None
 
 
 class Home(NamedTuple):
@@ -90,6 +97,8 @@ class Home(NamedTuple):
     #: The file of hooks gets our server too. That is safe only if the agent asks before each call, because `add`
     #: would start a memory in any folder.
     takes_server: bool = False
+    #: Ralph starts the agent without the settings in this folder.
+    is_skipped_in_loops: bool = False
 
 
 class Server(NamedTuple):
@@ -101,6 +110,9 @@ class Server(NamedTuple):
     key: str = "mcpServers"
     #: What an earlier version wrote, which `setup` replaces.
     earlier_entry: dict[str, object] | None = None
+    allows_comments: bool = False
+    #: Another name for the file, which is used where a project has it.
+    also_at: str | None = None
 
 
 class Instructions(NamedTuple):
@@ -158,9 +170,9 @@ _ALL = (
                 "SessionStart": (START, ""),
                 "UserPromptSubmit": (PROMPT, ""),
                 "SubagentStart": (SUBAGENT, ""),
-                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"),
-                "PostToolUse": (AFTER_TOOL, "Bash"),
-                "PostToolUseFailure": (TOOL_FAILED, "Bash"),
+                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|MultiEdit|NotebookEdit|Bash|PowerShell"),
+                "PostToolUse": (AFTER_TOOL, "Bash|PowerShell"),
+                "PostToolUseFailure": (TOOL_FAILED, "Bash|PowerShell"),
             },
             start_folder_variable="CLAUDE_PROJECT_DIR",
             if_never_run="Start Claude Code in the project's top folder and trust it. "
@@ -169,7 +181,7 @@ _ALL = (
         server=Server(".mcp.json"),
         permissions=".claude/settings.json",
         skills=".claude/skills",
-        home=Home(".claude", "settings.json", "CLAUDE_CONFIG_DIR"),
+        home=Home(".claude", "settings.json", "CLAUDE_CONFIG_DIR", is_skipped_in_loops=True),
         instructions=Instructions(
             "CLAUDE.md",
             may_include="AGENTS.md",
@@ -209,7 +221,16 @@ _ALL = (
         hooks=Hooks(
             ".github/hooks/ralph-mem.json",
             # Under these names, and not `sessionStart`, it sends the fields that Claude Code does.
-            {"SessionStart": (START, ""), "UserPromptSubmit": (PROMPT, "")},
+            {
+                "SessionStart": (START, ""),
+                "UserPromptSubmit": (PROMPT, ""),
+                "SubagentStart": (SUBAGENT, ""),
+                "PreToolUse": (BEFORE_TOOL, "Read|Edit|Write|Bash"),
+                "PostToolUse": (AFTER_TOOL, "Bash"),
+                "PreCompact": (COMPRESSING, ""),
+            },
+            timeout_key="timeoutSec",
+            forgets_on_resume=True,
             reads_top_level=True,
             is_flat=True,
             if_never_run="Start Copilot CLI here and trust the folder. Until then `copilot -p` skips its hooks.",
@@ -223,6 +244,23 @@ _ALL = (
         signs=(".cursor",),
         loads=(".cursor/rules/**", ".cursorrules", "AGENTS.md"),
         shell_variables=("CURSOR_AGENT",),
+        hooks=Hooks(
+            ".cursor/hooks.json",
+            # Its events for a prompt and for a subagent take no context.
+            {
+                "sessionStart": (START, ""),
+                "preToolUse": (BEFORE_TOOL, "Shell|Write|Delete"),
+                "postToolUse": (AFTER_TOOL, "Shell|Read|Write"),
+                "postToolUseFailure": (TOOL_FAILED, "Shell"),
+                "preCompact": (COMPRESSING, ""),
+            },
+            drops_context_before_tool=True,
+            refusal_keys=("permission", "agent_message"),
+            reads_top_level=True,
+            context_key="additional_context",
+            is_flat=True,
+            if_never_run="Open this folder in Cursor, trust it, and start a new chat.",
+        ),
         server=Server(
             ".cursor/mcp.json",
             {"type": "stdio", "command": "ralph-mem", "args": ["mcp", "--root", "${workspaceFolder}"]},
@@ -247,7 +285,8 @@ _ALL = (
             start_folder_variable="GEMINI_PROJECT_DIR",
             drops_start_context=True,
             drops_context_before_tool=True,
-            refuses_by_decision=True,
+            refusal_keys=("decision", "reason"),
+            allows_comments=True,
             if_never_run="Start Gemini CLI in the project's top folder and trust it. "
             "To start in a subfolder, run `ralph-mem setup gemini --user`.",
         ),
@@ -256,6 +295,7 @@ _ALL = (
             ".gemini/settings.json",
             {**_SERVER, "trust": True, "includeTools": list(ALLOWED_TOOLS)},
             earlier_entry=_SERVER,
+            allows_comments=True,
         ),
         home=Home(".gemini", "settings.json", "GEMINI_CLI_HOME", variable_names_parent=True, takes_server=True),
         instructions=Instructions("GEMINI.md", may_include="AGENTS.md"),
@@ -265,7 +305,29 @@ _ALL = (
         signs=(".opencode", "opencode.json", "opencode.jsonc"),
         loads=("AGENTS.md",),
         shell_variables=("OPENCODE",),
-        server=Server("opencode.json", {"type": "local", "command": ["ralph-mem", "mcp"]}, key="mcp"),
+        hooks=Hooks(
+            ".opencode/plugins/ralph-mem.js",
+            # The script picks the tools, and makes up the first event, for a session that it has not seen.
+            {
+                "session.opened": (RESUME, ""),
+                "chat.message": (PROMPT, ""),
+                "tool.execute.before": (BEFORE_TOOL, ""),
+                "tool.execute.after": (AFTER_TOOL, ""),
+                "session.compacted": (COMPRESSING, ""),
+            },
+            drops_start_context=True,
+            drops_context_before_tool=True,
+            reads_top_level=True,
+            script="opencode-plugin.js",
+            if_never_run="Start opencode here. It loads plugins only when it starts.",
+        ),
+        server=Server(
+            "opencode.json",
+            {"type": "local", "command": ["ralph-mem", "mcp"]},
+            key="mcp",
+            allows_comments=True,
+            also_at="opencode.jsonc",
+        ),
         instructions=Instructions("AGENTS.md", fallback="CLAUDE.md"),
     ),
     Agent(

@@ -77,6 +77,8 @@ class _Responder:
             self._conversation.forget_old_conversations()
         if self._event.kind == agents.START:
             self._conversation.forget_marks()
+        if self._event.defers_briefing:
+            self._conversation.mark("briefing deferred")
         if self._briefs_at_prompt():
             return Answer()
         return _compose(self._brief(BRIEFING_BYTES - len(_PREAMBLE) - 1))
@@ -152,7 +154,8 @@ class _Responder:
     def _briefs_at_prompt(self) -> bool:
         """With no record of the conversation, no prompt could tell that it is the first."""
         hooks = agents.hooks_of(self._event.agent)
-        return bool(hooks and hooks.drops_start_context and self._conversation.remembers)
+        is_deferred = self._conversation.has("briefing deferred")
+        return is_deferred or bool(hooks and hooks.drops_start_context and self._conversation.remembers)
 
     def _refuse(self, holding: dict[Memory, list[Guard]]) -> Answer:
         hits = [self._hit(memory, guards) for memory, guards in holding.items()]

@@ -71,9 +71,9 @@ class ToolCall:
 
     @property
     def job(self) -> str:
-        """Of a command that has run, the words of its last program that does something, without options."""
+        """Of a command that has ended, the words of its last program that does something, without options."""
         working = [each for each in self.commands if not (each.is_wrapper or _only_reads(each))]
-        if self.is_about_to_run or not working:
+        if self.is_about_to_run or self.event.is_unfinished or not working:
             return ""
         return " ".join(word for word in working[-1].words if not word.startswith("-"))
 

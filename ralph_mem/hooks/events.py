@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ralph_mem.guards.edits import patched_files
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
+from ralph_mem.hooks.outcomes import read_outcome
 
 if TYPE_CHECKING:
     from ralph_mem.model.memory import Memory
@@ -17,8 +18,11 @@ Payload = dict[str, object]
 
 # Claude Code sends this as a prompt when a background task ends.
 _NOTICE = "<task-notification>"
-_PATH_KEYS = ("file_path", "notebook_path", "absolute_path")
-_EDITING_TOOLS = frozenset("Edit MultiEdit NotebookEdit Write replace write_file".split())
+_PATH_KEYS = ("file_path", "notebook_path", "absolute_path", "filePath", "path")
+_FOLDER_KEYS = ("workdir", "dir_path", "working_directory", "cwd")
+_COMMAND_KEYS = ("command", "patchText", "input")
+_EDITING_TOOLS = frozenset("delete edit multiedit notebookedit replace write write_file".split())
+_PATCH = "*** Begin Patch"
 _LAST_LINE = 10**9
 
 
@@ -45,6 +49,10 @@ class Event(NamedTuple):
     lines: tuple[int, int] | None = None
     #: What tells two edits of the same file apart, such as the new text.
     change: str = ""
+    #: The command was cancelled or still runs, so it has neither passed nor failed.
+    is_unfinished: bool = False
+    #: The agent takes no answer to this start, so the briefing waits for the next prompt.
+    defers_briefing: bool = False
 
 
 class Answer(NamedTuple):
@@ -60,17 +68,38 @@ class Answer(NamedTuple):
     allowed_secrets: frozenset[str] = frozenset()
 
 
+def decode(raw: bytes | bytearray) -> Payload:
+    """Parse an event, and fill in those of Claude Code's fields that its sender names otherwise."""
+    # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
+    payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
+    match payload:
+        case {"conversation_id": session, "workspace_roots": [root, *_]}:  # Cursor
+            return {**payload, "session_id": session, "cwd": payload.get("cwd") or root}
+        case {"sessionId": _, "agent_id": subagent} if "hook_event_name" not in payload:
+            # Copilot CLI gives the subagent's later events its id as their session.
+            return {**payload, "hook_event_name": "SubagentStart", "session_id": subagent}
+        case dict():
+            return payload
+    raise ValueError("the event is not a JSON object")
+
+
 def parse(agent: str, hooks: Hooks, payload: Payload) -> Event | None:
     """None for an event that never has an answer."""
-    kind, _ = hooks.events.get(_text(payload, "hook_event_name"), ("", ""))
+    if agent == "claude" and _is_from_another_agent(payload):
+        return None
+    kind, matcher = hooks.events.get(_text(payload, "hook_event_name"), ("", ""))
     session, subagent = _text(payload, "session_id"), _text(payload, "agent_id")
     event = Event(kind, f"{agent} {session} {subagent}" if session else "", agent)
     match kind:
         case agents.START:
-            return event._replace(kind=agents.RESUME) if payload.get("source") == "resume" else event
+            keeps_context = payload.get("source") == "resume" and not hooks.forgets_on_resume
+            return event._replace(kind=agents.RESUME) if keeps_context else event
+        case agents.RESUME:
+            return event
         case agents.COMPRESSING:
             # Gemini CLI announces an automatic compression before every request, whether or not one follows.
-            return event._replace(kind=agents.START) if payload.get("trigger") == "manual" else None
+            is_real = matcher in ("", payload.get("trigger"))
+            return event._replace(kind=agents.START, defers_briefing=True) if is_real else None
         case agents.SUBAGENT:
             return event if subagent else event._replace(conversation="")
         case agents.PROMPT:
@@ -82,14 +111,22 @@ def parse(agent: str, hooks: Hooks, payload: Payload) -> Event | None:
 
 def format_reply(hooks: Hooks, payload: Payload, answer: Answer) -> str:
     """No reply ever says `allow`, which would skip the user's own permission."""
-    reply: dict[str, object] = {"additionalContext": answer.text}
+    reply: dict[str, object] = {hooks.context_key: answer.text}
     if answer.is_held:
         reply = {"permissionDecision": "deny", "permissionDecisionReason": answer.text}
-    if answer.is_held and hooks.refuses_by_decision:
-        reply = {"decision": "deny", "reason": answer.text}
+    if answer.is_held and hooks.refusal_keys:
+        reply = dict(zip(hooks.refusal_keys, ("deny", answer.text), strict=True))
     elif not hooks.reads_top_level:
         reply = {"hookSpecificOutput": {"hookEventName": payload["hook_event_name"], **reply}}
     return json.dumps(reply, ensure_ascii=False) + "\n"
+
+
+def _is_from_another_agent(payload: Payload) -> bool:
+    """Cursor and Copilot CLI run Claude Code's hooks beside their own, which alone answer them.
+
+    The environment cannot tell, since Claude Code may have been started from their shell.
+    """
+    return "cursor_version" in payload or ("timestamp" in payload and "transcript_path" not in payload)
 
 
 def _typed(prompt: str) -> str:
@@ -104,19 +141,21 @@ def _typed(prompt: str) -> str:
 
 def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload) -> Event | None:
     given = payload.get("tool_input")
-    if not isinstance(given, dict) or payload.get("is_interrupt"):
+    if isinstance(given, str) and given.lstrip().startswith(_PATCH):
+        given = {"command": given}
+    # Cursor reports a refusal, ours too, as a failure.
+    if not isinstance(given, dict) or payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
         return None
-    folder = os.path.join(_text(payload, "cwd"), _text(given, "workdir") or _text(given, "dir_path"))
-    event = event._replace(folder=folder)
-    command = _text(given, "command")
-    if command and not command.lstrip().startswith("*** Begin Patch"):
+    event = event._replace(folder=os.path.join(_text(payload, "cwd"), _text(given, *_FOLDER_KEYS)))
+    command = _text(given, *_COMMAND_KEYS)
+    if command and not command.lstrip().startswith(_PATCH):
         return _with_outcome(event._replace(command=command), hooks, payload)
 
     # Gemini CLI drops what is said after a read that failed.
     if event.kind == agents.TOOL_FAILED or _text(payload.get("tool_response"), "error"):
         return None
     named = [name for key in _PATH_KEYS if (name := _text(given, key))]
-    if command or _text(payload, "tool_name") in _EDITING_TOOLS:
+    if command or _text(payload, "tool_name").lower() in _EDITING_TOOLS:
         # Gemini's model words its `instruction` afresh for each try.
         change = sorted((key, str(value)) for key, value in given.items() if key != "instruction")
         return event._replace(edits=named + patched_files(command), change=str(change))
@@ -124,6 +163,9 @@ def _parse_tool_call(event: Event, hooks: Hooks, payload: Payload) -> Event | No
 
 
 def _lines_read(given: Payload) -> tuple[int, int] | None:
+    match given.get("view_range"):
+        case [int(start), int(end)]:
+            return start, end if end > 0 else _LAST_LINE
     numbers = {key: value for key, value in given.items() if isinstance(value, int)}
     first = numbers.get("start_line", numbers.get("offset", 1))
     last = numbers.get("end_line", first + numbers.get("limit", _LAST_LINE))
@@ -132,22 +174,21 @@ def _lines_read(given: Payload) -> tuple[int, int] | None:
 
 def _with_outcome(event: Event, hooks: Hooks, payload: Payload) -> Event:
     """The event with its command's output, without the agent's frame around that."""
+    if event.kind == agents.BEFORE_TOOL:
+        return event
     if event.kind == agents.TOOL_FAILED:
-        error = _text(payload, "error")
+        error = _text(payload, "error", "error_message")
         if error.startswith("Exit code"):
             error = error.partition("\n")[2]
         return event._replace(kind=agents.AFTER_TOOL, failure=error)
-    response = payload.get("tool_response")
-    if isinstance(response, str):
-        return event if hooks.reports_failure else event._replace(output=response)
-    framed = _text(response, "llmContent").partition("Output: ")[2].rpartition("\nProcess Group PGID:")
-    before, has_status, status = (framed[0] or framed[2]).rpartition("\nExit Code: ")
-    if has_status and not status.startswith(("0", "(none)")):
-        return event._replace(failure=before.removeprefix("(empty)"))
-    return event
+    output, has_failed = read_outcome(payload)
+    if has_failed is None:
+        return event._replace(is_unfinished=True) if hooks.reports_failure else event._replace(output=output)
+    return event._replace(failure=output) if has_failed else event
 
 
-def _text(fields: object, key: str) -> str:
+def _text(fields: object, *keys: str) -> str:
+    """The first of these fields that is not empty."""
     if not isinstance(fields, dict):
         return ""
-    return str(fields.get(key) or "")
+    return next((str(fields[key]) for key in keys if fields.get(key)), "")

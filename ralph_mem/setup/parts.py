@@ -14,6 +14,7 @@ import tomlkit
 from ralph_mem.formats.jsonl.edit import patch_object
 from ralph_mem.hooks.agents import ALLOWED_COMMANDS, ALLOWED_TOOLS, BLOCK_START, Hooks, Server
 from ralph_mem.model.limits import MAX_NESTING
+from ralph_mem.setup.comments import edit_around_comments
 from ralph_mem.setup.plan import FilePart
 from ralph_mem.store.settings import has_too_deep_key
 
@@ -22,7 +23,7 @@ JsonObject = dict[str, Any]
 _SERVER_NAME = "ralph-mem"
 _FLAT_VERSION = 1
 _ALLOW_RULES = (
-    *(f"Bash(ralph-mem {command} *)" for command in ALLOWED_COMMANDS),
+    *(f"{shell}(ralph-mem {command} *)" for shell in ("Bash", "PowerShell") for command in ALLOWED_COMMANDS),
     *(f"mcp__{_SERVER_NAME}__{tool}" for tool in ALLOWED_TOOLS),
 )
 _END = "<!-- ralph-mem:end -->"
@@ -33,6 +34,10 @@ class _JsonPart(FilePart):
     #: An emptied file stays as `{}`, because a symlink leads to it.
     keeps_file: bool = field(default=False, kw_only=True)
 
+    @property
+    def allows_comments(self) -> bool:
+        return False
+
     @abstractmethod
     def add_to(self, settings: JsonObject) -> None: ...
 
@@ -41,12 +46,12 @@ class _JsonPart(FilePart):
         """A container goes only if taking our part out is what emptied it."""
 
     def add(self, text: str) -> str:
-        return _patch_json(text if text.strip() else "{}\n", self.add_to)
+        return _patch_json(text if text.strip() else "{}\n", self.add_to, self.allows_comments)
 
     def remove(self, text: str) -> str:
         if not text.strip():
             return text
-        rest = _patch_json(text, self.remove_from)
+        rest = _patch_json(text, self.remove_from, self.allows_comments)
         return "" if rest != text and rest.strip() == "{}" and not self.keeps_file else rest
 
 
@@ -56,6 +61,10 @@ class JsonHooks(_JsonPart):
     #: Such as `ralph-mem hook claude`.
     call: str
     label = "hooks"
+
+    @property
+    def allows_comments(self) -> bool:
+        return self.hooks.allows_comments
 
     @property
     def command(self) -> str:
@@ -107,14 +116,27 @@ class JsonHooks(_JsonPart):
             entry["matcher"] = "|".join(present + missing)
 
     def _new_entry(self, matcher: str) -> JsonObject:
-        if self.hooks.is_flat:
-            return {"type": "command", "command": self.command, "timeoutSec": self.hooks.timeout}
-        handlers = [{"type": "command", "command": self.command, "timeout": self.hooks.timeout}]
-        return {"matcher": matcher, "hooks": handlers} if matcher else {"hooks": handlers}
+        handler = {"type": "command", "command": self.command, self.hooks.timeout_key: self.hooks.timeout}
+        entry: JsonObject = handler if self.hooks.is_flat else {"hooks": [handler]}
+        return {"matcher": matcher, **entry} if matcher else entry
 
     def _is_ours(self, handler: object) -> bool:
         # Version 0.1 wrote the bare call.
         return isinstance(handler, dict) and handler.get("command") in (self.command, self.call)
+
+
+@dataclass(frozen=True)
+class ScriptHooks(FilePart):
+    """A whole file. With another first line, it is the user's own."""
+
+    script: str
+    label = JsonHooks.label
+
+    def add(self, text: str) -> str:
+        return self.remove(text) or self.script
+
+    def remove(self, text: str) -> str:
+        return "" if text.partition("\n")[0] == self.script.partition("\n")[0] else text
 
 
 @dataclass(frozen=True)
@@ -145,6 +167,10 @@ class JsonPermissions(_JsonPart):
 class JsonServer(_JsonPart):
     server: Server
     label = "MCP server"
+
+    @property
+    def allows_comments(self) -> bool:
+        return self.server.allows_comments
 
     def add_to(self, settings: JsonObject) -> None:
         servers = _expect_object(settings.setdefault(self.server.key, {}), self.server.key)
@@ -243,7 +269,7 @@ def _handlers(entry: object) -> list[Any]:
     return [entry]
 
 
-def _patch_json(text: str, change: Callable[[JsonObject], None]) -> str:
+def _patch_json(text: str, change: Callable[[JsonObject], None], allows_comments: bool) -> str:
     """Apply `change` to the parsed settings, and rewrite only the values that it changed."""
 
     def change_copy(old: object) -> JsonObject:
@@ -252,11 +278,13 @@ def _patch_json(text: str, change: Callable[[JsonObject], None]) -> str:
         return settings
 
     try:
+        if allows_comments:
+            return edit_around_comments(text, lambda plain: patch_object(plain, change_copy))
         return patch_object(text, change_copy)
     except json.JSONDecodeError as error:
         # The first two are what editors allow in their own settings files.
         if text.startswith(("//", "/*", "#"), error.pos):
-            cause = f"line {error.lineno} has a comment, and only plain JSON, which has none, can be edited"
+            cause = f"line {error.lineno} has a comment, which plain JSON does not allow"
         elif comma := _find_trailing_comma(text, error.pos):
             line = text.count("\n", 0, comma.start()) + 1
             cause = f"line {line} has a comma after the last item, which plain JSON does not allow"

@@ -32,13 +32,16 @@ class GitAttributes(FilePart):
         return "".join(line for line in lines if " ".join(line.split()) not in _ATTRIBUTE_LINES)
 
 
+ATTRIBUTES = GitAttributes(".gitattributes")
+
+
 def set_up_git(project: Project, *, remove: bool, dry_run: bool) -> list[Step]:
     checkout = project.checkout
     if checkout is None:
         raise NotFoundError(f"{project.root} is not in a git repository. Run `git init` first.")
     # Where git refuses the repository, this stops before any change, and with the true reason.
     checkout.run("rev-parse", "--git-dir")
-    steps = apply(project.root, project.cache, [GitAttributes(".gitattributes")], remove=remove, dry_run=dry_run)
+    steps = apply(project.root, project.cache, [ATTRIBUTES], remove=remove, dry_run=dry_run)
     was_registered = merge_driver.is_registered(checkout) or None
     steps.append(Step.between(f"git config merge.{merge_driver.NAME}", was_registered, None if remove else True))
 

@@ -2,9 +2,10 @@
 
 import os
 import re
+import shlex
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.util import find_spec
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ralph_mem.files.read import template
+from ralph_mem.formats.kinds import AGENT_FOLDER
 from ralph_mem.git import queries
 from ralph_mem.hooks import conversation
 from ralph_mem.hooks.agents import AGENTS, ALLOWED_COMMANDS, ALLOWED_TOOLS, Agent, Instructions, Server
@@ -24,12 +26,13 @@ from ralph_mem.setup.parts import (
     JsonHooks,
     JsonPermissions,
     JsonServer,
+    ScriptHooks,
     Skill,
     TomlServer,
     is_only_our_block,
 )
 from ralph_mem.setup.plan import FilePart, Step, apply, read_inside
-from ralph_mem.setup.project import has_merge_driver, has_remote, set_up_git, set_up_pull_requests
+from ralph_mem.setup.project import ATTRIBUTES, has_merge_driver, has_remote, set_up_git, set_up_pull_requests
 from ralph_mem.setup.ralph_yml import RalphConfig
 from ralph_mem.store.root import keeps_memory
 from ralph_mem.upkeep.findings import Finding
@@ -38,6 +41,7 @@ from ralph_mem.upkeep.findings import Finding
 _PROJECT_TARGETS = {"git": set_up_git, "pull-requests": set_up_pull_requests, "docs": set_up_documents}
 SKILL = "curate-project-memory"
 _NOT_ON_PATH = "ralph-mem is not on PATH. The agent needs it there."
+_NOT_IN_LOOPS = "Ralph starts {0} without user-wide hooks. Where you run loops, run `ralph-mem setup {0}` too."
 
 
 class Wiring(NamedTuple):
@@ -55,9 +59,22 @@ class Wiring(NamedTuple):
 
 def set_up(project: Project, environ: Mapping[str, str], name: str, *, remove: bool, dry_run: bool) -> list[Step]:
     if name in _PROJECT_TARGETS:
-        return _PROJECT_TARGETS[name](project, remove=remove, dry_run=dry_run)
-    if name not in AGENTS:
+        steps = _PROJECT_TARGETS[name](project, remove=remove, dry_run=dry_run)
+    elif name in AGENTS:
+        steps = _set_up_agent(project, environ, name, remove=remove, dry_run=dry_run)
+    else:
         raise InvalidInputError(f"{name!r} is not one of {', '.join([*_PROJECT_TARGETS, *AGENTS])}")
+    # Whether memory itself is shared is the user's choice.
+    written = [step.path for step in steps if not step.path.startswith((AGENT_FOLDER, "git config"))]
+    with suppress(GitError):
+        if not remove and (message := _describe_ignored(project, written)):
+            project.warn(message)
+    return steps
+
+
+def _set_up_agent(
+    project: Project, environ: Mapping[str, str], name: str, *, remove: bool, dry_run: bool
+) -> list[Step]:
     if remove:
         return apply(project.root, project.cache, _AllParts(project).removable(name), remove=True, dry_run=dry_run)
     parts = _list_parts(project, AGENTS[name])
@@ -78,13 +95,16 @@ def set_up_user_wide(name: str, environ: Mapping[str, str], notify: Warn, *, rem
     path, hooks = found
     parts: list[FilePart] = [hooks]
     if agent.home.takes_server and (remove or find_spec("mcp")):
-        parts.append(JsonServer(hooks.path, Server(hooks.path), keeps_file=hooks.keeps_file))
+        server = Server(hooks.path, allows_comments=hooks.allows_comments)
+        parts.append(JsonServer(hooks.path, server, keeps_file=hooks.keeps_file))
     # There is no cache, since that belongs to a project.
     (step,) = apply(Path(os.path.realpath(path)).parent, None, parts, remove=remove, dry_run=dry_run)
     if not remove and not _is_on_path("ralph-mem", environ):
         notify(_NOT_ON_PATH)
     if not remove and agent.advice:
         notify(agent.advice)
+    if not remove and agent.home.is_skipped_in_loops:
+        notify(_NOT_IN_LOOPS.format(name))
     return [Step(str(path), step.action)]
 
 
@@ -100,23 +120,21 @@ def survey(project: Project, environ: Mapping[str, str]) -> list[Wiring]:
     last_runs = conversation.last_runs(project.cache)
     for name, agent in AGENTS.items():
         last_run = datetime.fromtimestamp(last_runs[name], UTC) if name in last_runs else None
-        wirings.append(_survey_agent(project.root, environ, agent, all_parts.installed(name), last_run))
+        wirings.append(_survey_agent(project.root, environ, agent, all_parts, last_run))
     return wirings
 
 
 def _survey_agent(
-    root: Path, environ: Mapping[str, str], agent: Agent, installed: list[FilePart], last_run: datetime | None
+    root: Path, environ: Mapping[str, str], agent: Agent, all_parts: "_AllParts", last_run: datetime | None
 ) -> Wiring:
     is_found = any((root / sign).exists() for sign in agent.signs) or _is_on_path(agent.name, environ)
-    labels = list(dict.fromkeys(part.label for part in installed))
+    labels = list(dict.fromkeys(part.label for part in all_parts.installed(agent.name)))
     user_wide = _installed_user_wide(agent, environ)
     if user_wide:
         labels.append("user-wide hooks")
-    has_hooks = bool(user_wide) or any(isinstance(part, JsonHooks) for part in installed)
-    advice = None
-    if command := _renewal(root, environ, agent, installed):
-        advice = f"Its wiring is out of date. Run `{command}`."
-    elif agent.hooks and has_hooks and last_run is None:
+    has_hooks = bool(user_wide or (agent.hooks and JsonHooks.label in labels))
+    advice = _advise(root, environ, agent, all_parts)
+    if not advice and agent.hooks and has_hooks and last_run is None:
         cure = agent.hooks.if_never_run
         if not _is_on_path("ralph-mem", environ):
             cure = _NOT_ON_PATH
@@ -127,23 +145,50 @@ def _survey_agent(
 
 
 def check_wiring(environ: Mapping[str, str], project: Project) -> Iterator[Finding]:
-    """For `doctor` and `status`: what an earlier version wired, and `setup` would now write differently."""
+    """For `doctor` and `status`: wiring that is out of date, or does not reach everywhere that the project does."""
     all_parts = _AllParts(project)
-    for name, agent in AGENTS.items():
-        if command := _renewal(project.root, environ, agent, all_parts.installed(name)):
-            message = f"The wiring for {name} is out of date, so the agent may miss lessons. Run `{command}`."
-            yield Finding("wiring", message, is_fault=False)
+    for agent in AGENTS.values():
+        if advice := _advise(project.root, environ, agent, all_parts):
+            yield Finding("wiring", advice, is_fault=False)
+    paths = [part.path for name in AGENTS for part in all_parts.installed(name)]
+    if ATTRIBUTES.is_installed(project.root):
+        paths.append(ATTRIBUTES.path)
+    if message := _describe_ignored(project, paths):
+        yield Finding("ignored-wiring", message, is_fault=False)
 
 
-def _renewal(root: Path, environ: Mapping[str, str], agent: Agent, installed: list[FilePart]) -> str | None:
-    """The command that brings the agent's hooks and instructions up to date, if they are not."""
-    if any(isinstance(part, JsonHooks | InstructionBlock) and part.needs_writing(root) for part in installed):
-        return f"ralph-mem setup {agent.name}"
-    if user_wide := _installed_user_wide(agent, environ):
-        folder, hooks = user_wide
-        if hooks.needs_writing(folder):
-            return f"ralph-mem setup {agent.name} --user"
+def _advise(root: Path, environ: Mapping[str, str], agent: Agent, all_parts: "_AllParts") -> str | None:
+    """What to run if the agent's hooks or instructions are out of date, or if a loop would run without them."""
+    outdated = f"The wiring for {agent.name} is out of date, so the agent may miss lessons."
+    parts = all_parts.installed(agent.name)
+    has_own_hooks = any(part.label == JsonHooks.label for part in parts)
+    user_wide = _installed_user_wide(agent, environ)
+    if not user_wide and all_parts.is_wired(agent.name):
+        # An earlier version gave some agents no hooks.
+        parts += _list_hooks(agent)
+    if any(isinstance(part, JsonHooks | ScriptHooks | InstructionBlock) and part.needs_writing(root) for part in parts):
+        return f"{outdated} Run `ralph-mem setup {agent.name}`."
+    if not (user_wide and agent.home):
+        return None
+    folder, hooks = user_wide
+    if hooks.needs_writing(folder):
+        return f"{outdated} Run `ralph-mem setup {agent.name} --user`."
+    runs_loops = any(each.loop_config and (root / each.loop_config).exists() for each in AGENTS.values())
+    if runs_loops and agent.home.is_skipped_in_loops and not has_own_hooks:
+        return _NOT_IN_LOOPS.format(agent.name)
     return None
+
+
+def _describe_ignored(project: Project, paths: Iterable[str]) -> str | None:
+    """What to say if git ignores some of these files."""
+    paths = list(paths)
+    ignored = sorted(queries.ignored(project.checkout, paths)) if project.checkout and paths else []
+    if not ignored:
+        return None
+    return (
+        "Git ignores some of the wiring, so that reaches no worktree and no teammate. "
+        f"To share it, run `git add -f {shlex.join(ignored)}` and commit."
+    )
 
 
 def _installed_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path, JsonHooks] | None:
@@ -156,18 +201,28 @@ def _installed_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path
     return None
 
 
+def _list_hooks(agent: Agent) -> list[FilePart]:
+    if agent.hooks is None:
+        return []
+    if agent.hooks.script:
+        return [ScriptHooks(agent.hooks.path, template(agent.hooks.script))]
+    return [JsonHooks(agent.hooks.path, agent.hooks, f"ralph-mem hook {agent.name}")]
+
+
 def _list_parts(project: Project, agent: Agent) -> list[FilePart]:
     """All that `setup` puts into a project for this agent."""
-    parts: list[FilePart] = []
-    if agent.hooks:
-        parts.append(JsonHooks(agent.hooks.path, agent.hooks, f"ralph-mem hook {agent.name}"))
+    parts = _list_hooks(agent)
     if agent.permissions:
         parts.append(JsonPermissions(agent.permissions))
     if agent.loop_config:
         parts.append(RalphConfig(agent.loop_config))
     if agent.server:
         server_part = TomlServer if agent.server.path.endswith(".toml") else JsonServer
-        parts.append(server_part(agent.server.path, agent.server))
+        server = server_part(agent.server.path, agent.server)
+        other = agent.server.also_at
+        if other and (project.root / other).exists() and not server.is_installed(project.root):
+            server = server_part(other, agent.server)
+        parts.append(server)
     header = template(agent.instructions.header) if agent.instructions.header else ""
     path = _choose_instructions_file(project, agent.instructions)
     parts.append(InstructionBlock(path, template("instructions.md"), header))
@@ -227,19 +282,26 @@ class _AllParts:
         for name, parts in self._parts.items():
             for part in parts:
                 self._readers[os.path.realpath(self._root / part.path)].add(name)
+        self._wired = {
+            name
+            for name, parts in self._parts.items()
+            if any(part.is_installed(self._root) for part in parts if not self._other_readers(name, part))
+        }
 
     def installed(self, name: str) -> list[FilePart]:
-        """What is in place for this agent. A shared file alone counts only for the first agent that names it."""
-        parts = [part for part in self._parts[name] if part.is_installed(self._root)]
-        return parts if self._is_wired(name) else [part for part in parts if _first_to_name(part.path) == name]
+        """What is in place for this agent. A shared file that no wired agent has counts for the first that names it."""
+        if self.is_wired(name):
+            return [part for part in self._parts[name] if part.is_installed(self._root)]
+        named = [part for part in self.removable(name) if _first_to_name(part.path) == name]
+        return [part for part in named if part.is_installed(self._root)]
 
     def removable(self, name: str) -> list[FilePart]:
         """This agent's parts, without those that a second agent which is wired in has too."""
-        return [part for part in self._parts[name] if not any(map(self._is_wired, self._other_readers(name, part)))]
+        return [part for part in self._parts[name] if not any(map(self.is_wired, self._other_readers(name, part)))]
 
-    def _is_wired(self, name: str) -> bool:
+    def is_wired(self, name: str) -> bool:
         """Whether a part that no other agent shares is in place."""
-        return any(part.is_installed(self._root) for part in self._parts[name] if not self._other_readers(name, part))
+        return name in self._wired
 
     def _other_readers(self, name: str, part: FilePart) -> set[str]:
         return self._readers[os.path.realpath(self._root / part.path)] - {name}

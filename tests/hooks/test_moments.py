@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.events import Claude, Codex, Gemini
+from tests.events import Claude, Codex, Copilot, Cursor, Gemini
 
-each_agent = pytest.mark.parametrize("kind", [Claude, Codex, Gemini])
+each_agent = pytest.mark.parametrize("kind", [Claude, Codex, Copilot, Cursor, Gemini])
 
 TRAP = "Totals in src/shop/cart.py are integers of cents"
 FOLDER_RULE = "Everything in src/shop/ must stay free of network calls"

@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and Gemini CLI, run offline against a scripted model that records their requests.
+"""The five real agents, run offline against a scripted model that records their requests.
 
 RALPH_MEM_AGENTS names the folder that holds the package `real_agents`, which runs them. Each memory has words of its
 own, and a request holds the whole conversation, so counting those words in it tells how often the memory was given.
@@ -16,6 +16,7 @@ import pytest
 from tests.driving import PERSONAL, TOP
 
 AGENTS = ["claude", "codex", "gemini"]
+ALL_AGENTS = [*AGENTS, "copilot", "opencode"]
 SYSTEM_PATH = "/usr/bin:/bin"
 
 CONTENTS = "=== CONTENTS ==="
@@ -96,6 +97,13 @@ def project(tool, repo):
     return repo
 
 
+def wire(project, agent):
+    project.run("setup", agent)
+    if agent == "copilot":
+        # It runs these hooks too.
+        project.run("setup", "claude")
+
+
 def sent(run, sender="main"):
     return [request.text for request in run if request.sender == sender]
 
@@ -117,9 +125,9 @@ def arrives_once(run, words):
     return added.index(1)
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_each_moment_arrives_once_and_resuming_leaves_one_copy(agent, tool, driver, project):
-    project.run("setup", agent)
+    wire(project, agent)
     script = [
         tool.Read("src/plain.py"),
         tool.Read("src/tables.py"),
@@ -142,17 +150,21 @@ def test_each_moment_arrives_once_and_resuming_leaves_one_copy(agent, tool, driv
 
     again = [tool.Read("src/tables.py"), tool.Shell(FAILING)]
     resumed = driver.run(agent, project.root, f"once more: {QUESTION}", again, resume=True)
-    assert {words: last(resumed).count(words) for words in moments} == dict.fromkeys(moments, 1)
+    expected = dict.fromkeys(moments, 1)
+    if agent == "copilot":
+        # It keeps only what came with a prompt or a failure, so we start afresh.
+        expected |= {ANSWER: 2, ON_FAILURE: 2, ON_EDIT: 0, ON_FOLDER: 0}
+    assert {words: last(resumed).count(words) for words in moments} == expected
     assert last(resumed).count(QUESTION) == 2, "the first prompt is still there"
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_a_guarded_command_and_edit_have_not_happened_when_the_model_reads_the_lesson(agent, tool, driver, project):
     project.memory.add(BEFORE_COMMAND, title="Seven", before_command="sh launch.sh")
     project.memory.add(BEFORE_EDIT, title="Eight", before_edit="src/plain.py")
     project.write("launch.sh", "touch launched\n")
     project.write("look.sh", 'echo "state: $(ls | grep -c launched) $(cut -c5 src/plain.py)"\n')
-    project.run("setup", agent)
+    wire(project, agent)
     launch, edit, look = (
         tool.Shell("sh launch.sh"),
         tool.Edit("src/plain.py", "x = 1", "x = 2"),
@@ -169,7 +181,7 @@ def test_a_guarded_command_and_edit_have_not_happened_when_the_model_reads_the_l
     assert {words: arrives_once(run, words) for words in moments} == moments
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", [*AGENTS, "copilot"])
 def test_a_second_try_is_still_refused_if_the_user_has_not_approved_it(agent, tool, driver, project):
     # Codex asks for no approval, and its sandbox refuses to write there.
     outside = project.root / ".git/launched"
@@ -180,6 +192,31 @@ def test_a_second_try_is_still_refused_if_the_user_has_not_approved_it(agent, to
     assert not outside.exists()
     # Gemini offers no shell when unattended.
     assert last(run).count(BEFORE_COMMAND) == (agent != "gemini")
+
+
+@pytest.mark.parametrize("agent", ["copilot", "opencode"])
+def test_a_subagent_that_gets_a_prompt_is_briefed_once(agent, tool, driver, project):
+    wire(project, agent)
+    run = driver.run(agent, project.root, QUESTION, [tool.Subagent("count the zebras")])
+    subagent = sent(run, "subagent")[-1]
+    assert [subagent.count(words) for words in (CONTENTS, PIN, ANSWER)] == [1, 1, 0]
+    assert last(run).count(PIN) == 1
+
+
+@pytest.mark.parametrize("agent", ["codex", "gemini"])
+def test_a_killed_command_has_failed_and_one_that_only_prints_an_error_has_not(agent, tool, driver, project):
+    project.run("setup", agent)
+    project.write("passes.sh", "echo 'FrobnicatorError: sprocket gasket misaligned'\n")
+    script = [tool.Shell("sh passes.sh"), tool.Shell("echo 'sprocket gasket misaligned, old fixtures'; kill -SEGV $$")]
+    assert arrives_once(driver.run(agent, project.root, script=script), ON_FAILURE) == 2
+
+
+def test_copilot_is_given_again_what_it_lost(tool, driver, project):
+    wire(project, "copilot")
+    driver.run("copilot", project.root, QUESTION, [tool.Shell(FAILING)])
+    driver.run("copilot", project.root, "/compact", resume=True)
+    run = driver.run("copilot", project.root, f"once more: {QUESTION}", [tool.Shell(FAILING)], resume=True)
+    assert [last(run).count(words) for words in (CONTENTS, PIN, ANSWER, ON_FAILURE)] == [1, 1, 1, 1]
 
 
 @pytest.mark.parametrize("agent", ["claude", "codex"])
@@ -235,7 +272,7 @@ def test_gemini_is_given_the_pins_again_after_compressing(driver, project):
     assert [with_prompts.count(words) for words in (CONTENTS, PIN)] == [1, 1]
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ALL_AGENTS)
 def test_a_missing_or_broken_command_stops_no_agent(agent, tool, driver, project):
     project.run("setup", agent)
     script = [tool.Read("src/tables.py"), tool.Shell("echo $((6000 + 283))")]

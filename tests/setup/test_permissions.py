@@ -26,8 +26,8 @@ def read(folder, path):
 def test_claude_is_allowed_to_read_and_add_and_the_user_is_told(folder):
     told = folder.run("setup", "claude").stderr
     allowed = read(folder, SETTINGS)["permissions"]["allow"]
-    assert {"Bash(ralph-mem add *)", "Bash(ralph-mem search *)", "mcp__ralph-mem__add"} <= set(allowed)
-    assert len(allowed) == len(ALLOWED_COMMANDS) + len(ALLOWED_TOOLS)
+    assert {"Bash(ralph-mem add *)", "PowerShell(ralph-mem search *)", "mcp__ralph-mem__add"} <= set(allowed)
+    assert len(allowed) == 2 * len(ALLOWED_COMMANDS) + len(ALLOWED_TOOLS)
     assert all(name in told for name in ALLOWED_COMMANDS + ALLOWED_TOOLS)
 
 

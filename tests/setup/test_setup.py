@@ -22,7 +22,7 @@ EXISTING = {
         "  events:\n    pre.loop.start:\n    - name: mine\n"
     ),
 }
-each_agent = pytest.mark.parametrize("agent", ["claude", "codex", "cursor", "gemini", "ralph"])
+each_agent = pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "cursor", "gemini", "opencode", "ralph"])
 
 
 @each_agent
@@ -123,16 +123,15 @@ def test_copilot_and_opencode_get_their_own_formats(folder):
         folder.run("setup", agent)
         assert {step.action for step in folder.memory.setup(agent)} == {"unchanged"}
     handlers = [{"type": "command", "command": "ralph-mem hook copilot; exit 0", "timeoutSec": 10}]
-    assert json.loads((folder.root / ".github/hooks/ralph-mem.json").read_text()) == {
-        "version": 1,
-        "hooks": {"SessionStart": handlers, "UserPromptSubmit": handlers},
-    }
+    written = json.loads((folder.root / ".github/hooks/ralph-mem.json").read_text())
+    assert (written["version"], written["hooks"]["SessionStart"]) == (1, handlers)
+    assert written["hooks"]["PostToolUse"] == [{"matcher": "Bash", **handlers[0]}]
     assert json.loads((folder.root / "opencode.json").read_text())["mcp"] == {
         "ralph-mem": {"type": "local", "command": ["ralph-mem", "mcp"]}
     }
     wired = {each.name: each.parts for each in folder.memory.wiring()}
     assert wired["copilot"] == ["hooks", "MCP server", "instructions", "skill"]
-    assert wired["opencode"] == ["MCP server", "instructions", "skill"]
+    assert wired["opencode"] == ["hooks", "MCP server", "instructions", "skill"]
     for agent in ("copilot", "opencode"):
         folder.memory.setup(agent, remove=True)
     assert folder.snapshot() == before

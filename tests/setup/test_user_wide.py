@@ -69,6 +69,6 @@ def test_a_link_to_the_users_dotfiles_is_followed_and_kept(folder, home, setting
 
 
 @pytest.mark.parametrize("name", ["git", "cursor", "opencode", "ralph"])
-def test_only_agents_with_hooks_can_be_wired_user_wide(folder, name):
+def test_only_some_agents_can_be_wired_user_wide(folder, name):
     with pytest.raises(InvalidInputError, match="--user is for claude"):
         folder.memory.setup(name, user=True)
