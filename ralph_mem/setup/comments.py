@@ -36,7 +36,10 @@ def edit_around_comments(text: str, edit: Callable[[str], str]) -> str:
         place = kept.get(number, place)
         # A new comma goes before the comment at the end of its line.
         has_new_comma = new[place + 1 :][:1] and after[place + 1][1] == "," and place + 1 not in old_places
-        new[place + bool(has_new_comma)].extras.extend(token.extras)
+        # A trailing comma goes with its value.
+        new[place + bool(has_new_comma)].extras.extend(
+            extra for extra in token.extras if number in kept or extra.strip() != ","
+        )
 
     result = ""
     for token, following in zip(new, [*(token.text for token in new[1:]), "\n"], strict=True):

@@ -188,7 +188,7 @@ def test_add_refuses_what_we_printed(repo):
 def test_wiring_without_a_hook_before_commands_is_reported_and_renewed(repo):
     repo.memory.setup("claude")
     assert repo.memory.doctor() == []
-    repo.replace(".claude/settings.json", "NotebookEdit|Bash", "NotebookEdit")
+    repo.replace(".claude/settings.json", "NotebookEdit|Bash|PowerShell", "NotebookEdit")
     for command in ("status", "doctor"):
         assert "`ralph-mem setup claude`" in repo.run(command).stdout
     repo.memory.setup("claude")

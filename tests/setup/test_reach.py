@@ -64,6 +64,7 @@ def test_comments_stay_where_the_agent_allows_them(repo, agent, path, text):
 def test_a_comment_inside_our_part_outlives_it(folder):
     folder.memory.setup("gemini")
     folder.replace(".gemini/settings.json", '"trust": true,', '"trust": true, // agreed in May')
+    folder.replace(".gemini/settings.json", '"vote"', '"vote",')
     folder.memory.setup("gemini", remove=True)
     left = (folder.root / ".gemini/settings.json").read_text()
     assert ("// agreed in May" in left, json.loads(to_plain(left))) == (True, {})
