@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import statistics
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -54,6 +55,38 @@ class Program:
 
     def peak_megabytes(self):
         return max(timing.megabytes for timing in self.all_timings())
+
+
+class Resident:
+    """The plugin's server, called as Claude Code calls it. Its timings go to the program's, beside the command's."""
+
+    def __init__(self, stack, program):
+        self.program = program
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        command = [program.command, "mcp", "--plugin"]
+        self.server = stack.enter_context(subprocess.Popen(command, cwd=program.root, env=program.environment, **pipes))
+        client = {"name": "speed", "version": "1"}
+        self.request("initialize", {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client})
+        self.server.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+
+    def request(self, method, parameters):
+        message = {"jsonrpc": "2.0", "id": time.monotonic_ns() % 2**48, "method": method, "params": parameters}
+        self.server.stdin.write(json.dumps(message).encode() + b"\n")
+        self.server.stdin.flush()
+        return json.loads(self.server.stdout.readline())["result"]
+
+    def time(self, row, event):
+        """In a conversation of its own, so that it is given what the command hook was."""
+        fields = {
+            key: value if isinstance(value, str) else json.dumps(value) for key, value in json.loads(event).items()
+        }
+        fields |= {"agent": "claude", "cwd": str(self.program.root), "session_id": f"resident {fields['session_id']}"}
+        floor = measure(FLOOR, self.program.root)
+        started = time.perf_counter()
+        result = self.request("tools/call", {"name": "hook", "arguments": fields})
+        seconds = time.perf_counter() - started
+        self.program.timings[f"{row}, resident"].append(Timing(seconds, floor.seconds, 0))
+        return result["content"][0]["text"]
 
 
 class Columns(NamedTuple):
@@ -141,7 +174,7 @@ def time_commands(versions, mulch, corpus, rounds):
             mulch.time("`mulch record`", ["record", "main", "--type", "convention", corpus.text()])
 
 
-def time_tool_events(ours, corpus, rounds):
+def time_tool_events(ours, resident, corpus, rounds):
     """These come after the other rows, so that no `add` changes the files between them."""
     text = (ours.root / ".ralph/agent/memories.md").read_text(encoding="utf-8")
     cited = re.findall(r"src/\S+\.py", text)
@@ -149,6 +182,8 @@ def time_tool_events(ours, corpus, rounds):
     measure([ours.command, "hook", "claude"], ours.root, tool_event("PreToolUse", 0, file_path="warm.py"))
     for number in range(rounds):
         unexplained = f"error: {corpus.query()}\nmake: *** [Makefile:12: all] Error 1"
+        prompt = {"hook_event_name": "UserPromptSubmit", "prompt": lessons[rounds + number][:80]}
+        prompt["session_id"] = f"prompt {number}"
         events_by_row = {
             "A file that no memory cites": tool_event("PreToolUse", number, file_path=f"lib/part{number}.py"),
             "A command that nothing guards": tool_event("PreToolUse", number, command="cd lib && git status | head"),
@@ -160,10 +195,13 @@ def time_tool_events(ours, corpus, rounds):
                 "PostToolUseFailure", number, lessons[number], command="make"
             ),
             "A command that is held": tool_event("PreToolUse", number, command="git job7 --force"),
-            "The briefing": tool_event("SessionStart", number),
+            "A prompt that a memory answers": json.dumps(prompt).encode(),
         }
         for row, event in events_by_row.items():
             ours.time(row, ["hook", "claude"], event)
+            if not resident.time(row, event) and row == "A command that is held":
+                raise RuntimeError("The server answers no event")
+        ours.time("The briefing", ["hook", "claude"], tool_event("SessionStart", number))
 
 
 def tool_event(name, session, error="", tool="", **tool_input):
@@ -224,7 +262,7 @@ def measure_size(count, rounds, other_command):
             versions.append(other)
         time_index_builds(versions, corpus, rounds)
         time_commands(versions, mulch, corpus, rounds)
-        time_tool_events(ours, corpus, rounds)
+        time_tool_events(ours, Resident(stack, ours), corpus, rounds)
         to_floor = ratios_to_floor(ours, mulch, in_process_seconds(ours.root, corpus))
     if other:
         return Columns(to_floor, ratios_to_other(ours, other))

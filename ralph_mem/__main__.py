@@ -12,7 +12,7 @@ def main() -> None:
     if _is_installed_hook(arguments):
         from ralph_mem import hook
 
-        hook.run(arguments[1], is_user_wide=arguments[-1] == "--user")
+        hook.run(arguments[1], is_user_wide="--user" in arguments, is_plugin="--plugin" in arguments)
     else:
         from ralph_mem.cli.app import run
 
@@ -22,10 +22,10 @@ def main() -> None:
 
 
 def _is_installed_hook(arguments: list[str]) -> bool:
-    """Whether these are the words that `setup` writes, `hook AGENT [--user]`. They skip click, for speed."""
+    """Whether these are the words of `setup` or the plugin, `hook AGENT [--user|--plugin]`. They skip click."""
     if len(arguments) < 2 or arguments[0] != "hook" or arguments[1].startswith("-"):
         return False
-    return arguments[2:] in ([], ["--user"])
+    return arguments[2:] in ([], ["--user"], ["--plugin"])
 
 
 if __name__ == "__main__":

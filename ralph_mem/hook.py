@@ -1,5 +1,6 @@
 """`ralph-mem hook AGENT`. It runs at every tool call, so it does without click, and mostly without the workspace.
 
+The plugin's events come to `reply` through the MCP server.
 It never fails: to these agents, exit 2 means "erase the user's prompt".
 """
 
@@ -11,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ralph_mem.git.discover import checkout_around
-from ralph_mem.hooks import events, quick
+from ralph_mem.hooks import events, plugin, quick
 from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, Hooks, are_hooks_off
 from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.events import Answer, Event, Payload
@@ -24,13 +25,16 @@ if TYPE_CHECKING:
 _MAX_EVENT_BYTES = 32 << 20
 
 
-def run(name: str, root: os.PathLike[str] | None = None, *, is_user_wide: bool = False) -> None:
+def run(
+    name: str, root: os.PathLike[str] | None = None, *, is_user_wide: bool = False, is_plugin: bool = False
+) -> None:
     """Answer the agent's event on stdin. Without a `root`, the event's folder decides the project."""
     try:
         if name not in HOOKED:
             raise ValueError(f"usage: ralph-mem hook {'|'.join(HOOKED)}")
         if hooks := AGENTS[name].hooks:
-            os.write(sys.stdout.fileno(), _reply(name, hooks, root, is_user_wide).encode(errors="replace"))
+            text = reply(name, hooks, _read_event(), root, is_user_wide=is_user_wide, is_plugin=is_plugin)
+            os.write(sys.stdout.fileno(), text.encode(errors="replace"))
         else:
             _open_workspace(root).share_lock()
     except BaseException as error:
@@ -40,18 +44,33 @@ def run(name: str, root: os.PathLike[str] | None = None, *, is_user_wide: bool =
             sys.stderr.write(f"ralph-mem hook: {printable(str(error))}\n")
 
 
-def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user_wide: bool) -> str:
+def _read_event() -> Payload:
     raw = sys.stdin.buffer.read(_MAX_EVENT_BYTES + 1)
     if len(raw) > _MAX_EVENT_BYTES:
         raise ValueError(f"the event is over the size limit of {_MAX_EVENT_BYTES >> 20} MiB, so it gets no answer")
+    # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
+    payload: Payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
+    return payload
+
+
+def reply(
+    name: str,
+    hooks: Hooks,
+    payload: Payload,
+    given_root: os.PathLike[str] | None = None,
+    *,
+    is_user_wide: bool = False,
+    is_plugin: bool = False,
+) -> str:
+    """The agent's JSON for one event, or nothing."""
     if are_hooks_off(os.environ):
         return ""
-    # Not orjson, which refuses a prompt that was cut in the middle of an emoji.
-    payload = json.loads(raw.decode(errors="replace").removeprefix("\ufeff"))
     # The event's folder follows the agent into a worktree; the environment does not.
     folder, environ = (str(payload["cwd"]), {}) if payload.get("cwd") else (os.getcwd(), dict(os.environ))
     root = os.path.realpath(given_root or find_root(folder, environ))
-    if is_user_wide and (not keeps_memory(root) or _has_own_hook(name, hooks, payload, root)):
+    if (is_user_wide or is_plugin) and (not keeps_memory(root) or _has_own_hook(name, hooks, payload, root)):
+        return ""
+    if is_plugin and plugin.has_user_hook(name, payload):
         return ""
     event = events.parse(name, hooks, payload)
     if event is None:
@@ -62,6 +81,8 @@ def _reply(name: str, hooks: Hooks, given_root: os.PathLike[str] | None, is_user
         answer = quick.answer_tool_event(cache, ToolCall(event, root), partial(_answer, root))
     else:
         answer = _answer(root, event)
+    if is_plugin and plugin.lacks_extra(payload):
+        return plugin.format_notice(hooks, payload, plugin.NO_EXTRA, answer.text)
     return events.format_reply(hooks, payload, answer) if answer.text else ""
 
 

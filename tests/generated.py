@@ -1,4 +1,4 @@
-"""The two files that are written from the code. `make docs` runs this, and a test checks for drift."""
+"""The files that are written from the code. `make docs` runs this, and a test checks for drift."""
 
 import asyncio
 import dataclasses
@@ -14,6 +14,7 @@ from ralph_mem.formats.render import memory_json
 from ralph_mem.mcp.server import build_server
 from ralph_mem.model.memory import Link, Votes
 from ralph_mem.model.settings import DEFINITIONS, spelled
+from tests import generated_plugin
 from tests.driving import TOP
 
 SHARED_OPTIONS = ("root", "color")
@@ -188,8 +189,9 @@ def surface():
     return "\n".join(lines) + "\n"
 
 
-FILES = {"docs/commands.md": command_reference, "tests/surface.txt": surface}
+FILES = {"docs/commands.md": command_reference, "tests/surface.txt": surface, **generated_plugin.FILES}
 
 if __name__ == "__main__":
     for path, content in FILES.items():
+        (TOP / path).parent.mkdir(parents=True, exist_ok=True)
         (TOP / path).write_text(content(), encoding="utf-8")

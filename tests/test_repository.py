@@ -27,7 +27,7 @@ def test_posix_only_modules_are_imported_only_where_they_are_used():
 
 
 @pytest.mark.parametrize("path", generated.FILES)
-def test_the_surface_and_the_command_reference_have_not_drifted(path):
+def test_the_generated_files_have_not_drifted(path):
     assert (TOP / path).read_text(encoding="utf-8") == generated.FILES[path](), "run `make docs`, and read the diff"
 
 

@@ -135,18 +135,22 @@ def _setting_json(setting: Setting) -> dict[str, object]:
 @command("hook", 'echo \'{"hook_event_name": "SessionStart"}\' | ralph-mem hook claude')
 @click.argument("agent", metavar="|".join(HOOKED))
 @click.option("--user", is_flag=True, help="Stay silent where a project has no memory, or has a hook of its own.")
-def hook(agent: str, user: bool) -> None:
+@click.option("--plugin", is_flag=True, help="As --user, and also stay silent where your home folder has a hook.")
+def hook(agent: str, user: bool, plugin: bool) -> None:
     """Answer an agent's event on stdin. `setup` installs it, and it always exits 0."""
-    run_hook(agent, given_root(), is_user_wide=user)
+    run_hook(agent, given_root(), is_user_wide=user, is_plugin=plugin)
 
 
 @command("mcp", "mcp")
-def mcp() -> None:
+@click.option("--plugin", is_flag=True, help="Offer no tools where a project has no memory.")
+def mcp(plugin: bool) -> None:
     """Serve the memory over MCP on stdio. It needs the extra `mcp`."""
     from ralph_mem.mcp.server import build_server
 
-    gc.enable()  # Unlike the other commands, this one runs for long.
-    build_server(open_workspace().root).run()
+    # Unlike the other commands, this one runs for long. Collections need not look at what is loaded by now.
+    gc.freeze()
+    gc.enable()
+    build_server(open_workspace().root, is_plugin=plugin).run()
 
 
 @command("merge-driver", "merge-driver %O %A %B %P", hidden=True)

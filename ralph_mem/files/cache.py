@@ -14,7 +14,7 @@ import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from ralph_mem.model.errors import RalphMemError
 
@@ -38,6 +38,7 @@ _UNAVAILABLE = {
 # The low byte of an extended result code is the primary one.
 _PRIMARY_CODE = 0xFF
 _SEAL_BYTES = 128
+_MOST_IDLE = 16
 
 
 class Database:
@@ -46,6 +47,10 @@ class Database:
     Opening never fails. A later statement may raise `sqlite3.DatabaseError`: put the work that depends on it in
     `retry`, or give up and call `recover`. Write only through `write` or `transaction`, which renew the seal.
     """
+
+    #: A server sets this to {}. A closed connection then waits here for the next user of its file, with its parsed
+    #: schema, statements and pages. It holds no lock, and the seal is checked at each use.
+    idle: ClassVar[dict[tuple[object, ...], sqlite3.Connection] | None] = None
 
     def __init__(self, path: str | None, schema: str, *, wait: float = 2.0, is_synced: bool = True) -> None:
         """`wait` is the seconds to wait for another process. Without syncs, a power cut may undo the last changes."""
@@ -56,6 +61,7 @@ class Database:
         self._is_synced = is_synced
         self._connection: sqlite3.Connection | None = None
         self._has_failed = False
+        self._idle_key: tuple[object, ...] | None = None
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -79,6 +85,8 @@ class Database:
         if connection.in_transaction:
             yield connection
             return
+        # After a failure the connection may keep its lock, so it must not wait for another user.
+        idle_key, self._idle_key = self._idle_key, None
         connection.execute("BEGIN IMMEDIATE")
         with connection:
             yield connection
@@ -87,6 +95,7 @@ class Database:
         self._write_seal()
         # The lock goes at the end of the next read.
         connection.executescript("PRAGMA locking_mode = NORMAL; PRAGMA user_version")
+        self._idle_key = idle_key
 
     def retry(self, work: Callable[[], Result]) -> Result:
         """Run `work`. If the cache fails, run it again on an empty one."""
@@ -100,6 +109,7 @@ class Database:
 
     def recover(self, error: sqlite3.DatabaseError) -> None:
         """Go on with an empty cache: a new file after the first damage, and otherwise one in memory."""
+        self._idle_key = None
         self.close()
         is_damaged = getattr(error, "sqlite_errorcode", 0) & _PRIMARY_CODE not in _UNAVAILABLE
         if is_damaged and self.path:
@@ -111,22 +121,19 @@ class Database:
         self._has_failed = True
 
     def close(self) -> None:
-        if self._connection is not None:
-            self._connection.close()
-            self._connection = None
+        connection, self._connection = self._connection, None
+        if connection and self.idle is not None and self._idle_key:
+            connection.rollback()
+            if len(self.idle) >= _MOST_IDLE:
+                self.idle.clear()
+            self.idle[self._idle_key] = connection
+        elif connection:
+            connection.close()
 
     __del__ = close
 
     def _connect(self) -> sqlite3.Connection:
-        # The thread that lets go of a connection last may not be the one that used it.
-        self._connection = connection = sqlite3.connect(
-            self.path or ":memory:", timeout=self._wait, isolation_level=None, check_same_thread=False
-        )
-        if self._is_synced:
-            # With less, a power cut can leave a mix of old and new pages that reads without an error.
-            connection.execute("PRAGMA synchronous = FULL")
-        else:
-            connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        connection = self._connection = self._take_idle() or self._open()
         with connection:
             connection.execute("BEGIN")
             is_new = _is_empty(connection)
@@ -139,6 +146,26 @@ class Database:
                 if _is_empty(connection):
                     for statement in self._schema.split(";"):
                         connection.execute(statement)
+        return connection
+
+    def _take_idle(self) -> sqlite3.Connection | None:
+        if self.idle is not None and self.path:
+            with suppress(OSError):
+                # No other file can get the inode while a connection has it open.
+                self._idle_key = self.path, os.stat(self.path).st_ino, self._wait
+                return self.idle.pop(self._idle_key, None)
+        return None
+
+    def _open(self) -> sqlite3.Connection:
+        # The thread that lets go of a connection last may not be the one that used it.
+        self._connection = connection = sqlite3.connect(
+            self.path or ":memory:", timeout=self._wait, isolation_level=None, check_same_thread=False
+        )
+        if self._is_synced:
+            # With less, a power cut can leave a mix of old and new pages that reads without an error.
+            connection.execute("PRAGMA synchronous = FULL")
+        else:
+            connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
         return connection
 
     def _is_sealed(self) -> bool:

@@ -21,6 +21,9 @@ from ralph_mem.text.globs import globs_matching, with_folders, with_old_names
 
 # More than recall takes, since it leaves out what is hidden or superseded and this does not.
 _ROWS = 60
+# A failure with many known words is first looked up by its few rarest.
+_MANY_TERMS = 8
+_FEW = 3
 
 
 def answer_tool_event(cache: Cache, call: ToolCall, answer: Callable[[Event], Answer]) -> Answer:
@@ -52,11 +55,11 @@ class _Candidates:
         fitting = [(rowid, guard) for rowid in guards for guard in guards[rowid]]
         holding = [(rowid, guard) for rowid, guard in fitting if call.is_about_to_run and guard.kind != MENTION]
         about = {*guards, *_citing(index, call, checkpoint)} if call.asks_by_subject else set()
-        self.explaining = _explaining(index, call.event.command, call.failure) if call.failure else set()
+        self.explaining = _explaining(index, call.event.command, call.failure) if call.failure else []
         #: The same for any call that has the same candidates, and empty if there are none.
         self.key = ""
         if holding or about or self.explaining:
-            self.key = f"{sorted(holding)} {sorted(about)} {sorted(self.explaining)} {checkpoint}"
+            self.key = f"{sorted(holding)} {sorted(about)} {self.explaining} {checkpoint}"
 
 
 def _find_candidates(cache: Cache, conversation: Conversation, call: ToolCall) -> _Candidates | None:
@@ -83,20 +86,26 @@ def _citing(index: Database, call: ToolCall, checkpoint: Checkpoint) -> set[int]
     return {rowid for (rowid,) in index.query(f"SELECT memory FROM ({schema.CITING})", cited)}
 
 
-def _explaining(index: Database, command: str, output: str) -> set[int]:
-    """The rows with enough evidence to explain a failure."""
+def _explaining(index: Database, command: str, output: str) -> list[object]:
+    """What tells apart the rows with enough evidence to explain a failure. Empty if there are none."""
     # Only a failure needs the stemmer and the list of common words.
     from ralph_mem.recall import evidence, parts
 
     failure = parts.split_failure(command, output)
     counts = dict(index.query(schema.TERM_COUNTS, schema.terms_value(parts.distinct_stems(failure))))
     scale = evidence.Evidence(failure, counts, index.query(schema.MEMORY_COUNT)[0][0])
-    rows: dict[int, str] = {}
-    for terms in scale.best_terms():
+
+    def look_up(terms: list[str], most: int) -> set[int]:
         query = f"""
             SELECT w.rowid, {schema.ROW_STEMS}
-            FROM ({schema.scores_query(len(terms))} ORDER BY score DESC LIMIT {_ROWS}) w
+            FROM ({schema.scores_query(len(terms))} ORDER BY score DESC LIMIT {most}) w
             CROSS JOIN words t ON t.rowid = w.rowid
         """
-        rows |= index.query(query, schema.term_values(terms))
-    return {rowid for rowid, stems in rows.items() if scale.weigh(stems) >= evidence.FAILURE.evidence}
+        rows = index.query(query, schema.term_values(terms))
+        return {rowid for rowid, stems in rows if scale.reaches(stems, evidence.FAILURE.evidence)}
+
+    groups = scale.best_terms()
+    # Recall will look up every term, so one row is enough here. The stems then stand for the rows not seen.
+    if groups and len(groups[0]) > _MANY_TERMS and (found := look_up(groups[0][:_FEW], _FEW)):
+        return [*sorted(found), *sorted(counts)]
+    return [*sorted({rowid for terms in groups for rowid in look_up(terms, _ROWS)})]

@@ -281,6 +281,8 @@ class Snapshot:
 
     def numbered(self, numbers: list[int], wanted: Filter = EVERYTHING) -> dict[int, Memory]:
         """The memories with these rowids, in that order."""
+        if not numbers:
+            return {}
         query = f"""
             SELECT m.rowid, {rows.COLUMNS} FROM json_each(:numbers) n CROSS JOIN memories m ON m.rowid = n.value
             WHERE {wanted.condition()} ORDER BY n.key

@@ -42,8 +42,12 @@ _TYPES = {kind.value: kind for kind in MemoryType}
 
 def define_functions(connection: sqlite3.Connection) -> None:
     """SQLite folds the case of ASCII only. The second argument of each function is folded already."""
-    connection.create_function("holds_text", 2, _holds_text)
-    connection.create_function("shares_tag", 2, _shares_tag)
+    try:
+        # A kept connection has them, and to define them again would make it prepare every statement anew.
+        connection.execute("SELECT holds_text('', '')").fetchall()
+    except sqlite3.OperationalError:
+        connection.create_function("holds_text", 2, _holds_text)
+        connection.create_function("shares_tag", 2, _shares_tag)
 
 
 def _holds_text(column: str, folded: str) -> bool:

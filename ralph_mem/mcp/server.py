@@ -1,20 +1,27 @@
-"""The server: which tools it offers, and the refusal of arguments that a tool does not have."""
+"""The server: which tools it offers, how it starts, and the refusal of arguments that a tool does not have."""
 
+import sys
 from difflib import get_close_matches
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ralph_mem.files.cache import Database
 from ralph_mem.model.errors import MissingExtraError
+from ralph_mem.store.root import keeps_memory
 
 try:
+    import anyio
     from mcp.server import MCPServer
     from mcp.server.mcpserver import Context
     from mcp.server.mcpserver.exceptions import ToolError
+    from mcp.server.stdio import stdio_server
+    from mcp.shared.message import SessionMessage
     from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 except ImportError as error:
     raise MissingExtraError("The MCP server", "mcp") from error
 
+from ralph_mem.mcp.resident import OtherMessages
 from ralph_mem.mcp.tools import Tools, shorten_notices
 
 # An agent has our block of instructions too, so this only says what the server is.
@@ -29,8 +36,13 @@ _DESTROYS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_wo
 _CLIENTS_OWN = ("wait_for_previous",)
 
 
-def build_server(root: Path) -> MCPServer:
-    server = _StrictServer("ralph-mem", version=version("ralph-mem"), instructions=_INSTRUCTIONS, log_level="WARNING")
+def build_server(root: Path, *, is_plugin: bool = False) -> MCPServer:
+    # The plugin starts in every folder, and `add` would start a memory there.
+    has_tools = not is_plugin or keeps_memory(str(root))
+    instructions = _INSTRUCTIONS if has_tools else None
+    server = _Server("ralph-mem", version=version("ralph-mem"), instructions=instructions, log_level="WARNING")
+    if not has_tools:
+        return server
     tools = Tools(root)
     for reading_tool in (tools.search, tools.prime, tools.show):
         server.add_tool(reading_tool, annotations=_READS)
@@ -41,10 +53,31 @@ def build_server(root: Path) -> MCPServer:
     return server
 
 
-class _StrictServer(MCPServer):
-    """The SDK drops unknown arguments and reports success, so a misspelt `scope` would share private text."""
+class _Server(MCPServer):
+    async def run_stdio_async(self) -> None:
+        """Start afresh at `initialize`.
+
+        Copilot CLI sends it when `server/discover` has gone unanswered for 10 s. The SDK would refuse it, since the
+        first request has fixed the protocol.
+        """
+        # On Windows nobody could delete a cache that is kept open.
+        Database.idle = None if sys.platform == "win32" else {}
+        server = self._lowlevel_server
+        stdio = stdio_server(anyio.wrap_file(OtherMessages()), anyio.wrap_file(sys.stdout))
+        async with stdio as (incoming, outgoing), anyio.create_task_group() as tasks, outgoing:
+            connection = None
+            async for each in incoming:
+                if connection is None or getattr(getattr(each, "message", None), "method", "") == "initialize":
+                    if connection:
+                        connection.close()
+                    connection, received = anyio.create_memory_object_stream[SessionMessage | Exception]()
+                    tasks.start_soon(server.run, received, outgoing.clone(), server.create_initialization_options())
+                await connection.send(each)
+            if connection:
+                connection.close()
 
     async def list_tools(self) -> list[Tool]:
+        """The SDK drops unknown arguments and reports success, so a misspelt `scope` would share private text."""
         tools = await super().list_tools()
         for tool in tools:
             tool.input_schema = tool.input_schema | {"additionalProperties": False}

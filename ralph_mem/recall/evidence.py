@@ -8,8 +8,8 @@ import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from itertools import filterfalse, pairwise
 
 from ralph_mem.index.schema import MAX_TERMS
 from ralph_mem.recall.parts import Part, distinct_stems
@@ -73,6 +73,7 @@ MOST_BY_FILE = 5
 MOST_BY_FOLDER = 3
 
 
+@lru_cache(maxsize=4096)
 def rarity(stem: str) -> float:
     """How rare a stem is in ordinary language: from 0, for a word of small talk, to 1.
 
@@ -140,7 +141,7 @@ class Evidence:
 
     def weigh(self, row: str) -> float:
         """The evidence for a memory or a passage with these stems, from the part that says most for it."""
-        stems = [stem for stem in row.split() if stem not in STOP_WORDS]
+        stems = list(filterfalse(STOP_WORDS.__contains__, row.split()))
         matched = Counter(filter(self.weights.__contains__, stems))
         damping = _SATURATION * (1 - _DILUTION + _DILUTION * len(stems) / _USUAL_LENGTH)
         totals: defaultdict[int, float] = defaultdict(float)
@@ -155,6 +156,12 @@ class Evidence:
         if len(matched) == len(self.weights) and all(self.weights.values()):
             return max(evidence, _WHOLE_MATCH)
         return evidence
+
+    def reaches(self, row: str, least: float) -> bool:
+        """Whether `weigh` gives at least this. Most rows fail by a quick upper bound."""
+        matched = list(filter(self.weights.__contains__, row.split()))
+        most = sum(map(self.weights.__getitem__, matched)) * (_SATURATION + 1) + _PAIR * (len(matched) - 1)
+        return max(most * max(self._factors), _WHOLE_MATCH) >= least and self.weigh(row) >= least
 
     def _most_telling_first(self, stem: str) -> tuple[float, int, str]:
         return -self.weights[stem], self._counts[stem], stem
