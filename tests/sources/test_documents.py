@@ -130,7 +130,8 @@ def test_they_are_never_written_or_counted_as_ours(library):
     memory_id = document(library, WRITE_UP).id
     for command in (("edit", memory_id, "--title", "x"), ("delete", memory_id), ("promote", memory_id)):
         assert WRITE_UP in library.run(*command, status=1).stderr
-    assert library.memory.gc(keep=0) == library.memory.tidy() == library.memory.wipe() == library.memory.diff() == []
+    assert library.memory.gc(keep=0) == library.memory.wipe() == library.memory.diff() == []
+    assert {proposal.action for proposal in library.memory.tidy(apply=True)} == {"review"}
     assert library.memory.export()["memories"] == []
     assert all((library.root / path).read_text() == text for path, text in FILES.items())
 
