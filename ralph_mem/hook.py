@@ -69,9 +69,10 @@ def reply(
     if event is None:
         return ""
     if event.kind in (BEFORE_TOOL, AFTER_TOOL):
-        _, git_dir = checkout_around(root) or (None, None)
-        cache = Cache(root, git_dir, global_folder(os.environ))
-        answer = quick.answer_tool_event(cache, ToolCall(event, root), partial(_answer, root))
+        call = ToolCall(event, root)
+        _, git_dir = checkout_around(call.root) or (None, None)
+        cache = Cache(call.root, git_dir, global_folder(os.environ))
+        answer = quick.answer_tool_event(cache, call, partial(_answer, root))
     else:
         answer = _answer(root, event)
     if is_plugin and plugin.lacks_extra(payload):

@@ -21,6 +21,7 @@ from ralph_mem.model.settings import SOURCES, Settings
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import Cache
+from ralph_mem.store.hidden import HiddenFile
 from ralph_mem.store.locations import files_by_scope
 from ralph_mem.store.root import home_folder
 from ralph_mem.store.settings import layered_settings
@@ -91,6 +92,7 @@ class Project:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in RECORD_FILES.items()}
         git_dir = str(self.checkout.git_dir) if self.checkout else None
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
+        self.hidden = HiddenFile(self.files[Scope.PERSONAL].hidden, partial(self._writer, Scope.PERSONAL), self.warn)
         self._environ = environ
         self._for_agent = for_agent
         self._given_lock_timeout = lock_timeout
@@ -125,7 +127,9 @@ class Project:
             self.warn(
                 f"{old_path} is at the path that older versions of Ralph used. `ralph-mem doctor --fix` moves it."
             )
-        return Index(self.cache, self._list_sources, self._journal_direct_writes, self.warn, self._report_progress)
+        return Index(
+            self.cache, self.hidden, self._list_sources, self._journal_direct_writes, self.warn, self._report_progress
+        )
 
     def _list_sources(self, wait: bool) -> list[Source]:
         """Every file that the index mirrors. Unless told to `wait`, a locked one is soon taken as it was last read."""

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
 from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, casefold, distinct_tags
@@ -134,7 +135,15 @@ class Workspace:
 
         project = self._project(will_write=True)
         memory = add.new_memory(
-            project, MemoryType(memory_type), content, tags, title=title, url=url, files=files, code=code
+            project,
+            MemoryType(memory_type),
+            content,
+            tags,
+            title=title,
+            url=url,
+            files=files,
+            code=code,
+            scope=_scope(scope),
         )
         memory = replace(memory, **moments.parse(project, when, before_command, before_edit))
         return _add_and_collect(
@@ -151,17 +160,28 @@ class Workspace:
         doubtful: bool = False,
         without: str | None = None,
         checked: bool = True,
+        worktrees: bool = False,
     ) -> builtins.list[Memory]:
         """The memories in file order, or the `last` so many, the newest first.
 
         `doubtful` keeps those that may be out of date and that nothing supersedes. Otherwise `checked=False` saves
         the time that finding their `doubts` takes. `without="when"` keeps the current ones that lack a cue.
+        `worktrees` adds what is read from other worktrees and projects.
         """
         from ralph_mem.recall.search import list_memories
 
         project = self._project(Patience.THOROUGH if doubtful else Patience.NORMAL)
         wanted = _filter(types, tags, scope)
-        return list_memories(project, wanted, _limit("last", last), doubtful=doubtful, without=without, checked=checked)
+        last = _limit("last", last)
+        return list_memories(
+            project, wanted, last, doubtful=doubtful, without=without, checked=checked, worktrees=worktrees
+        )
+
+    def count_unlisted(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> int:
+        """How many more memories `list` gives with `worktrees`."""
+        from ralph_mem.recall.search import count_unlisted
+
+        return count_unlisted(self._project(), _filter(types, tags, scope))
 
     def show(self, *ids: str, scope: str | None = None, local: bool = False) -> builtins.list[Detail]:
         """Each memory with its links in both directions, what it hides, and how often agents were given it."""
@@ -232,6 +252,12 @@ class Workspace:
             return _purge(project, ids, _scope(scope))
         return delete.delete(project, ids, _scope(scope), lambda name: find_whole(project, name, _scope(scope)))
 
+    def hide(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
+        """Stop memories that are only read here from being given in this clone, until `restore`."""
+        from ralph_mem.recovery.hidden import hide
+
+        return hide(self._project(will_write=True), ids, _scope(scope))
+
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive or from git, or without an `id`, all that the last removal took."""
         from ralph_mem.recovery import restore
@@ -263,10 +289,10 @@ class Workspace:
 
     def archived(self, *, types: Names = (), tags: Names = (), scope: str | None = None) -> builtins.list[Archived]:
         """What `restore` can bring back, the latest removal first."""
-        from ralph_mem.recovery import archives
+        from ralph_mem.recovery.hidden import restorable
 
         wanted = _filter(types, tags, scope)
-        return [each for each in archives.archived(self._project()) if wanted.admits(each.memory)]
+        return [each for each in restorable(self._project()) if wanted.admits(each.memory)]
 
     def promote(
         self, id: str, *, to: str | None = None, scope: str | None = None, allow_secret: bool = False
@@ -372,9 +398,10 @@ class Workspace:
         """
         from ralph_mem.recall import prime
 
-        project = self._project()
+        paths = [os.path.join(self.root, file) for file in ([files] if isinstance(files, str) else files)]
+        project = self._project(root=Checkouts(self.root).root_for(*paths))
         wanted = _filter(types, tags, scope)
-        query = prime.make_query(project, task, files, wanted, changed=changed, recent=_limit("recent", recent))
+        query = prime.make_query(project, task, paths, wanted, changed=changed, recent=_limit("recent", recent))
         query = query._replace(semantic=semantic, local=local, is_loaded=self._is_loaded_by(project))
         if hubs is None:
             hubs = project.settings.is_on("auto_context")
@@ -415,11 +442,13 @@ class Workspace:
         """What to tell an agent at any event. If the answer `is_held`, the tool must not run this time."""
         from ralph_mem.hooks import agents, events
         from ralph_mem.hooks.answer import answer
+        from ralph_mem.hooks.calls import ToolCall
 
         if agents.are_hooks_off(self._environ):
             return events.Answer()
-        project = self._project(Patience.HOOK)
-        given = answer(project, event, self._is_loaded_by(project, event.agent))
+        call = ToolCall(event, os.fspath(self.root))
+        project = self._project(Patience.HOOK, root=call.root)
+        given = answer(project, call, self._is_loaded_by(project, event.agent))
         _note_given(project, given.memories)
         return given
 
@@ -739,9 +768,10 @@ class Workspace:
 
         return self._for_agent or agents.running_agent(self._environ) is not None
 
-    def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False) -> Project:
+    def _project(self, patience: Patience = Patience.NORMAL, *, will_write: bool = False, root: str = "") -> Project:
+        """`root` is the project's folder in another worktree."""
         project = Project(
-            self.root,
+            Path(root or self.root),
             self._environ,
             self._clock().astimezone(UTC),
             self._on_warning,

@@ -82,19 +82,24 @@ def _choose_editor() -> str:
     return "notepad" if os.name == "nt" else "vi"
 
 
-@command("delete", "delete mem-1772400001-a101", "delete a101 a102", "delete --lost")
+@command("delete", "delete mem-1772400001-a101", "delete a101 a102", "delete a101 --hide", "delete --lost")
 @id_argument("ids", nargs=-1, metavar="[ID...]")
 @click.option("--purge", is_flag=True, help="Keep no copy, and drop any that the archive or the journal has.")
 @click.option("--lost", is_flag=True, help="Only stop reporting what these memories, or all, have lost.")
+@click.option("--hide", is_flag=True, help="Stop a memory that is only read here from being given in this clone.")
 @scope_option()
 @memory_formats
-def delete(ids: tuple[str, ...], purge: bool, lost: bool, scope: str | None, format: str) -> None:
+def delete(ids: tuple[str, ...], purge: bool, lost: bool, hide: bool, scope: str | None, format: str) -> None:
     """Move memories to the archive."""
     if lost and purge:
         raise click.UsageError("Give either --lost or --purge. --purge takes a lost memory's id too.")
+    if hide and (lost or purge):
+        raise click.UsageError("--hide does not go with --lost or --purge.")
     if lost:
         dismissed = open_workspace().dismiss_lost(*ids, scope=scope)
         show_memories(format, dismissed, table=f"Dismissed the losses of {counted(len(dismissed))}")
+    elif ids and hide:
+        show_each_memory(format, open_workspace().hide(*ids, scope=scope), "Memory hidden", ids)
     elif ids:
         deleted = open_workspace().delete_many(*ids, scope=scope, purge=purge)
         show_each_memory(format, deleted, "Memory deleted", ids)
@@ -109,7 +114,7 @@ def delete(ids: tuple[str, ...], purge: bool, lost: bool, scope: str | None, for
 @scope_option()
 @memory_formats
 def restore(ids: tuple[str, ...], last: bool, lost: bool, scope: str | None, format: str) -> None:
-    """Bring memories back from the archive, the journal or git's history."""
+    """Bring memories back from hiding, the archive, the journal or git's history."""
     if last == bool(ids or lost):
         raise click.UsageError("Give either an ID or --last, or --lost. `ralph-mem list --archived` shows the ids.")
     workspace = open_workspace()

@@ -177,18 +177,26 @@ def prime(task: tuple[str, ...], files: tuple[str, ...], format: str, **options:
 @click.option("--last", type=click.IntRange(0), metavar="N", help="Only the N newest, the newest first.")
 @click.option("--doubtful", is_flag=True, help="Only memories that may be out of date, with the reasons.")
 @click.option("--without", type=click.Choice(["when"]), help="Only current memories that lack a cue.")
-@click.option("--archived", is_flag=True, help="List what `restore` can bring back.")
+@click.option("--worktrees", is_flag=True, help="Add what agents are given from other worktrees and projects.")
+@click.option("--archived", is_flag=True, help="List what `restore` can bring back: the archived and the hidden.")
 @click.option("--lost", is_flag=True, help="List what git or an editor has thrown away.")
 @shown_scope_option()
 @memory_formats
 def list_(
-    last: int | None, doubtful: bool, without: str | None, archived: bool, lost: bool, format: str, **filters: Any
+    last: int | None,
+    doubtful: bool,
+    without: str | None,
+    worktrees: bool,
+    archived: bool,
+    lost: bool,
+    format: str,
+    **filters: Any,
 ) -> None:
     """List memories."""
     if [doubtful, archived, lost].count(True) > 1:
         raise click.UsageError("Give only one of --doubtful, --archived and --lost.")
-    if without and (archived or lost):
-        raise click.UsageError("--without does not go with --archived or --lost.")
+    if (without or worktrees) and (archived or lost):
+        raise click.UsageError(f"{'--without' if without else '--worktrees'} does not go with --archived or --lost.")
     workspace = open_workspace()
     if lost:
         _list_lost(format, workspace.lost(**filters)[::-1][:last])
@@ -196,8 +204,13 @@ def list_(
     if archived:
         _list_archived(format, workspace.archived(**filters)[:last], last)
         return
-    memories = workspace.list(last=last, doubtful=doubtful, without=without, checked=format != "quiet", **filters)
+    memories = workspace.list(
+        last=last, doubtful=doubtful, without=without, checked=format != "quiet", worktrees=worktrees, **filters
+    )
+    has_hint = format in ("table", "markdown") and not (worktrees or doubtful or without)
     hint = None
+    if has_hint and (unlisted := workspace.count_unlisted(**filters)):
+        hint = f"Left out: {counted(unlisted)} from other worktrees and projects. `ralph-mem list --worktrees` has all."
     if doubtful:
         empty = "No memories in doubt"
         if memories:
@@ -206,6 +219,8 @@ def list_(
         empty = None
     elif without:
         empty = "No memories that lack a cue"
+    elif hint:
+        empty = "No memories of this checkout's own"
     elif any(filters.values()):
         empty = "No memories yet that fit these filters"
     else:

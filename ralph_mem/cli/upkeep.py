@@ -30,6 +30,11 @@ _MOST_GIVEN_IN_STATUS = 3
 _RA_AID_TYPES = (MemoryType.FACT, MemoryType.SNIPPET, MemoryType.NOTE)
 _LEVEL_COLORS = {"fixed": "green", "fault": "red", "note": "yellow"}
 _ASKED_TEXT_WIDTH = 600
+_ELSEWHERE = {
+    "worktrees": "from other worktrees: `ralph-mem list --worktrees`",
+    "sources": "from documents and other projects: `ralph-mem list --worktrees`",
+    "hidden": "hidden: `ralph-mem list --archived`",
+}
 
 _scope_option = scope_option(help="The scope to work on; project by default.")
 
@@ -43,6 +48,7 @@ def status(format: str) -> None:
     most_given = list(found.given.items())[:_MOST_GIVEN_IN_STATUS]
     document = {
         "counts": found.counts,
+        "elsewhere": found.elsewhere,
         "task": found.task and task_fields(found.task),
         "findings": map(_finding_json, found.findings),
         "given": {
@@ -61,8 +67,11 @@ def _describe_status(found: Status) -> Iterator[str]:
     totals: Counter[MemoryType] = sum(found.counts.values(), Counter())
     if totals:
         yield styled(counted(totals.total()), bold=True)
+    elif any(found.elsewhere.values()):
+        yield "No memories of this checkout's own"
     else:
         yield output.no_memories('No memories yet. Store one with `ralph-mem add "TEXT"`.')
+    yield from (f"{counted(count)} {_ELSEWHERE[kind]}" for kind, count in found.elsewhere.items() if count)
     yield ""
 
     if found.findings:

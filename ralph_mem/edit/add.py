@@ -18,6 +18,7 @@ from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.formats.memories_md.merge import set_repeat_mark
 from ralph_mem.formats.text import Splice
 from ralph_mem.git import queries
+from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.index.query import Index
@@ -60,15 +61,21 @@ def new_memory(
     url: str | None,
     files: Iterable[str] | str,
     code: str | None,
+    scope: Scope | None,
 ) -> Memory:
     """The memory that the options of `add` describe, not yet stored."""
     if memory_type in SIGNAL_TYPES:
         raise InvalidInputError(f"A {memory_type} is recorded with `ralph-mem signal emit-{memory_type}`.")
     memory = Memory.new(memory_type, content, tags, now=project.now)
     memory = replace(memory, title=(title or "").strip() or None, url=(url or "").strip() or None)
+    files = [files] if isinstance(files, str) else [str(file) for file in files if file]
     memory = cite.cite(project, memory, files)
     if memory_type is MemoryType.SNIPPET:
-        memory = replace(memory, content=cite.compose_snippet(project.root, content, memory.files, code))
+        # The code is that of the file which was named, though it lies in another worktree.
+        root = Path(Checkouts(project.root).root_for(*files[:1]))
+        if root != project.root:
+            privacy.refuse_ignored_snippet(root, replace(memory, scope=scope or Scope.PROJECT))
+        memory = replace(memory, content=cite.compose_snippet(root, content, memory.files, code))
     return memory
 
 

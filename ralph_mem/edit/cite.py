@@ -1,18 +1,23 @@
 """The files that a memory cites, and the code that a snippet copies from one."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from ralph_mem.doubts.lines import read_lines, take_fingerprints
 from ralph_mem.formats.notes import snippet
+from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
 from ralph_mem.model.memory import Memory, MemoryType
 from ralph_mem.project import Project
 from ralph_mem.text.globs import is_glob
+
+# Claude Code's folder for a worktree, which may be gone by now, or be named from inside that worktree.
+_NESTED_WORKTREE = r"^\.claude/worktrees/[^/*?]+/"
 
 
 def cite(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory:
@@ -41,13 +46,14 @@ def compose_snippet(root: Path, description: str, citations: tuple[str, ...], co
 
 
 def from_root(root: Path, path: str, purpose: str) -> str:
-    """A path as it holds in every clone."""
-    full = Path(os.path.normpath(root / path))
+    """A path as it holds in every clone, and so never through a worktree."""
+    checkouts = Checkouts(root)
+    full = Path(checkouts.here(path))
     if not full.is_relative_to(root):
-        full = Path(os.path.realpath(full))
+        full = Path(checkouts.here(os.path.realpath(full)))
     if not full.is_relative_to(root):
         raise InvalidInputError(f"{path} is outside the project {root}, so it cannot be {purpose}.")
-    return full.relative_to(root).as_posix()
+    return re.sub(_NESTED_WORKTREE, "", full.relative_to(root).as_posix())
 
 
 def _parse_citation(root: Path, written: str, notify: Warn) -> str:
@@ -59,8 +65,9 @@ def _parse_citation(root: Path, written: str, notify: Warn) -> str:
     if citation.first == 0 or runs_backwards:
         raise InvalidInputError(f"{written} is not a range of lines. Write it as PATH:FIRST-LAST, counting from 1.")
     if not os.path.exists(root / path) and not is_glob(citation.path):
-        notify(f"{citation.path} does not exist, so the memory will show as stale.")
-    elif citation.first and (lines := read_lines(root, citation.path)) is not None and citation.first > len(lines):
+        fault = "is only in another worktree" if os.path.exists(root / citation.path) else "does not exist"
+        notify(f"{citation.path} {fault}, so the memory will show as stale.")
+    elif citation.first and (lines := read_lines(root, path)) is not None and citation.first > len(lines):
         notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
     return str(citation._replace(path=path))
 

@@ -48,6 +48,12 @@ def delete(
             if not (matches := find_lost(name)):
                 raise
             lost += matches
+        except ConflictError as error:
+            if project.index.find(name, scope).elsewhere:
+                raise ConflictError(
+                    f"{error} `ralph-mem delete {name} --hide` stops it from being given here."
+                ) from None
+            raise
     memories = list(dict.fromkeys([*found, *lost]))
     # Project and personal memories share an archive.
     local = new_removal(project, Scope.PERSONAL)

@@ -45,14 +45,15 @@ _HOWEVER = (_GIVEN, _PASSAGE, _BRIEFED)
 _TO_THE_POINT = 10.0
 
 
-def answer(project: Project, event: Event, is_loaded: Callable[[str], bool] | None = None) -> Answer:
-    """`is_loaded` says whether the agent loads the document at a path by itself."""
+def answer(project: Project, call: ToolCall, is_loaded: Callable[[str], bool] | None = None) -> Answer:
+    """`project` is the one at the call's root. `is_loaded` says whether the agent loads a document by itself."""
+    event = call.event
     if event.kind not in agents.KINDS:
         raise InvalidInputError(f"{event.kind!r} is not one of {', '.join(agents.KINDS)}")
     with closing(Conversation(project.cache, event.conversation)) as conversation:
         responder = _Responder(project, conversation, event, is_loaded)
         if event.kind in (agents.BEFORE_TOOL, agents.AFTER_TOOL):
-            return responder.for_tool(ToolCall(event, os.fspath(project.root)))
+            return responder.for_tool(call)
         if event.agent:
             conversation.note_run(event.agent)
         if not project.settings.is_on("hooks"):

@@ -7,7 +7,9 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import pairwise
 
+from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.guards.edits import written_files
 from ralph_mem.guards.match import Guard, keys_for
 from ralph_mem.hooks import agents
@@ -29,7 +31,6 @@ _MOST_EDITS = 1000
 class ToolCall:
     def __init__(self, event: Event, root: str) -> None:
         self.event = event
-        self.root = root
         folder = os.path.join(root, event.folder)
         commands = shell.parse(event.command, folder)
         #: The commands of the line, other than ours.
@@ -44,9 +45,15 @@ class ToolCall:
 
         edits = [os.path.join(folder, path) for path in event.edits]
         edits += [os.path.join(each.folder, path) for each in commands for path in written_files(each)]
+        del edits[_MOST_EDITS:]
+        read = [*(os.path.join(folder, path) for path in event.paths), *_named_files(self.commands)][:_MOST_PATHS]
+        working = [_working_folder(each) for each in self.commands if not (each.is_wrapper or _only_reads(each))]
+        checkouts = Checkouts(root)
+        #: The project's root in the checkout where the call writes, or else works, or else reads.
+        self.root = checkouts.root_for(*edits, *working, *read, *map(_working_folder, self.commands[-1:]))
+        self._checkouts = checkouts if self.root == root else Checkouts(self.root)
         #: The files that it writes, from the root. A glob stands for its matches.
-        self.edits = self._from_root(edits[:_MOST_EDITS])
-        read = [*(os.path.join(folder, path) for path in event.paths), *_named_files(self.commands)]
+        self.edits = self._from_root(edits)
         #: The files that it reads or writes.
         self.paths = self._from_root([*read, *(path for path in edits if not is_glob(path))][:_MOST_PATHS])
 
@@ -111,11 +118,11 @@ class ToolCall:
         return bool(complaints(output))
 
     def _from_root(self, paths: Iterable[str]) -> list[str]:
-        """Those of the paths that are in the project, as a memory would cite them."""
+        """Those of the paths that are in the project, in any of its checkouts, as a memory would cite them."""
         inside = []
         prefix = os.path.join(self.root, "")
         for path in paths:
-            for spelling in (os.path.normpath(path), os.path.realpath(path.replace("\0", ""))):
+            for spelling in map(self._checkouts.here, (path, os.path.realpath(path.replace("\0", "")))):
                 if spelling.startswith(prefix):
                     inside.append(spelling.removeprefix(prefix).replace(os.sep, "/"))
         return list(dict.fromkeys(inside))
@@ -125,6 +132,11 @@ def _named_files(commands: list[Command]) -> Iterable[str]:
     """The files that exist, and that a command has among its words."""
     names = (os.path.join(each.folder, word) for each in commands for word in [*each.words, *each.inputs])
     return filter(os.path.isfile, dict.fromkeys(names))
+
+
+def _working_folder(command: Command) -> str:
+    given = dict(pairwise(command.words)).get("-C", "") if command.program in ("git", "make") else ""
+    return os.path.join(command.folder, given)
 
 
 def _only_reads(command: Command) -> bool:

@@ -60,5 +60,6 @@ def _scope_paths(files: ScopeFiles) -> Iterator[str]:
         yield path
     if files.scope is Scope.PERSONAL:
         yield os.path.join(files.folder, layout.SESSIONS_FOLDER)
+        yield os.fspath(files.hidden)
     for name in files.signal_files():
         yield os.path.join(files.folder, name)

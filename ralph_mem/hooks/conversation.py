@@ -1,6 +1,7 @@
 """What the hooks remember between events: what each conversation has been given, and which commands failed in it.
 
 It holds digests, counts, paths and signatures, never a text. It is a cache: losing it costs only a repeat.
+All checkouts of a repository share it, since one conversation may work in several.
 """
 
 import json
@@ -21,8 +22,8 @@ _SCHEMA = """
     CREATE TABLE counts (
         conversation INTEGER, name INTEGER, count INTEGER, time REAL, PRIMARY KEY (conversation, name)
     ) WITHOUT ROWID;
-    CREATE TABLE checkpoint (only INTEGER PRIMARY KEY, json TEXT);
-    CREATE TABLE runs (agent TEXT PRIMARY KEY, time REAL)
+    CREATE TABLE checkpoints (project TEXT PRIMARY KEY, json TEXT, time REAL);
+    CREATE TABLE runs (project TEXT, agent TEXT, time REAL, PRIMARY KEY (project, agent))
 """
 
 
@@ -40,9 +41,10 @@ class Conversation:
 
     def __init__(self, cache: Cache, name: str = "") -> None:
         self._key = ids.digest(name)
+        self._project = cache.owner
         self._is_named = bool(name)
         # Every tool call may write here, and a sync would take longer than all else that its hook does.
-        self._database = cache.open("hooks.db", _SCHEMA, wait=_BUSY_SECONDS, is_synced=False)
+        self._database = cache.of_clone().open("hooks.db", _SCHEMA, wait=_BUSY_SECONDS, is_synced=False)
 
     def close(self) -> None:
         self._database.close()
@@ -107,21 +109,21 @@ class Conversation:
         return bool(job) and self.count("failures", job) >= _FAILURES_WORTH_A_CURE
 
     def forget_old_conversations(self) -> None:
-        for table in ("marks", "counts"):
+        for table in ("marks", "counts", "checkpoints"):
             self._write(f"DELETE FROM {table} WHERE time < ?", time.time() - _FORGET_AFTER_SECONDS)
 
     def checkpoint(self) -> Checkpoint | None:
-        rows = self._query("SELECT json FROM checkpoint")
+        rows = self._query("SELECT json FROM checkpoints WHERE project = ?", self._project)
         return Checkpoint(*json.loads(rows[0][0])) if rows else None
 
     def save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        self._write("REPLACE INTO checkpoint VALUES (1, ?)", json.dumps(checkpoint))
+        self._write("REPLACE INTO checkpoints VALUES (?, ?, ?)", self._project, json.dumps(checkpoint), time.time())
 
     def note_run(self, agent: str) -> None:
-        self._write("REPLACE INTO runs VALUES (?, ?)", agent, time.time())
+        self._write("REPLACE INTO runs VALUES (?, ?, ?)", self._project, agent, time.time())
 
     def runs(self) -> dict[str, float]:
-        return dict(self._query("SELECT agent, time FROM runs"))
+        return dict(self._query("SELECT agent, time FROM runs WHERE project = ?", self._project))
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         return self._database.retry(lambda: self._database.query(sql, values))

@@ -20,6 +20,8 @@ _IS_VISIBLE = f"""(
     AND NOT EXISTS (SELECT 1 FROM memories o WHERE o.text_key = m.text_key AND {_IS_ABOVE})
     AND NOT {_IS_OVERRIDDEN}
 )"""
+#: Of a row of `memories`: `delete --hide` has not put it among the `:silenced`. That leaves our own memories alone.
+IS_NOT_SILENCED = "({0}.branch IS NULL OR {0}.id NOT IN (SELECT value FROM json_each(:silenced)))"
 # A signal may lie in two files, or have been imported as a record. The record counts, or else the first signal.
 _IS_NO_SECOND_COPY = f"""
     (m.branch IS NULL OR m.tier != {Scope.PERSONAL.rank} OR NOT EXISTS (
@@ -64,7 +66,7 @@ class Filter(NamedTuple):
     tags: Sequence[str] = ()
     scope: Scope | None = None
     since: date | None = None
-    #: Include what a higher scope hides.
+    #: Include what a higher scope or `delete --hide` hides.
     hidden: bool = False
     #: Include what another memory supersedes.
     superseded: bool = True
@@ -76,7 +78,7 @@ class Filter(NamedTuple):
         return has_type and has_tag and self.scope in (None, memory.scope)
 
     def condition(self) -> str:
-        """SQL about the memory `m`. It takes `values`, `:first_tier` and, to leave out the superseded, `:circular`."""
+        """SQL about the memory `m`. It takes `values`, `:first_tier`, `:silenced`, and for the current, `:circular`."""
         conditions = ["m.tier <= :last_tier", "m.scope = ifnull(:scope, m.scope)", _IS_NO_SECOND_COPY]
         if self.types:
             conditions.append(f"m.type IN ({self._type_names()})")
@@ -85,7 +87,7 @@ class Filter(NamedTuple):
         if self.tags:
             conditions.append("shares_tag(m.tags, :tags)")
         if not self.hidden:
-            conditions.append(_IS_VISIBLE)
+            conditions += [_IS_VISIBLE, IS_NOT_SILENCED.format("m")]
         if not self.superseded:
             conditions.append(_IS_CURRENT)
         return " AND ".join(conditions)

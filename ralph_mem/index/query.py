@@ -17,6 +17,7 @@ from ralph_mem.index.filters import (
     CLAIMS,
     COUNTS_AS_PINNED,
     EVERYTHING,
+    IS_NOT_SILENCED,
     SUPERSESSIONS,
     Filter,
     find_circles,
@@ -27,6 +28,7 @@ from ralph_mem.model.errors import Warn, ignore
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import PIN_TAG, Memory, Scope, casefold
 from ralph_mem.store.cache import INDEX, Cache
+from ralph_mem.store.hidden import HiddenFile
 
 Answer = TypeVar("Answer")
 #: Hears of a scope's `Refresh.new_texts` and `Refresh.gone_texts`.
@@ -43,20 +45,21 @@ _SAME_IN_A_LOWER_SCOPE = """
 """
 # Each link whose owner is not hidden by its id, with the id of the memory at the other end. Both ends are in `:scope`.
 # Each target is looked up once, since thousands of links may name a title that thousands of memories share.
-_LINKS = """
+_LINKS = f"""
     SELECT e.owner, e.kind, e.why, ends.other
     FROM (
         SELECT t.target, t.kind, (
             SELECT id FROM (
-                SELECT id, tier, scope FROM memories WHERE id = t.target AND t.kind != 'title'
-                UNION ALL SELECT id, tier, scope FROM memories WHERE title_key = t.target AND t.kind = 'title'
-            ) WHERE tier <= :last_tier AND scope = ifnull(:scope, scope) ORDER BY tier, id LIMIT 1
+                SELECT id, tier, scope, branch FROM memories WHERE id = t.target AND t.kind != 'title'
+                UNION ALL SELECT id, tier, scope, branch FROM memories WHERE title_key = t.target AND t.kind = 'title'
+            ) m WHERE tier <= :last_tier AND scope = ifnull(:scope, scope) AND {IS_NOT_SILENCED.format("m")}
+            ORDER BY tier, id LIMIT 1
         ) AS other
         FROM edges t WHERE t.kind IN ('to', 'from', 'mention', 'title') GROUP BY t.target, t.kind
     ) ends CROSS JOIN edges e ON e.target = ends.target AND e.kind = ends.kind
     WHERE ends.other NOT NULL AND EXISTS (
         SELECT 1 FROM memories o WHERE o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier
-        AND o.scope = ifnull(:scope, o.scope) AND NOT EXISTS (
+        AND o.scope = ifnull(:scope, o.scope) AND {IS_NOT_SILENCED.format("o")} AND NOT EXISTS (
             SELECT 1 FROM memories h WHERE h.id = o.id AND h.tier < o.tier AND h.scope = ifnull(:scope, h.scope)
         )
     )
@@ -88,12 +91,19 @@ class Index:
     """Never open it while holding a file's lock: bringing it up to date may read that file."""
 
     def __init__(
-        self, cache: Cache, list_sources: Callable[[bool], list[Source]], on_read: OnRead, warn: Warn, report: Warn
+        self,
+        cache: Cache,
+        hidden: HiddenFile,
+        list_sources: Callable[[bool], list[Source]],
+        on_read: OnRead,
+        warn: Warn,
+        report: Warn,
     ) -> None:
         """`list_sources` is told whether to wait for locks. `report` hears how a long refresh is getting on."""
         self._on_read = on_read
         self._cache = cache
-        self._list_sources = list_sources
+        self._hidden = hidden
+        self.list_sources = list_sources
         self._warn = warn
         self._report = report
         self._listed: list[Source] | None = None
@@ -105,12 +115,14 @@ class Index:
         `local` keeps to the three scopes, and `up_to` to the tiers up to that one. `wait=False` is for a question that
         the command could do without: a locked file is then taken as it was last read, with no warning.
         """
-        sources = self._listed or self._list_sources(wait)
+        sources = self._listed or self.list_sources(wait)
         # Where there is no memory, a read leaves no file behind.
         database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
         refresh = partial(self._refresh, sources, self._warn if wait else ignore)
         with closing(database):
-            yield Snapshot(database, sources, Tier.LAST_SCOPE if local else up_to, refresh, self._warn)
+            yield Snapshot(
+                database, sources, Tier.LAST_SCOPE if local else up_to, self._hidden.read(), refresh, self._warn
+            )
 
     def _refresh(self, sources: list[Source], warn_of_lag: Warn, connection: sqlite3.Connection) -> bool:
         """Returns whether a locked file was left as it was last read."""
@@ -126,7 +138,7 @@ class Index:
     @contextmanager
     def listed_once(self) -> Iterator[None]:
         """Within this block the files are looked at only once, however often the index is opened."""
-        self._listed = self._list_sources(True)
+        self._listed = self.list_sources(True)
         try:
             yield
         finally:
@@ -149,6 +161,7 @@ class Snapshot:
         database: Database,
         sources: Sequence[Source],
         last_tier: int,
+        silenced: Iterable[str],
         refresh: Callable[[sqlite3.Connection], bool],
         warn: Warn,
     ) -> None:
@@ -158,6 +171,7 @@ class Snapshot:
         # Nothing can hide the memories of the first tier, so a listing is spared three lookups for each of them.
         self._first_tier = min((source.tier for source in sources), default=0)
         self._last_tier = last_tier
+        self._silenced = _json_list(silenced)
         self._refresh = refresh
         self._warn = warn
         self._lags = False
@@ -165,6 +179,14 @@ class Snapshot:
 
     def memories(self, wanted: Filter) -> list[Memory]:
         return self._select(wanted)
+
+    def elsewhere(self, wanted: Filter) -> list[Memory]:
+        """Those that are only read here."""
+        return self._select(wanted, "m.branch NOT NULL")
+
+    def count_beyond(self, tier: int, wanted: Filter) -> int:
+        query = f"SELECT count(*) FROM memories m WHERE m.tier > {tier} AND {wanted.condition()}"
+        return int(self._rows(query, self._values(wanted))[0][0])
 
     def pinned(self, wanted: Filter) -> list[Memory]:
         """The pins. A copy that hides one stands in for it, and is given the pin's tag here alone."""
@@ -347,7 +369,7 @@ class Snapshot:
         return sorted([*made, *written], key=lambda edge: (edge.source, edge.target, edge.why or ""))
 
     def _values(self, wanted: Filter) -> dict[str, object]:
-        values = wanted.values(self._last_tier) | {"first_tier": self._first_tier}
+        values = wanted.values(self._last_tier) | {"first_tier": self._first_tier, "silenced": self._silenced}
         if not wanted.superseded:
             values["circular"] = self._circles(wanted.scope).claims
         return values

@@ -3,6 +3,7 @@
 Texts are made printable, since the client decodes JSON's own escapes.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +14,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from ralph_mem.formats.render import memory_json, printable, reasons_json, to_json
+from ralph_mem.git.checkouts import Checkouts, repository_of
 from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.errors import NotFoundError, RalphMemError
 from ralph_mem.recall.links import Detail
 from ralph_mem.recall.rank import Hit
+from ralph_mem.store.root import find_root
 
 # These keep an answer under 10,000 tokens, at which Claude Code warns of a tool's output.
 _PREVIEW_CHARACTERS = 500
@@ -36,6 +39,7 @@ _When = Annotated[
 ]
 _Commands = Annotated[list[str] | str | None, Field(description="Hold an agent once before it runs these commands")]
 _Edits = Annotated[list[str] | str | None, Field(description="The same before it edits these files, folders or globs")]
+_Cwd = Annotated[str, Field(description="Your folder, if in a worktree")]
 
 
 class Tools:
@@ -50,9 +54,10 @@ class Tools:
         limit: Annotated[int, Field(ge=1, le=_MOST_ITEMS)] = 10,
         types: list[_Type] | None = None,
         tags: list[str] | None = None,
+        cwd: _Cwd = "",
     ) -> Result:
         """Find the memories that best match a question. A long text comes as an excerpt; show gives it in full."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             hits = workspace.search(query, limit, types=types or (), tags=tags or ())
             result["memories"] = [_preview_hit(hit) for hit in hits]
         return result
@@ -62,9 +67,10 @@ class Tools:
         task: str = "",
         budget: Annotated[int, Field(ge=1, le=8000, description="In tokens")] = 2000,
         files: list[str] | None = None,
+        cwd: _Cwd = "",
     ) -> Result:
         """Get what is worth knowing for a task and its files, then what else the memory holds, within the budget."""
-        with self._call() as (workspace, result):
+        with self._call(cwd, files) as (workspace, result):
             contents = bool(workspace.config_get("contents").value)
             briefing = workspace.prime(task, budget=budget, files=files or (), contents=contents)
             result |= {"text": briefing.text, "omitted": briefing.omitted}
@@ -76,9 +82,10 @@ class Tools:
         offset: Annotated[
             int, Field(ge=0, description="Where a long text goes on: the next_offset of an earlier call")
         ] = 0,
+        cwd: _Cwd = "",
     ) -> Result:
         """Get memories in full by their ids, with their links."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             details = workspace.show(*ids)
             room = _CHARACTERS_PER_SHOW // len(details)
             result["memories"] = [_show_part(detail, offset, room) for detail in details]
@@ -98,9 +105,10 @@ class Tools:
         when: _When = None,
         before_command: _Commands = None,
         before_edit: _Edits = None,
+        cwd: _Cwd = "",
     ) -> Result:
         """Record a lasting lesson, decision or fact. Not progress, one-off failures or credentials."""
-        with self._call() as (workspace, result):
+        with self._call(cwd, files, before_edit) as (workspace, result):
             memory = workspace.add(
                 content,
                 memory_type,
@@ -128,9 +136,10 @@ class Tools:
         when: _When = None,
         before_command: _Commands = None,
         before_edit: _Edits = None,
+        cwd: _Cwd = "",
     ) -> Result:
         """Replace the given parts of a memory."""
-        with self._call() as (workspace, result):
+        with self._call(cwd, files, before_edit) as (workspace, result):
             memory = workspace.edit(
                 id,
                 content=content,
@@ -146,39 +155,39 @@ class Tools:
             result |= _preview(memory)
         return result
 
-    def delete(self, id: str) -> Result:
+    def delete(self, id: str, cwd: _Cwd = "") -> Result:
         """Move a memory to the archive, from which the user can restore it."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             result |= _preview(workspace.delete(id))
         return result
 
-    def vote(self, id: str, direction: Literal["up", "down"], why: str | None = None) -> Result:
+    def vote(self, id: str, direction: Literal["up", "down"], why: str | None = None, cwd: _Cwd = "") -> Result:
         """Say that a memory helped (up) or misled (down), and in a few words why."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             result |= _preview(workspace.vote(id, 1 if direction == "up" else -1, why=why))
         return result
 
-    def verify(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)]) -> Result:
+    def verify(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)], cwd: _Cwd = "") -> Result:
         """Say that memories are still true, once you have checked them against the code. It settles their doubts."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             result["memories"] = [_preview(memory) for memory in workspace.verify(*ids)]
         return result
 
-    def link(self, source: str, target: str, why: str | None = None) -> Result:
+    def link(self, source: str, target: str, why: str | None = None, cwd: _Cwd = "") -> Result:
         """Link one memory to another, by their ids."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             start, end = workspace.link(source, target, why=why)
             result |= to_json({"from": start.id, "to": end.id}, printable)
         return result
 
-    def task_start(self, text: str) -> Result:
+    def task_start(self, text: str, cwd: _Cwd = "") -> Result:
         """Record what the user asked for. New memories then note the task, and prime uses it."""
-        with self._call() as (workspace, result):
+        with self._call(cwd) as (workspace, result):
             result["id"] = workspace.task_start(text).id
         return result
 
     @contextmanager
-    def _call(self) -> Iterator[tuple[MaskedWorkspace, Result]]:
+    def _call(self, cwd: str, *cited: list[str] | str | None) -> Iterator[tuple[MaskedWorkspace, Result]]:
         """The workspace for one call, and the result to fill in.
 
         Errors become ToolErrors and notices join the result, because neither another error's message nor stderr
@@ -186,7 +195,8 @@ class Tools:
         """
         notices: list[str] = []
         result: Result = {}
-        workspace = MaskedWorkspace(self._root, on_warning=notices.append, on_notice=notices.append, for_agent=True)
+        root = self._root_at(cwd) if cwd else self._root_for(cited)
+        workspace = MaskedWorkspace(root, on_warning=notices.append, on_notice=notices.append, for_agent=True)
         try:
             yield workspace, result
         except NotFoundError as error:
@@ -195,6 +205,26 @@ class Tools:
             raise ToolError(_reword(str(error))) from error
         if notices:
             result["notices"] = shorten_notices(notices)
+
+    def _root_at(self, cwd: str) -> str:
+        """The project that a command would find there. No other repository is ours to read or write."""
+        folder = os.path.join(self._root, cwd)
+        if os.path.isdir(folder):
+            root = find_root(os.path.realpath(folder), {})
+            ours = repository_of(str(self._root))
+            if ours and repository_of(root) == ours:
+                return root
+            if not repository_of(root) and Path(folder).resolve().is_relative_to(self._root):
+                return str(self._root)
+        raise ToolError(
+            printable(f"cwd must be a folder in {self._root} or another of its worktrees. Nothing was done.")
+        )
+
+    def _root_for(self, cited: tuple[list[str] | str | None, ...]) -> str:
+        """The project in the first other worktree that a path leads to, or else our own."""
+        checkouts = Checkouts(self._root)
+        paths = (path for each in cited for path in ([each] if isinstance(each, str) else each or ()))
+        return next((root for root in map(checkouts.root_for, paths) if Path(root) != self._root), str(self._root))
 
 
 def shorten_notices(notices: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from ralph_mem.doubts.check import Doubts
 from ralph_mem.formats import render
+from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.git.queries import changed_files
 from ralph_mem.index.filters import Filter, within_sight
 from ralph_mem.model.citations import cited_paths
@@ -94,20 +95,21 @@ def prime(
 
 
 def make_query(
-    project: Project, task: str | None, files: Iterable[str] | str, wanted: Filter, *, changed: bool, recent: int | None
+    project: Project, task: str | None, files: Iterable[str], wanted: Filter, *, changed: bool, recent: int | None
 ) -> Query:
     """What `prime` is asked. Without a `task` it is the current one, and `recent` is in days."""
     if not task and project.current_task:
         task = project.current_task.text
     if recent is not None:
         wanted = wanted._replace(since=project.today - timedelta(min(recent, project.today.toordinal() - 1)))
-    paths = _list_paths(project, [files] if isinstance(files, str) else files, changed=changed)
+    paths = _list_paths(project, files, changed=changed)
     return Query(task or "", paths, wanted._replace(superseded=False), by_clause=True)
 
 
 def _list_paths(project: Project, files: Iterable[str], *, changed: bool) -> list[str]:
     """Paths relative to the root, and with `changed`, those that git reports."""
-    paths = [os.path.relpath(project.root / file, project.root).replace(os.sep, "/") for file in files]
+    located = map(Checkouts(project.root).here, files)
+    paths = [os.path.relpath(file, project.root).replace(os.sep, "/") for file in located]
     if not changed:
         return paths
     if project.checkout is None:

@@ -22,13 +22,21 @@ _LONG = 2000
 # Below this cosine, a memory that shares no word with the query is unrelated.
 _RELATED = 0.25
 _MEANING_SHARE = 0.5
+_LAST_LISTED = Tier.PRIVATE_DOCUMENTS
 
 
 def list_memories(
-    project: Project, wanted: Filter, last: int | None, *, doubtful: bool, without: str | None, checked: bool
+    project: Project,
+    wanted: Filter,
+    last: int | None,
+    *,
+    doubtful: bool,
+    without: str | None,
+    checked: bool,
+    worktrees: bool,
 ) -> list[Memory]:
     """In file order, or the `last` so many, the newest first."""
-    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
+    with project.index.open(up_to=Tier.LAST if worktrees else _LAST_LISTED) as snapshot:
         memories = snapshot.with_successors(snapshot.memories(wanted), wanted.scope)
     if without not in (None, "when"):
         raise InvalidInputError(f"without takes only when, not {without!r}.")
@@ -43,6 +51,11 @@ def list_memories(
     if doubtful or not checked:
         return memories
     return Doubts(project, sees_uncommitted=True).checked_all(memories)
+
+
+def count_unlisted(project: Project, wanted: Filter) -> int:
+    with project.index.open() as snapshot:
+        return snapshot.count_beyond(_LAST_LISTED, wanted)
 
 
 def search(project: Project, query: Query, limit: int | None) -> list[Hit]:

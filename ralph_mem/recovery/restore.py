@@ -19,6 +19,7 @@ from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
 from ralph_mem.recovery.archives import find_archived, removals
+from ralph_mem.recovery.hidden import unhide, unhide_last
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
 from ralph_mem.recovery.lost import Lost, find_lost, name_losses
 from ralph_mem.store.archive import ArchivedFile, ArchiveLine
@@ -27,7 +28,9 @@ from ralph_mem.store.store import Store
 
 
 def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
-    """From the archive, or else from the journal, or else from git's history."""
+    """From hiding, or else from the archive, the journal or git's history."""
+    with suppress(NotFoundError):
+        return [unhide(project, name, scope)]
     with suppress(NotFoundError):
         line, _ = find_archived(project, name, scope)
         return _restore_archived(project, [line])
@@ -51,6 +54,8 @@ def find_removed(project: Project, name: str, scope: Scope | None) -> Memory:
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
+    if unhidden := unhide_last(project, scope):
+        return unhidden
     fallback: list[ArchiveLine] = []
     for removal in removals(project):
         lines = [line for line in removal if scope in (None, line.scope)]

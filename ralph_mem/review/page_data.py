@@ -25,12 +25,11 @@ from ralph_mem.project import Project
 from ralph_mem.rai import records
 from ralph_mem.rai.build import learned_from
 from ralph_mem.recall import links, usage
-from ralph_mem.recovery.archives import archived
+from ralph_mem.recovery.hidden import restorable
 from ralph_mem.recovery.lost import find_lost
 from ralph_mem.review.html import References, Renderer
 from ralph_mem.review.log import find_authors, log
 from ralph_mem.review.word_diff import diff_words
-from ralph_mem.sources.scopes import scope_sources
 from ralph_mem.upkeep.queue import review_queue
 
 Json = dict[str, Any]
@@ -66,15 +65,16 @@ def read_part(project: Project, part: str, memory_id: str | None, scope: Scope |
 def read_all(project: Project, scope: Scope | None) -> Json:
     """For the offline page. That of the project's scope may be shared, so it has nothing that only this clone knows."""
     is_shareable = scope is Scope.PROJECT
-    catalog = _read_catalog(project, scope)
-    memories = project.index.memories(Filter(scope=scope), up_to=Tier.PRIVATE_DOCUMENTS)
+    up_to = Tier.PRIVATE_DOCUMENTS if is_shareable else Tier.LAST
+    catalog = _read_catalog(project, scope, up_to=up_to)
+    memories = project.index.memories(Filter(scope=scope), up_to=up_to)
     details = _read_details(project, memories, (), None if is_shareable else usage.by_id(project))
     additions, has_all_authors = find_authors(project, memories)
     if is_shareable:
         catalog["left_out"] += _LEFT_OUT_WHEN_SHARED
     if not has_all_authors:
         catalog["left_out"].append(_SOME_AUTHORS_UNKNOWN)
-    queue = _read_queue(project, scope)
+    queue = _read_queue(project, scope, up_to)
     for item in queue if is_shareable else ():
         item["reason"] = re.sub(r"\d+ times", "often", item["reason"])
     return {
@@ -106,18 +106,15 @@ def memory_json(memory: Memory) -> Json:
 
 def _read_stamp(project: Project, _scope: Scope | None) -> str:
     """It differs after any change to a memory file, a setting or the commit, and is quick to get."""
-    sources = list(project.sources.listed) if project.sources else []
-    for files in project.files.values():
-        sources += scope_sources(files, project.lock_timeout, project.warn, may_lag=True)
     # A file that changed a moment ago has no signature yet.
-    signatures = [(source.key, source.signature or time.time()) for source in sources]
+    signatures = [(source.key, source.signature or time.time()) for source in project.index.list_sources(False)]
     head = project.checkout and project.checkout.head
-    return f"{ids.digest(ascii([signatures, head, project.settings.all()])):x}"
+    return f"{ids.digest(ascii([signatures, head, project.settings.all(), project.hidden.read()])):x}"
 
 
-def _read_catalog(project: Project, scope: Scope | None, last: int | None = None) -> Json:
-    """All that the index and the settings know, or with only the `last` memories. Nothing here asks git."""
-    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
+def _read_catalog(project: Project, scope: Scope | None, last: int | None = None, up_to: int = Tier.LAST) -> Json:
+    """All that the index and the settings know, or with only the `last` memories."""
+    with project.index.open(up_to=up_to) as snapshot:
         stored = snapshot.with_successors(snapshot.memories(Filter(scope=scope)), scope)
         edges = snapshot.edges(scope)
         hubs = links.most_linked(snapshot, scope)
@@ -177,12 +174,14 @@ def _setting_json(setting: Setting) -> Json:
     return setting._asdict() | {"value": spelled(setting.value), "meaning": definition.meaning, "command": command}
 
 
-def _read_queue(project: Project, scope: Scope | None) -> list[Json]:
+def _read_queue(project: Project, scope: Scope | None, up_to: int = Tier.LAST) -> list[Json]:
     """What `tidy` lists for each scope, with the other memory of a pair and the words in which they differ."""
-    proposals = [proposal for each in Scope if scope in (None, each) for proposal in review_queue(project, each)]
-    with project.index.open(local=True) as snapshot:
+    proposals = [
+        proposal for each in Scope if scope in (None, each) for proposal in review_queue(project, each, up_to=up_to)
+    ]
+    with project.index.open(up_to=up_to) as snapshot:
         named = snapshot.with_any_id([proposal.other for proposal in proposals if proposal.other])
-    others = {(other.scope, other.id): other for other in named}
+    others = {(other.scope, other.id): other for other in reversed(named)}
     items = []
     for proposal in proposals:
         memory = masked(proposal.memory)
@@ -202,7 +201,7 @@ def _read_lost(project: Project, scope: Scope | None) -> list[Json]:
 def _read_archived(project: Project, scope: Scope | None) -> list[Json]:
     """The latest copy of each, which is the one that `restore` brings back."""
     latest: dict[tuple[Scope, str], Json] = {}
-    for memory, reason, _ in masked(archived(project)):
+    for memory, reason, _ in masked(restorable(project)):
         if scope in (None, memory.scope):
             latest.setdefault((memory.scope, memory.id), {"memory": memory_json(memory), "reason": reason})
     return list(latest.values())
@@ -229,10 +228,10 @@ def _read_details(
 
 
 def _read_history(project: Project, memory: Memory, scope: Scope | None) -> Json:
-    """Who added a memory, and its edits, the latest first. A document's are in its own file's history."""
+    """Who added a memory, and its edits, the latest first. Those of a memory that lives elsewhere are made there."""
     additions, _ = find_authors(project, [memory])
     edits = []
-    for event in reversed([] if memory.path else masked(log(project, memory.id, scope))):
+    for event in reversed([] if memory.elsewhere else masked(log(project, memory.id, scope))):
         if event.difference.change == "drafted":
             parts = [("draft", diff_words("", event.difference.memory.content))]
         elif event.difference.change == "changed":

@@ -11,7 +11,7 @@ from ralph_mem.review.page_data import Json, version_of
 
 #: The source of the page's votes. A second vote from it replaces the first.
 _VOTER = "review"
-_ACTIONS = ("keep", "unkeep", "edit", "merge", "vote", "delete", "restore", "restore_lost", "auto_context")
+_ACTIONS = ("keep", "unkeep", "edit", "merge", "vote", "delete", "hide", "restore", "restore_lost", "auto_context")
 # The fields that an edit may set, each with its type in JSON.
 _FIELDS: dict[str, type] = {"content": str, "when": str}
 _FIELDS |= dict.fromkeys(["tags", "before_command", "before_edit", "supersedes"], list)
@@ -96,12 +96,18 @@ class Actions:
         self._workspace.delete(memory.id, scope=memory.scope)
         return Done(undo=("restore", {"id": memory.id, "scope": memory.scope}))
 
+    def hide(self, request: Json) -> Done:
+        memory = self._find_unchanged(request)
+        self._workspace.hide(memory.id, scope=memory.scope)
+        return Done(undo=("restore", {"id": memory.id, "scope": memory.scope}))
+
     def restore(self, request: Json) -> Done:
         memory_id, scope = self._identify(request)
         # Without this, `restore` would look on in the journal and in git's history.
         if all(each.memory.id != memory_id for each in self._workspace.archived(scope=scope)):
             raise ConflictError(f"{memory_id} is no longer in the archive, so nothing was done.")
-        return self._undone_by("delete", self._workspace.restore(memory_id, scope=scope)[0])
+        memory = self._workspace.restore(memory_id, scope=scope)[0]
+        return self._undone_by("hide" if memory.elsewhere else "delete", memory)
 
     def restore_lost(self, request: Json) -> Done:
         memory_id, scope = self._identify(request)

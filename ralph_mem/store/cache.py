@@ -31,19 +31,28 @@ class Cache:
         self._root = root
         self._git_dir = git_dir
         # Several projects can share a repository, and several homes a project, so each name starts with its owner.
-        self._owner = f"{ids.digest(root, global_folder):0{_OWNER_DIGITS}x}"
+        self.owner = f"{ids.digest(root, global_folder):0{_OWNER_DIGITS}x}"
+        self._global_folder = global_folder
         self._chosen: str | None = None
 
     def open(self, name: str, schema: str, *, wait: float = 2.0, is_synced: bool = True) -> Database:
         """The cache of this name, with the tables of `schema`. A change of the schema starts it afresh."""
         return Database(self.location(name), schema, wait=wait, is_synced=is_synced)
 
+    def of_clone(self) -> Cache:
+        """The cache that all of the repository's checkouts and projects share."""
+        if not self._git_dir:
+            return self
+        shared = Cache(self._root, find_common_dir(self._git_dir), self._global_folder)
+        shared.owner = f"{ids.digest(self._global_folder):0{_OWNER_DIGITS}x}"
+        return shared
+
     def location(self, name: str) -> str | None:
         """The place for one derived file, or None if there is none to be had."""
         folder = self._folder()
         if folder is None or not (os.path.isdir(folder) or _create(folder)):
             return None
-        return os.path.join(folder, f"{self._owner}-{name}")
+        return os.path.join(folder, f"{self.owner}-{name}")
 
     def file(self, name: str) -> Path | None:
         """`location`, as a path."""
@@ -63,7 +72,7 @@ class Cache:
         elif folder := self._folder():
             # Outside git the folder may hold other programs' files too. Ours have the name of an index's owner.
             names = os.listdir(folder) if os.path.isdir(folder) else []
-            owners = {self._owner, *(name[:_OWNER_DIGITS] for name in names if re.fullmatch(_INDEX_NAME, name))}
+            owners = {self.owner, *(name[:_OWNER_DIGITS] for name in names if re.fullmatch(_INDEX_NAME, name))}
             for name in names:
                 if name.partition("-")[0] in owners:
                     with suppress(OSError):

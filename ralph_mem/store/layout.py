@@ -79,6 +79,10 @@ class ScopeFiles:
         return self.folder / "tasks.jsonl"
 
     @property
+    def hidden(self) -> Path:
+        return self.folder / "hidden.jsonl"
+
+    @property
     def archive(self) -> Path:
         """That of global memory, or of a project without git."""
         return checked_folder(self.folder / "archive", depth=2)

@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ralph_mem.formats.jsonl.tasks import Task
-from ralph_mem.index.filters import EVERYTHING
+from ralph_mem.index.filters import EVERYTHING, Filter
 from ralph_mem.model.errors import RalphMemError
-from ralph_mem.model.memory import MemoryType, Scope
+from ralph_mem.model.memory import SIGNAL_TYPES, MemoryType, Scope
 from ralph_mem.project import Project
 from ralph_mem.recall import usage
+from ralph_mem.recovery.hidden import find_hidden
 from ralph_mem.upkeep.checks import files, git, lost, memories, rai, ralph
 from ralph_mem.upkeep.findings import Check, Finding, run_checks
 from ralph_mem.upkeep.queue import review_queue
@@ -71,18 +72,28 @@ class Status(NamedTuple):
     pending: int
     #: How many memories of each scope are in the review queue.
     review: dict[Scope, int]
+    #: How many more are read from other `worktrees` and from `sources`, and how many such are `hidden`.
+    elsewhere: dict[str, int]
 
 
 def status(project: Project, check_wiring: Check) -> Status:
     counts: dict[Scope, Counter[MemoryType]] = {scope: Counter() for scope in Scope}
     usages = usage.by_id(project)
     given = {}
-    for memory in project.index.memories(EVERYTHING, local=True):
+    own = project.index.memories(EVERYTHING, local=True)
+    with project.index.open() as snapshot:
+        # Signals have a path, and are counted with their scope.
+        others = [each for each in snapshot.elsewhere(Filter()) if not (each.path and each.memory_type in SIGNAL_TYPES)]
+    in_worktrees = sum(bool(memory.branch) for memory in others)
+    elsewhere = {"worktrees": in_worktrees, "sources": len(others) - in_worktrees, "hidden": len(find_hidden(project))}
+    for memory in own:
         counts[memory.scope][memory.memory_type] += 1
+    for memory in (*own, *others):
         if memory.id in usages:
             given[memory.id] = usages[memory.id]
     given = dict(sorted(given.items(), key=lambda item: -item[1].times))
     # Only the first few findings are shown.
     findings = sorted(run_checks(project, [*CHECKS, check_wiring]), key=lambda finding: finding.kind != git.OVER_LIMIT)
     review = {scope: len(review_queue(project, scope)) for scope in Scope}
-    return Status(counts, project.current_task, findings, given, project.store(Scope.PROJECT).pending_count(), review)
+    pending = project.store(Scope.PROJECT).pending_count()
+    return Status(counts, project.current_task, findings, given, pending, review, elsewhere)

@@ -54,9 +54,11 @@ class Proposal(NamedTuple):
     is_protected: bool = False
 
 
-def review_queue(project: Project, scope: Scope, types: Sequence[MemoryType] = ()) -> list[Proposal]:
+def review_queue(
+    project: Project, scope: Scope, types: Sequence[MemoryType] = (), up_to: int = Tier.LAST
+) -> list[Proposal]:
     """One proposal for each memory of a scope that needs a person: what to archive, then what to review."""
-    memories, superseded = _read_scope(project, scope, types)
+    memories, superseded = _read_scope(project, scope, types, up_to)
     by_memory = defaultdict(list)
     for proposal in judge(project, memories, superseded):
         by_memory[proposal.memory.id, proposal.memory.content].append(proposal)
@@ -86,11 +88,13 @@ def judge(project: Project, memories: Sequence[Memory], superseded: Container[st
     current = [memory for memory in ours if memory.id not in superseded]
     staying = [memory for memory in current if memory.id not in to_archive]
     to_archive |= {proposal.memory.id: proposal for proposal in _find_duplicates(staying, spared)}
-    staying = [memory for memory in staying if memory.id not in to_archive]
+    staying = [memory for memory in memories if memory.id not in superseded and memory.id not in to_archive]
+    similar = _find_similar(list(filter(_is_compared, staying)))
+    unheeded = _find_unheeded(project, [memory for memory in staying if not memory.path])
 
     to_review = [
         proposal._replace(is_protected=proposal.memory.id in protected)
-        for proposal in (*doubted, *_find_similar(staying), *reports, *_find_unheeded(project, staying))
+        for proposal in (*doubted, *similar, *reports, *unheeded)
         if proposal.memory.id not in to_archive
     ]
     return [*to_archive.values(), *to_review]
@@ -100,8 +104,8 @@ def marks_to_settle(project: Project, memories: Sequence[Memory]) -> dict[Memory
     """For `verify`: what each of these must accept, besides its doubts, to leave the queue with its pairs."""
     marks: dict[Memory, list[str]] = {}
     for scope, group in by_scope(memories).items():
-        in_scope, superseded = _read_scope(project, scope, ())
-        current = [memory for memory in in_scope if memory.id not in superseded and not memory.elsewhere]
+        in_scope, superseded = _read_scope(project, scope, (), Tier.LAST)
+        current = [memory for memory in in_scope if memory.id not in superseded and _is_compared(memory)]
         for memory, alike in find_alike(group, current).items():
             others = (other for other in alike if disagree(memory, other) or _nearly_repeats(memory, other))
             marks[memory] = [verification.pair_mark(memory, other) for other in islice(others, _MOST_PAIRS_SETTLED)]
@@ -110,13 +114,22 @@ def marks_to_settle(project: Project, memories: Sequence[Memory]) -> dict[Memory
     return {memory: list(dict.fromkeys(marks[memory])) for memory in memories}
 
 
-def _read_scope(project: Project, scope: Scope, types: Sequence[MemoryType]) -> tuple[list[Memory], set[str]]:
-    """Its memories and documents, and the ids of those that are superseded."""
+def _read_scope(
+    project: Project, scope: Scope, types: Sequence[MemoryType], up_to: int
+) -> tuple[list[Memory], set[str]]:
+    """Its own memories and those that are given from elsewhere, and the ids of those that are superseded."""
     wanted = Filter(types=types, scope=scope, hidden=True)
-    with project.index.open(up_to=Tier.PRIVATE_DOCUMENTS) as snapshot:
-        memories = snapshot.memories(wanted)
+    with project.index.open(up_to=up_to) as snapshot:
+        memories = [memory for memory in snapshot.memories(wanted) if not memory.elsewhere]
+        own_ids = {memory.id for memory in memories}
+        memories += (each for each in snapshot.elsewhere(wanted._replace(hidden=False)) if each.id not in own_ids)
         superseded = {memory.id for memory in snapshot.with_successors(memories, scope) if memory.superseded_by}
     return memories, superseded
+
+
+def _is_compared(memory: Memory) -> bool:
+    """Another worktree's memory will meet ours in a merge. A document or another project's never does."""
+    return not (memory.path or memory.origin)
 
 
 def _join(proposals: list[Proposal]) -> Proposal:

@@ -36,7 +36,7 @@ def tidy(
 
 def _select_named(project: Project, scope: Scope, proposals: list[Proposal], names: Iterable[str]) -> list[Proposal]:
     """The proposals for the named memories, each of which must have one."""
-    with project.index.open(local=True) as snapshot:
+    with project.index.open() as snapshot:
         named = {memory.id: memory for memory in (snapshot.find(name, scope) for name in names)}
     actions = {proposal.memory.id: proposal.action for proposal in proposals}
     for memory in named.values():
@@ -44,7 +44,8 @@ def _select_named(project: Project, scope: Scope, proposals: list[Proposal], nam
         if memory.id not in actions:
             raise NotFoundError(f"There is no proposal for {memory.id}. `ralph-mem tidy` lists them.")
         if actions[memory.id] == REVIEW:
-            project.notify(f"{memory.id} is only for review. `ralph-mem delete {memory.id}` archives it.")
+            way_out = " --hide` hides" if memory.elsewhere else "` archives"
+            project.notify(f"{memory.id} is only for review. `ralph-mem delete {memory.id}{way_out} it.")
     return [proposal for proposal in proposals if proposal.memory.id in named]
 
 

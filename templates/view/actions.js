@@ -7,6 +7,7 @@ const DONE = {
   merge: "Merged",
   vote: "Vote saved",
   delete: "Moved to the archive",
+  hide: "Hidden in this clone",
   restore: "Restored",
   restore_lost: "Restored",
   auto_context: "Setting saved",
@@ -74,7 +75,7 @@ const act = (...details) => send(...details).catch(showError);
 
 // The lists may take seconds to work out again.
 function dropFromLists(action, subject) {
-  const list = { keep: "queue", delete: "queue", merge: "queue", restore: "archived", restore_lost: "lost" }[action];
+  const list = { keep: "queue", delete: "queue", hide: "queue", merge: "queue", restore: "archived", restore_lost: "lost" }[action];
   const isSettled = (item) => isSameMemory(item.memory, subject) || isSameMemory(item.other, subject);
   if (lists[list]) lists[list] = lists[list].filter((item) => !isSettled(item));
 }
@@ -92,7 +93,10 @@ function keepButton(memory, label = "Keep") {
 }
 
 function changeButtons(memory) {
-  if (!isOurs(memory)) return [];
+  if (!isOurs(memory)) {
+    const title = "Stop giving it to agents in this clone. It stays as it is where it lives.";
+    return [actionButton(memory, "Hide", () => act("hide", nameOf(memory)), { class: "button danger", title })];
+  }
   const remove = actionButton(memory, "Delete", () => act("delete", nameOf(memory)), { class: "button danger" });
   return [actionButton(memory, "Edit", () => openEditor(memory)), remove];
 }

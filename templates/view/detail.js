@@ -20,6 +20,7 @@ function badges(memory) {
     html("span", { class: "badge", "data-type": memory.memory_type }, memory.memory_type),
     memory.scope !== "project" && badge(memory.scope),
     memory.branch && badge(`branch ${memory.branch}`),
+    memory.origin && badge(`from ${memory.origin}`),
     memory.tags.some(isPin) && badge("pinned"),
     memory.superseded_by && badge("superseded", "badge warning"),
     place.tab !== "review" && queueItemOf(memory) && badge("to review", "badge warning"),

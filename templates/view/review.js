@@ -6,7 +6,7 @@ const SECTIONS = [
   { name: "review", list: "queue", title: "To decide", advice: "Keep what is still true. Edit, merge or delete the rest." },
   { name: "archive", list: "queue", title: "To archive", advice: "ralph-mem tidy --apply would archive these. Keep spares one." },
   { name: "lost", list: "lost", title: "Lost", advice: "Git or an editor threw these changes away. ralph-mem delete --lost stops reporting them." },
-  { name: "archived", list: "archived", title: "Archived", advice: "What was deleted or tidied away, the latest first." },
+  { name: "archived", list: "archived", title: "Archived", advice: "What was deleted, hidden or tidied away, the latest first." },
 ];
 
 const itemsOf = ({ name, list }) => (lists[list] ?? []).filter((item) => list !== "queue" || item.action === name);
@@ -37,7 +37,7 @@ function itemCard({ memory, reason, other, words }, list) {
   }
   if (!other) return build(card, {}, [memoryCard(memory, [keepButton(memory), ...changeButtons(memory)])]);
   const difference = words.length ? wordDiff(words) : "The words are the same.";
-  const both = [keepButton(memory, "Keep both"), actionButton(memory, "Merge", () => openEditor(memory, other))];
+  const both = [keepButton(memory, "Keep both"), [memory, other].every(isOurs) && actionButton(memory, "Merge", () => openEditor(memory, other))];
   return build(card, {}, [
     [memory, other].map((each) => memoryCard(each, changeButtons(each))),
     html("div", { class: "row between" }, html("div", { class: "words" }, html("span", { class: "muted" }, "From first to second: "), difference), both),

@@ -225,3 +225,13 @@ def assert_usable(page):
     serious = [violation for violation in violations if violation["impact"] in ("serious", "critical")]
     assert [(violation["id"], violation["nodes"][0]["html"]) for violation in serious] == []
     assert page.evaluate("() => document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_another_worktrees_memory_is_hidden_and_restored(repo, open_page):
+    theirs = repo.worktree("loop").memory.add("Skip the slow suite")
+    repo.memory.vote(theirs.id, -1)
+    page = open_page("#review")
+    act(card(page, theirs), "Hide", "Hidden")
+    assert repo.found("suite") == []
+    act(card(page, theirs), "Restore", "Restored")
+    assert repo.found("suite")

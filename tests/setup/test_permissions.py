@@ -13,7 +13,7 @@ from tests import generated
 SETTINGS = ".claude/settings.json"
 # A rule allows every option of its command, so a new option must be judged before it is added here.
 HARMLESS_OPTIONS = """
-    before-command before-edit contents when without
+    before-command before-edit contents when without worktrees
     all allow-secret archived budget changed doubtful exact explain file files focus format from guide hubs last limit
     local lost overrides recent scope semantic supersedes tags title type url why
 """

@@ -1,0 +1,53 @@
+"""hidden.jsonl, which is personal: the ids of the memories that are only read here, and that are not to be given."""
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import orjson
+
+from ralph_mem.files import read
+from ralph_mem.model.errors import Warn
+
+if TYPE_CHECKING:
+    from ralph_mem.store.write import Writer
+
+
+class Hidden(NamedTuple):
+    id: str
+    #: UTC, in ISO 8601.
+    at: str
+    #: The name that a removal would have had, which orders it among those in the archive.
+    removal: str
+
+
+class HiddenFile:
+    def __init__(self, path: Path, open_writer: "Callable[[], Writer]", warn: Warn) -> None:
+        self._path = path
+        self._open_writer = open_writer
+        self._warn = warn
+
+    def read(self) -> dict[str, Hidden]:
+        """By id."""
+        found = {}
+        for number, line in enumerate((read.read(self._path) or b"").splitlines(), start=1):
+            if hidden := _parse(line):
+                found[hidden.id] = hidden
+            elif line.strip():
+                self._warn(f"{self._path}:{number}: skipped: not a hidden memory")
+        return found
+
+    def revise(self, *, add: Collection[Hidden] = (), drop: Collection[str] = ()) -> None:
+        def transform(data: bytes | None) -> bytes | None:
+            kept = [line for line in (data or b"").splitlines() if not ((old := _parse(line)) and old.id in drop)]
+            return b"".join(line + b"\n" for line in (*kept, *(orjson.dumps(new._asdict()) for new in add))) or None
+
+        self._open_writer().rewrite(self._path, transform)
+
+
+def _parse(line: bytes) -> Hidden | None:
+    with suppress(ValueError, LookupError, TypeError):
+        fields = orjson.loads(line)
+        return Hidden(str(fields["id"]), str(fields.get("at", "")), str(fields.get("removal", "")))
+    return None
