@@ -18,11 +18,12 @@ from ralph_mem.index.sources import GOVERNANCE_FILES, Source
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.settings import SOURCES, Settings
+from ralph_mem.sources.packages import Signatures, find_packages, note_visit
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import Cache
 from ralph_mem.store.locations import files_by_scope
-from ralph_mem.store.root import home_folder
+from ralph_mem.store.root import has_memory_folder, home_folder
 from ralph_mem.store.settings import layered_settings
 from ralph_mem.store.sparse import left_out_of, with_readable_settings
 
@@ -99,6 +100,29 @@ class Project:
         self._has_other_records = memory_dir is not None
         if self.checkout:
             locations.take_over(self.checkout, self.files[Scope.PERSONAL])
+            if self.checkout.top != root and (will_write or has_memory_folder(str(root))):
+                note_visit(self.checkout, str(self.files[Scope.GLOBAL].folder))
+
+    def open_package(self, folder: str) -> "Project":
+        """The same command, as if it had been run in that package."""
+        return Project(
+            self.root / folder,
+            self._environ,
+            self.now,
+            self.warn,
+            self.notify,
+            lock_timeout=self._given_lock_timeout,
+            patience=self.patience,
+            will_write=self._will_write,
+            for_agent=self._for_agent,
+        )
+
+    @cached_property
+    def packages(self) -> tuple[list[str], Signatures]:
+        """At a repository's top, the packages' folders and the signatures that their list rests on."""
+        if self.checkout is None or self.checkout.top != self.root:
+            return [], {}
+        return find_packages(self.checkout, self.cache)
 
     @cached_property
     def settings(self) -> Settings:
@@ -109,11 +133,13 @@ class Project:
     def sources(self) -> "Sources | None":
         """What is read besides our own files. None for most projects, which then load nothing for it."""
         is_package = self.checkout is not None and self.checkout.top != self.root
-        if not (is_package or self.settings.get(SOURCES).value or self._has_governance()):
+        packages, _ = self.packages
+        if not (is_package or packages or self.settings.get(SOURCES).value or self._has_governance()):
             return None
         from ralph_mem.sources.sources import Sources
 
-        return Sources(self.root, self.checkout, self.files, self.settings, home_folder(self._environ), self.warn)
+        home = home_folder(self._environ)
+        return Sources(self.root, self.checkout, self.files, self.settings, packages, home, self.warn)
 
     def _has_governance(self) -> bool:
         return any(os.path.isfile(os.path.join(self.root, name)) for name in GOVERNANCE_FILES)

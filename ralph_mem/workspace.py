@@ -191,7 +191,9 @@ class Workspace:
         """
         from ralph_mem.edit import change, moments
 
-        project = self._project(will_write=True)
+        project = change.find_owner(self._project(will_write=True), id, _scope(scope))
+        if project.root != self.root:
+            files, before_edit = _absolute(self.root, files), _absolute(self.root, before_edit)
         return change.edit_parts(
             project,
             change.find_own(project, id, _scope(scope)),
@@ -214,6 +216,7 @@ class Workspace:
 
         project = self._project(will_write=True)
         if id is not None:
+            project = change.find_owner(project, id, _scope(scope))
             return edit_text(project, editor, change.find_own(project, id, _scope(scope)), allow_secret=allow_secret)
         edit_file(project, editor, _scope(scope) or Scope.PROJECT, allow_secret=allow_secret)
         return None
@@ -224,13 +227,18 @@ class Workspace:
 
     def delete_many(self, *ids: str, scope: str | None = None, purge: bool = False) -> builtins.list[Memory]:
         """As `delete`, in one removal that `restore` undoes. If an id fits no memory, none is deleted."""
-        from ralph_mem.edit import delete
+        from ralph_mem.edit import change, delete
         from ralph_mem.recovery.lost import find_whole
 
-        project = self._project(will_write=True)
-        if purge:
-            return _purge(project, ids, _scope(scope))
-        return delete.delete(project, ids, _scope(scope), lambda name: find_whole(project, name, _scope(scope)))
+        deleted, chosen = [], _scope(scope)
+        for project, names in change.by_owner(self._project(will_write=True), ids, chosen).items():
+            if purge:
+                deleted += _purge(project, names, chosen)
+                continue
+            deleted += delete.delete(project, names, chosen, partial(find_whole, project, scope=chosen))
+            if project.root != self.root:
+                project.notify(f"To undo that, run `ralph-mem restore --last` in {project.root}.")
+        return deleted
 
     def restore(self, id: str | None = None, *, scope: str | None = None) -> builtins.list[Memory]:
         """Bring one memory back from the archive or from git, or without an `id`, all that the last removal took."""
@@ -273,11 +281,14 @@ class Workspace:
     ) -> Memory:
         """Move a memory, with its votes, from personal to project or from project to global, or `to` any scope.
 
-        Another worktree's memory is copied here, under the same id.
+        Another worktree's memory is copied here, under the same id. `to` may be the folder of an organisation's store.
         """
-        from ralph_mem.edit import change
+        from ralph_mem.edit import change, share
 
-        return change.promote(self._project(will_write=True), id, _scope(scope), _scope(to), allow_secret=allow_secret)
+        project = self._project(will_write=True)
+        if to is not None and casefold(to.strip()) not in tuple(Scope):
+            return share.share(project, change.find_own(project, id, _scope(scope)), to, allow_secret=allow_secret)
+        return change.promote(project, id, _scope(scope), _scope(to), allow_secret=allow_secret)
 
     def vote(
         self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None
@@ -285,7 +296,7 @@ class Workspace:
         """Vote 1 or -1, and say `why`. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
         from ralph_mem.edit import change
 
-        project = self._project(will_write=True)
+        project = change.find_owner(self._project(will_write=True), id, _scope(scope))
         return change.vote(project, project.index.find(id, _scope(scope)), value, source, why)
 
     def verify(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
@@ -293,15 +304,18 @@ class Workspace:
         from ralph_mem.edit import change
         from ralph_mem.upkeep.queue import marks_to_settle
 
-        project = self._project(Patience.THOROUGH, will_write=True)
-        memories = [project.index.find(id, _scope(scope)) for id in ids]
-        return change.verify(project, marks_to_settle(project, memories))
+        verified = []
+        owners = change.by_owner(self._project(Patience.THOROUGH, will_write=True), ids, _scope(scope))
+        for project, names in owners.items():
+            memories = [project.index.find(name, _scope(scope)) for name in names]
+            verified += change.verify(project, marks_to_settle(project, memories))
+        return verified
 
     def unverify(self, id: str, *, scope: str | None = None) -> Memory:
         """Take a verification back, so that what it settled needs review again."""
         from ralph_mem.edit import change
 
-        project = self._project(will_write=True)
+        project = change.find_owner(self._project(will_write=True), id, _scope(scope))
         return change.unverify(project, project.index.find(id, _scope(scope)))
 
     def link(self, source: str, target: str, *, why: str | None = None) -> tuple[Memory, Memory]:
@@ -833,6 +847,12 @@ def _casefold_names(names: Names) -> list[str]:
 
 def _path(path: StrPath | None) -> Path | None:
     return None if path is None else Path(path).absolute()
+
+
+def _absolute(root: Path, paths: Names | None) -> Names | None:
+    if paths is None:
+        return None
+    return [os.path.join(root, path) for path in ([paths] if isinstance(paths, str) else paths) if path]
 
 
 def _count(name: str, value: int) -> int:

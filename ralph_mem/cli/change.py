@@ -8,7 +8,6 @@ import click
 
 from ralph_mem.cli.context import locate_citation, open_workspace
 from ralph_mem.cli.options import (
-    SCOPE,
     STORED_TYPE,
     citations_option,
     command,
@@ -128,13 +127,17 @@ def restore(ids: tuple[str, ...], last: bool, lost: bool, scope: str | None, for
     show_memories(format, restored, table=lines)
 
 
-@command("promote", "promote a101", "promote PAT-001 --to global")
+@command("promote", "promote a101", "promote PAT-001 --to global", "promote a101 --to org-memory")
 @id_argument()
-@click.option("--to", type=SCOPE, help="By default personal goes to project, and project to global.")
+@click.option(
+    "--to",
+    metavar="SCOPE|FOLDER",
+    help="A scope, or an organisation's store. By default personal goes to project, and project to global.",
+)
 @scope_option()
 @secret_option
 @memory_formats
 def promote(id: str, format: str, **options: Any) -> None:
     """Move a memory, with its votes, to another scope, or copy another worktree's here."""
     memory = open_workspace().promote(id, **options)
-    show_memory(format, memory, f"Memory moved to {memory.scope}: {memory.id}")
+    show_memory(format, memory, f"Memory moved to {memory.origin or memory.scope}: {memory.id}")

@@ -1,6 +1,7 @@
 """Changing a memory: its text, tags, type, scope, votes and links, and saying that it is still true."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
@@ -32,6 +33,33 @@ from ralph_mem.store.base import Revise, StoredEntry
 from ralph_mem.store.store import Store
 
 _NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
+
+
+def by_owner(project: Project, names: Iterable[str], scope: Scope | None) -> dict[Project, list[str]]:
+    """The names by the project that changes their memories: this one, which comes first, or one of its packages."""
+    groups: dict[str, list[str]] = {"": []}
+    for name in names:
+        groups.setdefault(_find_package(project, name, scope), []).append(name)
+    return {project.open_package(folder) if folder else project: group for folder, group in groups.items() if group}
+
+
+def find_owner(project: Project, name: str, scope: Scope | None) -> Project:
+    return next(iter(by_owner(project, [name], scope)))
+
+
+def _find_package(project: Project, name: str, scope: Scope | None) -> str:
+    """The folder of the package that has this memory. Empty if none has."""
+    if not project.packages[0]:
+        return ""
+    with suppress(NotFoundError), project.index.open() as tables:
+        memory = tables.find(name, scope)
+        if memory.in_package:
+            folders = sorted({str(each.origin) for each in tables.with_id(memory.id) if each.in_package})
+            if len(folders) > 1:
+                raise ConflictError(f"{' and '.join(folders)} each have a {memory.id}. Choose one with --root.")
+            project.notify(f"{memory.id} belongs to the package {memory.origin}.")
+            return folders[0]
+    return ""
 
 
 def find_own(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -260,12 +288,12 @@ def link(project: Project, source: Memory, target: Memory, why: str | None) -> N
         validation.check_remark("link's reason", why)
     # The more private end holds the link, so that no committed file names a private memory.
     if target.scope.privacy > source.scope.privacy:
-        _attach(project, target, Link(source.id, why, inbound=True))
+        attach(project, target, Link(source.id, why, inbound=True))
     else:
-        _attach(project, source, Link(target.id, why))
+        attach(project, source, Link(target.id, why))
 
 
-def _attach(project: Project, holder: Memory, new: Link) -> None:
+def attach(project: Project, holder: Memory, new: Link) -> None:
     """Store a link with `holder`. If it has that link already, only a new reason is taken."""
 
     def revise(memory: Memory) -> Memory:
@@ -361,10 +389,15 @@ def _change_scope(project: Project, memory: Memory, to: Scope | None, *, allow_s
     # A link with a private memory is handed over to that end.
     for link in memory.links:
         if link.other in private:
-            _attach(project, private[link.other], Link(memory.id, link.why, not link.inbound))
+            attach(project, private[link.other], Link(memory.id, link.why, not link.inbound))
     moved = move(project, memory, scope, change)
     if moved.id != memory.id and memory.scope is not Scope.PROJECT:
         relink(project, memory.id, moved.id, [memory.scope])
+    if memory.scope is Scope.PROJECT and scope is Scope.GLOBAL:
+        project.notify(
+            f"Global memory is yours alone, so teammates will lose {moved.id} once you commit this. "
+            "To share it between repositories, promote it --to an organisation's store."
+        )
     return moved
 
 

@@ -27,7 +27,7 @@ def move(project: Project, memory: Memory, scope: Scope, revise: Revise) -> Memo
 
     def copy(leaving: list[StoredEntry]) -> None:
         nonlocal moved
-        moved = _copy(leaving[0], revise, origin, destination)
+        moved = copy_entry(leaving[0], revise, origin, destination)
 
     if scope is memory.scope and origin.can_retype:
         moved = next(iter(origin.update([memory], revise)), None)
@@ -100,7 +100,7 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
                 store.update_extras(memory, revise)
 
 
-def _copy(original: StoredEntry, revise: Revise, origin: Store, destination: Store) -> Memory:
+def copy_entry(original: StoredEntry, revise: Revise, origin: Store, destination: Store) -> Memory:
     """Store the changed memory in `destination`, or merge it into one there that has its text."""
     old = original.memory
     new = revise(old)

@@ -30,6 +30,8 @@ class Guard(NamedTuple):
     pattern: str
     #: The forms of the command that the memory recommends, one on each line.
     allowed: str = ""
+    #: The package within which it applies, and from which its paths start. Empty for the whole project.
+    folder: str = ""
 
     @property
     def key(self) -> str:
@@ -41,6 +43,10 @@ class Guard(NamedTuple):
 
     def fits(self, commands: Sequence[Command], edits: Sequence[str], root: str) -> bool:
         """`edits` are paths from the root. One that is a glob stands for all its matches."""
+        if self.folder:
+            root, prefix = os.path.join(root, self.folder), f"{self.folder}/"
+            edits = [path.removeprefix(prefix) for path in edits if path.startswith(prefix)]
+            commands = [command for command in commands if _works_in(command, root)]
         if self.kind == EDIT:
             return any(_covers(self.pattern, path, root) for path in edits)
         allowed = [form for line in self.allowed.splitlines() for form in _outermost(line)[-1:]]
@@ -66,6 +72,13 @@ def is_narrower(form: str, pattern: str) -> bool:
     """Whether the command line `form` is one case of `pattern`, and not the whole of it."""
     is_a_case = Guard(COMMAND, pattern).fits(shell.parse(form), (), "")
     return is_a_case and not all(_is_allowed(part, _outermost(form)) for part in _outermost(pattern))
+
+
+def _works_in(command: Command, folder: str) -> bool:
+    """Whether it runs in the folder or names a path there, as in `npm --prefix web install`."""
+    start = os.path.realpath(command.folder.replace("\0", ""))
+    places = (os.path.normpath(os.path.join(start, word)) for word in [".", *_operands(command)])
+    return any(os.path.join(place, "").startswith(os.path.join(os.path.normpath(folder), "")) for place in places)
 
 
 def _outermost(line: str) -> list[Command]:

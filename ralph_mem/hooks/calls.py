@@ -89,7 +89,7 @@ class ToolCall:
     def guard_keys(self) -> list[str]:
         return keys_for(self.commands, self.edits)
 
-    def fitting_guards(self, rows: Iterable[tuple[int, str, str, str]]) -> dict[int, list[Guard]]:
+    def fitting_guards(self, rows: Iterable[tuple[int, str, str, str, str]]) -> dict[int, list[Guard]]:
         """From the index's rows for `guard_keys`, the guards that fit, by their memory's rowid."""
         fitting = defaultdict(list)
         for number, *fields in rows:

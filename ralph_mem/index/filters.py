@@ -6,12 +6,27 @@ from datetime import date
 from typing import NamedTuple
 
 from ralph_mem.index import rows
+from ralph_mem.index.sources import PACKAGE_TIERS, SHARED_TIERS
 from ralph_mem.model.memory import Memory, MemoryType, Scope, casefold
+
+_SHARED = f"BETWEEN {SHARED_TIERS[0]} AND {SHARED_TIERS[-1]}"
+_PACKAGE = f"BETWEEN {PACKAGE_TIERS[0]} AND {PACKAGE_TIERS[-1]}"
+IN_PACKAGE = f"m.tier {_PACKAGE}"
+
+
+def _outranks(one: str) -> str:
+    """Whether the memory of this name comes before `m`, in the order that `Tier` describes."""
+    return f"""{one}.tier NOT {_PACKAGE} AND NOT {IN_PACKAGE} AND CASE
+        WHEN {one}.tier = {Scope.GLOBAL.rank} AND m.tier {_SHARED} THEN 0
+        WHEN m.tier = {Scope.GLOBAL.rank} AND {one}.tier {_SHARED} THEN {one}.tier <= :last_tier
+        ELSE {one}.tier < m.tier
+    END"""
+
 
 # In these, `m` is the memory in question, `o` another one, and `e` an edge from `o`.
 # An edge counts only if its owner exists, since a side file's line can outlive its entry.
 _OWNER = "JOIN memories o ON o.id = e.owner AND e.tier IN (o.tier, o.scope) AND o.tier <= :last_tier"
-_IS_ABOVE = "o.tier < m.tier AND o.scope = ifnull(:scope, o.scope)"
+_IS_ABOVE = f"{_outranks('o')} AND o.scope = ifnull(:scope, o.scope)"
 _IS_OVERRIDDEN = f"""
     EXISTS (SELECT 1 FROM edges e {_OWNER} WHERE e.target = m.id AND e.kind = 'overrides' AND {_IS_ABOVE})
 """
@@ -27,8 +42,9 @@ _IS_NO_SECOND_COPY = f"""
     ))
 """
 # Another worktree only adds to what is seen here, so it supersedes only the memories of other worktrees.
-_CLAIMS_TO_SUPERSEDE = """
-    e.target = m.id AND e.kind = 'supersedes'
+# A package supersedes only its own.
+_CLAIMS_TO_SUPERSEDE = f"""
+    e.target = m.id AND e.kind = 'supersedes' AND (o.tier NOT {_PACKAGE} OR o.tier = m.tier)
     AND o.scope = ifnull(:scope, o.scope) AND (o.branch IS NULL OR m.branch NOT NULL)
 """
 _CLAIM = "json_array(o.id, o.branch), json_array(m.id, m.branch)"
@@ -48,12 +64,13 @@ SUPERSESSIONS = f"""
 """
 #: Whether `m` is pinned, or is a copy that hides a pin without having been told to override it.
 #: A pin that only another worktree has is not passed on, since it may have been taken off here.
+#: A package's pin comes with that package's files instead.
 COUNTS_AS_PINNED = f"""
     m.rowid IN (
-        SELECT rowid FROM memories WHERE is_pinned
+        SELECT rowid FROM memories WHERE is_pinned AND tier NOT {_PACKAGE}
         UNION ALL
         SELECT copy.rowid FROM memories m CROSS JOIN memories copy ON copy.id = m.id OR copy.text_key = m.text_key
-        WHERE m.is_pinned AND m.branch IS NULL AND copy.tier < m.tier AND :scope IS NULL
+        WHERE m.is_pinned AND (m.branch IS NULL OR m.tier {_SHARED}) AND {_outranks("copy")} AND :scope IS NULL
         AND NOT {_IS_OVERRIDDEN} AND {_IS_CURRENT}
     )
 """

@@ -17,6 +17,7 @@ from ralph_mem.index.filters import (
     CLAIMS,
     COUNTS_AS_PINNED,
     EVERYTHING,
+    IN_PACKAGE,
     SUPERSESSIONS,
     Filter,
     find_circles,
@@ -156,7 +157,7 @@ class Snapshot:
         self._database = database
         self._sources = sources
         # Nothing can hide the memories of the first tier, so a listing is spared three lookups for each of them.
-        self._first_tier = min((source.tier for source in sources), default=0)
+        self._first_tier = min([Scope.PROJECT.rank, *(source.tier for source in sources)])
         self._last_tier = last_tier
         self._refresh = refresh
         self._warn = warn
@@ -258,15 +259,18 @@ class Snapshot:
         """
         return self._select(wanted, f"m.rowid IN ({rowids})", paths=_json_list(paths), folders=_json_list(below))
 
-    def guards(self, keys: Sequence[str]) -> list[tuple[int, str, str, str]]:
+    def guards(self, keys: Sequence[str]) -> list[tuple[int, str, str, str, str]]:
         """For each guard with one of these keys, its memory's rowid and the fields of a `Guard`."""
         return self._rows(schema.GUARDS, {"keys": _json_list(keys)})
 
     def listing(self, wanted: Filter) -> dict[int, str]:
-        """By rowid, the tags of all but the logs and signals, the newest first. `rows.TAG_SEPARATOR` parts them."""
+        """By rowid, the tags of all but the logs and signals. `rows.TAG_SEPARATOR` parts them.
+
+        The newest come first, and the packages' last.
+        """
         query = f"""
             SELECT m.rowid, m.tags FROM memories m
-            WHERE NOT m.is_log AND {wanted.condition()} ORDER BY m.created DESC, m.id DESC
+            WHERE NOT m.is_log AND {wanted.condition()} ORDER BY {IN_PACKAGE}, m.created DESC, m.id DESC
         """
         return self._read(query, self._values(wanted), dict)
 
@@ -291,7 +295,8 @@ class Snapshot:
         return self._read(query, values, lambda found: {number: rows.read_memory(row) for number, *row in found})
 
     def numbers_with_guards(self) -> set[int]:
-        return {number for (number,) in self._rows("SELECT memory FROM guards WHERE kind != 'mention'", {})}
+        query = "SELECT memory FROM guards WHERE kind != 'mention' AND folder = ''"
+        return {number for (number,) in self._rows(query, {})}
 
     def numbers_citing(self, paths: Sequence[str]) -> set[int]:
         return {number for number, _ in self._rows(schema.CITING, {"paths": _json_list(paths)})}

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from ralph_mem.formats.fields import apply_extras, extras_fields, without_empty
-from ralph_mem.index.sources import Tier
+from ralph_mem.index.sources import PACKAGE_TIERS, Tier
 from ralph_mem.model import ids
 from ralph_mem.model.memory import (
     BACKGROUND,
@@ -121,7 +121,7 @@ def read_whole(row: Sequence[Any]) -> Memory:
         )
         if home:
             field = "branch" if tier >= Tier.FIRST_WORKTREE else "origin" if tier >= Tier.REPOSITORY else "path"
-            memory = replace(memory, **{field: home})
+            memory = replace(memory, in_package=tier in PACKAGE_TIERS, **{field: home})
         if rest or side_lines:
             return _unpack_extras(memory, rest, side_lines)
         return memory

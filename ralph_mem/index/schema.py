@@ -13,7 +13,7 @@ BALLAST_WORDS = 30
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 # Raise the version whenever a parser or the splitting of words changes.
 SCHEMA = f"""
--- Version 24
+-- Version 25
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, signature TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);
@@ -42,7 +42,7 @@ CREATE INDEX pending_by_second_id ON pending (second_id) WHERE second_id NOT NUL
 CREATE TABLE cited (memory INTEGER, path TEXT, PRIMARY KEY (path, memory)) WITHOUT ROWID;
 CREATE INDEX cited_by_memory ON cited (memory);
 CREATE INDEX cited_globs ON cited (path) WHERE path GLOB '*[*?]*';
-CREATE TABLE guards (memory INTEGER, key TEXT, kind TEXT, pattern TEXT, allowed TEXT);
+CREATE TABLE guards (memory INTEGER, key TEXT, kind TEXT, pattern TEXT, allowed TEXT, folder TEXT);
 CREATE INDEX guards_by_key ON guards (key);
 CREATE INDEX guards_by_memory ON guards (memory);
 CREATE TABLE votes (memory INTEGER PRIMARY KEY, balance INTEGER);
@@ -56,7 +56,7 @@ GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB 
 #: Gives `memory`, a rowid, and `path` for each citation of a path in the JSON list `:paths`.
 CITING = "SELECT memory, path FROM cited WHERE path IN (SELECT value FROM json_each(:paths))"
 #: Gives `memory` and the fields of a `Guard`, for each guard whose key is in the JSON list `:keys`.
-GUARDS = "SELECT memory, kind, pattern, allowed FROM guards WHERE key IN (SELECT value FROM json_each(:keys))"
+GUARDS = "SELECT memory, kind, pattern, allowed, folder FROM guards WHERE key IN (SELECT value FROM json_each(:keys))"
 
 #: A row's rowid is that of its memory times this, plus its number among the memory's rows.
 ROWS_PER_MEMORY = 4096

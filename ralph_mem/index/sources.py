@@ -14,7 +14,10 @@ GOVERNANCE_FILES = ("governance/guardrails.md", ".raise/rai/identity/core.yaml")
 
 
 class Tier(IntEnum):
-    """A memory in a lower tier hides its copy in a higher one. A scope's tier is its rank; the rest are only read."""
+    """A memory in a lower tier hides its copy in a higher one. A scope's tier is its rank; the rest are only read.
+
+    As exceptions, `SHARED_TIERS` come before global memory, and a package neither hides nor is hidden.
+    """
 
     LAST_SCOPE = Scope.GLOBAL.rank
     #: What must always hold. It is read from `GOVERNANCE_FILES`, with no setting.
@@ -24,11 +27,18 @@ class Tier(IntEnum):
     PRIVATE_DOCUMENTS = 5
     #: The store at the top of the repository, for a package that has its own.
     REPOSITORY = 6
-    #: Each other project has a tier from here on, and after those each other worktree.
-    FIRST_PROJECT = 7
-    LAST_PROJECT = 999
-    FIRST_WORKTREE = 1000
+    #: Each organisation's store has a tier from here on. Then each package, other project and other worktree has one.
+    FIRST_ORGANISATION = 7
+    FIRST_PACKAGE = 1000
+    FIRST_PROJECT = 1 << 28
+    LAST_PROJECT = FIRST_PROJECT + 999
+    FIRST_WORKTREE = LAST_PROJECT + 1
     LAST = 1 << 30
+
+
+#: The stores that this project shares with others: the repository's top, and an organisation's.
+SHARED_TIERS = range(Tier.REPOSITORY, Tier.FIRST_PACKAGE)
+PACKAGE_TIERS = range(Tier.FIRST_PACKAGE, Tier.FIRST_PROJECT)
 
 
 class Source(NamedTuple):
@@ -48,9 +58,10 @@ class Source(NamedTuple):
     @property
     def key(self) -> str:
         """Sorts sources into the order in which their memories are listed. Within a tier, memory files come first."""
+        rank = f"{Scope.PROJECT.rank:010}+{self.tier:010}" if int(self.tier) in SHARED_TIERS else f"{self.tier:010}"
         if self.kind is None:
-            return ascii(f"{self.tier:04} other {self.path}")
-        return ascii(f"{self.tier:04} {self.kind.listing_order} {self.branch} {self.path}")
+            return ascii(f"{rank} other {self.path}")
+        return ascii(f"{rank} {self.kind.listing_order} {self.branch} {self.path}")
 
 
 def read_file(kind: FileKind, path: str, lock_timeout: float) -> Parsed:

@@ -18,6 +18,7 @@ from ralph_mem.model.memory import (
     Scope,
     text_key,
 )
+from ralph_mem.text.globs import is_glob
 from ralph_mem.text.markdown import passages
 from ralph_mem.text.words import stem, words
 
@@ -66,15 +67,15 @@ def _word_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, *tuple[str, .
 def _cited_rows(memories: dict[int, Memory]) -> Iterator[tuple[int, str]]:
     """From memories by their rowid, that rowid with each path that the memory cites or has in its text."""
     for rowid, memory in memories.items():
-        if not _is_about_other_code(memory):
-            yield from ((rowid, path) for path in cited_paths(memory))
+        is_foreign = _is_about_other_code(memory)
+        yield from ((rowid, path) for path in cited_paths(memory) if not is_foreign or is_glob(path))
 
 
 def _guard_rows(memories: dict[int, Memory]) -> Iterator[tuple[object, ...]]:
     for rowid, memory in memories.items():
         for guard in [*guards_of(memory), *mentions_in(memory)]:
             if not (guard.kind == EDIT and _is_about_other_code(memory)):
-                yield rowid, guard.key, *guard
+                yield rowid, guard.key, *guard._replace(folder=(memory.in_package and memory.origin) or "")
 
 
 def _is_about_other_code(memory: Memory) -> bool:

@@ -72,9 +72,13 @@ class Citation(NamedTuple):
 
 
 def cited_paths(memory: Memory) -> list[str]:
-    """The paths that a memory cites, then those in its text, each once."""
+    """The paths that a memory cites, then those in its text, each once. A package's pin cites the package."""
     named = [Citation.parse(citation).path.removeprefix("./").rstrip("/") for citation in memory.files]
-    return list(dict.fromkeys([*named, *paths_in(memory.content)]))
+    in_text = paths_in(memory.content)
+    if memory.in_package and (folder := memory.origin):
+        in_text = [f"{folder}/{path.removeprefix(f'{folder}/')}" for path in in_text if path != folder]
+        in_text += [folder] if memory.pinned else []
+    return list(dict.fromkeys([*named, *in_text]))
 
 
 def paths_in(text: str) -> list[str]:

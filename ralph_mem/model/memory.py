@@ -230,8 +230,10 @@ class Memory:
     branch: str | None = None
     #: The document or signal file that holds it, relative to the root if it is in the repository.
     path: str | None = None
-    #: The name of the other project that holds this memory.
+    #: The name of the other project that holds this memory, or the folder of a package or an organisation's store.
     origin: str | None = None
+    #: `origin` is a package, within which its pin, its guards and the paths in its text apply.
+    in_package: bool = False
     #: `content` is only the passage of a longer text that matched.
     excerpt: bool = False
     #: The ids of the memories given with this one that are alike but say something else.

@@ -299,7 +299,8 @@ def _by_group(best_first: list[Memory]) -> list[Memory]:
 
 def _contents_line(start: Memory, short_id: str) -> str:
     doubt = " (in doubt)" if start.doubts else ""
-    return f"- {render.one_line(short_id)}{doubt} {start.content}\n"
+    origin = f" (from {render.one_line(start.origin)})" if start.origin else ""
+    return f"- {render.one_line(short_id)}{origin}{doubt} {start.content}\n"
 
 
 def _link_line(link: Link, other: Memory) -> str:

@@ -160,7 +160,7 @@ def _weigh_citation(memory: Memory, files: set[str], folders: set[str]) -> float
     if not files.isdisjoint(with_folders(paths)):
         return CITES_FILE
     is_rule_for_the_file = memory.path and not folders.isdisjoint(memory.files)
-    if is_rule_for_the_file:
+    if is_rule_for_the_file or (memory.in_package and memory.pinned):
         return CITES_FILE
     depth = max((path.count("/") for path in paths if path in folders), default=0)
     return CITES_FOLDER + _PER_LEVEL * min(depth, _MOST_LEVELS)

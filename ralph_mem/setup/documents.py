@@ -18,11 +18,10 @@ from ralph_mem.project import Project
 from ralph_mem.setup.plan import Step
 from ralph_mem.setup.project import change_setting
 from ralph_mem.sources.documents import Walk
+from ralph_mem.sources.packages import FOREIGN_FOLDERS
 from ralph_mem.store import layout
 from ralph_mem.text.globs import leaves_root, matches, with_folders
 
-# What lies in these is someone else's, or only a sample.
-_FOREIGN_FOLDERS = frozenset("node_modules vendor third_party fixtures testdata test tests templates examples".split())
 _SUFFIXES = (".md", ".mdc", ".txt", "rules")
 
 
@@ -101,7 +100,7 @@ def _list_candidates(project: Project) -> list[str]:
         except GitError as error:
             project.warn(f"No documents were looked for. {error}")
             return []
-    paths = [path for path in paths if path.endswith(_SUFFIXES) and _FOREIGN_FOLDERS.isdisjoint(path.split("/"))]
+    paths = [path for path in paths if path.endswith(_SUFFIXES) and FOREIGN_FOLDERS.isdisjoint(path.split("/"))]
     return [path for path in paths if os.path.isfile(root / path) and os.path.realpath(root / path) == str(root / path)]
 
 

@@ -1,4 +1,4 @@
-"""Another project's memory, and that at the top of this repository, as sources for the index."""
+"""Another store as sources for the index: the repository's top, a package, an organisation's or another project."""
 
 import os
 from dataclasses import replace
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
-from ralph_mem.formats.kinds import FileKind
+from ralph_mem.formats.kinds import AGENT_FOLDER, KINDS, NOTES, RAISE_FOLDER, FileKind
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
-from ralph_mem.index.sources import Source, owning_scope, read_file
+from ralph_mem.index.sources import Source, Tier, owning_scope, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
 from ralph_mem.model.memory import Memory
 from ralph_mem.store.layout import ScopeFiles, memory_files, subfolders
@@ -17,31 +17,44 @@ from ralph_mem.text.globs import is_glob
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25
+_PENDING_KINDS = [kind for kind in KINDS if kind.is_pending]
 
 
 def list_project_sources(
-    root: Path, other: Path, label: str, tier: int, signatures: dict[str, str | None], warn: Warn
+    root: Path, other: Path, base: Path, label: str, tier: int, signatures: dict[str, str | None], warn: Warn
 ) -> list[Source]:
-    """The project memory at `other`, for the project at `root`. `signatures` gains all that it rests on."""
+    """The project memory at `other`, for the project at `root`. Its citations start at `base`.
+
+    `signatures` gains all that it rests on.
+    """
     files = ScopeFiles.project(other.joinpath)
-    for folder in (os.fspath(files.notes), *subfolders(files.notes), os.fspath(files.pending)):
+    # A file that comes changes its folder, so a hook need not look for each that is absent.
+    for folder in (f"{other}/{AGENT_FOLDER}", os.path.dirname(files.side_file), f"{other}/{RAISE_FOLDER}"):
         signatures[folder] = file_signature(folder)
+    absent = []
+    for folder, kinds in ((os.fspath(files.notes), [NOTES]), (os.fspath(files.pending), _PENDING_KINDS)):
+        if (found := file_signature(folder)) is None:
+            absent += kinds
+        else:
+            signatures[folder] = found
+            signatures.update((each, file_signature(each)) for each in subfolders(folder))
     sources = []
-    for kind, path in memory_files(files, warn):
-        found = signatures[path] = file_signature(path)
-        if found is not None:
-            read = partial(_read, kind, path, other, root)
+    for kind, path in memory_files(files, warn, [kind for kind in KINDS if kind not in absent]):
+        if (found := file_signature(path)) is not None:
+            signatures[path] = found
+            read = partial(_read, kind, path, other, base, root, tier)
             sources.append(Source(path, kind, owning_scope(tier), tier, found, read, label, may_lag=True))
     return sources
 
 
-def cited_from(page: Page, base: str | Path, root: Path) -> Page:
+def cited_from(page: Page, base: str | Path, root: Path, *, keeps_globs: bool = False) -> Page:
     """The page with its citations, which start at `base`, written as they are seen from `root`."""
     if Path(base) == root:
         return page
 
     def move_citations(item: Item) -> Item:
-        files = [_seen_from(root, base, citation) for citation in as_memory(item).files]
+        cited = as_memory(item).files
+        files = [each if keeps_globs and is_glob(each) else _seen_from(root, base, each) for each in cited]
         match item:
             case Memory():
                 return replace(item, files=tuple(files))
@@ -61,12 +74,18 @@ def _seen_from(root: Path, base: str | Path, citation: str) -> str:
     fits_any_folder = citation.startswith("**") or (is_glob(citation) and "/" not in citation)
     if fits_any_folder and root.is_relative_to(base):
         return citation
+    if fits_any_folder and not citation.startswith("**"):
+        citation = f"**/{citation}"
     return os.path.relpath(os.path.join(base, citation), root).replace(os.sep, "/")
 
 
-def _read(kind: FileKind, path: str, other: Path, root: Path) -> Parsed:
+def _read(kind: FileKind, path: str, other: Path, base: Path, root: Path, tier: int) -> Parsed:
+    came_with_clone = Tier.FIRST_ORGANISATION <= tier < Tier.FIRST_PROJECT
+    if came_with_clone and not (os.path.realpath(path) == path and Path(path).is_relative_to(other)):
+        raise StorageError(f"Some memory of {other} is left out, since it lies behind a symlink.")
     try:
         parsed = read_file(kind, path, _LOCK_SECONDS)
     except LimitError as error:
         raise StorageError(f"Some memory of {other} is left out. {error}") from None
-    return parsed._replace(pages=[cited_from(page, other, root) for page in parsed.pages])
+    keeps_globs = tier >= Tier.FIRST_PROJECT
+    return parsed._replace(pages=[cited_from(page, base, root, keeps_globs=keeps_globs) for page in parsed.pages])

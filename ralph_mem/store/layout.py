@@ -1,7 +1,7 @@
 """Where each scope keeps its files, and finding and reading those of each kind."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -183,9 +183,9 @@ def list_files(kind: FileKind, files: ScopeFiles) -> list[str]:
     return [os.path.join(files.folder, kind.file)]
 
 
-def memory_files(files: ScopeFiles, warn: Warn) -> Iterator[tuple[FileKind, str]]:
+def memory_files(files: ScopeFiles, warn: Warn, kinds: Iterable[FileKind] = KINDS) -> Iterator[tuple[FileKind, str]]:
     """The kind and path of each file that may hold a scope's memory."""
-    for kind in KINDS:
+    for kind in kinds:
         try:
             paths = list_files(kind, files)
         except StorageError as error:

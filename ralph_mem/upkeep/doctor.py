@@ -27,6 +27,7 @@ CHECKS = (
     ralph.check_loose_text,
     git.check_lock,
     git.check_repository,
+    git.check_submodules,
     git.check_merge_driver,
     memories.check_ids,
     rai.check_sessions,

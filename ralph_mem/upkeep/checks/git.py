@@ -1,6 +1,7 @@
 """Checks of how the memory files sit in git: worktrees, what is tracked, stashes, merges and pending changes."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from functools import partial
 
@@ -64,6 +65,14 @@ def check_repository(project: Project) -> Iterator[Finding]:
             f"write. Ralph's and RaiSE's own commands would start blank ones, so run {sparse.BY_HAND}"
         )
         yield Finding("sparse-checkout", message, is_fault=False)
+
+
+def check_submodules(project: Project) -> Iterator[Finding]:
+    if project.checkout and project.sources:
+        for name in project.sources.missing_submodules:
+            path = os.path.relpath(project.checkout.top / name, project.root)
+            command = f"git submodule update --init -- {shlex.quote(path)}"
+            yield Finding("submodule", f"The source {name} is a submodule that is not checked out. Run `{command}`.")
 
 
 def check_merge_driver(project: Project) -> Iterator[Finding]:
