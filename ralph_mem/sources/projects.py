@@ -11,12 +11,13 @@ from ralph_mem.formats.kinds import AGENT_FOLDER, KINDS, NOTES, RAISE_FOLDER, Fi
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
 from ralph_mem.index.sources import Source, Tier, owning_scope, read_file
 from ralph_mem.model.errors import LimitError, StorageError, Warn
-from ralph_mem.model.memory import Memory
-from ralph_mem.store.layout import ScopeFiles, memory_files, subfolders
+from ralph_mem.model.memory import Memory, Scope
+from ralph_mem.store.layout import MEMORIES, PROJECT_SETTINGS, ScopeFiles, memory_files, subfolders
 from ralph_mem.text.globs import is_glob
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25
+_RECORD_KINDS = [kind for kind in KINDS if kind.memory_type]
 _PENDING_KINDS = [kind for kind in KINDS if kind.is_pending]
 
 
@@ -27,11 +28,18 @@ def list_project_sources(
 
     `signatures` gains all that it rests on.
     """
-    files = ScopeFiles.project(other.joinpath)
-    # A file that comes changes its folder, so a hook need not look for each that is absent.
-    for folder in (f"{other}/{AGENT_FOLDER}", os.path.dirname(files.side_file), f"{other}/{RAISE_FOLDER}"):
-        signatures[folder] = file_signature(folder)
+    # A file that comes changes its folder, so what is absent need not be looked for. A monorepo has many stores.
+    agent_folder, records_folder = f"{other}/{AGENT_FOLDER}", f"{other}/{RAISE_FOLDER}"
+    signatures.update((folder, file_signature(folder)) for folder in (agent_folder, records_folder))
     absent = []
+    if signatures[records_folder] is None:
+        files = ScopeFiles(Scope.PROJECT, other / MEMORIES, {}, other / PROJECT_SETTINGS)
+        absent += _RECORD_KINDS
+    else:
+        files = ScopeFiles.project(other.joinpath)
+        signatures.update((os.fspath(each), file_signature(os.fspath(each))) for each in files.records.values())
+    if (real_folder := os.path.dirname(files.side_file)) != agent_folder:
+        signatures[real_folder] = file_signature(real_folder)
     for folder, kinds in ((os.fspath(files.notes), [NOTES]), (os.fspath(files.pending), _PENDING_KINDS)):
         if (found := file_signature(folder)) is None:
             absent += kinds
