@@ -300,7 +300,9 @@ def test_a_journal_that_cannot_be_written_or_is_cut_short_fails_nothing(repo):
 
 
 @pytest.mark.slow
-def test_what_the_default_branch_holds_ages_out_and_nothing_else_does(repo):
+def test_what_a_remotes_default_branch_holds_ages_out_and_nothing_else_does(repo, tmp_path):
+    repo.git("init", "--bare", tmp_path / "remote")
+    repo.git("remote", "add", "origin", tmp_path / "remote")
     filler = ("x" * 99 + " ") * 200
     repo.git("switch", "--create", "other")
     on_branch = repo.memory.add("Only on a branch")
@@ -312,6 +314,7 @@ def test_what_the_default_branch_holds_ages_out_and_nothing_else_does(repo):
         repo.memory.vote(personal.id, 1)
         repo.memory.edit(personal.id, content=f"Personal {number} {filler[:2000]}")
         repo.commit()
+        repo.git("push", "origin", "main")
         if number % 2:
             repo.memory.delete(memory.id)
     assert journal_of(repo).stat().st_size < 2 * COMPACT_ABOVE_BYTES
