@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, Memory, MemoryType, Scope, casefold, distinct_tags
+from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, PIN_TAG, Memory, MemoryType, Scope, casefold, distinct_tags
 from ralph_mem.project import Patience, Project
 from ralph_mem.store import layout
 from ralph_mem.store.root import find_root
@@ -113,6 +113,7 @@ class Workspace:
         memory_type: str = "pattern",
         tags: Names = (),
         *,
+        pin: bool = False,
         scope: str | None = None,
         title: str | None = None,
         url: str | None = None,
@@ -130,6 +131,7 @@ class Workspace:
         A snippet's `code` is copied from the first of `files`, such as "src/auth.py:40-55", unless it is given.
         `when` has more words to find it by. An agent is held once at each of `before_command` and `before_edit`.
         With several `supersedes` it is their merge, and takes their tags, citations, guards and links.
+        With `pin`, agents get it at the start of every conversation.
         """
         from ralph_mem.edit import add, moments
 
@@ -138,7 +140,7 @@ class Workspace:
             project,
             MemoryType(memory_type),
             content,
-            tags,
+            [*distinct_tags(tags), PIN_TAG] if pin else tags,
             title=title,
             url=url,
             files=files,
@@ -195,6 +197,9 @@ class Workspace:
         *,
         content: str | None = None,
         tags: Names | None = None,
+        add_tags: Names = (),
+        remove_tags: Names = (),
+        pin: bool | None = None,
         memory_type: str | None = None,
         title: str | None = None,
         scope: str | None = None,
@@ -208,6 +213,7 @@ class Workspace:
         """Change the given parts of one memory, and return it.
 
         `supersedes` adds to what the memory retires, and any other part replaces the old. An empty one clears it.
+        `add_tags`, `remove_tags` and `pin` leave the other tags as they are at the moment of the write.
         """
         from ralph_mem.edit import change, moments
 
@@ -219,6 +225,9 @@ class Workspace:
             change.find_own(project, id, _scope(scope)),
             content=content,
             tags=tags,
+            add_tags=add_tags,
+            remove_tags=remove_tags,
+            pin=pin,
             memory_type=memory_type,
             title=title,
             files=files,
@@ -317,9 +326,9 @@ class Workspace:
         return change.promote(project, id, _scope(scope), _scope(to), allow_secret=allow_secret)
 
     def vote(
-        self, id: str, value: int, *, source: str | None = None, scope: str | None = None, why: str | None = None
+        self, id: str, value: int | str, *, source: str | None = None, scope: str | None = None, why: str | None = None
     ) -> Memory:
-        """Vote 1 or -1, and say `why`. It replaces an earlier vote from the same `source`, which a 0 only withdraws."""
+        """Vote "up" or "down", or 1 or -1. It replaces an earlier vote from the same `source`, which a 0 withdraws."""
         from ralph_mem.edit import change
 
         project = change.find_owner(self._project(will_write=True), id, _scope(scope))

@@ -57,7 +57,7 @@ def _load_command(name: str) -> click.Command:
     cls=_App,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog='ralph-mem add "Run the linter before the tests"\nralph-mem prime "fix the build" --budget 2000',
+    epilog="ralph-mem add 'Run the linter before the tests'\nralph-mem prime 'fix the build' --budget 2000",
 )
 @click.version_option(package_name="ralph-mem", message="%(prog)s %(version)s", help="Show the version and exit.")
 @click.option("--wipe-project-memory", is_flag=True, help="Archive all project memory first, as `wipe --yes` does.")

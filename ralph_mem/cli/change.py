@@ -15,16 +15,19 @@ from ralph_mem.cli.options import (
     id_option,
     memory_formats,
     moment_options,
+    names_option,
     scope_option,
     secret_option,
 )
-from ralph_mem.cli.output import counted, show_each_memory, show_memories, show_memory
+from ralph_mem.cli.output import show_each_memory, show_memories, show_memory
 from ralph_mem.cli.streams import text_or_stdin
+from ralph_mem.formats.render import counted
 
 
 @command(
     "edit",
-    'edit a101 --content "Run the linter first" --tags build',
+    "edit a101 --content 'Run the linter first' --tags build",
+    "edit a101 --pin --add-tag ci --remove-tag build",
     "edit a101 --file src/auth.py:40-55",
     "edit a101",
     "edit",
@@ -32,6 +35,9 @@ from ralph_mem.cli.streams import text_or_stdin
 @id_argument(required=False)
 @click.option("--content", help="The new text, or - to read it from stdin.")
 @click.option("--tags", multiple=True, metavar="A,B", help="The new tags, in place of the old.")
+@names_option("--add-tag", "add_tags", help="Add a tag, and keep the others. May be repeated.")
+@names_option("--remove-tag", "remove_tags", help="Remove a tag, and keep the others. May be repeated.")
+@click.option("--pin/--no-pin", default=None, help="Whether agents get it at the start of every conversation.")
 @click.option("-t", "--type", "memory_type", type=STORED_TYPE, help="The new type.")
 @click.option("--title", help="The new title.")
 @citations_option('The files to cite, in place of the old; "" cites none. A snippet keeps its code.')
@@ -58,7 +64,7 @@ def edit(
     changes["before_edit"] = [path and locate_citation(workspace.root, path) for path in changes["before_edit"]] or None
     if files:
         changes["files"] = [locate_citation(workspace.root, file) for file in files if file]
-    if all(value is None for value in changes.values()):
+    if all(value in (None, ()) for value in changes.values()):
         memory = workspace.edit_in(_choose_editor(), id, scope=scope, allow_secret=allow_secret)
     elif id is None:
         raise click.UsageError("Missing argument 'ID'. Say which memory to change.")
@@ -77,7 +83,7 @@ def _choose_editor() -> str:
     if editor := os.environ.get("VISUAL") or os.environ.get("EDITOR"):
         return editor
     if not sys.stdin.isatty():
-        raise click.UsageError("Nothing to change. Pass --content, --tags, --type, --title or --file, or set $EDITOR.")
+        raise click.UsageError("Nothing to change. Pass --content or another option from --help, or set $EDITOR.")
     return "notepad" if os.name == "nt" else "vi"
 
 
@@ -144,5 +150,7 @@ def restore(ids: tuple[str, ...], last: bool, lost: bool, scope: str | None, for
 @memory_formats
 def promote(id: str, format: str, **options: Any) -> None:
     """Move a memory, with its votes, to another scope, or copy another worktree's here."""
-    memory = open_workspace().promote(id, **options)
-    show_memory(format, memory, f"Memory moved to {memory.origin or memory.scope}: {memory.id}")
+    workspace = open_workspace()
+    verb = "copied" if workspace.show(id, scope=options["scope"])[0].memory.branch else "moved"
+    memory = workspace.promote(id, **options)
+    show_memory(format, memory, f"Memory {verb} to {memory.origin or memory.scope}: {memory.id}")

@@ -18,7 +18,6 @@ from ralph_mem.cli.options import (
 )
 from ralph_mem.cli.output import (
     Row,
-    counted,
     memory_row,
     show,
     show_each_memory,
@@ -29,13 +28,13 @@ from ralph_mem.cli.output import (
 )
 from ralph_mem.cli.streams import text_or_stdin
 from ralph_mem.formats.jsonl.tasks import Task, task_fields
-from ralph_mem.formats.render import memory_json
+from ralph_mem.formats.render import counted, memory_json
 from ralph_mem.model.memory import Memory
 
 _REVIEW_BELOW = 0.15
 
 
-@command("vote", "vote a101 up", 'vote a101 down --why "the flag is gone"', "vote PAT-001 down --from S3.5")
+@command("vote", "vote a101 up", "vote a101 down --why 'the flag is gone'", "vote PAT-001 down --from S3.5")
 @id_argument()
 @click.argument("direction", type=click.Choice(["up", "down"], case_sensitive=False))
 @click.option("--from", "source", help="Who or what votes. It replaces an earlier vote from the same.")
@@ -44,16 +43,16 @@ _REVIEW_BELOW = 0.15
 @memory_formats
 def vote(id: str, direction: str, format: str, **options: Any) -> None:
     """Say that a memory helped, or that it misled."""
-    show_votes(format, open_workspace().vote(id, 1 if direction == "up" else -1, **options))
-
-
-def show_votes(format: str, memory: Memory) -> None:
+    memory = open_workspace().vote(id, direction, **options)
     votes = memory.votes
-    counts = f"positives={votes.positives}, negatives={votes.negatives}, evaluations={votes.evaluations}"
+    show_votes(format, memory, f"Voted {direction}: {memory.id} now has {votes.positives} up, {votes.negatives} down")
+
+
+def show_votes(format: str, memory: Memory, message: str) -> None:
+    votes = memory.votes
     hint = None
     if votes.negatives and votes.wilson < _REVIEW_BELOW:
         hint = "Its votes are low. Review it, then verify, edit or delete it."
-    message = f"{memory.id}: {counts}, wilson={votes.wilson:.2f}"
     show_memory(format, memory, message, hint=hint, wilson=round(votes.wilson, 4))
 
 
@@ -69,7 +68,7 @@ def verify(ids: tuple[str, ...], scope: str | None, format: str) -> None:
     show_each_memory(format, open_workspace().verify(*ids, scope=scope), "Memory verified", ids)
 
 
-@command("link", 'link a101 a102 --why "explains the limit"')
+@command("link", "link a101 a102 --why 'explains the limit'")
 @id_argument("source")
 @id_argument("target")
 @click.option("--why", help="The reason for the link.")
@@ -105,10 +104,10 @@ def hubs(limit: int, scope: str | None, format: str) -> None:
     )
 
 
-task = group("task", "Track what this worktree is working on.", 'task start "Fix the flaky login test"')
+task = group("task", "Track what this worktree is working on.", "task start 'Fix the flaky login test'")
 
 
-@subcommand(task, "start", 'task start "Fix the flaky login test"')
+@subcommand(task, "start", "task start 'Fix the flaky login test'")
 @click.argument("text")
 @format_option()
 def task_start(text: str, format: str) -> None:

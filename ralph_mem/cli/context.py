@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from ralph_mem.cli import output
+from ralph_mem.formats.render import counted
 from ralph_mem.masked_workspace import MaskedWorkspace
 
 
@@ -46,7 +47,7 @@ def _report_missing_root(root: Path) -> None:
 def describe_wipe(scope: str, count: int) -> str:
     if not count:
         return f"No {scope} memory found to wipe."
-    return f"{scope.capitalize()} memory wiped: {output.counted(count)} archived. {output.UNDO}"
+    return f"{scope.capitalize()} memory wiped: {counted(count)} archived. {output.UNDO}"
 
 
 def locate_citation(root: Path, citation: str) -> str:

@@ -27,9 +27,9 @@ from ralph_mem.cli.options import (
     tags_option,
     types_option,
 )
-from ralph_mem.cli.output import Row, counted, memory_row, show_memories, show_memory, styled, table
+from ralph_mem.cli.output import Row, memory_row, show_memories, show_memory, styled, table
 from ralph_mem.cli.streams import has_unread_input, read_stdin, text_or_stdin
-from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line, reasons_json
+from ralph_mem.formats.render import ballot_text, code_span, counted, label, memory_json, one_line, reasons_json
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.memory import Memory
 
@@ -52,14 +52,15 @@ _semantic_option = click.option(
 
 @command(
     "add",
-    'add "Run the linter before the tests" -t pattern --tags build,lint',
+    "add 'Run the linter before the tests' -t pattern --tags build,lint",
     "ralph-mem add - -t fix < lesson.txt",
-    'add "The release script writes the changelog" --when "release notes, history" --before-edit CHANGELOG.md',
-    'add -t snippet --file src/auth.py:40-55 "Where tokens are checked"',
+    "add 'The release script writes the changelog' --when 'release notes, history' --before-edit CHANGELOG.md",
+    "add -t snippet --file src/auth.py:40-55 'Where tokens are checked'",
 )
 @click.argument("text", required=False)
 @click.option("-t", "--type", "memory_type", type=STORED_TYPE, default="pattern", help="Default: pattern.")
-@names_option("--tags", help="Tags. The tag foundational pins the memory.")
+@names_option("--tags", help="Tags.")
+@click.option("--pin", is_flag=True, help="Give it to agents at the start of every conversation.")
 @click.option("--title", help="A title, which [[title]] in other memories links to.")
 @click.option("--url", help="Where it comes from.")
 @citations_option("Cite a file, folder or glob. A snippet copies the lines.")
@@ -96,7 +97,7 @@ def _cites_lines(root: Path, file: str) -> bool:
     return bool(citation.first) and (root / citation.path).exists()
 
 
-@command("search", 'search "why does the login test time out"', "search ECONNRESET --exact --all")
+@command("search", "search 'why does the login test time out'", "search ECONNRESET --exact --all")
 @click.argument("query", nargs=-1)
 @types_option
 @tags_option
@@ -133,7 +134,7 @@ def _hit_json(hit: Hit, explain: bool) -> dict[str, object]:
     return document
 
 
-@command("prime", 'prime "fix the flaky login test" --budget 2000', "prime --changed --budget 1000")
+@command("prime", "prime 'fix the flaky login test' --budget 2000", "prime --changed --budget 1000")
 @click.argument("task", nargs=-1)
 @click.option("--budget", type=click.IntRange(0), metavar="TOKENS", help="At most 4 bytes for each; 0 for no limit.")
 @click.option("--files", multiple=True, metavar="PATH...", help="Files that the task is about.")
@@ -260,7 +261,7 @@ def _table_with_count(rows: Iterable[Row], empty: str | None) -> Iterator[str]:
     rows = list(rows)
     yield from table(rows, empty)
     if rows or not empty:
-        yield f"\nShowing {len(rows)} memories"
+        yield f"\nShowing {counted(len(rows))}"
 
 
 @command("show", "show mem-1772400001-a101", "show a101 a102 --format json")

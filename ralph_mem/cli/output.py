@@ -25,7 +25,6 @@ Row = Mapping[str, object]
 
 UNDO = "`ralph-mem restore --last` undoes this."
 
-_IRREGULAR_PLURALS = {"memory": "memories", "story": "stories", "fix": "fixes"}
 _GAP = "  "
 _COLORS = {"ID": "yellow", "TYPE": "green", "TAGS": "cyan", "SCOPE": "magenta", "CREATED": "bright_black"}
 _TAGS_WIDTH = 28
@@ -83,13 +82,6 @@ def show_each_memory(format: str, memories: Sequence[Memory], heading: str, ids:
     """Print a line for each memory that a command changed. The JSON is an object if one id was given."""
     lines = [f"{heading}: {memory.id}" for memory in memories]
     show_memories(format, memories, table=lines, json=memories[0] if len(ids) == 1 else memories)
-
-
-def counted(count: int, noun: str = "memory") -> str:
-    """As in "1 memory" and "2 memories"."""
-    if count == 1:
-        return f"1 {noun}"
-    return f"{count} {_IRREGULAR_PLURALS.get(noun, f'{noun}s')}"
 
 
 def no_memories(message: str) -> str:

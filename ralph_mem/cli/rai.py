@@ -27,10 +27,10 @@ from ralph_mem.cli.options import (
     shown_scope_option,
     subcommand,
 )
-from ralph_mem.cli.output import counted, cut, show, show_memory, table
+from ralph_mem.cli.output import cut, show, show_memory, table
 from ralph_mem.cli.streams import text_or_stdin
 from ralph_mem.cli.upkeep import show_findings
-from ralph_mem.formats.render import one_line
+from ralph_mem.formats.render import counted, one_line
 from ralph_mem.rai.records import figures, story_velocity
 
 if TYPE_CHECKING:
@@ -51,13 +51,13 @@ _session_option = click.option("--session", envvar="RAI_SESSION_ID", help="The R
 _private_scope_option = scope_option(help="Where to store it; personal by default.")
 _index_option = click.option("-i", "--index", type=click.Path(dir_okay=False), help="Read this index, not the files.")
 
-pattern = group("pattern", "Add and rate RaiSE patterns.", 'pattern add "Commit after each task" -c git')
+pattern = group("pattern", "Add and rate RaiSE patterns.", "pattern add 'Commit after each task' -c git")
 signal = group("signal", "Record calibrations and work sessions.", "signal emit-calibration S3.5 -s M -a 45 -e 60")
-graph = group("graph", "Build and query RaiSE's graph of memory, governance and work.", 'graph query "testing"')
+graph = group("graph", "Build and query RaiSE's graph of memory, governance and work.", "graph query 'testing'")
 
 
 @subcommand(
-    pattern, "add", 'pattern add "Use fixtures for database setup" -t technical -c "pytest,testing" --from S3.5'
+    pattern, "add", "pattern add 'Use fixtures for database setup' -t technical -c 'pytest,testing' --from S3.5"
 )
 @click.argument("text")
 @click.option("-t", "--type", "subtype", type=_SUBTYPES, default="process", help="Default: process.")
@@ -91,7 +91,10 @@ def pattern_add(text: str, memory_dir: str | None, format: str, **options: Any) 
 @memory_formats
 def pattern_reinforce(id: str, memory_dir: str | None, format: str, **options: Any) -> None:
     """Vote on a pattern, or on any other memory."""
-    show_votes(format, open_workspace(memory_dir).vote(id, **options))
+    memory = open_workspace(memory_dir).vote(id, **options)
+    votes = memory.votes
+    counts = f"positives={votes.positives}, negatives={votes.negatives}, evaluations={votes.evaluations}"
+    show_votes(format, memory, f"{memory.id}: {counts}, wilson={votes.wilson:.2f}")
 
 
 @subcommand(pattern, "promote", "pattern promote PAT-E-183")
@@ -104,7 +107,7 @@ def pattern_promote(id: str, memory_dir: str | None, format: str) -> None:
     show_memory(format, memory, f"Memory moved to {memory.scope}: {memory.id}")
 
 
-@subcommand(signal, "emit-calibration", 'signal emit-calibration S3.5 --name "Auth Module" -s M -a 45 -e 60')
+@subcommand(signal, "emit-calibration", "signal emit-calibration S3.5 --name 'Auth Module' -s M -a 45 -e 60")
 @click.argument("story")
 @click.option("--name", help="The story's name.")
 @click.option("-s", "--size", type=_SIZE, default="S", help="Default: S.")
@@ -125,7 +128,7 @@ def emit_calibration(format: str, **options: Any) -> None:
     show_memory(format, memory, message, velocity=ratio and round(ratio, 2))
 
 
-@subcommand(signal, "emit-session", 'signal emit-session "S3.5 Auth Module" -t story -o "JWT setup,Middleware,Tests"')
+@subcommand(signal, "emit-session", "signal emit-session 'S3.5 Auth Module' -t story -o 'JWT setup,Middleware,Tests'")
 @click.argument("topic", required=False)
 @click.option("-t", "--type", "subtype", default="story", help="Default: story.")
 @names_option("-o", "--outcomes", "--outcome", "outcomes", help="What came of it.")
@@ -190,7 +193,7 @@ def graph_build(path: str | None, strict: bool, format: str) -> int:
     return 1 if faults else 0
 
 
-@subcommand(graph, "query", 'graph query "testing patterns" --types pattern', "graph query PAT-001 -s concept_lookup")
+@subcommand(graph, "query", "graph query 'testing patterns' --types pattern", "graph query PAT-001 -s concept_lookup")
 @click.argument("query")
 @names_option("-t", "--types", help="Only these node types.")
 @names_option("--subtypes", help="Only these kinds of pattern.")

@@ -23,9 +23,9 @@ from ralph_mem.cli.options import (
     secret_option,
     shown_scope_option,
 )
-from ralph_mem.cli.output import counted, cut, memory_row, notice, show, styled, summarize, table
+from ralph_mem.cli.output import cut, memory_row, notice, show, styled, summarize, table
 from ralph_mem.formats.fields import ballot_fields, without_empty
-from ralph_mem.formats.render import ballot_text, code_span, label, memory_json, one_line
+from ralph_mem.formats.render import ballot_text, code_span, counted, label, memory_json, one_line
 from ralph_mem.model.change import NAMING_PARTS, Difference, Edit
 from ralph_mem.model.errors import InvalidInputError
 from ralph_mem.review.word_diff import changed_words

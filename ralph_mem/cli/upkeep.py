@@ -13,10 +13,10 @@ import click
 from ralph_mem.cli import output
 from ralph_mem.cli.context import describe_wipe, open_workspace
 from ralph_mem.cli.options import command, format_option, id_argument, scope_option, types_option
-from ralph_mem.cli.output import UNDO, Row, counted, cut, show, styled, summarize, table
+from ralph_mem.cli.output import UNDO, Row, cut, show, styled, summarize, table
 from ralph_mem.formats.fields import without_empty
 from ralph_mem.formats.jsonl.tasks import task_fields
-from ralph_mem.formats.render import memory_json, one_line, printable
+from ralph_mem.formats.render import counted, memory_json, one_line, printable
 from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.memory import MemoryType, Scope, timestamp
 from ralph_mem.upkeep.findings import LOST, Finding
@@ -70,14 +70,14 @@ def _describe_status(found: Status) -> Iterator[str]:
     elif any(found.elsewhere.values()):
         yield "No memories of this checkout's own"
     else:
-        yield output.no_memories('No memories yet. Store one with `ralph-mem add "TEXT"`.')
+        yield output.no_memories("No memories yet. Store one with `ralph-mem add 'TEXT'`.")
     yield from (f"{counted(count)} {_ELSEWHERE[kind]}" for kind, count in found.elsewhere.items() if count)
     yield ""
 
     if found.findings:
         faults_first = sorted(found.findings, key=attrgetter("is_fault"), reverse=True)
         yield from map(_finding_line, faults_first[:_FINDINGS_IN_STATUS])
-        yield f"`ralph-mem doctor` has {counted(len(found.findings), 'finding')}."
+        yield f"{counted(len(found.findings), 'finding')} to look at: `ralph-mem doctor`"
     if found.pending:
         yield f"{counted(found.pending, 'change')} waiting for `ralph-mem fold` on the main branch"
     for scope in filter(found.review.get, found.review):
@@ -102,8 +102,8 @@ def _describe_status(found: Status) -> Iterator[str]:
         yield f"Most given: {', '.join(most[:_MOST_GIVEN_IN_STATUS])}"
     yield f"Task: {one_line(found.task.text)} ({found.task.id})" if found.task else "No current task"
     if any(totals[kind] for kind in _RA_AID_TYPES):
-        # This is the line that RA.Aid prints.
-        ra_aid_counts = ", ".join(f"{totals[kind]} {kind}s" for kind in _RA_AID_TYPES)
+        # RA.Aid prints such a line.
+        ra_aid_counts = ", ".join(counted(totals[kind], kind) for kind in _RA_AID_TYPES)
         yield f"💾 Memory: {ra_aid_counts} (use `ralph-mem wipe` or --wipe-project-memory to reset)"
 
 
@@ -237,7 +237,7 @@ def _ask(choices: list[str]) -> str:
                 return choice
 
 
-@command("gc", "gc --dry-run", "gc --keep 20 -t fact", "gc --judge \"llm -s 'Name the least useful ids'\"")
+@command("gc", "gc --dry-run", "gc --keep 20 -t fact", "gc --judge 'llm -s \"Name the least useful ids\"'")
 @click.option(
     "--keep",
     type=click.IntRange(0),

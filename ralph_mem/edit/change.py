@@ -18,12 +18,14 @@ from ralph_mem.model.errors import ConflictError, InvalidInputError, NotFoundErr
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import (
     NOTE_TYPES,
+    PIN_TAG,
     SIGNAL_TYPES,
     Ballot,
     Link,
     Memory,
     MemoryType,
     Scope,
+    casefold,
     distinct_tags,
     timestamp,
 )
@@ -32,6 +34,7 @@ from ralph_mem.store import privacy
 from ralph_mem.store.base import Revise, StoredEntry
 from ralph_mem.store.store import Store
 
+_VOTES: dict[int | str, int] = {"up": 1, "down": -1, 1: 1, 0: 0, -1: -1}
 _NEXT_SCOPE = {Scope.PERSONAL: Scope.PROJECT, Scope.PROJECT: Scope.GLOBAL}
 
 
@@ -160,16 +163,16 @@ def edit(project: Project, memory: Memory, revise: Revise, *, allow_secret: bool
     return moved
 
 
-def vote(project: Project, memory: Memory, value: int, source: str | None, why: str | None) -> Memory:
-    if value not in (-1, 0, 1):
-        raise InvalidInputError(f"A vote is 1, 0 or -1, not {value}.")
+def vote(project: Project, memory: Memory, value: int | str, source: str | None, why: str | None) -> Memory:
+    if value not in _VOTES:
+        raise InvalidInputError(f"A vote is 'up', 'down', 1, 0 or -1, not {value!r}.")
     source = (source or "").strip()
     if source:
         validation.check_remark("vote's source", source)
     why = (why or "").strip()
     if why:
         validation.check_remark("vote's reason", why)
-    ballot = Ballot(ids.token(), value, source or None, why or None)
+    ballot = Ballot(ids.token(), _VOTES[value], source or None, why or None)
 
     def cast_vote(old: Memory) -> Memory:
         return replace(old, votes=old.votes.cast(ballot, project.today))
@@ -195,6 +198,9 @@ def edit_parts(
     *,
     content: str | None,
     tags: Iterable[str] | str | None,
+    add_tags: Iterable[str] | str,
+    remove_tags: Iterable[str] | str,
+    pin: bool | None,
     memory_type: str | None,
     title: str | None,
     files: Iterable[str] | str | None,
@@ -207,6 +213,10 @@ def edit_parts(
     Files and other memories are read here, so that the change itself does nothing slow under the lock.
     """
     new_tags = None if tags is None else distinct_tags(tags)
+    added = distinct_tags(add_tags) + ((PIN_TAG,) if pin else ())
+    removed = {casefold(tag) for tag in distinct_tags(remove_tags)} | ({PIN_TAG} if pin is False else set())
+    if both := removed.intersection(map(casefold, added)):
+        raise InvalidInputError(f"The tag {min(both)} cannot be both added and removed.")
     cited = None if files is None else cite(project, memory.revised(memory_type=memory_type), files)
     retired: tuple[str, ...] = ()
     for name in distinct_tags(supersedes or ()):
@@ -214,6 +224,9 @@ def edit_parts(
 
     def revise(old: Memory) -> Memory:
         new = replace(old.revised(content=content, tags=new_tags, memory_type=memory_type), **moments)
+        new = new.with_tags(tag for tag in (*new.tags, *added) if casefold(tag) not in removed)
+        if new.has_any_tag(removed):
+            raise InvalidInputError("A fact always has the tag fact. To drop it, change the type to context.")
         if title is not None:
             new = replace(new, title=title.strip() or None)
         if cited is not None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ralph_mem.doubts.lines import read_lines, take_fingerprints
 from ralph_mem.formats.notes import snippet
+from ralph_mem.formats.render import counted
 from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
@@ -68,7 +69,7 @@ def _parse_citation(root: Path, written: str, notify: Warn) -> str:
         fault = "is only in another worktree" if os.path.exists(root / citation.path) else "does not exist"
         notify(f"{citation.path} {fault}, so the memory will show as stale.")
     elif citation.first and (lines := read_lines(root, path)) is not None and citation.first > len(lines):
-        notify(f"{citation.path} has only {len(lines)} lines, so no change to {citation} can be noticed.")
+        notify(f"{citation.path} has only {counted(len(lines), 'line')}, so no change to {citation} can be noticed.")
     return str(citation._replace(path=path))
 
 
@@ -85,5 +86,7 @@ def _copy_code(root: Path, citation: Citation) -> str:
     first = citation.first or 1
     last = citation.last or citation.first or len(lines)
     if last > len(lines):
-        raise InvalidInputError(f"{citation.path} has only {len(lines)} lines, so {citation} cannot be copied.")
+        raise InvalidInputError(
+            f"{citation.path} has only {counted(len(lines), 'line')}, so {citation} cannot be copied."
+        )
     return "\n".join(lines[first - 1 : last])

@@ -85,7 +85,7 @@ def _find(tasks: TaskStore, name: str | None) -> Task:
 
 def _current(tasks: TaskStore) -> Task:
     if tasks.current is None:
-        raise NotFoundError('No current task. Start one with `ralph-mem task start "what was asked"`.')
+        raise NotFoundError("No current task. Start one with `ralph-mem task start 'what was asked'`.")
     return tasks.current
 
 

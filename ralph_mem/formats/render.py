@@ -20,6 +20,7 @@ _SECTIONS = ralph.SECTIONS | {
     MemoryType.CALIBRATION: "## Calibration",
     MemoryType.SESSION: "## Sessions",
 }
+_IRREGULAR_PLURALS = {"memory": "memories", "story": "stories", "fix": "fixes"}
 # Controls other than tab and line feed, and the marks that reorder text or break a line unseen.
 _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 
@@ -51,6 +52,13 @@ def _json_escape(character: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(" ".join(text.split()))
+
+
+def counted(count: int, noun: str = "memory") -> str:
+    """As in "1 memory" and "2 memories"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {_IRREGULAR_PLURALS.get(noun, f'{noun}s')}"
 
 
 def code_span(text: str) -> str:

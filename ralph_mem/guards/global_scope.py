@@ -2,7 +2,7 @@
 
 from ralph_mem.guards.bans import guards_of
 from ralph_mem.model.errors import InvalidInputError
-from ralph_mem.model.memory import PIN_TAG, Memory
+from ralph_mem.model.memory import Memory
 
 
 def refuse_global_rule(before: Memory | None, after: Memory) -> None:
@@ -12,7 +12,7 @@ def refuse_global_rule(before: Memory | None, after: Memory) -> None:
     if after.pinned and not (before and before.pinned):
         raise InvalidInputError(
             "A pinned global memory reaches every project, so an agent cannot make or reword one. "
-            f"Leave out the tag {PIN_TAG}, or ask the person to run this in their own terminal."
+            "Leave it unpinned, or ask the person to run this in their own terminal."
         )
     if new_guards := [guard for guard in guards_of(after) if not (before and guard in guards_of(before))]:
         raise InvalidInputError(

@@ -4,7 +4,7 @@ from typing import Any
 
 import orjson
 
-from ralph_mem.formats.fields import Fields, all_fields, from_fields, lower_keys
+from ralph_mem.formats.fields import Fields, all_fields, as_list, from_fields, lower_keys
 from ralph_mem.formats.jsonl.table import is_too_deep
 from ralph_mem.formats.jsonl.tasks import read_task, task_fields
 from ralph_mem.imports.contents import Contents, ImportedFile
@@ -17,6 +17,8 @@ from ralph_mem.store.tasks import TaskStore
 from ralph_mem.text.dates import parse_date
 
 _VERSION = 1
+# Where `task show` and `fold` print memories.
+_GROUPS = ("primed", "added", "changed")
 
 
 def export(index: Index, tasks: TaskStore, scope: Scope | None) -> dict[str, Any]:
@@ -35,9 +37,10 @@ def read(file: ImportedFile) -> Contents:
     document = _parse(file)
     tasks = [read_task(fields) for fields in document.get("tasks", []) if isinstance(fields, dict)]
     contents = Contents("an export", tasks=[task for task in tasks if task], has_scopes=True)
+    ids = {str(written.get("id")) for written in document["memories"] if isinstance(written, dict)}
     for position, written in enumerate(document["memories"], start=1):
         try:
-            fields = lower_keys(written)
+            fields = _as_exported(lower_keys(written), ids)
             if fields.get("created"):
                 fields["created"] = parse_date(str(fields["created"]).strip()).isoformat()
             memory = from_fields(fields)
@@ -52,15 +55,34 @@ def read(file: ImportedFile) -> Contents:
     return contents
 
 
+def _as_exported(fields: Fields, ids: set[str]) -> Fields:
+    """A memory that a command printed, as an export has it. `ids` are those in the file."""
+    if fields.get("excerpt"):
+        raise ValueError("it is only an excerpt. `ralph-mem show ID --format json` prints all of it")
+    if isinstance(counts := fields.get("votes"), dict):
+        fields |= {**counts, "votes": fields.get("ballots", [])}
+    # `show` gives each link a title, and adds those that the other end holds. That end may be private.
+    links = [link for link in as_list(fields.get("links")) if isinstance(link, dict)]
+    if any("title" in link for link in links):
+        fields["links"] = [link for link in links if link.get("to", link.get("from")) in ids]
+    return fields
+
+
 def _parse(file: ImportedFile) -> Fields:
-    """The top-level object, with lower-case keys. A bare array, as `list --format json` prints, is its memories."""
+    """The top-level object, with lower-case keys. Memories that a command printed as JSON become its `memories`."""
     if is_too_deep(file.text.data):
         raise StorageError(f"{file.path} is nested more than {MAX_NESTING} levels deep, which is over the limit.")
     try:
         parsed = orjson.loads(file.text.data)
     except orjson.JSONDecodeError as error:
         raise StorageError(f"{file.path} is not valid JSON: {error}.") from None
+    if isinstance(parsed, list) and all(isinstance(event, dict) and "commit" in event for event in parsed):
+        parsed = parsed[-1:]  # `log` prints one memory as it was after each change.
     document = lower_keys(parsed) if isinstance(parsed, dict) else {"memories": parsed}
+    if "memory_type" in document:
+        document = {"memories": [document]}
+    elif groups := [document[key] for key in _GROUPS if isinstance(document.get(key), list)]:
+        document.setdefault("memories", [memory for group in groups for memory in group])
     if not isinstance(document.get("memories"), list) or not isinstance(document.get("tasks", []), list):
         raise StorageError(f"{file.path} is JSON, but not what `ralph-mem export` writes.")
     if str(document.get("version", _VERSION)).strip() != str(_VERSION):

@@ -39,6 +39,7 @@ _When = Annotated[
 ]
 _Commands = Annotated[list[str] | str | None, Field(description="Hold an agent once before it runs these commands")]
 _Edits = Annotated[list[str] | str | None, Field(description="The same before it edits these files, folders or globs")]
+_Pin = Annotated[bool | None, Field(description="Give it at the start of every conversation. Keep pins few")]
 _Cwd = Annotated[str, Field(description="Your folder, if in a worktree")]
 
 
@@ -105,6 +106,7 @@ class Tools:
         when: _When = None,
         before_command: _Commands = None,
         before_edit: _Edits = None,
+        pin: _Pin = None,
         cwd: _Cwd = "",
     ) -> Result:
         """Record a lasting lesson, decision or fact. Not progress, one-off failures or credentials."""
@@ -120,6 +122,7 @@ class Tools:
                 when=when,
                 before_command=before_command or (),
                 before_edit=before_edit or (),
+                pin=bool(pin),
             )
             result |= _preview(memory)
         return result
@@ -136,6 +139,7 @@ class Tools:
         when: _When = None,
         before_command: _Commands = None,
         before_edit: _Edits = None,
+        pin: _Pin = None,
         cwd: _Cwd = "",
     ) -> Result:
         """Replace the given parts of a memory."""
@@ -151,6 +155,7 @@ class Tools:
                 when=when,
                 before_command=before_command,
                 before_edit=before_edit,
+                pin=pin,
             )
             result |= _preview(memory)
         return result
@@ -164,7 +169,7 @@ class Tools:
     def vote(self, id: str, direction: Literal["up", "down"], why: str | None = None, cwd: _Cwd = "") -> Result:
         """Say that a memory helped (up) or misled (down), and in a few words why."""
         with self._call(cwd) as (workspace, result):
-            result |= _preview(workspace.vote(id, 1 if direction == "up" else -1, why=why))
+            result |= _preview(workspace.vote(id, direction, why=why))
         return result
 
     def verify(self, ids: Annotated[list[str], Field(min_length=1, max_length=10)], cwd: _Cwd = "") -> Result:

@@ -137,4 +137,4 @@ def _count_tags(tags: dict[int, str], numbers: Sequence[int]) -> Counter[str]:
 def _describe_rest(count: int, counts: Counter[str]) -> str:
     tags = [tag for tag, _ in counts.most_common(2 * _MOST_TAGS) if 0 < len(tag) <= _LONGEST_TAG][:_MOST_TAGS]
     about = f" Their commonest tags: {render.one_line(masked_text(', '.join(tags)))}." if tags else ""
-    return f"{count} more are left out, which `ralph-mem search` finds.{about}\n"
+    return f"{count} more {'is' if count == 1 else 'are'} left out, which `ralph-mem search` finds.{about}\n"

@@ -49,6 +49,7 @@ def set_up_documents(project: Project, *, remove: bool, dry_run: bool) -> list[S
         project.notify(
             f"Found no decision records, write-ups or rules. To name some: ralph-mem config set {SOURCES} PATH"
         )
+        return []
     # What the setting has stays, and what it reaches already is not added.
     root = os.fspath(project.root)
     listed = project.settings.by_scope(SOURCES).get(Scope.PROJECT, [])

@@ -95,6 +95,8 @@ def status(project: Project, check_wiring: Check) -> Status:
     given = dict(sorted(given.items(), key=lambda item: -item[1].times))
     # Only the first few findings are shown.
     findings = sorted(run_checks(project, [*CHECKS, check_wiring]), key=lambda finding: finding.kind != git.OVER_LIMIT)
+    if not ralph.uses_ralph(project):
+        findings = [finding for finding in findings if finding.kind != ralph.HIDDEN]
     review = {scope: len(review_queue(project, scope)) for scope in Scope}
     pending = project.store(Scope.PROJECT).pending_count()
     return Status(counts, project.current_task, findings, given, pending, review, elsewhere)

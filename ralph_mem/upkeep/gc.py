@@ -205,7 +205,7 @@ def _rank(project: Project, doubts: Doubts, memories: list[Memory]) -> list[Cand
             f"{memory.votes.positives} up, {memory.votes.negatives} down" if memory.votes.evaluations else "no votes"
         )
         weights[votes] = approval(memory.votes) ** 3
-        age = f"{(project.today - memory.created).days} days old" if memory.created else "undated"
+        age = f"{render.counted((project.today - memory.created).days, 'day')} old" if memory.created else "undated"
         weights[age] = (1 + freshness(memory, project.today)) / 2
         link_count = links[memory.id]
         weights[f"{link_count} linked" if link_count else "no links"] = 1 + math.log2(1 + link_count)

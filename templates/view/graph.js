@@ -67,7 +67,7 @@ function showGraph() {
   const hasLinks = data.edges.length > 0;
   drawIfChanged(find("graph"), hasLinks, () => {
     pictured = null;
-    if (!hasLinks) return emptyCard("No links yet", 'ralph-mem link A B --why "reason"');
+    if (!hasLinks) return emptyCard("No links yet", "ralph-mem link A B --why 'reason'");
     const details = html("article", { id: "focus", class: "card", tabindex: -1 });
     return [graphToolbar(), html("div", { class: "graph-split" }, graphFigure(), details)];
   });

@@ -74,7 +74,7 @@ function sectionShortcut(section) {
 function firstStepsCard() {
   if (data.scope) return emptyCard(`No memories in the ${data.scope} scope. For every scope, run:`, "ralph-mem view");
   const steps = [
-    ["Record a first one:", 'ralph-mem add "Run the tests with pytest -q"'],
+    ["Record a first one:", "ralph-mem add 'Run the tests with pytest -q'"],
     ["Let your agent read and write memory. For another, give its name, such as codex, gemini or cursor:", "ralph-mem setup claude"],
   ];
   const lines = steps.map(([purpose, command]) => [html("p", {}, purpose), html("pre", { class: "prose" }, command)]);

@@ -2,11 +2,17 @@
 
 import json
 import os
+import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from tests.driving import BILLING
+from ralph_mem import InvalidInputError, Workspace
+from ralph_mem.mcp.tools import Tools
+from tests import generated
+from tests.driving import BILLING, Folder
 
 
 def test_status_leads_with_what_there_is_and_what_needs_attention(folder):
@@ -18,7 +24,7 @@ def test_status_leads_with_what_there_is_and_what_needs_attention(folder):
     assert text.index("1 memory to review") < text.index("TYPE")
     assert "wipe" not in text
     folder.memory.add("The port is 80", "fact")
-    assert "💾 Memory: 1 facts, 0 snippets, 0 notes" in folder.run("status").stdout
+    assert "💾 Memory: 1 fact, 0 snippets, 0 notes" in folder.run("status").stdout
 
 
 def test_init_beside_a_file_names_setup_git_before_force(repo):
@@ -110,3 +116,99 @@ def test_a_vote_typed_as_down_is_no_up_vote(folder):
     memory = folder.memory.add("Deploy on Fridays")
     folder.write_records({"id": memory.id, "votes": [{"id": "typed", "vote": "down"}]}, path=folder.side_file)
     assert [ballot.value for ballot in folder.get(memory.id).votes.ballots] == [-1]
+
+
+def test_a_vote_is_a_word_everywhere_and_is_answered_in_words(folder):
+    memory = folder.memory.add("Lint first")
+    assert folder.run("vote", memory.id, "up").stdout == f"Voted up: {memory.id} now has 1 up, 0 down\n"
+    assert [folder.memory.vote(memory.id, value).votes[:2] for value in ("up", "down", -1)] == [(2, 0), (2, 1), (2, 2)]
+    with pytest.raises(InvalidInputError, match="'up', 'down'"):
+        folder.memory.vote(memory.id, "sideways")
+
+
+def test_one_line_is_singular(folder):
+    folder.write("a.py", "x = 1")
+    assert "only 1 line," in folder.run("add", "Mind x", "--file", "a.py:5").stderr
+
+
+def test_setup_docs_lists_no_file_where_it_found_nothing(folder):
+    done = folder.run("setup", "docs")
+    assert (done.stdout, done.stderr[:8]) == ("", "Found no")
+
+
+def test_status_speaks_of_ralph_only_where_it_is_used(folder):
+    folder.write(folder.file, "# Memories\n\n## Patterns\n\n- Run the linter before the tests\n")
+    assert "Ralph" not in folder.run("status").stdout
+    folder.write("ralph.yml", "")
+    assert "Ralph cannot see" in folder.run("status").stdout
+
+
+def test_no_command_that_we_show_has_a_text_in_double_quotes(folder):
+    texts = [command.epilog for _, command in generated.leaves()]
+    texts += [path.read_text() for path in (Path(__file__).parents[2] / "templates").rglob("*.md")]
+    texts += [folder.run("--help").stdout, folder.run("status").stdout, folder.run("task", "end", status=1).stderr]
+    assert not re.findall(r"""ralph-mem [^`'\n]*"[^"].*""", "\n".join(texts))
+
+
+def test_a_pin_is_set_and_taken_off_beside_other_tags(folder):
+    memory = folder.json("add", "Lint first", "--pin", "--tags", "ci")
+    assert memory["tags"] == ["ci", "foundational"]
+    assert folder.json("edit", memory["id"], "--no-pin")["tags"] == ["ci"]
+    assert folder.json("edit", memory["id"], "--pin")["tags"] == ["ci", "foundational"]
+    assert folder.json("edit", memory["id"], "--title", "Lint")["tags"] == ["ci", "foundational"]
+    assert Tools(folder.root).edit(memory["id"], pin=False)["tags"] == ["ci"]
+    assert Tools(folder.root).add("Round the cents", pin=True)["tags"] == ["foundational"]
+
+
+def test_an_agent_cannot_pin_a_global_memory(folder):
+    agent = Workspace(folder.root, for_agent=True)
+    memory = agent.add("Lint first", scope="global")
+    with pytest.raises(InvalidInputError, match="pinned global"):
+        agent.add("Round the cents", scope="global", pin=True)
+    for change in ({"pin": True}, {"add_tags": "Foundational"}):
+        with pytest.raises(InvalidInputError, match="pinned global"):
+            agent.edit(memory.id, **change)
+
+
+def test_single_tags_are_added_and_removed(folder):
+    id = folder.memory.add("The port is 80", "fact", "Build,net").id
+    edited = folder.json("edit", id, "--add-tag", "a", "--add-tag", "b", "--remove-tag", "build")
+    assert edited["tags"] == ["net", "fact", "a", "b"]
+    assert "both added and removed" in folder.run("edit", id, "--add-tag", "a", "--remove-tag", "A", status=1).stderr
+    assert "type to context" in folder.run("edit", id, "--remove-tag", "fact", status=1).stderr
+
+
+def test_tags_that_are_added_at_once_are_all_kept(folder):
+    id = folder.memory.add("Lint first").id
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda tag: folder.memory.edit(id, add_tags=tag), "abcdef"))
+    assert sorted(folder.get(id).tags) == list("abcdef")
+
+
+def test_promote_says_that_another_worktrees_memory_was_copied(repo):
+    memory = repo.worktree("loop").memory.add("Lint first")
+    assert repo.run("promote", memory.id).stdout == f"Memory copied to project: {memory.id}\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["show ID", "verify ID", "list", "search lint", "prime lint", "task show", "log ID"]
+)
+def test_memories_that_a_command_printed_as_json_are_imported_with_their_votes(repo, tmp_path, command):
+    repo.memory.task_start("Lint")
+    memory = repo.memory.add("Lint first", tags="ci", when="style")
+    repo.memory.vote(memory.id, "up", why="it helped")
+    (tmp_path / "other").mkdir()
+    other = Folder(tmp_path / "other")
+    other.write("printed.json", repo.run(*command.replace("ID", memory.id).split(), "--format", "json").stdout)
+    other.run("import", "printed.json")
+    [copy] = other.memory.list()
+    assert (copy.id, copy.tags, copy.when, copy.votes.positives) == (memory.id, ("ci",), "style", 1)
+
+
+@pytest.mark.parametrize("shown", [1, 2])
+def test_importing_what_show_printed_puts_no_private_id_in_a_committed_file(folder, tmp_path, shown):
+    ids = [folder.memory.add("Lint first").id, folder.memory.add("My own habit", scope="personal").id]
+    folder.memory.link(*ids)
+    (tmp_path / "shown.json").write_text(folder.run("show", *ids[:shown], "--format", "json").stdout)
+    folder.run("import", str(tmp_path / "shown.json"))
+    assert not any(ids[1] in path.read_text() for path in folder.file.parent.glob("memories.*"))

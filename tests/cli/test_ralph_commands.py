@@ -11,7 +11,7 @@ def test_the_quoted_messages(folder):
     assert f"Initialized memories file at {folder.file}" in folder.run("init").stdout
     assert "already exists" in folder.run("init", status=1).stderr
     [memory_id] = re.findall(r"^Memory stored: (\S+)$", folder.run("add", "Use uv", "-t", "FIX").stdout, re.M)
-    assert folder.run("list").stdout.endswith("Showing 1 memories\n")
+    assert folder.run("list").stdout.endswith("Showing 1 memory\n")
     assert "No matching memories" in folder.run("search", "docker").stdout
     assert "Use uv" in folder.run("show", memory_id).stdout
     assert folder.run("delete", memory_id).stdout == f"Memory deleted: {memory_id}\n"

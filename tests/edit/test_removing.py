@@ -57,7 +57,7 @@ def test_wipe_clears_one_scopes_memory_and_restore_brings_it_all_back(folder, co
     folder.memory.add("Mine", scope="personal")
     folder.memory.config_set("lock_timeout", 9)
     before = folder.snapshot()
-    assert "💾 Memory: 1 facts, 0 snippets, 1 notes (use" in folder.run("status").stdout
+    assert "💾 Memory: 1 fact, 0 snippets, 1 note (use" in folder.run("status").stdout
     assert "--yes" in folder.run("wipe", status=2).stderr
     folder.run(*command)
     assert (folder.texts(), folder.memory.config_get("lock_timeout").value) == (["Mine"], 9)

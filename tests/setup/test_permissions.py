@@ -15,7 +15,7 @@ SETTINGS = ".claude/settings.json"
 HARMLESS_OPTIONS = """
     before-command before-edit contents when without worktrees
     all allow-secret archived budget changed doubtful exact explain file files focus format from guide hubs last limit
-    local lost overrides recent scope semantic supersedes tags title type url why
+    local lost overrides pin recent scope semantic supersedes tags title type url why
 """
 
 

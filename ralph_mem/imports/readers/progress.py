@@ -4,6 +4,7 @@ import re
 from textwrap import dedent
 
 from ralph_mem.formats.documents.lessons import cut_lessons
+from ralph_mem.formats.render import counted
 from ralph_mem.formats.text import readable
 from ralph_mem.imports.contents import Contents, ImportedFile
 from ralph_mem.model import ids
@@ -51,7 +52,7 @@ def read(file: ImportedFile) -> Contents:
             if line.startswith("#"):
                 heading = line
     if log:
-        contents.skip(log[0][0], f"the log, {len(log)} lines in all", " ".join(line for _, line in log))
+        contents.skip(log[0][0], f"the log, {counted(len(log), 'line')} in all", " ".join(line for _, line in log))
     return contents
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
+from ralph_mem.formats.render import counted
 from ralph_mem.index.filters import EVERYTHING
 from ralph_mem.model.memory import Memory, MemoryType, Scope
 from ralph_mem.project import Project
@@ -45,7 +46,7 @@ def check_raise(project: Project) -> Iterator[Finding]:
     if not moved:
         return
     counts = Counter(memory.memory_type for memory in moved)
-    what = " and ".join(f"{count} {kind}{'' if count == 1 else 's'}" for kind, count in counts.items())
+    what = " and ".join(counted(count, kind) for kind, count in counts.items())
     database = shlex.quote(str(project.files[Scope.GLOBAL].folder / "raise.db"))
     message = (
         f"RaiSE 3 renamed this file and moved {what} into its database. "

@@ -31,6 +31,14 @@ from ralph_mem.upkeep.findings import Finding
 _LINK_PATH = rb"(?m)^(?:/|\.\./|[A-Za-z]:[\\/])[^\n]*\bagent[\\/]memories\.md\r?$\n?"
 _TAGS_COMMENT = r"(?i)<!--\s*tags?\s*:"
 _QUOTED_CHARACTERS = 50
+#: The kind of finding which says that Ralph does not read an entry as we do.
+HIDDEN = "hidden-from-ralph"
+# Ralph's settings, and what a loop leaves behind when it runs without any.
+_SIGNS = ("ralph*.yml", ".ralph/events*.jsonl", ".ralph/agent/scratchpad.md")
+
+
+def uses_ralph(project: Project) -> bool:
+    return any(path for sign in _SIGNS for path in project.root.glob(sign))
 
 
 def check_format(project: Project) -> Iterator[Finding]:
@@ -49,7 +57,7 @@ def check_format(project: Project) -> Iterator[Finding]:
     fix = partial(_rewrite_for_ralph, project)
     for offset, message, entry in _compare_with_ralph(document):
         line = document.line_number(offset)
-        yield Finding("hidden-from-ralph", message, path, line, is_fault=False, fix=fix if entry else None)
+        yield Finding(HIDDEN, message, path, line, is_fault=False, fix=fix if entry else None)
 
 
 def _find_link_paths(document: Document) -> list[re.Match[bytes]]:
