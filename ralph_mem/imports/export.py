@@ -37,10 +37,10 @@ def read(file: ImportedFile) -> Contents:
     document = _parse(file)
     tasks = [read_task(fields) for fields in document.get("tasks", []) if isinstance(fields, dict)]
     contents = Contents("an export", tasks=[task for task in tasks if task], has_scopes=True)
-    ids = {str(written.get("id")) for written in document["memories"] if isinstance(written, dict)}
+    scopes = {str(each.get("id")): each.get("scope") for each in document["memories"] if isinstance(each, dict)}
     for position, written in enumerate(document["memories"], start=1):
         try:
-            fields = _as_exported(lower_keys(written), ids)
+            fields = _as_exported(lower_keys(written), scopes)
             if fields.get("created"):
                 fields["created"] = parse_date(str(fields["created"]).strip()).isoformat()
             memory = from_fields(fields)
@@ -55,8 +55,8 @@ def read(file: ImportedFile) -> Contents:
     return contents
 
 
-def _as_exported(fields: Fields, ids: set[str]) -> Fields:
-    """A memory that a command printed, as an export has it. `ids` are those in the file."""
+def _as_exported(fields: Fields, scopes: Fields) -> Fields:
+    """A memory that a command printed, as an export has it. `scopes` has those of the file's memories, by id."""
     if fields.get("excerpt"):
         raise ValueError("it is only an excerpt. `ralph-mem show ID --format json` prints all of it")
     if isinstance(counts := fields.get("votes"), dict):
@@ -64,7 +64,9 @@ def _as_exported(fields: Fields, ids: set[str]) -> Fields:
     # `show` gives each link a title, and adds those that the other end holds. That end may be private.
     links = [link for link in as_list(fields.get("links")) if isinstance(link, dict)]
     if any("title" in link for link in links):
-        fields["links"] = [link for link in links if link.get("to", link.get("from")) in ids]
+        privacy = Scope(fields["scope"]).privacy
+        nameable = [scope for scope in Scope if scope.privacy <= privacy]
+        fields["links"] = [link for link in links if scopes.get(link.get("to") or link.get("from", "")) in nameable]
     return fields
 
 

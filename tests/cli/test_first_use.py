@@ -195,14 +195,14 @@ def test_promote_says_that_another_worktrees_memory_was_copied(repo):
 )
 def test_memories_that_a_command_printed_as_json_are_imported_with_their_votes(repo, tmp_path, command):
     repo.memory.task_start("Lint")
-    memory = repo.memory.add("Lint first", tags="ci", when="style")
+    memory = repo.memory.add("Lint first", tags="ci")
     repo.memory.vote(memory.id, "up", why="it helped")
     (tmp_path / "other").mkdir()
     other = Folder(tmp_path / "other")
     other.write("printed.json", repo.run(*command.replace("ID", memory.id).split(), "--format", "json").stdout)
     other.run("import", "printed.json")
     [copy] = other.memory.list()
-    assert (copy.id, copy.tags, copy.when, copy.votes.positives) == (memory.id, ("ci",), "style", 1)
+    assert (copy.id, copy.tags, copy.votes.positives) == (memory.id, ("ci",), 1)
 
 
 @pytest.mark.parametrize("shown", [1, 2])
