@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from ralph_mem.git.discover import checkout_around
 from ralph_mem.hooks import events, plugin, quick
-from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, Hooks, are_hooks_off
+from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, RESUME, START, Hooks, are_hooks_off
 from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.events import Answer, Event, Payload
 from ralph_mem.store.cache import Cache
@@ -61,7 +61,9 @@ def reply(
     # The event's folder follows the agent into a worktree; the environment does not.
     folder, environ = (str(payload["cwd"]), {}) if payload.get("cwd") else (os.getcwd(), dict(os.environ))
     root = os.path.realpath(given_root or find_root(folder, environ))
-    if (is_user_wide or is_plugin) and (not keeps_memory(root) or _has_own_hook(name, hooks, payload, root)):
+    if (is_user_wide or is_plugin) and (
+        not _has_memory(name, hooks, payload, root) or _has_own_hook(name, hooks, payload, root)
+    ):
         return ""
     if is_plugin and plugin.has_user_hook(name, payload):
         return ""
@@ -102,6 +104,17 @@ def _open_workspace(root: os.PathLike[str] | str | None) -> "MaskedWorkspace":
     from ralph_mem.masked_workspace import MaskedWorkspace
 
     return MaskedWorkspace(root)
+
+
+def _has_memory(name: str, hooks: Hooks, payload: Payload, root: str) -> bool:
+    """Whether the project or one of its packages has any. Packages are looked for when a conversation starts."""
+    if keeps_memory(root):
+        return True
+    from ralph_mem.sources.monorepo import has_packages
+
+    event = events.parse(name, hooks, payload)
+    is_start = event is not None and event.kind in (START, RESUME)
+    return has_packages(root, global_folder(os.environ), looks_again=is_start)
 
 
 def _has_own_hook(name: str, hooks: Hooks, payload: Payload, root: str) -> bool:

@@ -256,8 +256,6 @@ class Workspace:
                 deleted += _purge(project, names, chosen)
                 continue
             deleted += delete.delete(project, names, chosen, partial(find_whole, project, scope=chosen))
-            if project.root != self.root:
-                project.notify(f"To undo that, run `ralph-mem restore --last` in {project.root}.")
         return deleted
 
     def hide(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:

@@ -4,7 +4,9 @@ A check that git or the time allowed cannot settle gives no doubt.
 """
 
 import os
+import posixpath
 import sqlite3
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -20,12 +22,23 @@ from ralph_mem.model.errors import ConflictError, GitError, OutOfTimeError
 from ralph_mem.model.memory import STALE_REASON, Memory, MemoryType, Scope
 from ralph_mem.model.verification import has_changed_since_verified, wording_mark
 from ralph_mem.project import Patience, Project
+from ralph_mem.text.globs import is_glob
 
 _WITHDRAWN = "withdrawn"
 
 
 def withdrawn_by(commit: str, reason: str = "") -> Doubt:
     return Doubt(_WITHDRAWN, commit, reason)
+
+
+def _as_in_package(memory: Memory, folder: str) -> Memory:
+    """A package's memory as its own files have it. The top writes its `*.js` as `FOLDER/**/*.js`."""
+    files = []
+    for citation in memory.files:
+        inside = citation.removeprefix(f"{folder}/")
+        bare = inside.removeprefix("**/")
+        files.append(bare if is_glob(bare) and "/" not in bare and f"file {inside}" not in memory.accepted else inside)
+    return replace(memory, origin=None, in_package=False, files=tuple(files))
 
 
 class _Checked(NamedTuple):
@@ -61,13 +74,22 @@ class Doubts:
         self._sees_uncommitted = sees_uncommitted or project.patience is Patience.THOROUGH
         #: False once a check has been left for lack of time.
         self.is_complete = True
+        self._packages: dict[str, Doubts] = {}
 
     def checked(self, memory: Memory) -> Memory:
         """`memory` with its `doubts`, `stale` if what it cites is gone, and with its citations where they now are."""
         return self.checked_all([memory])[0]
 
     def checked_all(self, memories: Iterable[Memory]) -> list[Memory]:
-        return [each.marked() for each in self._check(memories)]
+        memories = list(memories)
+        by_package = defaultdict(list)
+        for memory in memories:
+            by_package[memory.origin if memory.in_package else None].append(memory)
+        checked = {
+            folder: iter(self._check_package(folder, group) if folder else map(_Checked.marked, self._check(group)))
+            for folder, group in by_package.items()
+        }
+        return [next(checked[memory.origin if memory.in_package else None]) for memory in memories]
 
     def verification(self, memory: Memory, marks: Iterable[str]) -> Callable[[Memory], Memory]:
         """The change that settles every doubt of today and what `marks` stand for, and lets new ones arise."""
@@ -95,6 +117,8 @@ class Doubts:
 
     def is_withdrawn(self, memory: Memory) -> bool:
         """Whether a commit took it back, and nobody has verified it since."""
+        if memory.in_package and memory.origin:
+            return self._of_package(memory.origin).is_withdrawn(_as_in_package(memory, memory.origin))
         doubt = self._check_withdrawal(memory)
         return doubt is not None and doubt.key not in memory.accepted
 
@@ -123,6 +147,27 @@ class Doubts:
                 gone = [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]
                 return {path: new_path for path in gone if (new_path := missing.explain(path)[1])}
         return {}
+
+    def _check_package(self, folder: str, memories: list[Memory]) -> list[Memory]:
+        """They are judged as in the package, whose paths their fingerprints and verifications have."""
+        doubts = self._of_package(folder)
+        originals = [_as_in_package(memory, folder) for memory in memories]
+        marked = []
+        for memory, original, checked in zip(memories, originals, doubts.checked_all(originals), strict=True):
+            from_top = partial(posixpath.join, folder)
+            files = memory.files if checked.files == original.files else tuple(map(from_top, checked.files))
+            moved = tuple((from_top(old), from_top(new)) for old, new in checked.moved)
+            marked.append(replace(memory, doubts=checked.doubts, stale=checked.stale, files=files, moved=moved))
+        self.is_complete &= doubts.is_complete
+        return marked
+
+    def _of_package(self, folder: str) -> "Doubts":
+        """All packages share our time."""
+        if folder not in self._packages:
+            doubts = Doubts(self._project.open_package(folder), sees_uncommitted=self._sees_uncommitted)
+            doubts._deadline = self._deadline
+            self._packages[folder] = doubts
+        return self._packages[folder]
 
     def _check(self, memories: Iterable[Memory]) -> list[_Checked]:
         results = []
@@ -196,12 +241,17 @@ class Doubts:
                 self._missing.history.recover(error)
 
     @cached_property
+    def _deadline(self) -> float | None:
+        """The clock starts at the first check."""
+        return self._project.patience.deadline()
+
+    @cached_property
     def _missing(self) -> MissingFiles | None:
-        """None without git. The clock starts here, at the first check."""
+        """None without git."""
         project = self._project
         if project.checkout is None:
             return None
-        return MissingFiles(CodeHistory(project, project.checkout.for_checks(project.patience.deadline())))
+        return MissingFiles(CodeHistory(project, project.checkout.for_checks(self._deadline)))
 
     @cached_property
     def _names(self) -> Names:

@@ -1,6 +1,7 @@
 """Finding what the personal and the global archive hold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
@@ -17,6 +18,27 @@ def archived(project: Project) -> list[Archived]:
     """What can be restored, the latest removal first."""
     lines = (line for removal in removals(project) for line in removal)
     return [Archived(line.memory, line.reason, line.removed) for line in lines if line.memory]
+
+
+def open_packages(project: Project, scope: Scope | None) -> dict[str, Project]:
+    """By folder, the packages whose archives are reached from here. Only their project memory is."""
+    folders = project.packages[0] if scope in (None, Scope.PROJECT) else []
+    return {folder: project.open_package(folder) for folder in folders}
+
+
+def archived_in_packages(project: Project, scope: Scope | None = None) -> list[Archived]:
+    return [
+        item._replace(memory=replace(item.memory, origin=folder, in_package=True))
+        for folder, package in open_packages(project, scope).items()
+        for item in archived(package)
+        if item.memory.scope is Scope.PROJECT
+    ]
+
+
+def last_removal(project: Project, scope: Scope | None) -> str:
+    """The name of this checkout's latest removal, by which it sorts. Empty if there is none."""
+    lines = (line for removal in removals(project) for line in removal if scope in (None, line.scope))
+    return next((line.path.name for line in lines if line.checkout == str(project.root)), "")
 
 
 def find_archived(project: Project, name: str, scope: Scope | None) -> tuple[ArchiveLine, Memory]:

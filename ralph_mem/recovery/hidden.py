@@ -8,7 +8,7 @@ from ralph_mem.model.errors import InvalidInputError, NotFoundError
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope, timestamp
 from ralph_mem.project import Project
-from ralph_mem.recovery.archives import archived, removals
+from ralph_mem.recovery.archives import archived, archived_in_packages
 from ralph_mem.store.archive import Archived
 from ralph_mem.store.hidden import Hidden
 
@@ -38,8 +38,8 @@ def find_hidden(project: Project, scope: Scope | None = None) -> dict[Hidden, Me
 def restorable(project: Project) -> list[Archived]:
     """What is archived or hidden, the latest first."""
     hidden = [Archived(memory, "hidden", line.at) for line, memory in find_hidden(project).items()]
-    items = archived(project)
-    return sorted([*hidden, *items], key=attrgetter("removed"), reverse=True) if hidden else items
+    items, others = archived(project), hidden + archived_in_packages(project)
+    return sorted([*others, *items], key=attrgetter("removed"), reverse=True) if others else items
 
 
 def unhide(project: Project, name: str, scope: Scope | None) -> Memory:
@@ -53,14 +53,13 @@ def unhide(project: Project, name: str, scope: Scope | None) -> Memory:
     return memory
 
 
-def unhide_last(project: Project, scope: Scope | None) -> list[Memory]:
-    """Undo the latest hiding, unless this checkout has archived something since."""
+def unhide_last(project: Project, scope: Scope | None, unless_before: str) -> list[Memory]:
+    """Undo the latest hiding, unless the named removal came later."""
     hidden = find_hidden(project, scope)
     if not hidden:
         return []
     latest = max(line.removal for line in hidden)
-    lines = (line for removal in removals(project) for line in removal if scope in (None, line.scope))
-    if next((line.path.name for line in lines if line.checkout == str(project.root)), "") > latest:
+    if unless_before > latest:
         return []
     memories = [memory for line, memory in hidden.items() if line.removal == latest]
     project.hidden.revise(drop=[memory.id for memory in memories])

@@ -15,10 +15,11 @@ from ralph_mem.history.timeline import Timeline
 from ralph_mem.history.withdrawals import Withdrawals
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ConflictError, NotFoundError
+from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
-from ralph_mem.recovery.archives import find_archived, removals
+from ralph_mem.recovery.archives import archived_in_packages, find_archived, last_removal, open_packages, removals
 from ralph_mem.recovery.hidden import unhide, unhide_last
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
 from ralph_mem.recovery.lost import Lost, find_lost, name_losses
@@ -34,6 +35,8 @@ def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
     with suppress(NotFoundError):
         line, _ = find_archived(project, name, scope)
         return _restore_archived(project, [line])
+    with suppress(NotFoundError):
+        return _restore_in_package(project, name, scope)
     with suppress(NotFoundError):
         journal = find_absent(project, name, scope)
         if journal.lines[-1].operation in (Operation.REMOVE, Operation.DISMISS):
@@ -54,8 +57,13 @@ def find_removed(project: Project, name: str, scope: Scope | None) -> Memory:
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
-    if unhidden := unhide_last(project, scope):
+    own = last_removal(project, scope)
+    packages = {last_removal(each, Scope.PROJECT): each for each in open_packages(project, scope).values()}
+    latest = max([own, *packages])
+    if unhidden := unhide_last(project, scope, latest):
         return unhidden
+    if latest != own:
+        return restore_last(packages[latest], Scope.PROJECT)
     fallback: list[ArchiveLine] = []
     for removal in removals(project):
         lines = [line for line in removal if scope in (None, line.scope)]
@@ -100,6 +108,15 @@ def find_landed_again(project: Project) -> list[Memory]:
 
 def restore_landed_again(project: Project) -> list[Memory]:
     return _add_again(project, Scope.PROJECT, find_landed_again(project))
+
+
+def _restore_in_package(project: Project, name: str, scope: Scope | None) -> list[Memory]:
+    memories = [item.memory for item in archived_in_packages(project, scope)]
+    memory_id = resolve_id(name, {memory.id for memory in memories})
+    folders = sorted({str(memory.origin) for memory in memories if memory.id == memory_id})
+    if len(folders) > 1:
+        raise ConflictError(f"{' and '.join(folders)} each had a {memory_id}. Choose one with --root.")
+    return restore(project.open_package(folders[0]), memory_id, Scope.PROJECT)
 
 
 def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memory]:

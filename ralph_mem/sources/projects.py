@@ -9,14 +9,17 @@ from ralph_mem.files.signature import file_signature
 from ralph_mem.formats.items import Extras, Item, NewMemory, as_memory
 from ralph_mem.formats.kinds import AGENT_FOLDER, KINDS, NOTES, RAISE_FOLDER, FileKind
 from ralph_mem.formats.text import Page, Parsed, ParseWarning
+from ralph_mem.git import queries
+from ralph_mem.git.repo import Checkout
 from ralph_mem.index.sources import Source, Tier, owning_scope, read_file
-from ralph_mem.model.errors import LimitError, StorageError, Warn
+from ralph_mem.model.errors import GitError, LimitError, StorageError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.store.layout import MEMORIES, PROJECT_SETTINGS, ScopeFiles, memory_files, subfolders
 from ralph_mem.text.globs import is_glob
 
 # Enough for a write to end. Work here must not stop for a lock that is held for long somewhere else.
 _LOCK_SECONDS = 0.25
+_ORGANISATION_TIERS = range(Tier.FIRST_ORGANISATION, Tier.FIRST_PACKAGE)
 _RECORD_KINDS = [kind for kind in KINDS if kind.memory_type]
 _PENDING_KINDS = [kind for kind in KINDS if kind.is_pending]
 
@@ -46,10 +49,15 @@ def list_project_sources(
         else:
             signatures[folder] = found
             signatures.update((each, file_signature(each)) for each in subfolders(folder))
+    rules: str | None = None
+    if tier in _ORGANISATION_TIERS:
+        rules = signatures[f"{base}/.gitignore"] = file_signature(f"{base}/.gitignore")
     sources = []
     for kind, path in memory_files(files, warn, [kind for kind in KINDS if kind not in absent]):
         if (found := file_signature(path)) is not None:
             signatures[path] = found
+            if found and rules is not None:
+                found = rules and f"{found} {rules}"
             read = partial(_read, kind, path, other, base, root, tier)
             sources.append(Source(path, kind, owning_scope(tier), tier, found, read, label, may_lag=True))
     return sources
@@ -87,11 +95,29 @@ def _seen_from(root: Path, base: str | Path, citation: str) -> str:
     return os.path.relpath(os.path.join(base, citation), root).replace(os.sep, "/")
 
 
+def _is_ignored(folder: Path, base: Path) -> bool:
+    """Whether git keeps the folder out of the project at `base`. Without git's answer, it does not."""
+    checkout = Checkout.around(base) if folder.is_relative_to(base) else None
+    if checkout is None:
+        return False
+    name = folder.relative_to(base).as_posix()
+    try:
+        return bool(
+            queries.ignored(checkout, [f"{name}/"], by_rules_alone=True) and not queries.tracked(checkout, name)
+        )
+    except GitError:
+        return False
+
+
 def _read(kind: FileKind, path: str, other: Path, base: Path, root: Path, tier: int) -> Parsed:
     came_with_clone = Tier.FIRST_ORGANISATION <= tier < Tier.FIRST_PROJECT
     if came_with_clone and not (os.path.realpath(path) == path and Path(path).is_relative_to(other)):
         raise StorageError(f"Some memory of {other} is left out, since it lies behind a symlink.")
     try:
+        if tier in _ORGANISATION_TIERS and _is_ignored(other, base):
+            raise StorageError(
+                f"The memory of {other} is left out, since git ignores it. Name it in `sources` with --scope personal."
+            )
         parsed = read_file(kind, path, _LOCK_SECONDS)
     except LimitError as error:
         raise StorageError(f"Some memory of {other} is left out. {error}") from None

@@ -40,11 +40,12 @@ def _select_named(project: Project, scope: Scope, proposals: list[Proposal], nam
         named = {memory.id: memory for memory in (snapshot.find(name, scope) for name in names)}
     actions = {proposal.memory.id: proposal.action for proposal in proposals}
     for memory in named.values():
-        refuse_read_only(memory)
+        if not memory.in_package:
+            refuse_read_only(memory)
         if memory.id not in actions:
             raise NotFoundError(f"There is no proposal for {memory.id}. `ralph-mem tidy` lists them.")
         if actions[memory.id] == REVIEW:
-            way_out = " --hide` hides" if memory.elsewhere else "` archives"
+            way_out = " --hide` hides" if memory.elsewhere and not memory.in_package else "` archives"
             project.notify(f"{memory.id} is only for review. `ralph-mem delete {memory.id}{way_out} it.")
     return [proposal for proposal in proposals if proposal.memory.id in named]
 

@@ -113,3 +113,14 @@ def test_nothing_private_goes_along(repo, org):
 
 def test_promoting_to_global_says_that_teammates_lose_it(repo):
     assert "teammates will lose" in repo.run("promote", repo.memory.add("Lesson").id).stderr
+
+
+def test_a_committed_setting_does_not_reach_a_store_that_git_ignores(repo):
+    repo.write("local/README", "")
+    Folder(repo.root / "local").memory.add("A lesson")
+    repo.memory.config_set("sources", "local")
+    assert repo.found("lesson") == ["A lesson"]
+    repo.write(".gitignore", "local/\n")
+    done = repo.run("search", "lesson")
+    assert "A lesson" not in done.stdout
+    assert "git ignores it" in done.stderr

@@ -1,5 +1,6 @@
 """From a monorepo's top, each package's memory is recalled, applies within the package, and is changed there."""
 
+import json
 import time
 
 import pytest
@@ -88,3 +89,53 @@ def test_an_id_that_two_packages_have_changes_neither(repo):
     repo.commit()
     with pytest.raises(ConflictError, match="api and web"):
         repo.memory.delete("a101")
+
+
+def test_a_deletion_in_a_package_is_undone_from_the_top(repo):
+    web = package(repo, "web")
+    memory, own = web.memory.add("A lesson"), repo.memory.add("The top's lesson")
+    web.memory.delete(web.memory.add("A private one", scope="personal").id)
+    repo.memory.delete(memory.id)
+    assert [(each.memory.id, each.memory.origin) for each in repo.memory.archived()] == [(memory.id, "web")]
+    repo.memory.restore(memory.id)
+    assert web.texts() == ["A lesson"]
+    for each in (own, memory):
+        repo.memory.delete(each.id)
+    assert [repo.memory.restore()[0].id for _ in range(2)] == [memory.id, own.id]
+    assert (web.texts(), repo.texts()) == (["A lesson"], ["The top's lesson"])
+
+
+def test_a_packages_memory_is_checked_against_its_code_from_the_top(repo):
+    web = package(repo, "web")
+    repo.write("web/src/old.js", "one\ntwo\n")
+    memory = web.memory.add("A lesson", files=["src/app.js", "src/old.js", "*.vue"])
+    repo.commit()
+    repo.git("rm", "web/src/app.js")
+    repo.git("mv", "web/src/old.js", "web/src/new.js")
+    repo.commit()
+    [hit] = repo.memory.search("lesson")
+    assert hit.memory.doubts == web.memory.search("lesson")[0].memory.doubts != ()
+    assert "web/src/new.js" in hit.memory.files
+    assert [each.action for each in repo.memory.tidy(apply=True, ids=memory.id)] == ["review"]
+    repo.memory.verify(memory.id)
+    assert repo.memory.tidy() == []
+    repo.memory.unverify(memory.id)
+    assert repo.memory.search("lesson")[0].memory.doubts
+
+
+def test_user_wide_hooks_answer_at_a_top_that_has_no_store(repo):
+    repo.git("init", "../mono")
+    top = Folder(repo.root.parent / "mono")
+
+    def answer(**event):
+        text = json.dumps({"session_id": "s1", "cwd": str(top.root), **event})
+        return top.run("hook", "claude", "--user", stdin=text).stdout
+
+    assert answer(hook_event_name="SessionStart", source="startup") == ""
+    assert not (top.root / ".git/ralph-mem").exists()
+    top.write("web/.ralph/agent/memories.md", memory_file(entry("a101", "Never run `npm install`")))
+    top.commit()
+    assert "from web" in answer(hook_event_name="SessionStart", source="startup")
+    command = {"command": "cd web && npm install"}
+    assert "deny" in answer(hook_event_name="PreToolUse", tool_name="Bash", tool_input=command)
+    assert not (top.root / ".ralph").exists()
