@@ -93,7 +93,10 @@ class Project:
             self.files[Scope.PROJECT].records = {kind: memory_dir / name for kind, name in RECORD_FILES.items()}
         git_dir = str(self.checkout.git_dir) if self.checkout else None
         self.cache = Cache(str(root), git_dir, str(self.files[Scope.GLOBAL].folder))
-        self.hidden = HiddenFile(self.files[Scope.PERSONAL].hidden, partial(self._writer, Scope.PERSONAL), self.warn)
+        of_top = locations.hidden_at_top(self.checkout)
+        self.hidden = HiddenFile(
+            self.files[Scope.PERSONAL].hidden, partial(self._writer, Scope.PERSONAL), self.warn, of_top
+        )
         self._environ = environ
         self._for_agent = for_agent
         self._given_lock_timeout = lock_timeout

@@ -84,12 +84,12 @@ class Doubts:
         memories = list(memories)
         by_package = defaultdict(list)
         for memory in memories:
-            by_package[memory.origin if memory.in_package else None].append(memory)
+            by_package[self._package_for(memory)].append(memory)
         checked = {
             folder: iter(self._check_package(folder, group) if folder else map(_Checked.marked, self._check(group)))
             for folder, group in by_package.items()
         }
-        return [next(checked[memory.origin if memory.in_package else None]) for memory in memories]
+        return [next(checked[self._package_for(memory)]) for memory in memories]
 
     def verification(self, memory: Memory, marks: Iterable[str]) -> Callable[[Memory], Memory]:
         """The change that settles every doubt of today and what `marks` stand for, and lets new ones arise."""
@@ -147,6 +147,12 @@ class Doubts:
                 gone = [path for path in had if not os.path.exists(os.path.join(self._project.root, path))]
                 return {path: new_path for path in gone if (new_path := missing.explain(path)[1])}
         return {}
+
+    def _package_for(self, memory: Memory) -> str | None:
+        """The package to check it in. Each costs a search a fiftieth more, so a quick check opens few."""
+        if memory.in_package and (memory.files or memory.pinned or self._sees_uncommitted):
+            return memory.origin
+        return None
 
     def _check_package(self, folder: str, memories: list[Memory]) -> list[Memory]:
         """They are judged as in the package, whose paths their fingerprints and verifications have."""

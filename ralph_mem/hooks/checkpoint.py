@@ -38,6 +38,7 @@ def _paths(project: Project) -> Iterator[str]:
     # A worktree that uses the main checkout's file may get one of its own.
     for relative in layout.PROJECT_FILES:
         yield os.fspath(project.root / relative)
+    yield from map(os.fspath, project.hidden.paths)
     if project.checkout:
         # Git writes its index for every rename, and for every commit or switch that brings one.
         yield os.fspath(project.checkout.git_dir / "index")
@@ -60,6 +61,5 @@ def _scope_paths(files: ScopeFiles) -> Iterator[str]:
         yield path
     if files.scope is Scope.PERSONAL:
         yield os.path.join(files.folder, layout.SESSIONS_FOLDER)
-        yield os.fspath(files.hidden)
     for name in files.signal_files():
         yield os.path.join(files.folder, name)

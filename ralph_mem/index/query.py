@@ -122,7 +122,7 @@ class Index:
         refresh = partial(self._refresh, sources, self._warn if wait else ignore)
         with closing(database):
             yield Snapshot(
-                database, sources, Tier.LAST_SCOPE if local else up_to, self._hidden.read(), refresh, self._warn
+                database, sources, Tier.LAST_SCOPE if local else up_to, self._hidden.in_force(), refresh, self._warn
             )
 
     def _refresh(self, sources: list[Source], warn_of_lag: Warn, connection: sqlite3.Connection) -> bool:

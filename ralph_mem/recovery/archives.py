@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ralph_mem.model.errors import ConflictError
 from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
@@ -33,6 +34,16 @@ def archived_in_packages(project: Project, scope: Scope | None = None) -> list[A
         for item in archived(package)
         if item.memory.scope is Scope.PROJECT
     ]
+
+
+def find_package_of_archived(project: Project, name: str, scope: Scope | None) -> Project:
+    """The package whose archive has this memory."""
+    memories = [item.memory for item in archived_in_packages(project, scope)]
+    memory_id = resolve_id(name, {memory.id for memory in memories})
+    folders = sorted({str(memory.origin) for memory in memories if memory.id == memory_id})
+    if len(folders) > 1:
+        raise ConflictError(f"{' and '.join(folders)} each had a {memory_id}. Choose one with --root.")
+    return project.open_package(folders[0])
 
 
 def last_removal(project: Project, scope: Scope | None) -> str:

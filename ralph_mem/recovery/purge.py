@@ -15,10 +15,10 @@ from ralph_mem.formats.memories_md.document import Document
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, linked_git_dirs
 from ralph_mem.git.repo import Checkout
 from ralph_mem.index.filters import EVERYTHING
-from ralph_mem.model.errors import GitError, NotFoundError, StorageError
+from ralph_mem.model.errors import ConflictError, GitError, NotFoundError, StorageError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.recovery.archives import removals
+from ralph_mem.recovery.archives import find_package_of_archived, removals
 from ralph_mem.recovery.journals import find_journals, read_lines
 from ralph_mem.recovery.restore import find_removed
 from ralph_mem.store.archive import ArchivedFile, ArchiveLine
@@ -35,7 +35,7 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
             memory = find_own(project, name, scope)
             present.append(memory)
         except NotFoundError:
-            memory = find_removed(project, name, scope)
+            memory = _find_removed_here(project, name, scope)
         if memory not in memories:
             memories.append(memory)
     stand_ins, other_checkouts = [], []
@@ -58,6 +58,16 @@ def purge(project: Project, names: Sequence[str], scope: Scope | None) -> list[M
         write.overwrite(project.files[Scope.PERSONAL].page(page_scope), None)
     _purge_from_journals(project, keys)
     return memories
+
+
+def _find_removed_here(project: Project, name: str, scope: Scope | None) -> Memory:
+    try:
+        return find_removed(project, name, scope)
+    except NotFoundError:
+        with suppress(NotFoundError):
+            root = find_package_of_archived(project, name, scope).root
+            raise ConflictError(f"{name} is in a package's archive. Purge it with --root {root}.") from None
+        raise
 
 
 def _find_stand_ins(checkouts: list[Checkout]) -> list[Path]:

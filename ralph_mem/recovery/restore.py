@@ -15,11 +15,10 @@ from ralph_mem.history.timeline import Timeline
 from ralph_mem.history.withdrawals import Withdrawals
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import ConflictError, NotFoundError
-from ralph_mem.model.ids import resolve_id
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
-from ralph_mem.recovery.archives import archived_in_packages, find_archived, last_removal, open_packages, removals
+from ralph_mem.recovery.archives import find_archived, find_package_of_archived, last_removal, open_packages, removals
 from ralph_mem.recovery.hidden import unhide, unhide_last
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
 from ralph_mem.recovery.lost import Lost, find_lost, name_losses
@@ -36,7 +35,7 @@ def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
         line, _ = find_archived(project, name, scope)
         return _restore_archived(project, [line])
     with suppress(NotFoundError):
-        return _restore_in_package(project, name, scope)
+        return restore(find_package_of_archived(project, name, scope), name, Scope.PROJECT)
     with suppress(NotFoundError):
         journal = find_absent(project, name, scope)
         if journal.lines[-1].operation in (Operation.REMOVE, Operation.DISMISS):
@@ -108,15 +107,6 @@ def find_landed_again(project: Project) -> list[Memory]:
 
 def restore_landed_again(project: Project) -> list[Memory]:
     return _add_again(project, Scope.PROJECT, find_landed_again(project))
-
-
-def _restore_in_package(project: Project, name: str, scope: Scope | None) -> list[Memory]:
-    memories = [item.memory for item in archived_in_packages(project, scope)]
-    memory_id = resolve_id(name, {memory.id for memory in memories})
-    folders = sorted({str(memory.origin) for memory in memories if memory.id == memory_id})
-    if len(folders) > 1:
-        raise ConflictError(f"{' and '.join(folders)} each had a {memory_id}. Choose one with --root.")
-    return restore(project.open_package(folders[0]), memory_id, Scope.PROJECT)
 
 
 def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memory]:

@@ -109,7 +109,7 @@ def _read_stamp(project: Project, _scope: Scope | None) -> str:
     # A file that changed a moment ago has no signature yet.
     signatures = [(source.key, source.signature or time.time()) for source in project.index.list_sources(False)]
     head = project.checkout and project.checkout.head
-    return f"{ids.digest(ascii([signatures, head, project.settings.all(), project.hidden.read()])):x}"
+    return f"{ids.digest(ascii([signatures, head, project.settings.all(), project.hidden.in_force()])):x}"
 
 
 def _read_catalog(project: Project, scope: Scope | None, last: int | None = None, up_to: int = Tier.LAST) -> Json:

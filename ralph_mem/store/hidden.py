@@ -23,19 +23,28 @@ class Hidden(NamedTuple):
 
 
 class HiddenFile:
-    def __init__(self, path: Path, open_writer: "Callable[[], Writer]", warn: Warn) -> None:
+    def __init__(self, path: Path, open_writer: "Callable[[], Writer]", warn: Warn, of_top: Path | None) -> None:
+        """`of_top` is, for a package, the file of the repository's top."""
         self._path = path
+        self.paths = [path, of_top] if of_top else [path]
         self._open_writer = open_writer
         self._warn = warn
 
     def read(self) -> dict[str, Hidden]:
-        """By id."""
+        """By id, those that were hidden from here."""
+        return self._read(self._path)
+
+    def in_force(self) -> dict[str, Hidden]:
+        """What is hidden at the top is hidden in its packages too."""
+        return {memory_id: hidden for path in self.paths for memory_id, hidden in self._read(path).items()}
+
+    def _read(self, path: Path) -> dict[str, Hidden]:
         found = {}
-        for number, line in enumerate((read.read(self._path) or b"").splitlines(), start=1):
+        for number, line in enumerate((read.read(path) or b"").splitlines(), start=1):
             if hidden := _parse(line):
                 found[hidden.id] = hidden
             elif line.strip():
-                self._warn(f"{self._path}:{number}: skipped: not a hidden memory")
+                self._warn(f"{path}:{number}: skipped: not a hidden memory")
         return found
 
     def revise(self, *, add: Collection[Hidden] = (), drop: Collection[str] = ()) -> None:

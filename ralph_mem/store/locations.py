@@ -15,7 +15,7 @@ from ralph_mem.git import queries
 from ralph_mem.git.discover import MAIN_NOTE, PRIVATE_GIT_FOLDER
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import ids
-from ralph_mem.model.errors import GitError, StorageError, Warn
+from ralph_mem.model.errors import GitError, StorageError, Warn, ignore
 from ralph_mem.model.memory import Scope
 from ralph_mem.store import layout
 from ralph_mem.store.layout import ScopeFiles
@@ -67,6 +67,12 @@ def _personal_folder(root: Path, checkout: Checkout | None, warn: Warn) -> Path:
         "Take in its memories.md and notes with `ralph-mem import FILE --scope personal`, and then move it away."
     )
     return in_main
+
+
+def hidden_at_top(checkout: Checkout | None) -> Path | None:
+    """For a package, the file of what was hidden at the repository's top."""
+    top = Checkout.around(checkout.top) if checkout and checkout.top != checkout.root else None
+    return ScopeFiles.private(Scope.PERSONAL, _personal_folder(top.root, top, ignore)).hidden if top else None
 
 
 class _WorktreeFiles:

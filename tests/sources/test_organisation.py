@@ -124,3 +124,15 @@ def test_a_committed_setting_does_not_reach_a_store_that_git_ignores(repo):
     done = repo.run("search", "lesson")
     assert "A lesson" not in done.stdout
     assert "git ignores it" in done.stderr
+
+
+def test_what_is_hidden_at_the_top_is_hidden_in_a_package(repo, org):
+    memory = org.memory.add("Plan first", before_command="terraform apply")
+    repo.write("web/app.js", "")
+    web = Folder(repo.root / "web")
+    web.memory.init()
+    agent = Claude(web)
+    repo.memory.hide(memory.id)
+    assert agent.tries("terraform apply") is None
+    repo.memory.restore()
+    assert "Plan first" in agent.tries("terraform apply")

@@ -97,6 +97,8 @@ def test_a_deletion_in_a_package_is_undone_from_the_top(repo):
     web.memory.delete(web.memory.add("A private one", scope="personal").id)
     repo.memory.delete(memory.id)
     assert [(each.memory.id, each.memory.origin) for each in repo.memory.archived()] == [(memory.id, "web")]
+    with pytest.raises(ConflictError, match="--root"):
+        repo.memory.delete(memory.id, purge=True)
     repo.memory.restore(memory.id)
     assert web.texts() == ["A lesson"]
     for each in (own, memory):
