@@ -18,7 +18,7 @@ from ralph_mem.model.errors import ConflictError, NotFoundError
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.secrets import masked
 from ralph_mem.project import Project
-from ralph_mem.recovery.archives import find_archived, removals
+from ralph_mem.recovery.archives import find_archived, find_package_of_archived, last_removal, open_packages, removals
 from ralph_mem.recovery.hidden import unhide, unhide_last
 from ralph_mem.recovery.journals import INCIDENTAL, find_absent
 from ralph_mem.recovery.lost import Lost, find_lost, name_losses
@@ -34,6 +34,8 @@ def restore(project: Project, name: str, scope: Scope | None) -> list[Memory]:
     with suppress(NotFoundError):
         line, _ = find_archived(project, name, scope)
         return _restore_archived(project, [line])
+    with suppress(NotFoundError):
+        return restore(find_package_of_archived(project, name, scope), name, Scope.PROJECT)
     with suppress(NotFoundError):
         journal = find_absent(project, name, scope)
         if journal.lines[-1].operation in (Operation.REMOVE, Operation.DISMISS):
@@ -54,8 +56,13 @@ def find_removed(project: Project, name: str, scope: Scope | None) -> Memory:
 
 def restore_last(project: Project, scope: Scope | None) -> list[Memory]:
     """Undo the latest removal: this checkout's if it has one, since other loops delete too."""
-    if unhidden := unhide_last(project, scope):
+    own = last_removal(project, scope)
+    packages = {last_removal(each, Scope.PROJECT): each for each in open_packages(project, scope).values()}
+    latest = max([own, *packages])
+    if unhidden := unhide_last(project, scope, latest):
         return unhidden
+    if latest != own:
+        return restore_last(packages[latest], Scope.PROJECT)
     fallback: list[ArchiveLine] = []
     for removal in removals(project):
         lines = [line for line in removal if scope in (None, line.scope)]

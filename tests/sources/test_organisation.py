@@ -113,3 +113,26 @@ def test_nothing_private_goes_along(repo, org):
 
 def test_promoting_to_global_says_that_teammates_lose_it(repo):
     assert "teammates will lose" in repo.run("promote", repo.memory.add("Lesson").id).stderr
+
+
+def test_a_committed_setting_does_not_reach_a_store_that_git_ignores(repo):
+    repo.write("local/README", "")
+    Folder(repo.root / "local").memory.add("A lesson")
+    repo.memory.config_set("sources", "local")
+    assert repo.found("lesson") == ["A lesson"]
+    repo.write(".gitignore", "local/\n")
+    done = repo.run("search", "lesson")
+    assert "A lesson" not in done.stdout
+    assert "git ignores it" in done.stderr
+
+
+def test_what_is_hidden_at_the_top_is_hidden_in_a_package(repo, org):
+    memory = org.memory.add("Plan first", before_command="terraform apply")
+    repo.write("web/app.js", "")
+    web = Folder(repo.root / "web")
+    web.memory.init()
+    agent = Claude(web)
+    repo.memory.hide(memory.id)
+    assert agent.tries("terraform apply") is None
+    repo.memory.restore()
+    assert "Plan first" in agent.tries("terraform apply")
