@@ -137,7 +137,9 @@ def _banned_paths(text: str) -> Iterator[str]:
         names += [ban[1] for ban in re.finditer(_PASSIVE_BAN, text) if not _follows_condition(ban)]
     for name in names:
         path = name.strip("`").removeprefix("./")
-        if re.fullmatch(r"(?!/)[\w.*/@-]*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file", path):
+        if re.fullmatch(
+            r"(?!/)(?:[\w.*/@-]|(?<=/)[\[($][\w.\[-]*+[\])]*+)*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file", path
+        ):
             yield path
 
 

@@ -30,7 +30,7 @@ from ralph_mem.store.layout import ScopeFiles
 
 # Raise the version when a parser comes to read the same bytes differently.
 _SCHEMA = f"""
-    -- Version 1
+    -- Version 2
     CREATE TABLE commits (key INTEGER PRIMARY KEY);
     CREATE TABLE changes (id TEXT, at INTEGER, before BLOB, after BLOB, is_there INTEGER, PRIMARY KEY (id, at));
     CREATE INDEX changes_by_commit ON changes (at);

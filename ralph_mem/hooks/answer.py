@@ -19,7 +19,7 @@ from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 from ralph_mem.recall import evidence, usage
 from ralph_mem.recall.budget import BRIEFING_BYTES, Briefing, Packer
-from ralph_mem.recall.contents import add_contents
+from ralph_mem.recall.contents import add_contents, add_rules
 from ralph_mem.recall.duplicates import reconcile
 from ralph_mem.recall.links import most_linked
 from ralph_mem.recall.query import Query, recall
@@ -129,7 +129,7 @@ class _Responder:
         return _compose(given, reminder=reminder)._replace(has_more=has_more)
 
     def _brief(self, room: int) -> Briefing:
-        """The guide, the pins, the contents and the hubs. A conversation that has had them gets only new pins."""
+        """The guide, the pins, the rules, the contents and the hubs. A later briefing has only new pins and rules."""
         project, is_first = self._project, not self._conversation.has("briefing")
         self._conversation.mark("briefing")
         packer = Packer("markdown", room)
@@ -141,8 +141,9 @@ class _Responder:
                 hubs = most_linked(snapshot) if is_first and project.settings.is_on("auto_context") else []
             pins = [weighed(Hit(pin, 1.0), project.today) for pin in pinned if not self._has(pin, *_HOWEVER)]
             packer.add_hits(best_first(pins, self._doubts), among=pins)
+            query = Query(is_loaded=self._is_loaded)
+            add_rules(packer, project, query, has=lambda each: self._has(each, *_HOWEVER))
             if is_first and project.settings.is_on("contents"):
-                query = Query(is_loaded=self._is_loaded)
                 add_contents(packer, project, query, self._doubts, has=lambda each: self._has(each, _GIVEN))
         packer.add_hubs(hubs)
         briefing = packer.finish()

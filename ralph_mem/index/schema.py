@@ -13,7 +13,7 @@ BALLAST_WORDS = 30
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 # Raise the version whenever a parser or the splitting of words changes.
 SCHEMA = f"""
--- Version 25
+-- Version 26
 CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, signature TEXT, warnings TEXT);
 CREATE TABLE pages (id INTEGER PRIMARY KEY, source INTEGER, key TEXT, position INTEGER, is_sound INTEGER);
 CREATE INDEX pages_by_source ON pages (source);

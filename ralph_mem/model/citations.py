@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from ralph_mem.model.memory import Memory
 
+# Web frameworks start a name with [id], [[...slug]] or (group).
+_ROUTE = r"\[[\w.=-]++\]|\[\[[\w.=-]++\]\]|\([\w.-]++\)"
 _PATH_LIKE = re.compile(
     r"(?<![\w./:@~\\-])"  # not in the middle of a word, an absolute path or an address
     r"[\w.-]*+"  # the first name
-    r"(?:(?:/[\w.@+-]++)++"  # then further names, each after a slash
+    rf"(?:(?:/(?:{_ROUTE}|[\w.@+$-])[\w.@+$-]*+)++"  # then further names, each after a slash
     r"|(?<=[\w.])(?![\w.-]*://))"  # or none, unless the name is a URL's scheme
 )
 _PATH_WITH_LINES = r"(?P<path>.+):(?P<first>[0-9]{1,9})(?:-(?P<last>[0-9]{1,9}))?"

@@ -13,6 +13,8 @@ from ralph_mem.model import ids
 from ralph_mem.model.errors import InvalidInputError
 
 PIN_TAG = "foundational"
+#: Marks a rule that is read in place and is meant for every task.
+ALWAYS_TAG = "always-applies"
 _FAILURE_LOG = re.compile(r"(?is)\s*failure:\s*cmd=|\s*cmd=.{0,500}?\bexit=\d")
 FACT_TAG = "fact"
 DEFAULT_PATTERN_TYPE = "process"

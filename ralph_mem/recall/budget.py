@@ -10,7 +10,7 @@ from ralph_mem.files.read import template
 from ralph_mem.formats import render
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.index.sources import is_binding
-from ralph_mem.model.memory import Link, Memory
+from ralph_mem.model.memory import ALWAYS_TAG, Link, Memory
 from ralph_mem.model.secrets import masked, masked_text
 from ralph_mem.recall.links import Detail, Hub
 from ralph_mem.recall.rank import Hit
@@ -195,7 +195,8 @@ class Packer:
         longest = self._longest
         if hit.memory.path:
             longest = min(longest or _LONGEST_DOCUMENT, _LONGEST_DOCUMENT)
-        is_too_long = longest is not None and length > longest and not (hit.memory.pinned or hit.applies_in_full)
+        is_wanted_whole = hit.memory.pinned or hit.applies_in_full or (ALWAYS_TAG in hit.memory.tags and not hit.stems)
+        is_too_long = longest is not None and length > longest and not is_wanted_whole
         if not (has_excerpt and is_too_long):
             yield masked(hit.memory)
         if hit.applies_in_full and not self._chosen:

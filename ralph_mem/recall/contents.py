@@ -12,7 +12,7 @@ from ralph_mem.git.queries import changed_files
 from ralph_mem.index.query import Snapshot
 from ralph_mem.index.rows import TAG_SEPARATOR
 from ralph_mem.model.errors import GitError, OutOfTimeError
-from ralph_mem.model.memory import Memory
+from ralph_mem.model.memory import ALWAYS_TAG, Memory
 from ralph_mem.model.secrets import masked, masked_text
 from ralph_mem.project import Project
 from ralph_mem.recall.budget import Packer
@@ -32,6 +32,21 @@ _LONGEST_TAG = 24
 _UNTELLING = r"(?i)^(?:[#>*+\s-]|(?:note|important|lesson(?: learned)?|remember|warning|tip|gotcha)\**:)+|\*\*"
 
 
+def add_rules(packer: Packer, project: Project, query: Query, has: Callable[[Memory], bool] = lambda _: False) -> None:
+    """Give the rules that always apply, each whole, in up to half of the room. The rest lead the contents."""
+    if not project.sources or query.wanted.tags:
+        return
+    room, given = packer.room_for_contents() // 2, packer.ids()
+    tagged = project.index.memories(query.wanted._replace(tags=[ALWAYS_TAG]), up_to=query.last_tier)
+    hits = []
+    for rule in sorted(tagged, key=lambda rule: len(rule.content)):
+        if rule.path and query.is_news(rule) and rule.id not in given and not has(rule):
+            room -= len(render.entry_markdown(rule).encode())
+            if room >= 0:
+                hits.append(Hit(rule, 1.0))
+    packer.add_hits(hits, among=hits)
+
+
 def add_contents(
     packer: Packer, project: Project, query: Query, doubts: Doubts, has: Callable[[Memory], bool] = lambda _: False
 ) -> None:
@@ -44,6 +59,8 @@ def add_contents(
             known.update(number for number, path in snapshot.document_paths().items() if query.is_loaded(path))
         listed = [number for number in tags if number not in known]
         listed = _likeliest_first(project, snapshot, listed, room // _LINE_CHARACTERS)
+        if project.sources:
+            listed.sort(key=lambda number: ALWAYS_TAG not in tags[number])
         first = list(snapshot.numbered(listed[: room // _SHORTEST_LINE + 1]).values())
 
     if len(first) == len(listed) and _is_small(first):

@@ -13,6 +13,7 @@ from itertools import filterfalse, pairwise
 
 from ralph_mem.index.schema import MAX_TERMS
 from ralph_mem.recall.parts import Part, distinct_stems
+from ralph_mem.text.languages import find_language, stop_stems
 from ralph_mem.text.words import STOP_WORDS, piece_length
 
 _RARE = 1.0
@@ -107,7 +108,8 @@ class Evidence:
     def __init__(self, parts: list[Part], counts: Mapping[str, int], memory_count: int) -> None:
         """`counts` has, for each of the query's stems that the store has, the number of memories with it."""
         stems = distinct_stems(parts)
-        self._counts = counts
+        self._parts, self._counts, self._memory_count = parts, counts, memory_count
+        self._by_language: dict[str, Evidence] = {}
         #: Each stem's rarity in ordinary language, times how few of this store's memories have it.
         self.weights = {stem: rarity(stem) * _specificity(counts.get(stem, 0), memory_count) for stem in stems}
         self._parts_with: defaultdict[str, list[int]] = defaultdict(list)
@@ -141,7 +143,30 @@ class Evidence:
 
     def weigh(self, row: str) -> float:
         """The evidence for a memory or a passage with these stems, from the part that says most for it."""
-        stems = list(filterfalse(STOP_WORDS.__contains__, row.split()))
+        stems = row.split()
+        scale, stop_words = self._choose_scale(stems)
+        return scale._weigh(list(filterfalse(stop_words.__contains__, stems)))
+
+    def reaches(self, row: str, least: float) -> bool:
+        """Whether `weigh` gives at least this. Most rows fail by a quick upper bound."""
+        stems = row.split()
+        scale, _ = self._choose_scale(stems)
+        matched = list(filter(scale.weights.__contains__, stems))
+        most = sum(map(scale.weights.__getitem__, matched)) * (_SATURATION + 1) + _PAIR * (len(matched) - 1)
+        return max(most * max(scale._factors), _WHOLE_MATCH) >= least and self.weigh(row) >= least
+
+    def _choose_scale(self, stems: list[str]) -> tuple["Evidence", frozenset[str]]:
+        """The scale and the stop words for a row's language: "die" says nothing in German, and much in English."""
+        language = find_language(stems)
+        if language is None:
+            return self, STOP_WORDS
+        stop_words = stop_stems(language)
+        if language not in self._by_language:
+            parts = [Part([each for each in part.stems if each not in stop_words], part.trust) for part in self._parts]
+            self._by_language[language] = Evidence(parts, self._counts, self._memory_count)
+        return self._by_language[language], stop_words | STOP_WORDS
+
+    def _weigh(self, stems: list[str]) -> float:
         matched = Counter(filter(self.weights.__contains__, stems))
         damping = _SATURATION * (1 - _DILUTION + _DILUTION * len(stems) / _USUAL_LENGTH)
         totals: defaultdict[int, float] = defaultdict(float)
@@ -153,15 +178,9 @@ class Evidence:
                 for number in self._parts_with_pair[pair]:
                     totals[number] += min(_PAIR, self.weights[pair[0]] + self.weights[pair[1]])
         evidence = max((total * self._factors[number] for number, total in totals.items()), default=0.0)
-        if len(matched) == len(self.weights) and all(self.weights.values()):
+        if matched and len(matched) == len(self.weights) and all(self.weights.values()):
             return max(evidence, _WHOLE_MATCH)
         return evidence
-
-    def reaches(self, row: str, least: float) -> bool:
-        """Whether `weigh` gives at least this. Most rows fail by a quick upper bound."""
-        matched = list(filter(self.weights.__contains__, row.split()))
-        most = sum(map(self.weights.__getitem__, matched)) * (_SATURATION + 1) + _PAIR * (len(matched) - 1)
-        return max(most * max(self._factors), _WHOLE_MATCH) >= least and self.weigh(row) >= least
 
     def _most_telling_first(self, stem: str) -> tuple[float, int, str]:
         return -self.weights[stem], self._counts[stem], stem

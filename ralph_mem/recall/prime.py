@@ -77,8 +77,9 @@ def prime(
         packer.add_focus(focused._replace(memory=doubts.checked(focused.memory)))
     packer.add_hits(in_order, among=pins + others, are_all=query.pool is None or len(found.hits) < query.pool)
     if contents:
-        from ralph_mem.recall.contents import add_contents
+        from ralph_mem.recall.contents import add_contents, add_rules
 
+        add_rules(packer, project, query)
         add_contents(packer, project, query, doubts)
     packer.add_hubs(background)
     if guide:

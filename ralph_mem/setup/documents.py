@@ -84,9 +84,10 @@ def find_documents(project: Project) -> list[DocumentCount]:
             data = read.read(project.root / path, MAX_SMALL_FILE_BYTES) or b""
         except (StorageError, LimitError):
             data = b""
-        counter = in_force if read_document(data, "", PurePosixPath(path)) else skipped
-        counter[key] += 1
-    return [DocumentCount(*key, count, skipped[key]) for key, count in sorted(in_force.items())]
+        memories = read_document(data, "", PurePosixPath(path))
+        in_force[key] += len(memories)
+        skipped[key] += not memories
+    return [DocumentCount(*key, count, skipped[key]) for key, count in sorted(in_force.items()) if count]
 
 
 def _list_candidates(project: Project) -> list[str]:

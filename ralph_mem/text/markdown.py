@@ -21,7 +21,7 @@ class MarkdownBlock(NamedTuple):
     text: str
     #: Counted from 1.
     line: int
-    #: The items of a bullet list, or the rows of a table.
+    #: The items of a list, or the rows of a table.
     items: Sequence["MarkdownBlock"] = ()
 
 
@@ -54,6 +54,7 @@ def parse_sections(markdown: str) -> list[MarkdownSection]:
     items: list[MarkdownBlock] = []
     sections = [MarkdownSection(0, "", "", 1, blocks)]
     body_starts = [0]
+    header = ""
     tokens = _parser().parse(tidy)
     for index, token in enumerate(tokens):
         kind = token.type.removesuffix("_open")
@@ -64,17 +65,23 @@ def parse_sections(markdown: str) -> list[MarkdownSection]:
         if kind == "heading":
             text = tokens[index + 1].content
             # Someone typed `---` straight below a paragraph.
-            if token.markup == "-" and ("\n" in text or text.endswith(".")):
+            if token.markup == "-" and ("\n" in text or text.endswith((".", "|"))):
                 kind = "paragraph"
         if kind == "heading":
             blocks = []
             sections.append(MarkdownSection(int(token.tag[1]), " ".join(text.split()), "", start + 1, blocks))
             body_starts.append(end)
+        elif kind == "table":
+            header, _rule, *rows = text.split("\n")
+            blocks.append(MarkdownBlock(kind, text, start + 1, _name_rows(header, rows, start + 3)))
+        elif kind == "paragraph" and text.startswith("|") and blocks and blocks[-1].kind == "table":
+            # Rows were added after a blank line.
+            blocks.append(MarkdownBlock("table", text, start + 1, _name_rows(header, text.split("\n"), start + 1)))
         elif kind != "list_item":
-            items = _name_rows(text, start + 1) if kind == "table" else []
+            items = []
             blocks.append(MarkdownBlock(kind, text, start + 1, items))
-        elif blocks[-1].kind == "bullet_list":
-            items.append(MarkdownBlock(kind, _remove_bullet(text), start + 1))
+        elif blocks[-1].kind.endswith("_list"):
+            items.append(MarkdownBlock(kind, _remove_marker(text), start + 1))
 
     body_ends = [*(section.line - 1 for section in sections[1:]), len(lines)]
     return [
@@ -89,22 +96,29 @@ def find_fenced_lines(markdown: str) -> set[int]:
     return {index for start, end in fences for index in range(start, end)}
 
 
-def _remove_bullet(item: str) -> str:
+def _remove_marker(item: str) -> str:
     first, *rest = item.split("\n")
-    width = len(first) - len(first.lstrip()[1:].lstrip())
+    width = len(first) - len(first.lstrip().lstrip("0123456789")[1:].lstrip())
     return "\n".join([first[width:], *(re.sub(rf"^ {{1,{width}}}", "", line) for line in rest)]).strip()
 
 
-def _name_rows(table: str, first_line: int) -> list[MarkdownBlock]:
-    """Each row with its cells named after their columns. Empty if the columns are in doubt."""
-    header, _rule, *rows = map(_split_row, table.split("\n"))
+def _name_rows(header: str, rows: list[str], first_line: int) -> list[MarkdownBlock]:
+    """Each row with its cells named after their columns, or below the header if those are in doubt.
+
+    Empty if a line may be the rest of the row above it.
+    """
+    names = _split_row(header)
     named_rows = []
-    for line, cells in enumerate(rows, start=first_line + 2):
+    for line, row in enumerate(rows, start=first_line):
+        cells = _split_row(row)
         # GitHub ends a cell at a bar inside code, which its writer may not have meant.
-        if len(cells) != len(header) or re.search(r"(?<!\\)\|", " ".join(cells)):
+        if len(cells) == len(names) and not re.search(r"(?<!\\)\|", " ".join(cells)):
+            text = "; ".join(f"{name}: {cell}".strip(": ") for name, cell in zip(names, cells, strict=True))
+        elif row.lstrip().startswith("|"):
+            text = f"| {' | '.join(names)} |\n{row}"
+        else:
             return []
-        named = [f"{name}: {cell}".strip(": ") for name, cell in zip(header, cells, strict=True)]
-        named_rows.append(MarkdownBlock("row", "; ".join(named), line))
+        named_rows.append(MarkdownBlock("row", text, line))
     return named_rows
 
 

@@ -75,7 +75,7 @@ def test_where_not_all_fit_the_likeliest_come_first_and_the_rest_is_counted(repo
 
 
 def test_the_contents_can_be_turned_off_and_leave_out_what_the_agent_loads(repo):
-    repo.write(".claude/rules/style.md", "# Style\n\nIndent with seven spaces.\n")
+    repo.write(".claude/rules/style.md", "---\npaths: src/**\n---\n# Style\n\nIndent with seven spaces.\n")
     repo.memory.config_set("sources", ".claude/rules")
     assert "seven spaces" in Codex(repo).start()
     assert "seven spaces" not in Claude(repo).start()

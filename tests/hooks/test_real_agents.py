@@ -407,3 +407,11 @@ def test_codex_in_a_linked_worktree_is_told_what_to_allow_and_that_works(tool, d
     assert "Started from a shell" in worktree.run("task", "show").stdout
     assert "Mine, from a shell" in worktree.texts()
     assert doomed.content not in worktree.texts()
+
+
+def test_claude_loads_a_path_rule_by_itself_when_it_creates_a_file(tool, driver, project):
+    project.write(".claude/rules/head.md", "---\npaths: [src/**/*.ts]\n---\nModules start with a heron.\n")
+    project.run("setup", "docs")
+    wire(project, "claude")
+    write = tool.Call("Write", {"file_path": str(project.root / "src/new.ts"), "content": "x\n"})
+    assert arrives_once(driver.run("claude", project.root, script=[write]), "start with a heron") == 1

@@ -101,3 +101,25 @@ def test_a_credential_typed_by_hand_is_masked_wherever_an_agent_reads(folder):
     for output in outputs:
         assert "as its bearer" in output
         assert "a1B2" not in output
+
+
+@pytest.mark.parametrize(
+    ("lesson", "small_talk", "question"),
+    [
+        ("Das Etikett ist zu breit, so dass es klemmt", "danke, das ist gut so", "warum ist das Etikett so breit"),
+        ("La etiqueta es muy ancha y se atasca", "gracias, es muy bueno", "por qué se atasca la etiqueta"),
+        ("Le ruban est trop large pour une imprimante", "merci, c'est trop", "pourquoi le ruban est large"),
+        ("Это так, если этикетка не входит в принтер", "если это так", "почему этикетка не входит"),
+    ],
+)
+def test_each_memory_is_judged_without_the_stop_words_of_its_language(stocked, lesson, small_talk, question):
+    stocked.memory.add(lesson)
+    assert lesson not in stocked.memory.hook("", prompt=small_talk)
+    assert lesson in stocked.memory.hook("", prompt=question)
+
+
+@pytest.mark.parametrize("word", ["die", "bin", "os", "pod"])
+def test_another_languages_stop_word_still_tells_in_english(stocked, word):
+    stocked.memory.add("Ich bin nicht der Pod, und die Uhr ist aus")
+    lesson = stocked.memory.add(f"The DER file of the MIT build has a {word} in it").content
+    assert lesson in primed(stocked, word)

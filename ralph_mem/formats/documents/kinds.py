@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cached_property
 from pathlib import PurePath
 
-from ralph_mem.formats.fields import Fields, as_text
+from ralph_mem.formats.fields import Fields, as_text, is_true
 from ralph_mem.formats.memories_md.outline import front_matter as front_matter_outline
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import Text, readable
@@ -16,6 +16,7 @@ from ralph_mem.text.markdown import MarkdownSection, parse_sections
 class DocumentKind(StrEnum):
     DECISION = "decision record"
     WRITE_UP = "write-up"
+    LESSONS = "lesson"
     RULE = "rule"
     INSTRUCTIONS = "instruction file"
     # The rest hold no knowledge. Each value is the reason that `import` gives for skipping it.
@@ -36,6 +37,10 @@ PLACES = {
     ".github/instructions/**/*.instructions.md": DocumentKind.RULE,
     "{.windsurf,.devin}/rules/**/*.md": DocumentKind.RULE,
     ".clinerules/**/*.{md,txt}": DocumentKind.RULE,
+    ".kiro/steering/**/*.md": DocumentKind.RULE,
+    ".learnings/{LEARNINGS,ERRORS}.md": DocumentKind.LESSONS,
+    ".claude/napkin.md": DocumentKind.LESSONS,
+    "tasks/lessons.md": DocumentKind.LESSONS,
     "{adr,adrs,ADR,ADRs,decisions}/**/*.md": DocumentKind.DECISION,
     "{decision-records,decision_records,architecture-decisions}/**/*.md": DocumentKind.DECISION,
     "{doc,docs}/solutions/**/*.md": DocumentKind.WRITE_UP,
@@ -50,7 +55,10 @@ OUR_BLOCK = r"(?ms)^<!-- ralph-mem:begin -->(?:(?!<!-- ralph-mem:begin).)*?<!-- 
 #: Sections are sought only this far into a document. markdown-it can take 500 bytes of memory for each character.
 MAX_PARSED_CHARACTERS = 250_000
 
-_GLOB_KEYS = ("globs", "applyto", "paths")
+_GLOB_KEYS = ("globs", "applyto", "paths", "filematchpattern")
+_EVERY_FILE = {"**", "**/*"}
+# The tools of these folders always load a rule that sets no condition.
+_ALWAYS_BY_DEFAULT = (".claude/", ".clinerules/", ".kiro/")
 _INDEX_NAMES = ("readme", "index", "_index", "toc", "summary")
 _TEMPLATE_NAME = r"(?i)[\W_]*(?:(?:adr|madr|decision|\d+|x+|n+)[-_. ]*+)*+template(?:[-_.](?:bare|minimal|short|full))*"
 # What stands where a template is to be filled in, such as {title of option 1}.
@@ -98,6 +106,15 @@ class DocumentText:
     @property
     def globs(self) -> list[str]:
         return [glob for key in _GLOB_KEYS for glob in split_list(self.fields.get(key))]
+
+    def always_applies(self, path: PurePath) -> bool:
+        """Whether the rule at this relative path is meant for every task."""
+        mode = self.fields.get("trigger") or self.fields.get("inclusion")
+        if is_true(self.fields.get("alwaysapply")) or mode in ("always", "always_on"):
+            return True
+        if self.globs:
+            return not _EVERY_FILE.isdisjoint(self.globs)
+        return not mode and (find_place(path) or "").startswith(_ALWAYS_BY_DEFAULT)
 
     @property
     def stale_reason(self) -> str | None:

@@ -5,10 +5,15 @@ than a wrong one.
 """
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ralph_mem.model.memory import MemoryType
+from ralph_mem.model.citations import paths_in
+from ralph_mem.model.limits import MAX_TAGS
+from ralph_mem.model.memory import Memory, MemoryType, distinct_tags
+from ralph_mem.text.dates import date_within
+from ralph_mem.text.globs import leaves_root
 from ralph_mem.text.markdown import MarkdownBlock, MarkdownSection
 
 # A label stands alone, or before a colon. Emphasis and emoji may surround it.
@@ -23,6 +28,13 @@ _REFERS_BACK = re.compile(r"(?i)[*_]*(?:then|otherwise|instead|but|except|unless
 _LEAD_IN = re.compile(r"(?s).*[:\uff1a][*_]*|\*\*[^*]+\*\*|__[^_]+__")
 _TYPE_NAME = re.compile(r"(?ai)\W*(pattern|decision|fix|context)(?:e?s\b|\W*$)")
 _BLOCK_START = re.compile(r"[-*+] |\d+[.)] |```|~~~|[|>#<]|    ")
+# An item or a row that starts with its date. Such items are no series of steps, even if they are numbered.
+_DATED = re.compile(r"(?:Date:)?\W*(\d{4}-\d\d-\d\d)")
+# These parts show a record even where it is the first of its file.
+_RECORD_PARTS = {"metadata", "suggested action", "suggested fix"}
+_FIELD = r"(?im)^[-*+ ]*+(?:%s)[*_]*+:[*_]*+(.*)"
+_SUMMARY = re.compile(r"(?im)^#++ summary\n\n((?:.++\n?)++)")
+_LONGEST_TITLE = 200
 # From this level down, a heading names one thing.
 _LEVEL_OF_ONE_THING = 3
 _SHORT_INTRODUCTION = 200
@@ -37,6 +49,8 @@ class Lesson(NamedTuple):
     text: str
     line: int
     has_list: bool = False
+    #: It is a section with parts, whose fields say what it is about.
+    is_record: bool = False
 
     @property
     def memory_type(self) -> MemoryType:
@@ -58,12 +72,38 @@ class Lesson(NamedTuple):
         needs_lines = any("\n" in part or _BLOCK_START.match(part) for part in parts)
         return ("\n" if needs_lines else " ").join(parts)
 
+    def to_memory(self, memory_id: str, content: str) -> Memory:
+        """A record's summary, files and tags become the memory's."""
+        dated = _DATED.match(self.text) if "\n\n" not in self.text else None
+        created = date_within(dated[1] if dated else " ".join(self.headings))
+        if not self.is_record:
+            return Memory(memory_id, self.memory_type, content, created=created)
+        summary = _SUMMARY.search(self.text)
+        title = " ".join(summary[1].split()) if summary else ""
+        tags = re.findall(r"\w[\w.+#/-]{0,60}(?: \w[\w.+#/-]{0,60})?", self._find_field("tags"))
+        files = paths_in(self._find_field("related files?"))
+        return Memory(
+            memory_id,
+            self.memory_type,
+            content,
+            distinct_tags(tag for tag in tags if tag.lower() != "n/a")[:MAX_TAGS],
+            date_within(self._find_field("logged|date")) or created,
+            title=title if 0 < len(title) <= _LONGEST_TITLE else None,
+            files=tuple(path for path in files if path.lower() != "n/a" and not leaves_root(path)),
+        )
+
+    def _find_field(self, name: str) -> str:
+        return ", ".join(re.findall(_FIELD % name, self.text))
+
 
 def cut_lessons(sections: list[MarkdownSection]) -> list[Lesson]:
     # A topic is a section, and the later ones that make no sense without it.
     topics = [[sections[0]]]
+    records = _find_records(sections)
     for section in sections[1:]:
-        if _continues(topics[-1], section):
+        first = topics[-1][0]
+        is_part = first.level > 0 and first.line in records and section.level > first.level
+        if is_part or _continues(topics[-1], section):
             topics[-1].append(section)
         else:
             topics.append([section])
@@ -75,6 +115,7 @@ def cut_lessons(sections: list[MarkdownSection]) -> list[Lesson]:
         parents = [(parent, lead_in) for parent, lead_in in parents if parent.level < section.level]
         headings = tuple(filter(None, [*(parent.heading for parent, _ in parents), section.heading]))
         context = Lesson(headings, tuple(lead_in for _, lead_in in parents if lead_in), "", section.line)
+        context = context._replace(is_record=bool(sequels) and section.line in records)
 
         has_subtopics = index + 1 < len(topics) and topics[index + 1][0].level > section.level
         lead_in = ""
@@ -88,6 +129,27 @@ def cut_lessons(sections: list[MarkdownSection]) -> list[Lesson]:
         elif section.heading and not has_subtopics:
             lessons.append(context)
     return lessons
+
+
+def _find_records(sections: list[MarkdownSection]) -> set[int]:
+    """The lines of the sections whose subheadings are parts of one lesson, since a sibling has most of them too."""
+    parents: dict[int, int] = {}
+    parts: defaultdict[int, set[str]] = defaultdict(set)
+    enclosing = [0]
+    for index, section in enumerate(sections[1:], start=1):
+        while sections[enclosing[-1]].level >= section.level:
+            enclosing.pop()
+        parents[index] = enclosing[-1]
+        parts[enclosing[-1]].add(section.heading.lower().strip("*_: "))
+        enclosing.append(index)
+    parts.pop(0, None)
+    uses = Counter((parents[index], name) for index, names in parts.items() for name in names)
+    records = set()
+    for index, names in parts.items():
+        repeated = sum(uses[parents[index], name] > 1 for name in names)
+        if repeated >= max(2, len(names) / 2) or (sections[index].level > 1 and names & _RECORD_PARTS):
+            records.add(sections[index].line)
+    return records
 
 
 def _continues(topic: list[MarkdownSection], section: MarkdownSection) -> bool:
@@ -134,6 +196,8 @@ def _cut_items(blocks: Sequence[MarkdownBlock], context: Lesson) -> list[Lesson]
         is_lead_in = block.kind == "paragraph" and _LEAD_IN.fullmatch(block.text) and not _is_dependent(block.text)
         if is_lead_in and following and following.items:
             lead_ins = (*context.lead_ins, block.text)
+        elif block.kind == "ordered_list" and not all(_DATED.match(item.text) for item in block.items):
+            return []
         elif block.items and all(map(_stands_alone, block.items)):
             lessons += [Lesson(context.headings, lead_ins, item.text, item.line, has_list=True) for item in block.items]
         else:

@@ -18,11 +18,12 @@ from ralph_mem.formats.documents.kinds import (
     split_front_matter,
     split_list,
 )
+from ralph_mem.formats.documents.lessons import cut_lessons
 from ralph_mem.formats.fields import Fields, as_list, as_text, without_empty
 from ralph_mem.formats.notes import front_matter
 from ralph_mem.formats.text import Text
 from ralph_mem.model import ids
-from ralph_mem.model.memory import BACKGROUND, PIN_TAG, STALE_REASON, Memory, MemoryType, distinct_tags
+from ralph_mem.model.memory import ALWAYS_TAG, BACKGROUND, PIN_TAG, STALE_REASON, Memory, MemoryType, distinct_tags
 from ralph_mem.text.dates import parse_date
 from ralph_mem.text.globs import is_glob
 from ralph_mem.text.markdown import parse_sections, table_rows
@@ -34,7 +35,7 @@ _BOUNDARY_WORDS = {"will": "Will", "wont": "Will not"}
 
 
 def read_document(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memory]:
-    """One memory, or none for a document that is binary, empty or not in force."""
+    """One memory, one for each lesson of a file of lessons, or none if it is binary, empty or not in force."""
     if b"\0\0" in data:
         return []
     fields, body = split_front_matter(data)
@@ -46,6 +47,8 @@ def read_document(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memo
     content = rest.strip() if opens_with_title and rest.strip() else text.body
     if not kind.is_in_force or not re.sub(_INCLUDE_LINE, "", content).strip():
         return []
+    if kind is DocumentKind.LESSONS and len(text.body) <= MAX_PARSED_CHARACTERS:
+        return _read_lessons(text, memory_id)
 
     searched = [words for key in _SEARCHED_KEYS for words in map(as_text, as_list(fields.get(key))) if words]
     details = {
@@ -61,11 +64,36 @@ def read_document(data: bytes, memory_id: str, path: PurePosixPath) -> list[Memo
         memory = replace(memory, memory_type=MemoryType.DECISION, title=text.undecided_label + title)
         if text.decision:
             memory = replace(memory, content=text.decision, details={**memory.details, BACKGROUND: text.background})
-    elif kind is not DocumentKind.WRITE_UP:
-        memory = replace(memory, files=tuple(dict.fromkeys(_cite_ruled_files(path, text, kind))))
+    elif kind in (DocumentKind.RULE, DocumentKind.INSTRUCTIONS):
+        # A rule's globs start from the folder that has `.cursor` or the like in it.
+        folder = re.sub(r"(?:^|/)\..*", "", path.parent.as_posix()) if find_place(path) else ""
+        always = text.always_applies(path)
+        files = [folder] if folder and (always or kind is DocumentKind.INSTRUCTIONS) else _cite_globs(folder, text)
+        tags += (ALWAYS_TAG,) if always and not folder else ()
+        memory = replace(memory, tags=distinct_tags(tags), files=tuple(dict.fromkeys(files)))
     with suppress(ValueError):
         memory = replace(memory, created=parse_date(written_date))
     return [memory]
+
+
+def _read_lessons(text: DocumentText, file_id: str) -> list[Memory]:
+    """An id comes from a lesson's headings and first line, so it survives new lessons and a change of its status."""
+    sections = list(text.sections)
+    # The file's title would begin every lesson.
+    if text.heading and sum(section.level == 1 for section in sections) == 1:
+        sections[1] = sections[1]._replace(heading="")
+    seen: Counter[str] = Counter()
+    memories = []
+    for lesson in cut_lessons(sections):
+        if lesson.text:
+            start = "\n".join([*lesson.headings, lesson.text.partition("\n")[0]])
+            memories.append(lesson.to_memory(_make_part_id(file_id, start, seen), lesson.content))
+    return memories
+
+
+def _make_part_id(file_id: str, name: str, seen: Counter[str]) -> str:
+    seen[name] += 1
+    return f"doc-{ids.digest(file_id, name, str(seen[name])):012x}"
 
 
 def _remove_hidden_parts(body: str) -> str:
@@ -78,12 +106,7 @@ def _remove_hidden_parts(body: str) -> str:
     return "".join(parts).strip()
 
 
-def _cite_ruled_files(path: PurePosixPath, text: DocumentText, kind: DocumentKind) -> Iterator[str]:
-    # A rule's globs start from the folder that has `.cursor` or the like in it.
-    folder = re.sub(r"(?:^|/)\..*", "", path.parent.as_posix()) if find_place(path) else ""
-    if folder and kind is DocumentKind.INSTRUCTIONS:
-        yield folder
-        return
+def _cite_globs(folder: str, text: DocumentText) -> Iterator[str]:
     for written in text.globs:
         if written.startswith("!"):
             continue
@@ -151,8 +174,7 @@ def read_governance(data: bytes, file_id: str, path: PurePosixPath) -> list[Memo
     seen: Counter[str] = Counter()
     memories = []
     for title, text in read(data):
-        seen[title] += 1
-        memory_id = f"doc-{ids.digest(file_id, title, str(seen[title])):012x}"
+        memory_id = _make_part_id(file_id, title, seen)
         memories.append(Memory(memory_id, MemoryType.NOTE, text, (PIN_TAG,), title=title, details={"always_on": True}))
     return memories
 

@@ -11,7 +11,8 @@ from ralph_mem.formats.notes.note import Note
 class NoteFormat(Format):
     def examine(self, data: bytes, name: str) -> Examined:
         note = Note(data, name)
-        return Examined(note, [(0, note.memory)], note.warnings)
+        is_empty = not note.content and note.memory.title in (None, note.name) and "title" not in note.fields
+        return Examined(note, [] if is_empty else [(0, note.memory)], note.warnings)
 
     def merge(self, name: str, base: bytes, ours: bytes, theirs: bytes, *, partly_merged: bool = False) -> Outcome:
         return merge_note(name, base, ours, theirs)

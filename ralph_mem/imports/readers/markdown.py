@@ -8,7 +8,7 @@ from pathlib import Path
 from ralph_mem.files import read as reading
 from ralph_mem.formats.documents.kinds import OUR_BLOCK, DocumentKind, DocumentText, classify, split_front_matter
 from ralph_mem.formats.documents.lessons import Lesson, cut_lessons
-from ralph_mem.formats.fields import as_text, is_true
+from ralph_mem.formats.fields import as_text
 from ralph_mem.formats.jsonl.side_file import SideFile
 from ralph_mem.formats.memories_md import ralph
 from ralph_mem.formats.memories_md.document import Document
@@ -19,7 +19,7 @@ from ralph_mem.imports.renames import Renames
 from ralph_mem.model import ids
 from ralph_mem.model.memory import NOTE_TYPES, Memory, MemoryType, Scope, text_key
 from ralph_mem.store.layout import side_file_beside
-from ralph_mem.text.dates import date_within, parse_date
+from ralph_mem.text.dates import parse_date
 from ralph_mem.text.markdown import MarkdownBlock, parse_sections
 
 _NEVER_MARKDOWN_SUFFIXES = (".json", ".db", ".sqlite")
@@ -160,10 +160,8 @@ def _serena_name(path: Path) -> str | None:
 
 def _find_ruled_files(file: ImportedFile, text: DocumentText) -> list[str]:
     """The globs to which a rule is limited, or the folder of a nested file of instructions."""
-    always_applies = is_true(text.fields.get("alwaysapply")) or text.fields.get("trigger") == "always_on"
-    globs = [glob for glob in text.globs if glob not in ("**", "**/*")]
-    if globs and not always_applies:
-        return globs
+    if text.globs and not text.always_applies(file.path):
+        return text.globs
     folder = file.path.parent
     is_nested = file.root in folder.parents and not folder.name.startswith(".")
     if is_nested and file.path.name.lower() in _INSTRUCTION_FILES:
@@ -176,8 +174,7 @@ def _add_lesson(lesson: Lesson, ruled_files: list[str], contents: Contents) -> N
     if ruled_files:
         content = f"In {', '.join(f'`{pattern}`' for pattern in ruled_files)}: {content}"
     memory_id = ids.derived_entry_id(lesson.memory_type, "", text_key(content))
-    created = date_within(" ".join(lesson.headings))
-    contents.add(Memory(memory_id, lesson.memory_type, content, created=created), place=" > ".join(lesson.headings))
+    contents.add(lesson.to_memory(memory_id, content), place=" > ".join(lesson.headings))
 
 
 def _find_lessons(path: Path, data: bytes, contents: Contents) -> list[Lesson]:
