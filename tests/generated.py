@@ -29,8 +29,8 @@ project is `RALPH_WORKSPACE_ROOT`, else the nearest folder upward with `.ralph/`
 Results go to stdout, and warnings and hints to stderr. Exit 0 is success, 1 failure and 2 wrong usage. An id may be
 shortened to any unambiguous prefix or suffix. [Formats](formats.md#json-output) gives the JSON keys.
 
-Text may start with a dash, as in `ralph-mem add "--jobs=4 is faster"`. An argument that holds white space is text,
-unless the part before its `=` is one of the command's options, as in `"--title=Two words"`.
+Text may start with a dash, as in `ralph-mem add '--jobs=4 is faster'`. An argument that holds white space is text,
+unless the part before its `=` is one of the command's options, as in `'--title=Two words'`.
 Everything after `--` is text. An option that takes one value refuses a second, different one.
 """
 

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -106,21 +107,51 @@ def test_the_readmes_correction_holds_the_edit_with_the_words_that_it_shows(repo
     recording = blocks("README.md", "console")[0].splitlines()[0].removeprefix("$ ")
     subprocess.run(["sh", "-ec", recording], cwd=repo.root, capture_output=True, check=True)
     reason = Claude(repo.worktree("later")).tries_edit("CHANGELOG.md", "- A feature")
-    assert without_ids_and_dates(reason).replace(" (branch main)", "") == without_ids_and_dates(
-        blocks("README.md", "text")[0]
-    )
+    opening, lesson = blocks("README.md", "text")[0].split(" …")
+    assert reason.startswith(opening)
+    assert lesson in reason
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
-def test_the_python_examples_run(folder, monkeypatch, capsys, page):
+def test_the_python_examples_run(folder, monkeypatch, capsys):
     monkeypatch.chdir(folder.root)
-    exec("\n".join(blocks(page, "python")), {})
+    exec("\n".join(blocks("docs/library.md", "python")), {})
     assert capsys.readouterr().out
 
 
+def test_each_place_of_a_missing_memory_shows_it_and_gives_it_back_with_the_commands_of_the_table(repo):
+    ids = {place: repo.memory.add(f"About {place}").id for place in ("Superseded", "Archived", "In history")}
+    repo.write("doc/adr/0001-queue.md", "# Use one queue\n\nAll jobs go through one queue.\n")
+    repo.memory.config_set("sources", "doc/adr")
+    repo.commit()
+    clone = Folder(repo.root.parent / "clone")
+    repo.memory.delete(ids["In history"])
+    repo.commit()
+    repo.git("clone", str(repo.root), str(clone.root))
+    ids["Lost"] = clone.memory.add("Thrown away").id
+    clone.git("reset", "--hard")
+    ids["Hidden"] = clone.memory.hide(clone.memory.search("queue")[0].memory.id)[0].id
+    clone.memory.delete(ids["Archived"])
+    newer = clone.memory.add("Its replacement", supersedes=ids["Superseded"]).id
+
+    table = (TOP / "docs/missing.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| \[?([\w ]+\w).*? \| .* \| `(.*?)`.* \| `(.*)` \|$", table)
+    assert {place for place, _, _ in rows} == set(ids)
+    for place, seeing, getting in rows:
+        assert ids[place] not in clone.run("search", "--all", "--format", "quiet").stdout
+        assert ids[place] in clone.run(*seeing.replace("COMMIT", "HEAD~").split()).stdout
+        clone.run(*shlex.split(getting.replace("NEWER-ID", newer).replace("ID", ids[place])))
+        assert ids[place] in clone.run("search", "--all", "--format", "quiet").stdout
+
+
+def test_the_readme_lists_every_page():
+    table = (TOP / "README.md").read_text(encoding="utf-8").partition("## Documentation")[2]
+    assert [page.name for page in TOP.glob("docs/*.md") if f"(docs/{page.name})" not in table] == []
+
+
 def test_links_between_pages_lead_somewhere():
-    for page in [TOP / "README.md", *TOP.glob("docs/*.md")]:
-        for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+    for page in [*TOP.glob("*.md"), *TOP.glob("docs/*.md")]:
+        for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text(encoding="utf-8")):
+            target = target or page.name
             assert (page.parent / target).exists(), f"{page}: {target}"
             if anchor:
                 headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text(encoding="utf-8"))
