@@ -4,7 +4,6 @@ The plugin's events come to `reply` through the MCP server.
 It never fails: to these agents, exit 2 means "erase the user's prompt".
 """
 
-import json
 import os
 import sys
 from contextlib import suppress
@@ -12,13 +11,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ralph_mem.git.discover import checkout_around
-from ralph_mem.hooks import events, plugin, quick
-from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, RESUME, START, Hooks, are_hooks_off
+from ralph_mem.hooks import events, quick
+from ralph_mem.hooks.agents import AFTER_TOOL, AGENTS, BEFORE_TOOL, HOOKED, Hooks, are_hooks_off
 from ralph_mem.hooks.calls import ToolCall
 from ralph_mem.hooks.events import Answer, Event, Payload
 from ralph_mem.store.cache import Cache
-from ralph_mem.store.root import find_root, global_folder, keeps_memory
-from ralph_mem.text import jsonc
+from ralph_mem.store.root import find_root, global_folder
 
 if TYPE_CHECKING:
     from ralph_mem.masked_workspace import MaskedWorkspace
@@ -61,15 +59,14 @@ def reply(
     # The event's folder follows the agent into a worktree; the environment does not.
     folder, environ = (str(payload["cwd"]), {}) if payload.get("cwd") else (os.getcwd(), dict(os.environ))
     root = os.path.realpath(given_root or find_root(folder, environ))
-    if (is_user_wide or is_plugin) and (
-        not _has_memory(name, hooks, payload, root) or _has_own_hook(name, hooks, payload, root)
-    ):
-        return ""
-    if is_plugin and plugin.has_user_hook(name, payload):
-        return ""
     event = events.parse(name, hooks, payload)
     if event is None:
         return ""
+    if is_user_wide or is_plugin:
+        from ralph_mem.hooks import user_wide  # A project's own hook does without this, and without `plugin`.
+
+        if user_wide.stays_silent(event, hooks, payload, root, is_plugin=is_plugin):
+            return ""
     if event.kind in (BEFORE_TOOL, AFTER_TOOL):
         call = ToolCall(event, root)
         _, git_dir = checkout_around(call.root) or (None, None)
@@ -77,8 +74,11 @@ def reply(
         answer = quick.answer_tool_event(cache, call, partial(_answer, root))
     else:
         answer = _answer(root, event)
-    if is_plugin and plugin.lacks_extra(payload):
-        return plugin.format_notice(hooks, payload, plugin.NO_EXTRA, answer.text)
+    if is_plugin:
+        from ralph_mem.hooks import plugin
+
+        if plugin.lacks_extra(payload):
+            return plugin.format_notice(hooks, payload, plugin.NO_EXTRA, answer.text)
     return events.format_reply(hooks, payload, answer) if answer.text else ""
 
 
@@ -104,28 +104,3 @@ def _open_workspace(root: os.PathLike[str] | str | None) -> "MaskedWorkspace":
     from ralph_mem.masked_workspace import MaskedWorkspace
 
     return MaskedWorkspace(root)
-
-
-def _has_memory(name: str, hooks: Hooks, payload: Payload, root: str) -> bool:
-    """Whether the project or one of its packages has any. Packages are looked for when a conversation starts."""
-    if keeps_memory(root):
-        return True
-    from ralph_mem.sources.monorepo import has_packages
-
-    event = events.parse(name, hooks, payload)
-    is_start = event is not None and event.kind in (START, RESUME)
-    return has_packages(root, global_folder(os.environ), looks_again=is_start)
-
-
-def _has_own_hook(name: str, hooks: Hooks, payload: Payload, root: str) -> bool:
-    """Whether the agent also runs a hook of ours from the project's settings for this event."""
-    folder = root
-    if hooks.start_folder_variable:
-        folder = os.environ.get(hooks.start_folder_variable) or str(payload.get("cwd") or root)
-    try:
-        with open(os.path.join(folder, hooks.path), "rb") as file:
-            wired = json.loads(jsonc.to_plain(file.read().decode("utf-8-sig")))["hooks"][payload["hook_event_name"]]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-    # Started in the home folder, the agent takes the user's settings for the project's.
-    return f"ralph-mem hook {name}" in str(wired).replace(f"ralph-mem hook {name} --user", "")

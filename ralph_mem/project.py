@@ -18,7 +18,7 @@ from ralph_mem.index.sources import GOVERNANCE_FILES, Source
 from ralph_mem.model.errors import GitError, InvalidInputError, StorageError, Warn
 from ralph_mem.model.memory import Memory, Scope
 from ralph_mem.model.settings import SOURCES, Settings
-from ralph_mem.sources.packages import Signatures, find_packages, note_visit
+from ralph_mem.sources.packages import Packages, find_packages, note_visit
 from ralph_mem.sources.scopes import left_out_sources, scope_sources
 from ralph_mem.store import layout, locations
 from ralph_mem.store.cache import Cache
@@ -123,10 +123,10 @@ class Project:
         )
 
     @cached_property
-    def packages(self) -> tuple[list[str], Signatures]:
-        """At a repository's top, the packages' folders and the signatures that their list rests on."""
+    def packages(self) -> Packages:
+        """Only a repository's top has any."""
         if self.checkout is None or self.checkout.top != self.root:
-            return [], {}
+            return Packages([], {})
         return find_packages(self.checkout, self.cache)
 
     @cached_property
@@ -138,7 +138,7 @@ class Project:
     def sources(self) -> "Sources | None":
         """What is read besides our own files. None for most projects, which then load nothing for it."""
         is_package = self.checkout is not None and self.checkout.top != self.root
-        packages, _ = self.packages
+        packages = self.packages.folders
         if not (is_package or packages or self.settings.get(SOURCES).value or self._has_governance()):
             return None
         from ralph_mem.sources.sources import Sources
@@ -183,7 +183,7 @@ class Project:
         journal = self.journal(scope)
         with suppress(GitError, StorageError):
             # Most new texts are those of our own last write.
-            if self._has_other_records or (len(came) <= _FEW_TEXTS and not journal.unmentioned(came)):
+            if self._has_other_records or (len(came) <= _FEW_TEXTS and journal.mentions_all(came)):
                 return
             from ralph_mem.sources.direct_writes import DirectWrites
 

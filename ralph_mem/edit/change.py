@@ -47,12 +47,13 @@ def by_owner(project: Project, names: Iterable[str], scope: Scope | None) -> dic
 
 
 def find_owner(project: Project, name: str, scope: Scope | None) -> Project:
-    return next(iter(by_owner(project, [name], scope)))
+    folder = _find_package(project, name, scope)
+    return project.open_package(folder) if folder else project
 
 
 def _find_package(project: Project, name: str, scope: Scope | None) -> str:
     """The folder of the package that has this memory. Empty if none has."""
-    if not project.packages[0]:
+    if not project.packages.folders:
         return ""
     with suppress(NotFoundError), project.index.open() as tables:
         memory = tables.find(name, scope)
@@ -278,15 +279,14 @@ def _find_superseded(index: Index, newest: Memory) -> dict[str, Scope]:
 def verify(project: Project, marks: Mapping[Memory, Sequence[str]]) -> list[Memory]:
     """Settle these memories' doubts, and what the marks of each stand for."""
     doubts = Doubts(project)
-    memories = list(marks)
     # The checks run here, before any lock is taken.
-    settlements = {(memory.scope, memory.id): doubts.verification(memory, marks[memory]) for memory in memories}
+    settlements = {(memory.scope, memory.id): doubts.verification(memory, marks[memory]) for memory in marks}
 
     def change(old: Memory) -> Memory:
         settle = settlements[old.scope, old.id]
         return replace(settle(old), verified=timestamp(project.now))
 
-    return update_all(project, memories, change)
+    return update_all(project, list(marks), change)
 
 
 def unverify(project: Project, memory: Memory) -> Memory:

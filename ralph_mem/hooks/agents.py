@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ralph_mem.store.root import home_folder
 from ralph_mem.text.globs import matches
 
 _TIMEOUT_SECONDS = 10
@@ -99,6 +100,12 @@ class Home(NamedTuple):
     takes_server: bool = False
     #: Ralph starts the agent without the settings in this folder.
     is_skipped_in_loops: bool = False
+
+    def locate_hooks(self, environ: Mapping[str, str]) -> str:
+        moved = environ.get(self.variable)
+        if moved and not self.variable_names_parent:
+            return os.path.join(moved, self.hooks)
+        return os.path.join(moved or home_folder(environ), self.folder, self.hooks)
 
 
 class Server(NamedTuple):

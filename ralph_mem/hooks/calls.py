@@ -35,6 +35,7 @@ class ToolCall:
         commands = shell.parse(event.command, folder)
         #: The commands of the line, other than ours.
         self.commands = [command for command in commands if command.program != _OURS]
+        self._working = [each for each in self.commands if not (each.is_wrapper or _only_reads(each))]
         #: What the command printed, if it failed.
         self.failure = event.failure
         if len(self.commands) < len(commands):
@@ -47,10 +48,10 @@ class ToolCall:
         edits += [os.path.join(each.folder, path) for each in commands for path in written_files(each)]
         del edits[_MOST_EDITS:]
         read = [*(os.path.join(folder, path) for path in event.paths), *_named_files(self.commands)][:_MOST_PATHS]
-        working = [_working_folder(each) for each in self.commands if not (each.is_wrapper or _only_reads(each))]
+        folders = map(_working_folder, self._working)
         checkouts = Checkouts(root)
         #: The project's root in the checkout where the call writes, or else works, or else reads.
-        self.root = checkouts.root_for(*edits, *working, *read, *map(_working_folder, self.commands[-1:]))
+        self.root = checkouts.root_for(*edits, *folders, *read, *map(_working_folder, self.commands[-1:]))
         self._checkouts = checkouts if self.root == root else Checkouts(self.root)
         #: The files that it writes, from the root. A glob stands for its matches.
         self.edits = self._from_root(edits)
@@ -79,10 +80,9 @@ class ToolCall:
     @property
     def job(self) -> str:
         """Of a command that has ended, the words of its last program that does something, without options."""
-        working = [each for each in self.commands if not (each.is_wrapper or _only_reads(each))]
-        if self.is_about_to_run or self.event.is_unfinished or not working:
+        if self.is_about_to_run or self.event.is_unfinished or not self._working:
             return ""
-        return " ".join(word for word in working[-1].words if not word.startswith("-"))
+        return " ".join(word for word in self._working[-1].words if not word.startswith("-"))
 
     @property
     def lines(self) -> tuple[int, int] | None:

@@ -16,7 +16,7 @@ from ralph_mem.store.layout import ScopeFiles, memory_files
 
 def take_checkpoint(project: Project, conversation: Conversation, doubts: Doubts) -> Checkpoint:
     """The signatures are taken first, so that a change made during the refresh shows in them."""
-    signatures = {path: file_signature(path) for path in _paths(project)} | project.packages[1]
+    signatures = {path: file_signature(path) for path in _paths(project)} | project.packages.signatures
     if project.sources:
         signatures |= project.sources.signatures
     saved = conversation.checkpoint()

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ralph_mem.guards.edits import patched_files
 from ralph_mem.hooks import agents
 from ralph_mem.hooks.agents import Hooks
-from ralph_mem.hooks.outcomes import read_outcome
 
 if TYPE_CHECKING:
     from ralph_mem.model.memory import Memory
@@ -181,6 +180,8 @@ def _with_outcome(event: Event, hooks: Hooks, payload: Payload) -> Event:
         if error.startswith("Exit code"):
             error = error.partition("\n")[2]
         return event._replace(kind=agents.AFTER_TOOL, failure=error)
+    from ralph_mem.hooks.outcomes import read_outcome  # Most events come before a command, or with none.
+
     output, has_failed = read_outcome(payload)
     if has_failed is None:
         return event._replace(is_unfinished=True) if hooks.reports_failure else event._replace(output=output)

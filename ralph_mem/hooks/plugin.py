@@ -4,12 +4,10 @@ A hook's way to silence uses this module, so it imports neither `pathlib` nor `d
 """
 
 import json
-import os
 from collections.abc import Mapping
 
-from ralph_mem.hooks.agents import AGENTS, Hooks
+from ralph_mem.hooks.agents import Hooks
 from ralph_mem.hooks.events import Answer, Payload, format_reply
-from ralph_mem.store.root import home_folder
 
 #: The MCP tool that takes events. The server does not list it, so no model sees it.
 TOOL = "hook"
@@ -30,22 +28,6 @@ def read_payload(arguments: Payload, meta: Mapping[str, object]) -> Payload:
     if meta.get("threadId") not in (None, payload.get("session_id")):
         payload.setdefault("agent_id", meta["threadId"])
     return payload
-
-
-def has_user_hook(name: str, payload: Payload) -> bool:
-    """Whether `setup --user` has wired this event too."""
-    home = AGENTS[name].home
-    if home is None:
-        return False
-    moved = os.environ.get(home.variable)
-    folder = os.path.join(moved or home_folder(os.environ), home.folder)
-    if moved and not home.variable_names_parent:
-        folder = moved
-    try:
-        with open(os.path.join(folder, home.hooks), "rb") as file:
-            return f"ralph-mem hook {name}" in str(json.load(file)["hooks"][payload["hook_event_name"]])
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
 
 
 def lacks_extra(payload: Payload) -> bool:

@@ -1,6 +1,5 @@
 """The server: which tools it offers, how it starts, and the refusal of arguments that a tool does not have."""
 
-import os
 import sys
 from difflib import get_close_matches
 from importlib.metadata import version
@@ -9,8 +8,7 @@ from typing import Any
 
 from ralph_mem.files.cache import Database
 from ralph_mem.model.errors import MissingExtraError
-from ralph_mem.sources.monorepo import has_packages
-from ralph_mem.store.root import global_folder, keeps_memory
+from ralph_mem.sources.monorepo import has_memory
 
 try:
     import anyio
@@ -40,8 +38,7 @@ _CLIENTS_OWN = ("wait_for_previous",)
 
 def build_server(root: Path, *, is_plugin: bool = False) -> MCPServer:
     # The plugin starts in every folder, and `add` would start a memory there.
-    has_tools = not is_plugin or keeps_memory(str(root))
-    has_tools = has_tools or has_packages(str(root), global_folder(os.environ), looks_again=True)
+    has_tools = not is_plugin or has_memory(str(root), looks_again=True)
     instructions = _INSTRUCTIONS if has_tools else None
     server = _Server("ralph-mem", version=version("ralph-mem"), instructions=instructions, log_level="WARNING")
     if not has_tools:

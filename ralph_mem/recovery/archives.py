@@ -23,7 +23,7 @@ def archived(project: Project) -> list[Archived]:
 
 def open_packages(project: Project, scope: Scope | None) -> dict[str, Project]:
     """By folder, the packages whose archives are reached from here. Only their project memory is."""
-    folders = project.packages[0] if scope in (None, Scope.PROJECT) else []
+    folders = project.packages.folders if scope in (None, Scope.PROJECT) else []
     return {folder: project.open_package(folder) for folder in folders}
 
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.util import find_spec
@@ -179,9 +179,8 @@ def _advise(root: Path, environ: Mapping[str, str], agent: Agent, all_parts: "_A
     return None
 
 
-def _describe_ignored(project: Project, paths: Iterable[str]) -> str | None:
+def _describe_ignored(project: Project, paths: list[str]) -> str | None:
     """What to say if git ignores some of these files."""
-    paths = list(paths)
     ignored = sorted(queries.ignored(project.checkout, paths)) if project.checkout and paths else []
     if not ignored:
         return None
@@ -316,14 +315,9 @@ def _first_to_name(path: str) -> str | None:
 
 def _find_user_wide(agent: Agent, environ: Mapping[str, str]) -> tuple[Path, JsonHooks] | None:
     """The agent's file of hooks in the user's home, and our part of the real file. None if it has no such file."""
-    home = agent.home
-    if not (agent.hooks and home):
+    if not (agent.hooks and agent.home):
         return None
-    if moved := environ.get(home.variable):
-        path = Path(moved, home.folder if home.variable_names_parent else "", home.hooks)
-    else:
-        user_folder = environ.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
-        path = Path(user_folder, home.folder, home.hooks)
+    path = Path(agent.home.locate_hooks(environ))
     # Many keep this file with their dotfiles, so a link is followed wherever it leads.
     name = Path(os.path.realpath(path)).name
     return path, JsonHooks(name, agent.hooks, f"ralph-mem hook {agent.name} --user", keeps_file=path.is_symlink())

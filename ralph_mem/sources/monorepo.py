@@ -1,10 +1,11 @@
-"""Whether a repository's top has packages with memory. A hook's way to silence uses this, so it imports little."""
+"""Whether a project or one of its packages has memory. A hook's way to silence uses this, so it imports little."""
 
 import os
 from contextlib import suppress
 
 from ralph_mem.git.discover import PRIVATE_GIT_FOLDER, checkout_around, find_common_dir
 from ralph_mem.store.cache import Cache
+from ralph_mem.store.root import global_folder, keeps_memory
 
 # An empty file in the clone's cache, which is there while the last look found a package.
 _HAS_PACKAGES = "has-packages"
@@ -12,12 +13,14 @@ _HAS_PACKAGES = "has-packages"
 _SIGNS_IN_INDEX = (b"ralph/agent/", b"raise/rai/")
 
 
-def has_packages(root: str, global_folder: str, *, looks_again: bool) -> bool:
-    """As last found, unless it `looks_again`. Nothing is written in a repository that shows no sign of memory."""
+def has_memory(root: str, *, looks_again: bool) -> bool:
+    """Packages count as last found, unless it `looks_again`. Nothing is written where there is no sign of memory."""
+    if keeps_memory(root):
+        return True
     top, git_dir = checkout_around(root) or (None, "")
     if top != root:
         return False
-    cache = Cache(root, git_dir, global_folder)
+    cache = Cache(root, git_dir, global_folder(os.environ))
     was_used = os.path.isdir(os.path.join(find_common_dir(git_dir), PRIVATE_GIT_FOLDER))
     if not looks_again:
         return was_used and os.path.exists(cache.of_clone().location(_HAS_PACKAGES) or "")
@@ -29,7 +32,7 @@ def has_packages(root: str, global_folder: str, *, looks_again: bool) -> bool:
     from ralph_mem.sources.packages import find_packages
 
     checkout = Checkout.around(Path(root))
-    found = checkout is not None and bool(find_packages(checkout, cache)[0])
+    found = checkout is not None and bool(find_packages(checkout, cache).folders)
     if path := cache.of_clone().location(_HAS_PACKAGES):
         with suppress(OSError):
             if found:

@@ -8,6 +8,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import orjson
 
@@ -29,7 +30,12 @@ _STORE_FOLDERS = (AGENT_FOLDER, RAISE_FOLDER)
 _FOUND = "packages.json"
 _VISITED = "packages-visited"
 
-Signatures = dict[str, str | None]
+
+class Packages(NamedTuple):
+    #: From the top.
+    folders: list[str]
+    #: Those of the files that the list rests on.
+    signatures: dict[str, str | None]
 
 
 def note_visit(checkout: Checkout, global_folder: str) -> None:
@@ -41,14 +47,13 @@ def note_visit(checkout: Checkout, global_folder: str) -> None:
             file.write(os.fsencode(f"\0{folder}\0"))
 
 
-def find_packages(checkout: Checkout, cache: Cache) -> tuple[list[str], Signatures]:
-    """Their folders from the top, and the signatures that the answer rests on."""
+def find_packages(checkout: Checkout, cache: Cache) -> Packages:
     path, visited = cache.location(_FOUND), cache.location(_VISITED)
     folders: list[str] = []
     with suppress(ValueError, TypeError, AttributeError):
         folders, signatures = orjson.loads(read_line(path or ""))
         if all(known != "" and file_signature(name) == known for name, known in signatures.items()):
-            return folders, signatures
+            return Packages(folders, signatures)
 
     top = checkout.top
     watched = [f"{checkout.git_dir}/index", f"{checkout.common_dir}/info/exclude", f"{top}/.gitignore", visited or ""]
@@ -61,7 +66,7 @@ def find_packages(checkout: Checkout, cache: Cache) -> tuple[list[str], Signatur
     try:
         folders = _ask_git(checkout)
     except GitError:
-        return folders, signatures
+        return Packages(folders, signatures)
     signatures |= {name: signature for (folder, name), signature in stores.items() if folder not in folders}
     for folder in with_folders(folders):
         # A new package mostly lies beside the others.
@@ -71,7 +76,7 @@ def find_packages(checkout: Checkout, cache: Cache) -> tuple[list[str], Signatur
         # A reader of half the file cannot parse it, and asks git.
         with suppress(OSError, orjson.JSONEncodeError), open(path, "wb") as file:
             file.write(orjson.dumps([folders, signatures]))
-    return folders, signatures
+    return Packages(folders, signatures)
 
 
 def _ask_git(checkout: Checkout) -> list[str]:

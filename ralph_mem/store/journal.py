@@ -67,10 +67,10 @@ class Journal:
         by_name = {line.name: line for line in parse_journal(read.read(self.path, _MAX_BYTES) or b"")}
         return list(by_name.values())
 
-    def unmentioned(self, memories: Iterable[Memory]) -> list[Memory]:
-        """Those whose id or text it lacks. For a few, this is far quicker than `read`."""
+    def mentions_all(self, memories: Iterable[Memory]) -> bool:
+        """Whether it has the id and the text of each. For a few, this is far quicker than `read`."""
         data = read.read(self.path, _MAX_BYTES) or b""
-        return [each for each in memories if not all(orjson.dumps(part) in data for part in (each.id, each.content))]
+        return all(orjson.dumps(part) in data for memory in memories for part in (memory.id, memory.content))
 
     def has_outgrown(self) -> bool:
         """Whether it is large, and twice as large as when it was last rewritten."""
