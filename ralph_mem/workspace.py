@@ -14,10 +14,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.index.filters import Filter
 from ralph_mem.model.errors import InvalidInputError, Warn, ignore, warn_by_default
-from ralph_mem.model.memory import DEFAULT_PATTERN_TYPE, PIN_TAG, Memory, MemoryType, Scope, casefold, distinct_tags
+from ralph_mem.model.memory import (
+    DEFAULT_PATTERN_TYPE,
+    PIN_TAG,
+    Memory,
+    MemoryType,
+    Scope,
+    casefold,
+    distinct_tags,
+    one_or_many,
+)
 from ralph_mem.project import Patience, Project
 from ralph_mem.store import layout
 from ralph_mem.store.root import find_root
@@ -263,8 +271,8 @@ class Workspace:
         for project, names in change.by_owner(self._project(will_write=True), ids, chosen).items():
             if purge:
                 deleted += _purge(project, names, chosen)
-                continue
-            deleted += delete.delete(project, names, chosen, partial(find_whole, project, scope=chosen))
+            else:
+                deleted += delete.delete(project, names, chosen, partial(find_whole, project, scope=chosen))
         return deleted
 
     def hide(self, *ids: str, scope: str | None = None) -> builtins.list[Memory]:
@@ -417,9 +425,10 @@ class Workspace:
         left with what else the memory holds. With `explain`, `.explanation` says why each memory is there, and the
         memories do not count as given.
         """
+        from ralph_mem.git.checkouts import Checkouts
         from ralph_mem.recall import prime
 
-        paths = [os.path.join(self.root, file) for file in ([files] if isinstance(files, str) else files)]
+        paths = [os.path.join(self.root, file) for file in one_or_many(files)]
         project = self._project(root=Checkouts(self.root).root_for(*paths))
         wanted = _filter(types, tags, scope)
         query = prime.make_query(project, task, paths, wanted, changed=changed, recent=_limit("recent", recent))
@@ -889,7 +898,7 @@ def _path(path: StrPath | None) -> Path | None:
 def _absolute(root: Path, paths: Names | None) -> Names | None:
     if paths is None:
         return None
-    return [os.path.join(root, path) for path in ([paths] if isinstance(paths, str) else paths) if path]
+    return [os.path.join(root, path) for path in one_or_many(paths) if path]
 
 
 def _count(name: str, value: int) -> int:

@@ -227,9 +227,9 @@ class Doubts:
     @cached_property
     def _withdrawals(self) -> dict[str, list[str]]:
         """If there is no time to find them, those that were found last."""
-        for if_known in (False, True):
+        for read in (CodeHistory.withdrawals, CodeHistory.last_withdrawals):
             with self._if_git_answers():
-                return self._missing.history.withdrawals(if_known=if_known) if self._missing else {}
+                return read(self._missing.history) if self._missing else {}
         return {}
 
     @contextmanager

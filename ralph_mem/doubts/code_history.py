@@ -117,6 +117,11 @@ class CodeHistory:
         self._database.write("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
         return answer
 
+    def answer(self, question: str, find: Callable[[], str], state: str = FOREVER) -> str:
+        """The answer that was remembered in this state, or else that of `find`, which then is."""
+        known = self.recall(question, state)
+        return self.remember(question, state, find()) if known is None else known
+
     def once_had(self, path: str) -> bool:
         """Whether any commit had this file or folder."""
         query = "SELECT 1 FROM paths WHERE path = ? OR (path > ? AND path < ?) LIMIT 1"
@@ -182,17 +187,18 @@ class CodeHistory:
         # A memory that is newer than every commit may well be about a change that is not committed.
         return None if commit == self.checkout.head else commit
 
-    def withdrawals(self, *, if_known: bool = False) -> dict[str, list[str]]:
-        """By memory id, the fields of each `Withdrawal`. `if_known` gives the last answer, however old, at once."""
-        if if_known:
-            return dict(orjson.loads(self.recall("withdrawals", None) or "{}"))
+    def last_withdrawals(self) -> dict[str, list[str]]:
+        """The last answer of `withdrawals`, however old, at once."""
+        return dict(orjson.loads(self.recall("withdrawals", None) or "{}"))
+
+    def withdrawals(self) -> dict[str, list[str]]:
+        """By memory id, the fields of each `Withdrawal`."""
         query = "SELECT count(*), hash, max(id) FROM commits WHERE touches_memory OR is_revert"
         [(count, last, _)] = self._select(query) or [(0, "", 0)]
         if count < _COMMITS_OF_A_WITHDRAWAL:
             return {}
         state = f"{count} {last} {self._depth}"
-        answer = self.recall("withdrawals", state) or self.remember("withdrawals", state, self._find_withdrawals())
-        return dict(orjson.loads(answer))
+        return dict(orjson.loads(self.answer("withdrawals", self._find_withdrawals, state)))
 
     def _find_withdrawals(self) -> str:
         from ralph_mem.history.withdrawals import Withdrawals  # As for `_timeline`.
@@ -283,7 +289,8 @@ class CodeHistory:
             if commit.startswith("<"):
                 dropped.append((commit.removeprefix("<"),))
             else:
-                gained.append((commit.removeprefix(">"), int(seconds), commit.removeprefix(">") in reverts))
+                commit_id = commit.removeprefix(">")
+                gained.append((commit_id, int(seconds), commit_id in reverts))
         with self._database.transaction() as database:
             if not is_continued:
                 database.execute("DELETE FROM commits")

@@ -69,14 +69,13 @@ class MissingFiles:
         """False only if no file matches, and git would see one that did."""
         if _is_outside_project(glob):
             return True
-        question = f"glob {glob}"
-        found = self.history.recall(question, self.history.state)
-        if found is None:
-            found = next((path for path in self._unignored if matches(glob, path)), "")
-            if not found and queries.ignored(self._checkout, [glob.replace("*", "x")], by_rules_alone=True):
-                found = Absence.HIDDEN
-            self.history.remember(question, self.history.state, found)
-        return bool(found)
+        return bool(self.history.answer(f"glob {glob}", partial(self._find_match, glob), self.history.state))
+
+    def _find_match(self, glob: str) -> str:
+        found = next((path for path in self._unignored if matches(glob, path)), "")
+        if not found and queries.ignored(self._checkout, [glob.replace("*", "x")], by_rules_alone=True):
+            return Absence.HIDDEN
+        return found
 
     def was_in(self, path: str, commit: str) -> bool:
         if is_glob(path):

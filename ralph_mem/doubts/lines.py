@@ -8,8 +8,8 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ralph_mem.doubts.code_history import FOREVER, CodeHistory
 from ralph_mem.files import read
 from ralph_mem.formats.notes import snippet
 from ralph_mem.formats.text import Text, readable
@@ -19,6 +19,9 @@ from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import StorageError
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES
 from ralph_mem.model.memory import Memory, MemoryType
+
+if TYPE_CHECKING:
+    from ralph_mem.doubts.code_history import CodeHistory  # `add` does without it.
 
 
 def read_file(root: Path, path: str) -> bytes | None:
@@ -99,7 +102,7 @@ class Code:
 class CitedLines:
     """One citation's lines as the memory knew them."""
 
-    def __init__(self, memory: Memory, written: str, history: CodeHistory | None) -> None:
+    def __init__(self, memory: Memory, written: str, history: "CodeHistory | None") -> None:
         self._citation = Citation.parse(written)
         self._history = history
         #: The code of a snippet, if this is the citation that it was copied from.
@@ -126,11 +129,10 @@ class CitedLines:
         """For a citation that was written by hand, or before there were fingerprints."""
         if not (self._history and self._citation.first and (commit := self._history.find_baseline(memory))):
             return []
-        question = f"lines {self._citation} {commit}"
-        checksum = self._history.recall(question, FOREVER)
-        if checksum is None:
-            file = self._read_committed(commit, self._citation.path)
-            checksum = self._history.remember(question, FOREVER, file.checksum(self._citation))
+        citation = self._citation
+        checksum = self._history.answer(
+            f"lines {citation} {commit}", lambda: self._read_committed(commit, citation.path).checksum(citation)
+        )
         return [checksum] if checksum else []
 
     def _read_committed(self, commit: str, path: str) -> Code:

@@ -13,7 +13,7 @@ from ralph_mem.git.checkouts import Checkouts
 from ralph_mem.model.citations import Citation
 from ralph_mem.model.errors import InvalidInputError, Warn
 from ralph_mem.model.limits import MAX_SMALL_FILE_BYTES, MEBIBYTE
-from ralph_mem.model.memory import Memory, MemoryType
+from ralph_mem.model.memory import Memory, MemoryType, one_or_many
 from ralph_mem.project import Project
 from ralph_mem.text.globs import is_glob
 
@@ -23,7 +23,7 @@ _NESTED_WORKTREE = r"^\.claude/worktrees/[^/*?]+/"
 
 def cite(project: Project, memory: Memory, files: Iterable[str] | str) -> Memory:
     """Return the memory with these citations in place of its own, and the fingerprints of the lines that they name."""
-    written = [files] if isinstance(files, str) else map(str, files)
+    written = one_or_many(files)
     citations = tuple(dict.fromkeys(_parse_citation(project.root, each, project.notify) for each in written if each))
     # The lines of a snippet's first citation are in its text.
     fingerprinted = citations[1:] if memory.memory_type is MemoryType.SNIPPET else citations

@@ -50,9 +50,8 @@ def delete(
             lost += matches
         except ConflictError as error:
             if project.index.find(name, scope).elsewhere:
-                raise ConflictError(
-                    f"{error} `ralph-mem delete {name} --hide` stops it from being given here."
-                ) from None
+                way_out = f"`ralph-mem delete {name} --hide` stops it from being given here."
+                raise ConflictError(f"{error} {way_out}") from None
             raise
     memories = list(dict.fromkeys([*found, *lost]))
     # Project and personal memories share an archive.

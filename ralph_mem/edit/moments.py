@@ -6,6 +6,7 @@ from typing import Any
 from ralph_mem.edit.cite import from_root
 from ralph_mem.guards.match import names_a_program
 from ralph_mem.model.errors import InvalidInputError
+from ralph_mem.model.memory import one_or_many
 from ralph_mem.model.secrets import masked_text
 from ralph_mem.project import Project
 
@@ -26,7 +27,7 @@ def parse(project: Project, when: str | None, before_command: _Texts, before_edi
 
 
 def _listed(texts: Iterable[str] | str) -> list[str]:
-    return [text for each in ([texts] if isinstance(texts, str) else texts) if (text := str(each).strip())]
+    return [text for each in one_or_many(texts) if (text := each.strip())]
 
 
 def _parse_command(written: str) -> str:

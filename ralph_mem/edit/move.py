@@ -12,30 +12,17 @@ from ralph_mem.index.sources import Tier
 from ralph_mem.model.errors import ConflictError, GitError, NotFoundError
 from ralph_mem.model.memory import NOTE_TYPES, SIGNAL_TYPES, Memory, Scope
 from ralph_mem.project import Project
-from ralph_mem.store.base import Revise, StoredEntry
+from ralph_mem.store.base import Keep, Revise, StoredEntry
 from ralph_mem.store.store import Store
 
 
 def move(project: Project, memory: Memory, scope: Scope, revise: Revise) -> Memory:
-    """Put the changed memory in its file in `scope`, remove the original, and return the copy.
-
-    The copy is made under the original's lock, so that a vote cannot slip between.
-    """
-    origin = project.store(memory.scope)
+    """Put the changed memory in its file in `scope`, remove the original, and return the copy."""
     destination = project.store(scope)
-    moved: Memory | None = None
-
-    def copy(leaving: list[StoredEntry]) -> None:
-        nonlocal moved
-        moved = copy_entry(leaving[0], revise, origin, destination)
-
-    if scope is memory.scope and origin.can_retype:
-        moved = next(iter(origin.update([memory], revise)), None)
+    if scope is memory.scope and destination.can_retype:
+        moved = _expect_one(destination.update([memory], revise), memory)
     else:
-        with project.store(Scope.PERSONAL).one_at_a_time():
-            origin.move_out(memory, copy)
-    if moved is None:
-        raise NotFoundError(f"Memory not found: {memory.id}")
+        moved = transfer(project, memory, destination, revise)
     if scope is not memory.scope:
         moved = next(iter(settle_deletions(project, destination, [moved])), moved)
     if (moved.scope, moved.id) != (memory.scope, memory.id):
@@ -43,6 +30,27 @@ def move(project: Project, memory: Memory, scope: Scope, revise: Revise) -> Memo
     if moved.id != memory.id:
         project.notify(f"{memory.id} is now {moved.id}.")
     return moved
+
+
+def transfer(project: Project, memory: Memory, destination: Store, revise: Revise, keep: Keep | None = None) -> Memory:
+    """The copy is made under the original's lock, so that a vote cannot slip between. `keep` gets the original."""
+    origin = project.store(memory.scope)
+    copies = []
+
+    def copy(leaving: list[StoredEntry]) -> None:
+        copies.append(_copy_entry(leaving[0], revise, origin, destination))
+        if keep:
+            keep(leaving)
+
+    with project.store(Scope.PERSONAL).one_at_a_time():
+        origin.move_out(memory, copy)
+    return _expect_one(copies, memory)
+
+
+def _expect_one(results: list[Memory], memory: Memory) -> Memory:
+    if not results:
+        raise NotFoundError(f"Memory not found: {memory.id}")
+    return results[0]
 
 
 def settle_deletions(project: Project, store: Store, memories: list[Memory]) -> list[Memory]:
@@ -55,9 +63,8 @@ def settle_deletions(project: Project, store: Store, memories: list[Memory]) -> 
         return []
 
     def settle(memory: Memory) -> Memory:
-        return replace(
-            memory, accepted=tuple(dict.fromkeys([*memory.accepted, withdrawn_by(deletions[memory.id]).key]))
-        )
+        mark = withdrawn_by(deletions[memory.id]).key
+        return memory if mark in memory.accepted else replace(memory, accepted=(*memory.accepted, mark))
 
     return store.update([memory for memory in memories if memory.id in deletions], settle)
 
@@ -100,7 +107,7 @@ def relink(project: Project, old_id: str, new_id: str, scopes: Iterable[Scope]) 
                 store.update_extras(memory, revise)
 
 
-def copy_entry(original: StoredEntry, revise: Revise, origin: Store, destination: Store) -> Memory:
+def _copy_entry(original: StoredEntry, revise: Revise, origin: Store, destination: Store) -> Memory:
     """Store the changed memory in `destination`, or merge it into one there that has its text."""
     old = original.memory
     new = revise(old)

@@ -7,15 +7,14 @@ from pathlib import Path
 
 from ralph_mem.edit.change import attach
 from ralph_mem.edit.delete import new_removal, report_current_again
-from ralph_mem.edit.move import copy_entry, relink
+from ralph_mem.edit.move import relink, transfer
 from ralph_mem.git import queries
 from ralph_mem.git.repo import Checkout
 from ralph_mem.model import validation
-from ralph_mem.model.errors import InvalidInputError, NotFoundError, StorageError
+from ralph_mem.model.errors import InvalidInputError, StorageError
 from ralph_mem.model.memory import SIGNAL_TYPES, Link, Memory, Scope
 from ralph_mem.project import Project
 from ralph_mem.store import layout, locations, privacy
-from ralph_mem.store.base import StoredEntry
 from ralph_mem.store.journal import Journal
 from ralph_mem.store.pending.store import PendingStore
 from ralph_mem.store.store import Store
@@ -31,7 +30,7 @@ def share(project: Project, memory: Memory, name: str, *, allow_secret: bool) ->
     admitted = validation.admitted(committed, allow_secret=allow_secret)
     privacy.refuse_ignored_snippet(project.root, committed)
     checkout = Checkout.around(folder)
-    origin, destination = project.store(memory.scope), _open_store(project, folder, checkout)
+    destination = _open_store(project, folder, checkout)
     advice = _advise(project, folder, checkout)
     theirs = {other.id for other in destination.find(None)}
 
@@ -53,22 +52,13 @@ def share(project: Project, memory: Memory, name: str, *, allow_secret: bool) ->
         staying = [(link, end) for link in memory.links for end in snapshot.with_id(link.other)[:1]]
     for link, end in staying:
         attach(project, end, Link(memory.id, link.why, not link.inbound))
-    copies: list[Memory] = []
     removal = new_removal(project, memory.scope)
-
-    def keep(leaving: list[StoredEntry]) -> None:
-        copies.append(copy_entry(leaving[0], revise, origin, destination))
-        removal.keep(leaving, f"promoted to {label}")
-
-    with project.store(Scope.PERSONAL).one_at_a_time():
-        origin.move_out(memory, keep)
-    if not copies:
-        raise NotFoundError(f"Memory not found: {memory.id}")
-    if copies[0].id != memory.id:
-        relink(project, memory.id, copies[0].id, {memory.scope, Scope.PERSONAL})
+    copy = transfer(project, memory, destination, revise, lambda leaving: removal.keep(leaving, f"promoted to {label}"))
+    if copy.id != memory.id:
+        relink(project, memory.id, copy.id, {memory.scope, Scope.PERSONAL})
     report_current_again(project.index, [memory], project.notify)
     project.notify(advice)
-    return replace(copies[0], origin=label)
+    return replace(copy, origin=label)
 
 
 def _find_store(project: Project, name: str) -> tuple[str, Path]:

@@ -17,6 +17,7 @@ from ralph_mem.formats.render import memory_json, printable, reasons_json, to_js
 from ralph_mem.git.checkouts import Checkouts, repository_of
 from ralph_mem.masked_workspace import MaskedWorkspace
 from ralph_mem.model.errors import NotFoundError, RalphMemError
+from ralph_mem.model.memory import one_or_many
 from ralph_mem.recall.links import Detail
 from ralph_mem.recall.rank import Hit
 from ralph_mem.store.root import find_root
@@ -228,7 +229,7 @@ class Tools:
     def _root_for(self, cited: tuple[list[str] | str | None, ...]) -> str:
         """The project in the first other worktree that a path leads to, or else our own."""
         checkouts = Checkouts(self._root)
-        paths = (path for each in cited for path in ([each] if isinstance(each, str) else each or ()))
+        paths = (path for each in cited for path in one_or_many(each or ()))
         return next((root for root in map(checkouts.root_for, paths) if Path(root) != self._root), str(self._root))
 
 

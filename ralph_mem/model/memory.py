@@ -372,6 +372,11 @@ def text_key(text: str) -> str:
     return " ".join(casefold(text).split())
 
 
+def one_or_many(texts: Iterable[str] | str) -> list[str]:
+    """A single string is one item, whatever commas it has."""
+    return [texts] if isinstance(texts, str) else list(map(str, texts))
+
+
 def distinct_tags(tags: Iterable[str] | str) -> tuple[str, ...]:
     """Trim tags and drop repeats. One string is a comma-separated list."""
     if isinstance(tags, str):
