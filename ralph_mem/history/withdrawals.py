@@ -26,6 +26,13 @@ class Withdrawal(NamedTuple):
     text: str | None = None
 
 
+class _Removal(NamedTuple):
+    commit: Commit
+    memory: Memory
+    #: The addition that followed, if one did.
+    comeback: CommitChange | None = None
+
+
 class Withdrawals:
     """Those in HEAD's history."""
 
@@ -38,78 +45,87 @@ class Withdrawals:
     def standing(self) -> dict[str, Withdrawal]:
         """By memory id, the last withdrawal of each memory that is there in spite of it."""
         found = {}
-        for memory_id, (removal, comeback) in self._last_removals.items():
-            if comeback and self._is_accident(removal, comeback):
+        for memory_id, comeback in self._comebacks.items():
+            removal = self._removals[memory_id]
+            if self._is_accident(removal, comeback):
                 reason = (
                     f"it was deleted in commit {removal.commit.id[:7]}, and came back with {comeback.commit.id[:7]}"
                 )
                 found[memory_id] = Withdrawal(removal.commit.id, reason)
         for target, turns in self._turns.items():
+            if not _is_reverted(turns):
+                continue
             revert = turns[-1]
             reason = f"it came with commit {target.id[:7]}, which {revert.id[:7]} reverted"
-            for before, after in self._timeline.changes_in(self._commits, target) if _is_reverted(turns) else []:
+            for before, after in self._timeline.changes_in(self._commits, target):
                 if after is None or (before and before.content == after.content):
                     continue
-                _, comeback = self._last_removals.get(after.id, (None, None))
-                if not comeback or self._is_before(comeback.commit, revert):
+                if after.id not in self._comebacks or self._is_before(self._comebacks[after.id].commit, revert):
                     found[after.id] = Withdrawal(revert.id, reason, after.content if before else None)
         return found
 
     def deletions(self) -> dict[str, str]:
         """By memory id, the commit that deleted each memory which has not come back."""
-        return {name: removal.commit.id for name, (removal, comeback) in self._last_removals.items() if not comeback}
+        return {memory_id: removal.commit.id for memory_id, removal in self._removals.items() if not removal.comeback}
 
     def landed_again(self) -> list[Memory]:
         """The memories that were deleted while their pull request was reverted, which has since landed again."""
         found = {}
         for target, turns in self._turns.items():
-            for before, after in [] if _is_reverted(turns) else self._timeline.changes_in(self._commits, target):
-                if after and not before and after.id in self._last_removals:
-                    removal, comeback = self._last_removals[after.id]
+            if _is_reverted(turns):
+                continue
+            for before, after in self._timeline.changes_in(self._commits, target):
+                if after and not before and (removal := self._removals.get(after.id)):
                     turns_by_then = [turn for turn in turns if not self._is_before(removal.commit, turn)]
-                    if not comeback and _is_reverted(turns_by_then):
-                        found[after.id] = removal.change.memory
+                    if not removal.comeback and _is_reverted(turns_by_then):
+                        found[after.id] = removal.memory
         return list(found.values())
 
     @cached_property
-    def _last_removals(self) -> dict[str, tuple[CommitChange, CommitChange | None]]:
-        """By memory id, its last removal, and the addition that followed if one did."""
-        found: dict[str, tuple[CommitChange, CommitChange | None]] = {}
+    def _removals(self) -> dict[str, _Removal]:
+        """By memory id, its last one."""
+        found: dict[str, _Removal] = {}
         for each in self._timeline.changes(self._commits, self._timeline.removed_ids(self._commits)):
             before, after = each.change
-            removal, comeback = found.get(each.change.memory.id, (None, None))
-            if removal and comeback and not after and comeback.commit in self._targets.get(each.commit, ()):
-                found[each.change.memory.id] = removal, None
-            # A merge only repeats a removal from its other side.
-            elif not after and len(each.commit.parents) == 1:
-                found[each.change.memory.id] = each, None
-            elif after and not before and removal and not comeback:
-                found[after.id] = removal, each
+            memory = each.change.memory
+            last = found.get(memory.id)
+            if after:
+                if not before and last and not last.comeback:
+                    found[memory.id] = last._replace(comeback=each)
+            elif last and last.comeback and last.comeback.commit in self._targets.get(each.commit, ()):
+                found[memory.id] = last._replace(comeback=None)
+            elif len(each.commit.parents) == 1:  # A merge only repeats a removal from its other side.
+                found[memory.id] = _Removal(each.commit, memory)
         return found
 
-    def _is_accident(self, removal: CommitChange, comeback: CommitChange) -> bool:
+    @cached_property
+    def _comebacks(self) -> dict[str, CommitChange]:
+        return {memory_id: removal.comeback for memory_id, removal in self._removals.items() if removal.comeback}
+
+    def _is_accident(self, removal: _Removal, comeback: CommitChange) -> bool:
         """An edit, a revert, a commit that does nothing else and a merge that saw the deletion are on purpose."""
-        if removal.change.memory.content != comeback.change.memory.content:
+        memory = comeback.change.memory
+        if removal.memory.content != memory.content:
             return False
         if removal.commit in self._targets or removal.commit in self._targets.get(comeback.commit, ()):
             return False
         if fork := self._forks.get(comeback.commit):
-            version = self._timeline.versions_at(fork, [comeback.change.memory.id]).get(comeback.change.memory.id)
+            version = self._timeline.versions_at(fork, [memory.id]).get(memory.id)
             return not (version and version.is_there)
         return comeback.commit not in self._restorations
 
     @cached_property
     def _forks(self) -> dict[Commit, str]:
         """For each merge that brought a memory back, the last commit that its sides share."""
-        commits = {comeback.commit for _, comeback in self._last_removals.values() if comeback}
+        commits = {comeback.commit for comeback in self._comebacks.values()}
         return {each: queries.merge_base(self._checkout, *each.parents[:2]) for each in commits if each.parents[1:]}
 
     @cached_property
     def _restorations(self) -> set[Commit]:
         """The commits that change no file but memory files, and no memory but to bring it back."""
         returning = defaultdict(set)
-        for memory_id, (_, comeback) in self._last_removals.items():
-            if comeback and len(comeback.commit.parents) == 1:
+        for memory_id, comeback in self._comebacks.items():
+            if len(comeback.commit.parents) == 1:
                 returning[comeback.commit].add(memory_id)
         files = log.file_changes(self._checkout, [commit.id for commit in returning])
         with_other_work = {file.commit for file in files if not file.path.startswith((AGENT_FOLDER, RAISE_FOLDER))}
@@ -122,6 +138,7 @@ class Withdrawals:
 
     @cached_property
     def _targets(self) -> dict[Commit, list[Commit]]:
+        """For each revert, the commits that it took back."""
         return log.find_reverts(self._checkout, self._commits)
 
     @cached_property
@@ -153,8 +170,9 @@ class Withdrawals:
         """
         found = defaultdict(list)
         for position, commit in enumerate(self._commits):
-            for file in self._pending_added.get(commit.id, ()) if len(commit.parents) == 1 else ():
-                found[file].append(position)
+            if len(commit.parents) == 1:
+                for file in self._pending_added.get(commit.id, ()):
+                    found[file].append(position)
         return found
 
     @cached_property

@@ -82,9 +82,8 @@ def _shorten(lines: list[JournalLine]) -> list[JournalLine]:
             was = first.was if first.was.keys or first.operation is Operation.ADD else line.was
             pushed = line.pushed or first.pushed
             is_direct = first.is_direct and line.is_direct
-            summary[-1] = first._replace(
-                patch=first.patch.then(line.patch), was=was, pushed=pushed, is_direct=is_direct
-            )
+            patch = first.patch.then(line.patch)
+            summary[-1] = first._replace(patch=patch, was=was, pushed=pushed, is_direct=is_direct)
         else:
             summary.append(line)
     return summary + lines[-_LINES_PER_MEMORY:]

@@ -95,10 +95,8 @@ class FileCopies:
         version = self._here[deletion.scope].get(deletion.memory_id)
         if not (version and version.is_there and version.memory.content == deletion.patch.text):
             return None
-        if deletion.scope is Scope.PROJECT and deletion.checkout in {
-            *self._other_checkouts,
-            *self._unreadable_checkouts,
-        }:
+        is_elsewhere = deletion.checkout in self._other_checkouts or deletion.checkout in self._unreadable_checkouts
+        if deletion.scope is Scope.PROJECT and is_elsewhere:
             there = self._other_checkouts.get(deletion.checkout, {}).get(deletion.memory_id)
             if not (there and there.is_there):
                 return None

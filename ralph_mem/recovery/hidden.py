@@ -56,10 +56,8 @@ def unhide(project: Project, name: str, scope: Scope | None) -> Memory:
 def unhide_last(project: Project, scope: Scope | None, unless_before: str) -> list[Memory]:
     """Undo the latest hiding, unless the named removal came later."""
     hidden = find_hidden(project, scope)
-    if not hidden:
-        return []
-    latest = max(line.removal for line in hidden)
-    if unless_before > latest:
+    latest = max((line.removal for line in hidden), default=None)
+    if latest is None or unless_before > latest:
         return []
     memories = [memory for line, memory in hidden.items() if line.removal == latest]
     project.hidden.revise(drop=[memory.id for memory in memories])

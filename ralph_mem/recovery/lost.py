@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import chain
 from typing import NamedTuple
 
 from ralph_mem.formats.changes.journal import JournalLine
@@ -114,27 +113,32 @@ def _find_all(project: Project) -> list[Lost]:
     if not journals:
         return []
     copies = FileCopies(project, journals)
-    in_no_file = []
-    undone = {}
+    in_no_file: dict[MemoryJournal, list[JournalLine]] = {}
+    undeleted: dict[MemoryJournal, Memory] = {}
+    # Git's history is slow to read, so it is asked only about what no file has.
+    to_look_up: list[JournalLine] = []
     for journal in journals:
         versions = copies.in_files(journal)
-        in_no_file.append([change for change in journal.changes if not contain(versions, change)])
-        if (deletion := journal.deletion) and (memory := copies.undeleted(deletion)):
-            undone[journal] = deletion, memory
-    # Git's history is slow to read, so it is asked only about what no file has.
-    commits = Commits(project, [*chain.from_iterable(in_no_file), *(deletion for deletion, _ in undone.values())])
+        in_no_file[journal] = [change for change in journal.changes if not contain(versions, change)]
+        to_look_up += in_no_file[journal]
+        if journal.deletion and (memory := copies.undeleted(journal.deletion)):
+            undeleted[journal] = memory
+            to_look_up.append(journal.deletion)
+    commits = Commits(project, to_look_up)
+
     losses = []
-    for journal, changes in zip(journals, in_no_file, strict=True):
+    for journal, changes in in_no_file.items():
         if changes and _is_dropped(journal, copies, commits):
             # Git will forget the commits that show it.
             project.journal(journal.scope).dismiss(journal.scope, [journal.memory_id])
             continue
         missing = [change for change in changes if not contain(commits.kept(change), change)]
+        deletion, memory = journal.deletion, undeleted.get(journal)
         if missing and (loss := _describe_loss(journal, missing, copies, commits)):
             losses.append(loss._replace(at=missing[-1].at, known_as=journal.memory_id))
-        elif journal in undone and all(version.is_there for version in commits.kept(undone[journal][0])):
-            deletion, memory = undone[journal]
-            losses.append(Lost(memory, False, at=deletion.at, is_here=True, known_as=memory.id, is_deletion=True))
+        elif deletion and memory and all(version.is_there for version in commits.kept(deletion)):
+            loss = Lost(memory, is_whole=False, is_here=True, is_deletion=True)
+            losses.append(loss._replace(at=deletion.at, known_as=memory.id))
     return losses
 
 

@@ -118,9 +118,8 @@ def _restore_archived(project: Project, removal: list[ArchiveLine]) -> list[Memo
             line for line in lines if isinstance(line.content, ArchivedFile) and _restore_file(project, line.content)
         ]
         entries = [(line, line.content) for line in lines if isinstance(line.content, StoredEntry)]
-        for (line, _), added in zip(
-            entries, _add_entries(project, scope, [entry for _, entry in entries]), strict=True
-        ):
+        outcomes = _add_entries(project, scope, [entry for _, entry in entries])
+        for (line, _), added in zip(entries, outcomes, strict=True):
             memories.append(added.memory)
             # Where this checkout still had the memory, the one that removed it may yet want it back.
             if added.is_new or not line.is_for_another_checkout(project.root):

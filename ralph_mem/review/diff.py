@@ -47,9 +47,8 @@ def diff(project: Project, revision: str) -> list[Difference]:
         found = [difference.naming(known) for change in _pair(old, new) for difference in change.differences]
         # The branch is to be merged with what its base has gained meanwhile.
         base = _resolve_commit(checkout, revision.partition("..")[0] or "HEAD")
-        gained = (
-            [] if base == start else [each for each in memories_in(committed.read_commit(base)) if each.id not in known]
-        )
+        at_base = [] if base == start else memories_in(committed.read_commit(base))
+        gained = [memory for memory in at_base if memory.id not in known]
         found = _add_review(project, found, old + gained, new + gained, with_doubts=is_checked_out)
     # Doubts are about the code that is checked out.
     if is_checked_out and (fork := queries.merge_base(checkout, start, checkout.head)):
@@ -63,34 +62,34 @@ def _add_review(
 ) -> list[Difference]:
     """Give the first difference of each memory the reasons for review that are new."""
     touched = {each.memory.id for each in differences if each.change != "removed"}
-    after = _find_reasons(project, new, touched)
-    before = (
-        {(memory_id, each.kind, each.other) for memory_id, each in _find_reasons(project, old, touched)}
-        if after
-        else ()
-    )
-    reasons = defaultdict(list)
+    after = _find_proposals(project, new, touched)
+    if not after:
+        return differences
+    known = {(each.memory.id, each.kind, each.other) for each in _find_proposals(project, old, touched)}
     by_id = {memory.id: memory for memory in new}
-    for memory_id, each in after:
-        if (memory_id, each.kind, each.other) in before or (each.kind in _ABOUT_CODE and not with_doubts):
+    reasons = defaultdict(list)
+    for each in after:
+        if (each.memory.id, each.kind, each.other) in known or (each.kind in _ABOUT_CODE and not with_doubts):
             continue
-        reasons[memory_id].append(
-            f"{_PAIRS[each.kind]} {each.other}: {label(by_id[each.other])}" if each.other else each.reason
-        )
+        reason = f"{_PAIRS[each.kind]} {each.other}: {label(by_id[each.other])}" if each.other else each.reason
+        reasons[each.memory.id].append(reason)
     return [each._replace(review=tuple(reasons.pop(each.memory.id, ()))) for each in differences]
 
 
-def _find_reasons(project: Project, memories: list[Memory], memory_ids: set[str]) -> list[tuple[str, Proposal]]:
-    """The queue's reasons for these ids. Each side of a pair has one that names the other."""
+def _find_proposals(project: Project, memories: list[Memory], memory_ids: set[str]) -> list[Proposal]:
+    """The queue's proposals for these ids. Each side of a pair has one that names the other."""
+    if not memory_ids:
+        return []
     superseded = {name for memory in memories for name in memory.supersedes}
     # What it supersedes is told with the newer memory.
     current = [memory for memory in memories if memory.id not in superseded]
+    by_id = {memory.id: memory for memory in current}
     found = []
-    for proposal in judge(project, current, ()) if memory_ids else ():
-        found.append((proposal.memory.id, proposal))
+    for proposal in judge(project, current, ()):
+        found.append(proposal)
         if proposal.other:
-            found.append((proposal.other, proposal._replace(other=proposal.memory.id)))
-    return [(memory_id, proposal) for memory_id, proposal in found if memory_id in memory_ids]
+            found.append(proposal._replace(memory=by_id[proposal.other], other=proposal.memory.id))
+    return [proposal for proposal in found if proposal.memory.id in memory_ids]
 
 
 def _resolve_range(project: Project, checkout: Checkout, revision: str) -> tuple[str, str | None]:

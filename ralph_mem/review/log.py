@@ -97,9 +97,8 @@ def find_authors(project: Project, memories: Sequence[Memory]) -> tuple[dict[str
     for memory_id, commit in added_in.items():
         if commit.id not in unknown:
             with suppress(ValueError, OverflowError):
-                additions[memory_id] = Addition(
-                    commit.author, timestamp(datetime.fromisoformat(commit.time)), commit.id
-                )
+                at = timestamp(datetime.fromisoformat(commit.time))
+                additions[memory_id] = Addition(commit.author, at, commit.id)
     return additions, len(additions) == len(added_in)
 
 

@@ -70,13 +70,13 @@ def read_all(project: Project, scope: Scope | None) -> Json:
     memories = project.index.memories(Filter(scope=scope), up_to=up_to)
     details = _read_details(project, memories, (), None if is_shareable else usage.by_id(project))
     additions, has_all_authors = find_authors(project, memories)
+    queue = _read_queue(project, scope, up_to)
     if is_shareable:
         catalog["left_out"] += _LEFT_OUT_WHEN_SHARED
+        for item in queue:
+            item["reason"] = re.sub(r"\d+ times", "often", item["reason"])
     if not has_all_authors:
         catalog["left_out"].append(_SOME_AUTHORS_UNKNOWN)
-    queue = _read_queue(project, scope, up_to)
-    for item in queue if is_shareable else ():
-        item["reason"] = re.sub(r"\d+ times", "often", item["reason"])
     return {
         "catalog": catalog | {"written": project.today},
         "queue": queue,
