@@ -311,7 +311,7 @@ def _list_facts(detail: Detail) -> dict[str, str]:
     """What stands above a memory's text, by label. What the memory lacks is left out."""
     from ralph_mem.guards.bans import guards_of  # The other commands here need no reader of command lines.
 
-    memory, votes, given = detail.memory, detail.memory.votes, detail.given
+    memory, votes, given, holds = detail.memory, detail.memory.votes, detail.given, detail.holds
     guards = guards_of(memory)
     facts: dict[str, object] = {
         "Title": memory.title,
@@ -329,9 +329,7 @@ def _list_facts(detail: Detail) -> dict[str, str]:
         "Before edit": ", ".join(guard.pattern for guard in guards if guard.kind == "edit"),
         "Votes": f"{votes.positives} up, {votes.negatives} down" if votes.positives or votes.negatives else None,
         "Given": f"{counted(given.times, 'time')}, last on {given.last.date()}" if given else None,
-        "Held": f"{counted(detail.holds.held, 'time')}, passed over {detail.holds.passed}"
-        if detail.holds.held
-        else None,
+        "Held": f"{counted(holds.held, 'time')}, passed over {holds.passed}" if holds.held else None,
         "Files": ", ".join(memory.files),
         "Moved": ", ".join(f"{old} is now {new}" for old, new in memory.moved),
         "Stale": "what it cites is gone" if memory.stale else None,

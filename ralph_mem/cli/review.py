@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, islice
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -233,10 +234,8 @@ def _difference_json(difference: Difference) -> dict[str, object]:
         words = {"words": changed_words(edit.old or "", edit.new or "")} if edit.part == "text" else {}
         edits.append(without_empty(edit._asdict()) | words)
     ballots = [ballot_fields(ballot) for ballot in difference.ballots]
-    more = without_empty(
-        {"before": difference.before, "edits": edits, "ballots": ballots, "review": [*difference.review]}
-    )
-    return {"change": difference.change, **memory_json(difference.memory), **more}
+    more = {"before": difference.before, "edits": edits, "ballots": ballots, "review": [*difference.review]}
+    return {"change": difference.change, **memory_json(difference.memory), **without_empty(more)}
 
 
 def _event_json(event: LogEntry) -> dict[str, object]:
@@ -262,12 +261,17 @@ def view(serve: bool, path: str | None, opens: bool | None, scope: str | None, f
         raise click.UsageError("--serve writes no file. Leave out either it or -o.")
     workspace = open_workspace()
     opens = sys.stdout.isatty() if opens is None else opens
-    if not (serve or (opens and sys.stdout.isatty() and not path)):
-        page = workspace.view(path, scope=scope)
-        show(format, table=str(page), json={"path": str(page)})
-        if opens:
-            webbrowser.open(page.as_uri())
+    if serve or (opens and sys.stdout.isatty() and not path):
+        _serve(workspace.root, scope, format, opens=opens)
         return
+    page = workspace.view(path, scope=scope)
+    show(format, table=str(page), json={"path": str(page)})
+    if opens:
+        webbrowser.open(page.as_uri())
+
+
+def _serve(root: Path, scope: str | None, format: str, *, opens: bool) -> None:
+    from ralph_mem.serve import server  # Loads http.server and all of the page, which diff and log do without.
 
     def announce(address: str) -> None:
         show(format, table=address, json={"url": address}, hint="Serving the page until Ctrl-C.")
@@ -276,9 +280,7 @@ def view(serve: bool, path: str | None, opens: bool | None, scope: str | None, f
             # Some browsers return only when they are closed.
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
-    from ralph_mem.serve import server  # Loads http.server and all of the page, which diff and log do without.
-
-    server.serve(workspace.root, scope, announce, lambda text: notice(f"Warning: {text}"))
+    server.serve(root, scope, announce, lambda text: notice(f"Warning: {text}"))
 
 
 @command("import", "import .ra-aid/pk.db", "import CLAUDE.md notes/ --dry-run")

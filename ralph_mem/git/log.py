@@ -89,9 +89,8 @@ def revert_messages(checkout: Checkout, revisions: str) -> dict[str, str]:
 def _find_messages(checkout: Checkout, revisions: str, *patterns: str) -> dict[str, str]:
     options = (*_LOG, "-z", "--basic-regexp", *(f"--grep={pattern}" for pattern in patterns), "--format=%H %B")
     records = checkout.run("log", *options, "--", given=revisions).split(b"\0")[:-1]
-    return {
-        commit: message for commit, _, message in (each.decode(errors="replace").partition(" ") for each in records)
-    }
+    parts = (record.decode(errors="replace").partition(" ") for record in records)
+    return {commit: message for commit, _, message in parts}
 
 
 def find_reverts(checkout: Checkout, commits: Sequence[Commit]) -> dict[Commit, list[Commit]]:
@@ -111,9 +110,8 @@ def find_reverts(checkout: Checkout, commits: Sequence[Commit]) -> dict[Commit, 
         title = _plain_title(commit.subject)
         if commit.id in messages:
             starts = re.findall(_REVERT_BODY, messages[commit.id])
-            named = [
-                each for start in starts if (each := by_id.get(start[:_SHORTEST_ID])) and each.id.startswith(start)
-            ]
+            candidates = ((start, by_id.get(start[:_SHORTEST_ID])) for start in starts)
+            named = [each for start, each in candidates if each and each.id.startswith(start)]
             quoted = re.match(_REVERT_SUBJECT, title)
             if not named and quoted and quoted[1] in by_title:
                 named = [by_title[quoted[1]]]

@@ -213,10 +213,11 @@ def default_branch(checkout: Checkout) -> DefaultBranch:
     references = [prefix + name for name in names for prefix in ("refs/heads/", remote)]
     listing = checkout.line("for-each-ref", "--format=%(refname) %(objectname)", *references).splitlines()
     commits = dict(line.split() for line in listing)
-    found = (
-        DefaultBranch(name, commits.get(f"refs/heads/{name}", ""), commits.get(remote + name, "")) for name in names
-    )
-    return next((branch for branch in found if branch.commit), DefaultBranch())
+    for name in names:
+        branch = DefaultBranch(name, commits.get(f"refs/heads/{name}", ""), commits.get(remote + name, ""))
+        if branch.commit:
+            return branch
+    return DefaultBranch()
 
 
 def is_on_default_branch(checkout: Checkout) -> bool:

@@ -34,6 +34,7 @@ _BAN = rf"""(?imx)
           | \ (?:by\ hand|directly|manually|yourself|again|because|since|as|without|unless)\b ) )
     )
 """
+_BANNABLE_PATH = r"(?!/)(?:[\w.*/@-]|(?<=/)[\[($][\w.\[-]*+[\])]*+)*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file"
 _PASSIVE_BAN = rf"""(?x) (?<![\w./`-]) ({_PATH}) \ (?:must|should)\ (?:not|never)\ be\ (?:hand-)?(?:edited|modified)
     (?! \ (?:if|when|while|before|after|during) )
 """
@@ -137,9 +138,7 @@ def _banned_paths(text: str) -> Iterator[str]:
         names += [ban[1] for ban in re.finditer(_PASSIVE_BAN, text) if not _follows_condition(ban)]
     for name in names:
         path = name.strip("`").removeprefix("./")
-        if re.fullmatch(
-            r"(?!/)(?:[\w.*/@-]|(?<=/)[\[($][\w.\[-]*+[\])]*+)*(?:/[\w.*@-]*|\.[A-Za-z]\w*)|[A-Z][a-z]+file", path
-        ):
+        if re.fullmatch(_BANNABLE_PATH, path):
             yield path
 
 

@@ -120,10 +120,9 @@ class Index:
         # Where there is no memory, a read leaves no file behind.
         database = self._cache.open(INDEX, schema.SCHEMA) if sources else Database(None, schema.SCHEMA)
         refresh = partial(self._refresh, sources, self._warn if wait else ignore)
+        last_tier = Tier.LAST_SCOPE if local else up_to
         with closing(database):
-            yield Snapshot(
-                database, sources, Tier.LAST_SCOPE if local else up_to, self._hidden.in_force(), refresh, self._warn
-            )
+            yield Snapshot(database, sources, last_tier, self._hidden.in_force(), refresh, self._warn)
 
     def _refresh(self, sources: list[Source], warn_of_lag: Warn, connection: sqlite3.Connection) -> bool:
         """Returns whether a locked file was left as it was last read."""

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 # FTS5 gives no weight to a word that half the rows have, which in a file of four entries is any word in two. So `words`
 # starts with rows that stand for the memories yet to come. No word is spelled like theirs.
-BALLAST_ROWS = 50
-BALLAST_WORDS = 30
+_BALLAST_ROWS = 50
+_BALLAST_WORDS = 30
 
 # The column `branch` says where a memory lives that is not ours. By its tier, that is a path, a project or a branch.
 # Raise the version whenever a parser or the splitting of words changes.
@@ -48,8 +48,8 @@ CREATE INDEX guards_by_memory ON guards (memory);
 CREATE TABLE votes (memory INTEGER PRIMARY KEY, balance INTEGER);
 CREATE VIRTUAL TABLE words USING fts5 (title, tags, body, tokenize="ascii tokenchars '+#.-'");
 CREATE VIRTUAL TABLE vocabulary USING fts5vocab (words, row);
-WITH RECURSIVE ballast (number) AS (SELECT -1 UNION ALL SELECT number - 1 FROM ballast WHERE number > -{BALLAST_ROWS})
-INSERT INTO words (rowid, body) SELECT number, '{"+ " * BALLAST_WORDS}' FROM ballast
+WITH RECURSIVE ballast (number) AS (SELECT -1 UNION ALL SELECT number - 1 FROM ballast WHERE number > -{_BALLAST_ROWS})
+INSERT INTO words (rowid, body) SELECT number, '{"+ " * _BALLAST_WORDS}' FROM ballast
 """
 
 GLOBS = "SELECT DISTINCT path FROM cited INDEXED BY cited_globs WHERE path GLOB '*[*?]*'"
@@ -68,9 +68,9 @@ MEMORY_COUNT = "SELECT count(*) FROM memories"
 #: The stems of a row named `t`, as one text.
 ROW_STEMS = "t.title || ' ' || t.body || ' ' || t.tags"
 #: What a match in the tags counts for. One in the title or the text counts for 1.
-TAG_WEIGHT = 1.5
+_TAG_WEIGHT = 1.5
 
-_RANK = f"bm25(words, 1.0, {TAG_WEIGHT}, 1.0)"
+_RANK = f"bm25(words, 1.0, {_TAG_WEIGHT}, 1.0)"
 
 
 def scores_query(term_count: int) -> str:

@@ -1,6 +1,5 @@
 """The files that RaiSE 3 leaves behind when it moves records into its database."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,10 +23,5 @@ def last_taken(project: Project, memory_type: MemoryType) -> list[Memory]:
     path = renamed_file(project, memory_type)
     if path.is_symlink() or not path.is_file():
         return []
-    return records_in(read.read(path) or b"", memory_type)
-
-
-def records_in(data: bytes, memory_type: MemoryType, wanted_ids: Collection[str] | None = None) -> list[Memory]:
-    rows = [row for row in Table(data).rows if wanted_ids is None or str(row.fields.get("id")) in wanted_ids]
-    records = (read_record(memory_type, row, []) for row in rows)
+    records = (read_record(memory_type, row, []) for row in Table(read.read(path) or b"").rows)
     return [replace(record, scope=TAKEN_FROM[memory_type]) for record in records if record and record.content]

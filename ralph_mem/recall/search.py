@@ -92,7 +92,7 @@ def find_hits(project: Project, query: Query) -> list[Hit]:
             counts = snapshot.term_counts(stems)
             terms = sorted(filter(counts.__contains__, stems), key=counts.__getitem__)[:MAX_TERMS]
         matches = snapshot.matches(terms, query.wanted, None if is_semantic else query.pool)
-    scores = [match.score * length_factor(match.memory) for match in matches]
+    scores = [match.score * _length_factor(match.memory) for match in matches]
     top = max(scores, default=1.0)
     hits = [Hit(match.memory, score / top, stems=stems) for match, score in zip(matches, scores, strict=True)]
     if is_semantic:
@@ -100,7 +100,7 @@ def find_hits(project: Project, query: Query) -> list[Hit]:
     return [weighed(hit, project.today) for hit in hits]
 
 
-def length_factor(memory: Memory) -> float:
+def _length_factor(memory: Memory) -> float:
     """What a match is multiplied by. BM25 takes length for padding, but a longer memory mostly has more to say."""
     return float(min(len(memory.content) + 1, _LONG) ** _LENGTH_EXPONENT)
 

@@ -94,12 +94,12 @@ class Actions:
     def delete(self, request: Json) -> Done:
         memory = self._find_unchanged(request)
         self._workspace.delete(memory.id, scope=memory.scope)
-        return Done(undo=("restore", {"id": memory.id, "scope": memory.scope}))
+        return _removed(memory.id, memory.scope)
 
     def hide(self, request: Json) -> Done:
         memory = self._find_unchanged(request)
         self._workspace.hide(memory.id, scope=memory.scope)
-        return Done(undo=("restore", {"id": memory.id, "scope": memory.scope}))
+        return _removed(memory.id, memory.scope)
 
     def restore(self, request: Json) -> Done:
         memory_id, scope = self._identify(request)
@@ -117,7 +117,7 @@ class Actions:
         before = self._find(memory_id, scope) if loss.is_here else None
         restored = self._workspace.restore_lost(memory_id, scope=scope)
         if loss.is_deletion:
-            return Done(undo=("restore", {"id": memory_id, "scope": scope}))
+            return _removed(memory_id, scope)
         if before and restored:
             return self._edited(before, restored[0])
         return self._undone_by("delete", restored[0]) if loss.is_whole else Done()
@@ -152,9 +152,8 @@ class Actions:
 
     def _undone_by(self, action: str, memory: Memory, **arguments: object) -> Done:
         memory = self._find(memory.id, memory.scope)
-        return Done(
-            memory, (action, {"id": memory.id, "scope": memory.scope, "version": version_of(memory), **arguments})
-        )
+        request = {"id": memory.id, "scope": memory.scope, "version": version_of(memory), **arguments}
+        return Done(memory, (action, request))
 
     def _edited(self, before: Memory, after: Memory) -> Done:
         """There is no undo where the old text was masked, or where `edit` cannot set a field back."""
@@ -164,6 +163,10 @@ class Actions:
         if not changes or changes.get("supersedes") or any(has_stars(_join(value)) for value in changes.values()):
             return Done(done.memory)
         return done
+
+
+def _removed(memory_id: str, scope: str) -> Done:
+    return Done(undo=("restore", {"id": memory_id, "scope": scope}))
 
 
 def _take(request: Any, name: str, kind: type[_Value]) -> _Value:

@@ -103,9 +103,8 @@ class _Handler(BaseHTTPRequestHandler):
             path, _, query = self.path.partition("?")
             token, slash, name = path.removeprefix("/").partition("/")
             self._check_sender(token if slash else "")
-            self._send(
-                HTTPStatus.OK, respond(name, dict(parse_qsl(query))), "application/json" if name else "text/html"
-            )
+            body = respond(name, dict(parse_qsl(query)))
+            self._send(HTTPStatus.OK, body, "application/json" if name else "text/html")
         except _RefusedError as error:
             self._send(error.status, encode({"error": str(error)}))
         except ChangedError as error:

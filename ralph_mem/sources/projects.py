@@ -102,9 +102,8 @@ def _is_ignored(folder: Path, base: Path) -> bool:
         return False
     name = folder.relative_to(base).as_posix()
     try:
-        return bool(
-            queries.ignored(checkout, [f"{name}/"], by_rules_alone=True) and not queries.tracked(checkout, name)
-        )
+        is_matched = bool(queries.ignored(checkout, [f"{name}/"], by_rules_alone=True))
+        return is_matched and not queries.tracked(checkout, name)
     except GitError:
         return False
 

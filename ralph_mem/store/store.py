@@ -109,7 +109,8 @@ class Store:
     def move_out(self, memory: Memory, keep: Keep) -> None:
         """As `remove`, for a memory that `keep` stores elsewhere. Its extras go with it."""
         self.remove([memory], keep)
-        self.markdown.drop_extras([memory.id] if self.file_for(memory) is self.markdown else [])
+        if self.file_for(memory) is self.markdown:
+            self.markdown.drop_extras([memory.id])
 
     def purge(self, memories: Iterable[Memory]) -> None:
         """Leave no text of these memories in any file."""

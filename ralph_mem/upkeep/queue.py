@@ -85,8 +85,7 @@ def judge(project: Project, memories: Sequence[Memory], superseded: Container[st
         if proposal.action == ARCHIVE and proposal.memory.id not in protected:
             to_archive.setdefault(proposal.memory.id, proposal)
     # Duplicates are sought among what stays, so that the copy that is kept is not one that goes for another reason.
-    current = [memory for memory in ours if memory.id not in superseded]
-    staying = [memory for memory in current if memory.id not in to_archive]
+    staying = [memory for memory in ours if memory.id not in superseded and memory.id not in to_archive]
     to_archive |= {proposal.memory.id: proposal for proposal in _find_duplicates(staying, spared)}
     staying = [memory for memory in memories if memory.id not in superseded and memory.id not in to_archive]
     similar = _find_similar(list(filter(_is_compared, staying)))
@@ -206,12 +205,10 @@ def _find_reports(memories: list[Memory], today: date) -> Iterator[Proposal]:
             if not memory.is_failure_log:
                 logs.append(Proposal(memory, "run-log", "an old report on one run", action=ARCHIVE))
         elif is_progress_report(memory):
+            report = Proposal(memory, "progress-report", "reads as a report of work done")
             if is_bare(memory):
-                reports.append(
-                    Proposal(memory, "progress-report", "a report that some work is finished", action=ARCHIVE)
-                )
-            else:
-                reports.append(Proposal(memory, "progress-report", "reads as a report of work done"))
+                report = report._replace(reason="a report that some work is finished", action=ARCHIVE)
+            reports.append(report)
     for proposal in logs + reports:
         memory = proposal.memory
         if memory.votes.positives or is_verified(memory):

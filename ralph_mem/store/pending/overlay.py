@@ -80,9 +80,10 @@ class Pending:
         return receipts + [Receipt(memory_id, changes=tuple(each)) for memory_id, each in names.items()]
 
     def _has_receipt(self, memory: Memory) -> bool:
-        receipts = self._receipts.get(memory.id, ())
-        new = _make_receipt(memory) if receipts else None
-        return any(new and (old.text, old.rest) == (new.text, new.rest) for old in receipts)
+        if not (receipts := self._receipts.get(memory.id)):
+            return False
+        new = _make_receipt(memory)
+        return any((old.text, old.rest) == (new.text, new.rest) for old in receipts)
 
 
 class Overlay:

@@ -270,8 +270,7 @@ class PendingStore(Store):
                 deletions.append(view.new_change(memory, Action.DELETE))
         if never_shared:
             self._folder.withdraw(lambda change: change.id in never_shared)
-        if unfolded := {
-            each.id for each in deletions if each.id not in view.main and not view.pending.was_folded(each.id)
-        }:
+        unfolded = {each.id for each in deletions if each.id not in view.main and not view.pending.was_folded(each.id)}
+        if unfolded:
             self._folder.purge_unmerged(unfolded)
         self._folder.append(deletions)
