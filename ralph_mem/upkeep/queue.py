@@ -252,14 +252,16 @@ def _find_duplicates(memories: list[Memory], spared: set[str]) -> Iterator[Propo
                 yield Proposal(memory, "repeat", f"repeats {kept.id}", kept.id, ARCHIVE)
 
 
-def _find_similar(memories: list[Memory]) -> list[Proposal]:
+def _find_similar(project: Project, memories: list[Memory]) -> list[Proposal]:
     """Contradictions, then near-duplicates grouped by the memory that they resemble. The newest must come first."""
     contradictions, near_duplicates = [], []
+    # Pending memories are listed by their files' names, which say nothing of their order.
+    is_in_order = not project.files[Scope.PROJECT].pending.is_dir()
     for memory, original, contradicted in compare_all(memories):
         if contradicted:
             # Within one second, the order of a section tells, since a new entry goes to its top.
             is_above = memory.memory_type is contradicted.memory_type and ids.seconds_in(memory.id) is not None
-            age = "newer" if contradicted.age_order > memory.age_order or is_above else "as old"
+            age = "newer" if contradicted.age_order > memory.age_order or (is_above and is_in_order) else "as old"
             reason = f"disagrees with {contradicted.id}, which is {age}"
             contradictions.append(Proposal(memory, "disagreement", reason, contradicted.id))
         elif original:

@@ -1,8 +1,11 @@
 """One review queue, which `tidy`, `status` and `diff` show and `verify` settles."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
+
+from ralph_mem import Workspace
 
 NEVER, ALWAYS = "Never log request bodies", "Always log request bodies"
 
@@ -107,3 +110,10 @@ def test_a_guard_that_agents_keep_passing_over_joins_the_queue(repo):
     assert queue(repo) == {memory.content: "passed-over"}
     repo.memory.edit(memory.id, before_command="git stash drop")
     assert queue(repo) == {}
+
+
+def test_of_two_pending_memories_from_one_second_neither_is_called_newer(team):
+    now = datetime.now(UTC)
+    for text in (NEVER, ALWAYS):
+        Workspace(team.root, clock=lambda: now).add(text)
+    assert team.memory.tidy()[0].reason.endswith("which is as old")
