@@ -88,7 +88,7 @@ def judge(project: Project, memories: Sequence[Memory], superseded: Container[st
     staying = [memory for memory in ours if memory.id not in superseded and memory.id not in to_archive]
     to_archive |= {proposal.memory.id: proposal for proposal in _find_duplicates(staying, spared)}
     staying = [memory for memory in memories if memory.id not in superseded and memory.id not in to_archive]
-    similar = _find_similar(list(filter(_is_compared, staying)))
+    similar = _find_similar(project, list(filter(_is_compared, staying)))
     unheeded = _find_unheeded(project, [memory for memory in staying if not memory.path])
 
     to_review = [
