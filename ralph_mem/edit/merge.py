@@ -9,7 +9,7 @@ from ralph_mem.edit.cite import cite
 from ralph_mem.guards.bans import guards_of
 from ralph_mem.guards.match import COMMAND, EDIT
 from ralph_mem.model.citations import Citation
-from ralph_mem.model.memory import FACT_TAG, Link, Memory, MemoryType
+from ralph_mem.model.memory import FACT_TAG, PIN_TAG, Link, Memory, MemoryType
 from ralph_mem.project import Project
 from ralph_mem.text.globs import folder_of, is_glob
 
@@ -18,8 +18,9 @@ def merge(project: Project, memory: Memory, originals: Sequence[Memory]) -> Memo
     """`memory` with the originals' links, and with their tags, citations and guards where it has none of its own."""
     merged_ids = {original.id for original in originals}
     originals = [original for original in originals if original.scope.privacy <= memory.scope.privacy]
-    if set(memory.tags) <= {FACT_TAG}:
-        tags = [tag for original in originals for tag in original.tags]
+    # These two come with the type and with `--pin`, and are no choice of tags.
+    if set(memory.tags) <= {FACT_TAG, PIN_TAG}:
+        tags = [tag for each in (*originals, memory) for tag in each.tags]
         memory = memory.with_tags(tag for tag in tags if tag != FACT_TAG or memory.is_a(MemoryType.CONTEXT))
     if not memory.files:
         cited = (file for original in Doubts(project).checked_all(originals) for file in original.files)

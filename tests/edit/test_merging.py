@@ -32,6 +32,10 @@ def test_an_option_replaces_what_would_be_carried(billing, originals):
     assert (merged.tags, merged.before_command, merged.before_edit) == (("own",), ("git stash pop",), ("README.md",))
 
 
+def test_a_pinned_merge_still_carries_the_tags(billing, originals):
+    assert billing.memory.add("One stash", pin=True, supersedes=originals).tags == ("git", "loops", "foundational")
+
+
 def test_one_supersession_carries_nothing(billing, originals):
     new = billing.memory.add("Stash freely", supersedes=[originals[0], originals[0][-4:]])
     assert (new.tags, new.files, new.before_command) == ((), (), ())
