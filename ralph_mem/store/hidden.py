@@ -57,6 +57,6 @@ class HiddenFile:
 
 def _parse(line: bytes) -> Hidden | None:
     with suppress(ValueError, LookupError, TypeError):
-        fields = orjson.loads(line)
+        fields = orjson.loads(line.decode("utf-8-sig"))
         return Hidden(str(fields["id"]), str(fields.get("at", "")), str(fields.get("removal", "")))
     return None
